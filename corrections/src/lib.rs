@@ -1,0 +1,1 @@
+//! Signed corrections under the correction-digest contract.

@@ -1,0 +1,1 @@
+//! Grading engines, oracles and replay over stored episodes.

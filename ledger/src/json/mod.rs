@@ -1,0 +1,108 @@
+//! Canonical JSON: one byte string for each value.
+//!
+//! Keys are sorted by code point, nothing is padded, strings use the shortest escapes, and the
+//! only numbers are 64-bit integers.
+//!
+//! ```
+//! use operatebench_ledger::json::{self, Json};
+//!
+//! let value = Json::parse(r#"{ "b": [1, true], "a": "\u00e9" }"#)?;
+//! assert_eq!(json::to_string(&value)?, r#"{"a":"é","b":[1,true]}"#);
+//! assert!(Json::parse("1.0").is_err());
+//! # Ok::<(), json::JsonError>(())
+//! ```
+
+mod canonical;
+mod scan;
+#[cfg(test)]
+mod tests;
+mod value;
+mod write;
+
+use std::{fmt, marker::PhantomData, str::FromStr};
+
+pub use canonical::Canonical;
+pub use scan::check;
+pub(crate) use scan::value_end;
+use serde::{Serialize, de};
+pub use value::{Json, Object};
+pub(crate) use write::write_into;
+
+use crate::Digest;
+
+/// How deep arrays and objects may nest.
+pub const MAX_DEPTH: usize = 64;
+
+/// Why a value or a text is not canonical JSON, or not of the expected shape.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct JsonError(String);
+
+impl JsonError {
+    fn new(cause: impl fmt::Display) -> Self {
+        Self(cause.to_string())
+    }
+}
+
+impl serde::ser::Error for JsonError {
+    fn custom<T: fmt::Display>(cause: T) -> Self {
+        Self::new(cause)
+    }
+}
+
+impl de::Error for JsonError {
+    fn custom<T: fmt::Display>(cause: T) -> Self {
+        Self::new(cause)
+    }
+}
+
+impl From<serde_json::Error> for JsonError {
+    fn from(error: serde_json::Error) -> Self {
+        Self::new(error)
+    }
+}
+
+/// Writes `value` canonically.
+///
+/// # Errors
+/// If it holds a float, an integer beyond `i64`, a repeated or non-string key, or nests too deep.
+pub fn to_string<T: Serialize + ?Sized>(value: &T) -> Result<String, JsonError> {
+    let mut text = String::with_capacity(256);
+    write_into(&mut text, value)?;
+    check(&text)?;
+    Ok(text)
+}
+
+/// The SHA-256 of `value` as canonical JSON.
+///
+/// # Errors
+/// As [`to_string`].
+pub fn digest<T: Serialize + ?Sized>(value: &T) -> Result<Digest, JsonError> {
+    to_string(value).map(Digest::of)
+}
+
+/// Deserialises a string through `T`'s [`FromStr`], for types with one written form.
+///
+/// # Errors
+/// If the input is no string, or `T` refuses it.
+pub fn parse_string<'de, D, T>(deserializer: D, expecting: &'static str) -> Result<T, D::Error>
+where
+    D: de::Deserializer<'de>,
+    T: FromStr<Err: fmt::Display>,
+{
+    struct Parse<T>(&'static str, PhantomData<T>);
+
+    impl<T: FromStr<Err: fmt::Display>> de::Visitor<'_> for Parse<T> {
+        type Value = T;
+
+        fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+            f.write_str(self.0)
+        }
+
+        fn visit_str<E: de::Error>(self, text: &str) -> Result<T, E> {
+            text.parse().map_err(|cause| E::custom(format_args!("{text:?} is not valid: {cause}")))
+        }
+    }
+
+    deserializer.deserialize_str(Parse(expecting, PhantomData))
+}

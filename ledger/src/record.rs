@@ -1,0 +1,261 @@
+//! One record: its layout, and the check that bytes are one.
+
+use std::{borrow::Borrow, fmt, ops::Range, str::FromStr};
+
+use serde::{Deserialize, Deserializer, Serialize};
+use smol_str::SmolStr;
+
+use crate::{
+    Digest, Instant,
+    json::{self, JsonError},
+};
+
+/// The size limit of one record.
+pub const MAX_RECORD_BYTES: usize = 16 << 20;
+
+const MAX_NAME_BYTES: usize = 200;
+
+/// The name of a stream: 1 to 200 ASCII letters, digits, `.`, `_`, `:` or `-`.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[serde(transparent)]
+pub struct StreamId(SmolStr);
+
+/// The text cannot name a stream.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("a stream's name is 1 to 200 ASCII letters, digits, `.`, `_`, `:` or `-`")]
+#[non_exhaustive]
+pub struct InvalidName;
+
+fn is_name(text: &str) -> bool {
+    let allowed =
+        |byte: u8| byte.is_ascii_alphanumeric() | matches!(byte, b'.' | b'_' | b':' | b'-');
+    (1..=MAX_NAME_BYTES).contains(&text.len()) && text.bytes().all(allowed)
+}
+
+fn is_kind(text: &str) -> bool {
+    is_name(text) && text.split_once('.').is_some_and(|(a, b)| !a.is_empty() && !b.is_empty())
+}
+
+impl StreamId {
+    /// Checks `name`.
+    ///
+    /// # Errors
+    /// If it is empty, too long or holds another character.
+    pub fn new(name: &str) -> Result<Self, InvalidName> {
+        if is_name(name) { Ok(Self(name.into())) } else { Err(InvalidName) }
+    }
+
+    /// `prefix` followed by the first `digits` hex digits of `digest`.
+    ///
+    /// # Panics
+    /// If that is no valid name, which only a wrong constant for `prefix` can cause.
+    pub fn from_digest(prefix: &'static str, digest: Digest, digits: usize) -> Self {
+        Self::new(&format!("{prefix}{digest:.digits$}")).expect("the prefix is a valid name")
+    }
+
+    /// The name.
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+impl FromStr for StreamId {
+    type Err = InvalidName;
+
+    fn from_str(name: &str) -> Result<Self, InvalidName> {
+        Self::new(name)
+    }
+}
+
+impl Borrow<str> for StreamId {
+    fn borrow(&self) -> &str {
+        &self.0
+    }
+}
+
+impl fmt::Display for StreamId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&self.0)
+    }
+}
+
+impl<'de> Deserialize<'de> for StreamId {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        json::parse_string(deserializer, "a stream's name")
+    }
+}
+
+/// Why bytes are not a record, or a value cannot become one.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum RecordError {
+    /// It is larger than [`MAX_RECORD_BYTES`].
+    #[error("the record takes {0} bytes, over the limit of 16 MiB")]
+    TooLarge(usize),
+    /// It is not UTF-8.
+    #[error("the record is not UTF-8")]
+    NotUtf8,
+    /// The named member is missing, misplaced or badly written.
+    #[error("the record's `{0}` is missing or not in canonical form")]
+    Member(&'static str),
+    /// The payload is not canonical JSON.
+    #[error("the record's payload: {0}")]
+    Payload(#[from] JsonError),
+}
+
+/// What a record's text says and where, so that it is scanned only once.
+#[derive(Debug, Clone)]
+pub(crate) struct Layout {
+    at: Option<Instant>,
+    kind: Range<usize>,
+    payload: Range<usize>,
+    prev: Digest,
+    seq: u64,
+    stream: Range<usize>,
+    hash: Digest,
+}
+
+/// A record whose bytes are known to be canonical. It borrows them.
+#[derive(Debug, Clone)]
+pub struct Record<'a> {
+    pub(crate) text: &'a str,
+    pub(crate) layout: Layout,
+}
+
+impl<'a> Record<'a> {
+    /// Checks that `bytes` are exactly one record, and hashes them.
+    ///
+    /// # Errors
+    /// If they are not.
+    pub fn parse(bytes: &'a [u8]) -> Result<Self, RecordError> {
+        if bytes.len() > MAX_RECORD_BYTES {
+            return Err(RecordError::TooLarge(bytes.len()));
+        }
+        let text = str::from_utf8(bytes).map_err(|_| RecordError::NotUtf8)?;
+        let mut cursor = Cursor { text, at: 0 };
+        let at = match cursor.skip(r#"{"at":null"#) {
+            Some(()) => None,
+            None => Some(cursor.parse(r#"{"at":""#).ok_or(RecordError::Member("at"))?),
+        };
+        let kind = cursor.quoted(r#","kind":""#).filter(|kind| is_kind(&text[kind.clone()]));
+        let kind = kind.ok_or(RecordError::Member("kind"))?;
+        cursor.skip(r#","payload":"#).ok_or(RecordError::Member("payload"))?;
+        let payload = cursor.at..json::value_end(text, cursor.at, 1)?;
+        cursor.at = payload.end;
+        let prev = cursor.parse(r#","prev":""#).ok_or(RecordError::Member("prev"))?;
+        let seq = cursor.count(r#","seq":"#).ok_or(RecordError::Member("seq"))?;
+        let stream = cursor
+            .quoted(r#","stream":""#)
+            .filter(|name| is_name(&text[name.clone()]) && &text[cursor.at..] == "}")
+            .ok_or(RecordError::Member("stream"))?;
+        let hash = Digest::of(bytes);
+        Ok(Self { text, layout: Layout { at, kind, payload, prev, seq, stream, hash } })
+    }
+
+    /// The exact text that is stored and hashed.
+    pub fn text(&self) -> &'a str {
+        self.text
+    }
+
+    /// The SHA-256 of [`Self::text`].
+    pub fn hash(&self) -> Digest {
+        self.layout.hash
+    }
+
+    /// When it happened, in the stream's own (simulated) time.
+    pub fn at(&self) -> Option<Instant> {
+        self.layout.at
+    }
+
+    /// What it records, such as `event.delivered`.
+    pub fn kind(&self) -> &'a str {
+        &self.text[self.layout.kind.clone()]
+    }
+
+    /// The payload, as canonical JSON.
+    pub fn payload(&self) -> &'a str {
+        &self.text[self.layout.payload.clone()]
+    }
+
+    /// Reads the payload as a `T`.
+    ///
+    /// # Errors
+    /// If it has another shape.
+    pub fn decode<T: Deserialize<'a>>(&self) -> Result<T, JsonError> {
+        Ok(serde_json::from_str(self.payload())?)
+    }
+
+    /// The hash of the record before it.
+    pub fn prev(&self) -> Digest {
+        self.layout.prev
+    }
+
+    /// Its position in its stream, from 0.
+    pub fn seq(&self) -> u64 {
+        self.layout.seq
+    }
+
+    /// The name of its stream.
+    pub fn stream(&self) -> &'a str {
+        &self.text[self.layout.stream.clone()]
+    }
+
+    /// Whether it ends its stream.
+    pub fn is_seal(&self) -> bool {
+        self.kind().starts_with("seal.")
+    }
+}
+
+/// Walks the members of a record, which canonical order puts in one sequence.
+struct Cursor<'a> {
+    text: &'a str,
+    at: usize,
+}
+
+impl Cursor<'_> {
+    fn skip(&mut self, literal: &str) -> Option<()> {
+        self.text[self.at..].starts_with(literal).then(|| self.at += literal.len())
+    }
+
+    fn quoted(&mut self, opening: &str) -> Option<Range<usize>> {
+        self.skip(opening)?;
+        let inside = self.at..self.at + self.text[self.at..].find('"')?;
+        self.at = inside.end + 1;
+        Some(inside)
+    }
+
+    fn parse<T: FromStr>(&mut self, opening: &str) -> Option<T> {
+        let inside = self.quoted(opening)?;
+        self.text[inside].parse().ok()
+    }
+
+    fn count(&mut self, key: &str) -> Option<u64> {
+        self.skip(key)?;
+        let digits = self.at..json::value_end(self.text, self.at, 1).ok()?;
+        self.at = digits.end;
+        self.text[digits].parse().ok()
+    }
+}
+
+/// Writes the text of a record. [`Record::parse`] is what vouches for it.
+pub(crate) fn encode<T: Serialize + ?Sized>(
+    stream: &StreamId,
+    seq: u64,
+    prev: Digest,
+    at: Option<Instant>,
+    kind: &str,
+    payload: &T,
+) -> Result<String, RecordError> {
+    #[derive(Serialize)]
+    struct Members<'a, T: ?Sized> {
+        at: Option<Instant>,
+        kind: &'a str,
+        payload: &'a T,
+        prev: Digest,
+        seq: u64,
+        stream: &'a StreamId,
+    }
+    let mut text = String::with_capacity(1024);
+    json::write_into(&mut text, &Members { at, kind, payload, prev, seq, stream })?;
+    Ok(text)
+}

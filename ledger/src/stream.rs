@@ -1,0 +1,257 @@
+//! The hash chain, and streams held in memory.
+
+use std::ops::Range;
+
+use serde::Serialize;
+
+use crate::{
+    Digest, Instant, Record, RecordError, StreamId,
+    record::{Layout, encode},
+};
+
+/// Where a stream stands. Its hash commits to every record so far.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Head {
+    /// How many records the stream holds.
+    pub count: u64,
+    /// The hash of the last one.
+    pub hash: Digest,
+    /// Whether the last one is a seal.
+    pub sealed: bool,
+}
+
+impl Head {
+    /// The head of a stream without records.
+    pub const EMPTY: Self = Self { count: 0, hash: Digest::ZERO, sealed: false };
+
+    /// The head of a stream that ends with `record`.
+    pub fn after(record: &Record<'_>) -> Self {
+        Self { count: record.seq() + 1, hash: record.hash(), sealed: record.is_seal() }
+    }
+}
+
+/// The first place at which a stream is not a sound chain.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("stream {stream}, record {seq}: {fault}")]
+#[non_exhaustive]
+pub struct ChainError {
+    /// The stream.
+    pub stream: StreamId,
+    /// The position that could not be filled.
+    pub seq: u64,
+    /// What is wrong there.
+    pub fault: ChainFault,
+}
+
+/// Why a record cannot come next in a stream.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum ChainFault {
+    /// It is not a record.
+    #[error(transparent)]
+    Malformed(#[from] RecordError),
+    /// It names this other stream.
+    #[error("it belongs to the stream {0}")]
+    OtherStream(String),
+    /// It names this other position.
+    #[error("record {0} stands in its place, so one was dropped, repeated or moved")]
+    OutOfOrder(u64),
+    /// Its `prev` is not the hash of the record before it.
+    #[error("its `prev` is not the hash of the record before it, so one of the two was changed")]
+    BrokenLink,
+    /// The stream has already ended.
+    #[error("it comes after the stream's seal")]
+    AfterSeal,
+}
+
+/// Checks a stream record by record, keeping only its head.
+#[derive(Debug, Clone)]
+pub struct Chain {
+    stream: StreamId,
+    head: Head,
+}
+
+impl Chain {
+    /// Starts checking `stream` after `head`; [`Head::EMPTY`] is its beginning.
+    pub fn new(stream: StreamId, head: Head) -> Self {
+        Self { stream, head }
+    }
+
+    /// The head after the records accepted so far.
+    pub fn head(&self) -> Head {
+        self.head
+    }
+
+    /// Accepts the next record's bytes.
+    ///
+    /// # Errors
+    /// If they are not the record that comes next. The chain is then unchanged.
+    pub fn push<'a>(&mut self, bytes: &'a [u8]) -> Result<Record<'a>, ChainError> {
+        let record = Record::parse(bytes).map_err(|error| self.broken(error.into()))?;
+        let fault = if record.stream() != self.stream.as_str() {
+            ChainFault::OtherStream(record.stream().to_owned())
+        } else if self.head.sealed {
+            ChainFault::AfterSeal
+        } else if record.seq() != self.head.count {
+            ChainFault::OutOfOrder(record.seq())
+        } else if record.prev() != self.head.hash {
+            ChainFault::BrokenLink
+        } else {
+            self.head = Head::after(&record);
+            return Ok(record);
+        };
+        Err(self.broken(fault))
+    }
+
+    fn broken(&self, fault: ChainFault) -> ChainError {
+        ChainError { stream: self.stream.clone(), seq: self.head.count, fault }
+    }
+}
+
+/// A stream in memory, from its first record. Holding one means that its chain is sound.
+#[derive(Debug, Clone)]
+pub struct Stream {
+    chain: Chain,
+    text: String,
+    records: Vec<(Range<usize>, Layout)>,
+}
+
+impl Stream {
+    /// A stream without records.
+    pub fn new(id: StreamId) -> Self {
+        Self { chain: Chain::new(id, Head::EMPTY), text: String::new(), records: Vec::new() }
+    }
+
+    /// Its name.
+    pub fn id(&self) -> &StreamId {
+        &self.chain.stream
+    }
+
+    /// Where it stands.
+    pub fn head(&self) -> Head {
+        self.chain.head
+    }
+
+    /// Where it stood when it held `count` records, if it holds that many.
+    pub fn head_at(&self, count: u64) -> Option<Head> {
+        match count.checked_sub(1) {
+            None => Some(Head::EMPTY),
+            Some(last) => self.record(last).map(|record| Head::after(&record)),
+        }
+    }
+
+    /// The size of all its records together.
+    pub fn byte_len(&self) -> usize {
+        self.text.len()
+    }
+
+    /// The record at `seq`.
+    pub fn record(&self, seq: u64) -> Option<Record<'_>> {
+        self.records.get(usize::try_from(seq).ok()?).map(|slot| self.view(slot))
+    }
+
+    /// Its records, in order.
+    pub fn records(&self) -> impl DoubleEndedIterator<Item = Record<'_>> + ExactSizeIterator {
+        self.records.iter().map(|slot| self.view(slot))
+    }
+
+    /// Writes a new record and returns its `seq`. A `kind` that starts with `seal.` ends the stream.
+    ///
+    /// # Errors
+    /// If the stream is sealed, `kind` is not of the form `namespace.name`, or `payload` has no
+    /// canonical form or is too large. The stream is then unchanged.
+    pub fn append<T: Serialize + ?Sized>(
+        &mut self,
+        at: Option<Instant>,
+        kind: &str,
+        payload: &T,
+    ) -> Result<u64, ChainError> {
+        let Head { count: seq, hash: prev, .. } = self.head();
+        let text = encode(self.id(), seq, prev, at, kind, payload)
+            .map_err(|error| self.chain.broken(error.into()))?;
+        self.push(text.as_bytes()).map(|()| seq)
+    }
+
+    /// Adds a record that was written elsewhere.
+    ///
+    /// # Errors
+    /// As [`Chain::push`].
+    pub fn push(&mut self, bytes: &[u8]) -> Result<(), ChainError> {
+        let Record { text, layout } = self.chain.push(bytes)?;
+        let start = self.text.len();
+        self.text.push_str(text);
+        self.records.push((start..self.text.len(), layout));
+        Ok(())
+    }
+
+    fn view(&self, (span, layout): &(Range<usize>, Layout)) -> Record<'_> {
+        Record { text: &self.text[span.clone()], layout: layout.clone() }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn sample() -> Stream {
+        let mut stream = Stream::new(StreamId::new("s").unwrap());
+        stream.append("2031-03-03T09:00:00Z".parse().ok(), "a.b", &["é", "\n"]).unwrap();
+        stream.append(None, "a.c", &7).unwrap();
+        stream.append(None, "seal.done", &()).unwrap();
+        stream
+    }
+
+    fn rebuild<B: AsRef<[u8]>>(records: &[B]) -> Result<Head, (u64, ChainFault)> {
+        let mut copy = Stream::new(sample().id().clone());
+        for record in records {
+            copy.push(record.as_ref()).map_err(|error| (error.seq, error.fault))?;
+        }
+        Ok(copy.head())
+    }
+
+    #[test]
+    fn a_record_is_the_documented_bytes_and_links_by_their_hash() {
+        let stream = sample();
+        let first = format!(
+            r#"{{"at":"2031-03-03T09:00:00Z","kind":"a.b","payload":["é","\n"],"prev":"{}","seq":0,"stream":"s"}}"#,
+            "0".repeat(64)
+        );
+        assert_eq!(stream.record(0).unwrap().text(), first);
+        assert_eq!(stream.record(1).unwrap().prev(), Digest::of(first));
+    }
+
+    #[test]
+    fn every_changed_bit_breaks_the_chain_or_moves_the_head() {
+        let stream = sample();
+        let sound: Vec<Vec<u8>> = stream.records().map(|record| record.text().into()).collect();
+        assert_eq!(rebuild(&sound), Ok(stream.head()));
+        for (record, bytes) in sound.iter().enumerate() {
+            for bit in 0..bytes.len() * 8 {
+                let mut damaged = sound.clone();
+                damaged[record][bit / 8] ^= 1 << (bit % 8);
+                match rebuild(&damaged) {
+                    Ok(head) => assert!(record == 2 && head != stream.head()),
+                    Err((seq, _)) => assert!(seq as usize == record || seq as usize == record + 1),
+                }
+            }
+        }
+    }
+
+    #[test]
+    fn dropped_repeated_and_late_records_are_named() {
+        let stream = sample();
+        let [a, b, seal] = [0, 1, 2].map(|seq| stream.record(seq).unwrap().text());
+        assert_eq!(rebuild(&[a, seal]), Err((1, ChainFault::OutOfOrder(2))));
+        assert_eq!(rebuild(&[a, a]), Err((1, ChainFault::OutOfOrder(0))));
+        assert_eq!(rebuild(&[a, b, seal, seal]), Err((3, ChainFault::AfterSeal)));
+    }
+
+    #[test]
+    fn a_refused_append_leaves_the_stream_unchanged() {
+        let mut stream = Stream::new(StreamId::new("s").unwrap());
+        assert!(stream.append(None, "a.b", &1.5).is_err());
+        assert!(stream.append(None, "unqualified", &1).is_err());
+        assert!(stream.append(None, "a.b", &"x".repeat(crate::MAX_RECORD_BYTES)).is_err());
+        assert_eq!((stream.head(), stream.byte_len()), (Head::EMPTY, 0));
+    }
+}

@@ -1,0 +1,1 @@
+//! The episode runtime and the operations that agents run on it.

@@ -1,0 +1,1 @@
+//! Evaluate AI agents on business operations, with results that can be proved.

@@ -1,0 +1,3 @@
+//! The `operatebench` command.
+
+fn main() {}

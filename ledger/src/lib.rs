@@ -20,8 +20,10 @@
 
 mod digest;
 mod document;
+pub mod file;
 mod instant;
 pub mod json;
+mod key;
 mod record;
 mod stream;
 pub mod text;
@@ -29,5 +31,6 @@ pub mod text;
 pub use digest::{Digest, ParseDigestError};
 pub use document::{Document, DocumentError};
 pub use instant::{Instant, Minutes, ParseInstantError};
+pub use key::{KeyError, KeyFileError, ParseSignatureError, PublicKey, Signature, SigningKey};
 pub use record::{InvalidName, MAX_RECORD_BYTES, Record, RecordError, StreamId};
 pub use stream::{Chain, ChainError, ChainFault, Head, Stream};

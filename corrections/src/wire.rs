@@ -1,6 +1,6 @@
 //! What makes serde as strict as the contract: one spelling for each value.
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, str::FromStr};
 
 use serde::{Deserialize, Deserializer, de};
 
@@ -73,4 +73,9 @@ where
         return Err(de::Error::custom("a set must be sorted and free of repeats"));
     }
     Ok(items.into_iter().collect())
+}
+
+/// A value that this crate spells out in its own source.
+pub(crate) fn constant<T: FromStr<Err = LexicalError>>(text: &'static str) -> T {
+    text.parse().expect("a constant fits its type")
 }

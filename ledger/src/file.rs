@@ -86,6 +86,11 @@ impl Draft {
         })
     }
 
+    #[cfg(feature = "store")]
+    pub(crate) fn file(&self) -> &File {
+        self.temporary.get_ref().as_file()
+    }
+
     /// Makes the bytes durable and gives them their name.
     ///
     /// # Errors

@@ -119,7 +119,21 @@ pub struct Stream {
 impl Stream {
     /// A stream without records.
     pub fn new(id: StreamId) -> Self {
-        Self { chain: Chain::new(id, Head::EMPTY), text: String::new(), records: Vec::new() }
+        Self::resume(id, Head::EMPTY)
+    }
+
+    /// Only the records after `head`. Unless that is empty, it must not leave the crate as it is.
+    pub(crate) fn resume(id: StreamId, head: Head) -> Self {
+        Self { chain: Chain::new(id, head), text: String::new(), records: Vec::new() }
+    }
+
+    /// The stream as it was at `head`, through which it must have passed.
+    pub(crate) fn cut(mut self, head: Head) -> Self {
+        debug_assert_eq!(self.head_at(head.count), Some(head));
+        self.records.truncate(head.count as usize);
+        self.text.truncate(self.records.last().map_or(0, |(span, _)| span.end));
+        self.chain.head = head;
+        self
     }
 
     /// Its name.

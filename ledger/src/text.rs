@@ -44,15 +44,23 @@ pub fn read(path: &Path, limit: usize) -> Result<String, TextError> {
 /// # Errors
 /// If the bytes are in another encoding.
 pub fn decode(bytes: &[u8]) -> Result<String, TextError> {
-    let text = match bytes {
-        [0xff, 0xfe, ..] | [1..0x80, 0, ..] => utf16(bytes, u16::from_le_bytes)?,
-        [0xfe, 0xff, ..] | [0, 1..0x80, ..] => utf16(bytes, u16::from_be_bytes)?,
-        _ => match str::from_utf8(bytes) {
+    let text = match utf16_unit(bytes) {
+        Some(unit) => utf16(bytes, unit)?,
+        None => match str::from_utf8(bytes) {
             Ok(text) => text.to_owned(),
             Err(error) => return Err(bad_line(&bytes[..error.valid_up_to()])),
         },
     };
     Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n"))
+}
+
+/// How to read the code units of a text that starts so, if it is UTF-16.
+pub(crate) fn utf16_unit(start: &[u8]) -> Option<fn([u8; 2]) -> u16> {
+    match start {
+        [0xff, 0xfe, ..] | [1..0x80, 0, ..] => Some(u16::from_le_bytes),
+        [0xfe, 0xff, ..] | [0, 1..0x80, ..] => Some(u16::from_be_bytes),
+        _ => None,
+    }
 }
 
 fn utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> Result<String, TextError> {

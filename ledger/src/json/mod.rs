@@ -81,6 +81,12 @@ pub fn digest<T: Serialize + ?Sized>(value: &T) -> Result<Digest, JsonError> {
     to_string(value).map(Digest::of)
 }
 
+/// Reads a `T` from exactly the bytes that it is written as: nothing more, and no other spelling.
+pub(crate) fn exactly<T: Serialize + de::DeserializeOwned>(bytes: &[u8]) -> Option<T> {
+    let value = serde_json::from_slice(bytes).ok()?;
+    (to_string(&value).ok()?.as_bytes() == bytes).then_some(value)
+}
+
 /// Deserialises a string through `T`'s [`FromStr`], for types with one written form.
 ///
 /// # Errors

@@ -1,0 +1,84 @@
+//! Putting a stream together from stored records, and finding the first that is wrong.
+
+use crate::{ChainFault, Digest, Head, Problem, ProblemCode, Record, Stream, StreamId};
+
+/// Takes a stream's records one at a time.
+pub(crate) struct Assembly {
+    stream: Stream,
+    /// The hash of a record whose `prev` did not fit. What follows it tells whether it or its
+    /// predecessor was changed.
+    suspect: Option<Digest>,
+}
+
+impl Assembly {
+    /// Expects the records of `id` that follow `start`.
+    pub(crate) fn new(id: &StreamId, start: Head) -> Self {
+        Self { stream: Stream::resume(id.clone(), start), suspect: None }
+    }
+
+    pub(crate) fn push(&mut self, bytes: &[u8]) -> Result<(), Problem> {
+        if let Some(suspect) = self.suspect {
+            let vouched = Record::parse(bytes).is_ok_and(|next| next.prev() == suspect);
+            return Err(self.broken_link(vouched));
+        }
+        match self.stream.push(bytes) {
+            Ok(()) => {}
+            Err(error) if error.fault == ChainFault::BrokenLink => {
+                self.suspect = Some(Digest::of(bytes));
+            }
+            Err(error) => return Err(error.into()),
+        }
+        Ok(())
+    }
+
+    /// The stream, if it ends exactly at `head`.
+    pub(crate) fn finish(self, head: Head) -> Result<Stream, Problem> {
+        if let Some(suspect) = self.suspect {
+            return Err(self.broken_link(suspect == head.hash));
+        }
+        let (id, found) = (self.stream.id(), self.stream.head());
+        if found == head {
+            Ok(self.stream)
+        } else if found.count < head.count {
+            let detail = format!("it ends after {} of its {} records", found.count, head.count);
+            Err(ProblemCode::MissingRecords.because(detail).at(id, found.count))
+        } else if found.count > head.count {
+            let detail = "the stream goes on beyond its recorded head";
+            Err(ProblemCode::HeadMismatch.because(detail).at(id, head.count))
+        } else {
+            Err(head_mismatch(id, head))
+        }
+    }
+
+    /// Names the position at which a failure of the file itself stopped the reading.
+    #[cfg(feature = "store")]
+    pub(crate) fn locate(&self, problem: Problem) -> Problem {
+        match problem.stream {
+            Some(_) => problem,
+            None => problem.at(self.stream.id(), self.stream.head().count),
+        }
+    }
+
+    fn broken_link(&self, suspect_is_vouched_for: bool) -> Problem {
+        let (id, seq) = (self.stream.id(), self.stream.head().count);
+        match seq.checked_sub(1).filter(|_| suspect_is_vouched_for) {
+            Some(changed) => ProblemCode::BrokenLink
+                .because("it was changed: its hash is not the next record's `prev`")
+                .at(id, changed),
+            None => ProblemCode::BrokenLink.because(ChainFault::BrokenLink).at(id, seq),
+        }
+    }
+}
+
+/// Checks that `stream` once stood at `head`.
+pub(crate) fn passes_through(stream: &Stream, head: Head) -> Result<(), Problem> {
+    if stream.head_at(head.count) == Some(head) {
+        return Ok(());
+    }
+    Err(head_mismatch(stream.id(), head))
+}
+
+fn head_mismatch(id: &StreamId, head: Head) -> Problem {
+    let detail = "its hash is not the recorded one: it was changed, or the stream was rewritten";
+    ProblemCode::HeadMismatch.because(detail).at(id, head.count.saturating_sub(1))
+}

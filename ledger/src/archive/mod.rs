@@ -1,0 +1,224 @@
+//! Reading a ledger or a bundle, without ever changing it.
+
+pub(crate) mod assemble;
+mod error;
+pub(crate) mod source;
+mod views;
+
+use std::{
+    fmt,
+    fs::File,
+    io::Read as _,
+    path::{Path, PathBuf},
+};
+
+pub use error::{ReadError, ReadFault};
+use source::{Listed, Memory, Read, Source};
+pub use views::{Ends, Tail};
+
+use crate::{
+    Checkpoint, Digest, Document, Head, ProblemCode, PublicKey, Stream, StreamId,
+    bundle::{self, Bundle},
+};
+
+/// How every redb file starts.
+const REDB_MAGIC: &[u8] = b"redb\x1a\n\xa9\r\n";
+
+/// How much of a file is checked when it is opened.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Scrutiny {
+    /// Little, and any damage that shows is an error.
+    Quick,
+    /// Every checksum, and damage is kept for the inventory.
+    Thorough,
+}
+
+/// What a file's first bytes say that it is.
+pub(crate) enum Sniffed {
+    Ledger,
+    /// With the bytes already taken from the file.
+    Bundle(File, Vec<u8>),
+}
+
+pub(crate) fn sniff(path: &Path) -> Read<Sniffed> {
+    if path.is_dir() {
+        return Err(ReadFault::Foreign("it is a folder"));
+    }
+    let (mut file, mut start) = (File::open(path)?, Vec::new());
+    file.by_ref().take(1024).read_to_end(&mut start)?;
+    if start.starts_with(REDB_MAGIC) {
+        Ok(Sniffed::Ledger)
+    } else if bundle::is_start(&start) {
+        Ok(Sniffed::Bundle(file, start))
+    } else if start.is_empty() {
+        Err(ReadFault::Foreign("it is empty"))
+    } else {
+        Err(ReadFault::Foreign("it does not start as either does"))
+    }
+}
+
+/// A ledger or a bundle, open for reading. It can be shared between threads.
+///
+/// Each call sees a ledger as it stands then, also while another process writes to it. A ledger
+/// whose writer crashed is repaired in memory only, and writers are kept out until the archive is
+/// dropped, so a long-lived program should open one for each piece of work.
+///
+/// Every method fails with a [`ReadError`], whose [`damage`](ReadError::damage) tells a changed
+/// file from an unreadable one.
+pub struct Archive {
+    pub(crate) path: PathBuf,
+    pub(crate) source: Box<dyn Source>,
+    pub(crate) unclean: bool,
+}
+
+impl Archive {
+    /// Opens a ledger or a bundle. Streams are checked as they are read.
+    ///
+    /// # Errors
+    /// If it is missing, of another kind, or damaged outside its records.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self, ReadError> {
+        let path = path.as_ref();
+        Self::open_with(path, Scrutiny::Quick).map_err(|cause| cause.of(path))
+    }
+
+    /// Opens a file to [`verify`](Self::verify) or salvage it. A ledger's checksums are all read,
+    /// and what is damaged is left for `verify` to report.
+    ///
+    /// # Errors
+    /// If it is missing, of another kind, or too damaged to list anything.
+    pub fn inspect(path: impl AsRef<Path>) -> Result<Self, ReadError> {
+        let path = path.as_ref();
+        Self::open_with(path, Scrutiny::Thorough).map_err(|cause| cause.of(path))
+    }
+
+    /// Streams that were never stored, with the keys of their signers: to
+    /// [`export`](Self::export) them without a ledger, say. Repeats are dropped.
+    ///
+    /// # Errors
+    /// If two different streams have one name.
+    pub fn in_memory(
+        streams: impl IntoIterator<Item = Stream>,
+        signers: &[PublicKey],
+    ) -> Result<Self, ReadError> {
+        let path = Path::new("the set of streams");
+        let source = Memory::new(streams.into_iter(), signers);
+        Self::over(path, source, Scrutiny::Quick).map_err(|cause| cause.of(path))
+    }
+
+    fn open_with(path: &Path, scrutiny: Scrutiny) -> Read<Self> {
+        match sniff(path)? {
+            Sniffed::Bundle(file, start) => Self::over(path, Bundle::read(file, &start)?, scrutiny),
+            #[cfg(feature = "store")]
+            Sniffed::Ledger => crate::store::open_to_read(path, scrutiny),
+            #[cfg(not(feature = "store"))]
+            Sniffed::Ledger => Err(ReadFault::Unsupported(
+                "it is a ledger, and without the `store` feature only bundles are read".into(),
+            )),
+        }
+    }
+
+    fn over(path: &Path, source: impl Source + 'static, scrutiny: Scrutiny) -> Read<Self> {
+        match source.inventory()?.flaws.first() {
+            Some(flaw) if scrutiny == Scrutiny::Quick => Err(flaw.clone().into()),
+            _ => Ok(Self { path: path.into(), source: Box::new(source), unclean: false }),
+        }
+    }
+
+    /// The file.
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// Whether it is a ledger that its last writer did not close, or a copy of a busy one.
+    pub fn is_unclean(&self) -> bool {
+        self.unclean
+    }
+
+    /// The streams whose names start with `prefix`, by name.
+    pub fn heads(&self, prefix: &str) -> Result<Vec<(StreamId, Head)>, ReadError> {
+        self.named(self.source.list(prefix)).map(without_numbers)
+    }
+
+    /// The streams whose names start with `prefix`, in the order of their first commits.
+    pub fn heads_in_order(&self, prefix: &str) -> Result<Vec<(StreamId, Head)>, ReadError> {
+        let mut listed = self.named(self.source.list(prefix))?;
+        listed.sort_by_key(|(number, ..)| *number);
+        Ok(without_numbers(listed))
+    }
+
+    /// Where a stream stands, if the file has it. No record is read.
+    pub fn head(&self, id: &StreamId) -> Result<Option<Head>, ReadError> {
+        self.named(self.source.head(id))
+    }
+
+    /// A whole stream, checked as a chain and against its recorded head and latest leaf.
+    pub fn stream(&self, id: &StreamId) -> Result<Option<Stream>, ReadError> {
+        self.named(self.source.stream(id))
+    }
+
+    /// A stream's first and last record, for listings. A ledger reads nothing between them.
+    pub fn ends(&self, id: &StreamId) -> Result<Option<Ends>, ReadError> {
+        self.named(self.source.ends(id))
+    }
+
+    /// The records that follow `after`, for a reader that has come so far; [`Head::EMPTY`] gives
+    /// them all. If the stream never stood there, the cause is [`ReadFault::Diverged`].
+    pub fn tail(&self, id: &StreamId, after: Head) -> Result<Option<Tail>, ReadError> {
+        if let Some(stream) = self.source.shortcut(id, after) {
+            return Ok(Some(Tail { stream, skipped: 0 }));
+        }
+        match self.stream(id)? {
+            None => Ok(None),
+            Some(stream) if stream.head_at(after.count) == Some(after) => {
+                Ok(Some(Tail { stream, skipped: after.count as usize }))
+            }
+            Some(_) => Err(ReadFault::Diverged(id.clone()).of(&self.path)),
+        }
+    }
+
+    /// The Merkle log from its leaf number `from` on: each stream as it was first committed, as
+    /// a checkpoint found it, and as it was sealed. A projection over many streams keeps the
+    /// number of leaves that it has seen, and asks for the rest.
+    ///
+    /// A bundle of a part lists streams here that it does not carry.
+    pub fn leaves(&self, from: u64) -> Result<Vec<(StreamId, Head)>, ReadError> {
+        let leaves = self.named(self.source.leaves(from))?;
+        Ok(leaves.into_iter().map(|leaf| (leaf.stream.clone(), leaf.head())).collect())
+    }
+
+    /// The document whose text has this digest.
+    pub fn document(&self, digest: Digest) -> Result<Option<Document>, ReadError> {
+        let stream = self.stream(&Document::stream_id(digest))?;
+        self.named(stream.as_ref().map(read_document).transpose())
+    }
+
+    /// The public keys that the file carries. That is no reason to trust them.
+    pub fn signers(&self) -> Result<Vec<PublicKey>, ReadError> {
+        self.named(self.source.signers())
+    }
+
+    /// The latest checkpoint in the file, unverified.
+    pub fn checkpoint(&self) -> Result<Option<Checkpoint>, ReadError> {
+        Ok(self.named(self.source.inventory())?.checkpoints.last().cloned())
+    }
+
+    pub(crate) fn named<T>(&self, result: Read<T>) -> Result<T, ReadError> {
+        result.map_err(|cause| cause.of(&self.path))
+    }
+}
+
+impl fmt::Debug for Archive {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Archive").field("path", &self.path).finish_non_exhaustive()
+    }
+}
+
+pub(crate) fn read_document(stream: &Stream) -> Read<Document> {
+    let detail = "it does not hold the document that it is named after";
+    Document::read(stream)
+        .map_err(|_| ProblemCode::FalseDocument.because(detail).in_stream(stream.id()).into())
+}
+
+fn without_numbers(listed: Vec<Listed>) -> Vec<(StreamId, Head)> {
+    listed.into_iter().map(|(_, id, head)| (id, head)).collect()
+}

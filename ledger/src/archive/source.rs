@@ -1,0 +1,107 @@
+//! What an archive needs of the thing that holds its records.
+
+use std::{collections::BTreeMap, ops::Bound, sync::Arc};
+
+use super::{Ends, ReadFault, assemble::passes_through};
+use crate::{
+    Head, PublicKey, Stream, StreamId,
+    inventory::{Entry, Inventory, Leaf},
+};
+
+pub(crate) type Read<T> = Result<T, ReadFault>;
+
+/// A stream's place in the order of first commits, its name and its head.
+pub(crate) type Listed = (u64, StreamId, Head);
+
+/// A ledger file, a bundle, or streams in memory. Two methods say everything; a source whose
+/// inventory is costly answers the others more directly.
+pub(crate) trait Source: Send + Sync {
+    /// The state at one moment. Damage is listed in it, not returned.
+    fn inventory(&self) -> Read<Arc<Inventory>>;
+
+    /// The chain of a carried stream, ending at `entry.head`.
+    fn records(&self, entry: &Entry) -> Read<Stream>;
+
+    /// The carried streams whose names start with `prefix`, by name.
+    fn list(&self, prefix: &str) -> Read<Vec<Listed>> {
+        let inventory = self.inventory()?;
+        let from = inventory.entries.range::<str, _>((Bound::Included(prefix), Bound::Unbounded));
+        let matching = from.take_while(|(id, _)| id.as_str().starts_with(prefix));
+        let carried = matching.filter(|(_, entry)| entry.carried);
+        Ok(carried.map(|(id, entry)| (entry.number, id.clone(), entry.head)).collect())
+    }
+
+    fn head(&self, id: &StreamId) -> Read<Option<Head>> {
+        Ok(self.inventory()?.entries.get(id).filter(|entry| entry.carried).map(|entry| entry.head))
+    }
+
+    fn stream(&self, id: &StreamId) -> Read<Option<Stream>> {
+        let inventory = self.inventory()?;
+        let entry = inventory.entries.get(id).filter(|entry| entry.carried);
+        entry.map(|entry| self.load(&inventory, entry)).transpose()
+    }
+
+    fn ends(&self, id: &StreamId) -> Read<Option<Ends>> {
+        let ends = |stream: Stream| {
+            Some(Ends::new(stream.records().next()?, stream.records().next_back()?))
+        };
+        Ok(self.stream(id)?.and_then(ends))
+    }
+
+    /// The records after `head` without reading those before, if that can be done and they fit.
+    fn shortcut(&self, _id: &StreamId, _head: Head) -> Option<Stream> {
+        None
+    }
+
+    fn leaves(&self, from: u64) -> Read<Vec<Leaf>> {
+        let skipped = usize::try_from(from).unwrap_or(usize::MAX);
+        Ok(self.inventory()?.leaves.iter().skip(skipped).cloned().collect())
+    }
+
+    fn signers(&self) -> Read<Vec<PublicKey>> {
+        Ok(self.inventory()?.signers.iter().copied().collect())
+    }
+
+    /// [`Self::records`], checked against every leaf of the stream.
+    fn load(&self, inventory: &Inventory, entry: &Entry) -> Read<Stream> {
+        let stream = self.records(entry)?;
+        for position in &entry.leaves {
+            passes_through(&stream, inventory.leaves[*position].head())?;
+        }
+        Ok(stream)
+    }
+}
+
+/// Streams that were never stored, as the ledger that one commit of them would make.
+pub(super) struct Memory {
+    inventory: Arc<Inventory>,
+    streams: BTreeMap<StreamId, Stream>,
+}
+
+impl Memory {
+    pub(super) fn new(given: impl Iterator<Item = Stream>, signers: &[PublicKey]) -> Self {
+        let mut inventory = Inventory::default();
+        inventory.signers.extend(signers);
+        let mut streams = BTreeMap::<StreamId, Stream>::new();
+        for stream in given {
+            if stream.head() != streams.get(stream.id()).map_or(Head::EMPTY, Stream::head) {
+                let leaf = Leaf::new(stream.id(), stream.head());
+                inventory.add_leaf(inventory.leaves.len() as u64, leaf);
+                streams.insert(stream.id().clone(), stream);
+            }
+        }
+        Self { inventory: Arc::new(inventory), streams }
+    }
+}
+
+impl Source for Memory {
+    fn inventory(&self) -> Read<Arc<Inventory>> {
+        Ok(self.inventory.clone())
+    }
+
+    fn records(&self, entry: &Entry) -> Read<Stream> {
+        let stream = self.streams.get(&entry.id).ok_or(ReadFault::Missing)?;
+        passes_through(stream, entry.head)?;
+        Ok(stream.clone().cut(entry.head))
+    }
+}

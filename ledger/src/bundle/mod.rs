@@ -1,0 +1,69 @@
+//! Bundles: a ledger, or a part of one, as JSON Lines. Here are the lines that are not records.
+
+mod export;
+mod lines;
+mod read;
+
+pub use export::{Export, ExportError, Exported};
+pub(crate) use read::Bundle;
+use serde::{Deserialize, Serialize};
+
+use crate::{Digest, PublicKey, inventory::Leaf};
+
+const FORMAT: &str = "operatebench-bundle";
+const VERSION: u64 = 1;
+
+/// Whether a file that starts so is a bundle, in whatever encoding.
+pub(crate) fn is_start(bytes: &[u8]) -> bool {
+    let visible: Vec<u8> = bytes.iter().copied().filter(u8::is_ascii_graphic).collect();
+    visible.starts_with(format!(r#"{{"format":"{FORMAT}""#).as_bytes())
+}
+
+/// The first line. The reader counts everything in it again.
+#[derive(Debug, PartialEq, Eq, Serialize, Deserialize)]
+struct Header {
+    format: String,
+    leaves: usize,
+    scope: Scope,
+    signers: usize,
+    streams: usize,
+    version: u64,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Scope {
+    /// Every leaf and every stream.
+    Whole,
+    /// Every leaf and some streams.
+    Part,
+    /// Some streams, each with one leaf and its proof.
+    Proofs,
+}
+
+impl Header {
+    fn new(scope: Scope, leaves: usize, signers: usize, streams: usize) -> Self {
+        Self { format: FORMAT.into(), leaves, scope, signers, streams, version: VERSION }
+    }
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(untagged)]
+enum Line {
+    Proof {
+        index: u64,
+        leaf: Leaf,
+        proof: Vec<Digest>,
+    },
+    /// Without an index it is not in the tree yet: an open stream's head beyond its last leaf.
+    Leaf {
+        index: Option<u64>,
+        leaf: Leaf,
+    },
+    Checkpoint {
+        checkpoint: String,
+    },
+    Signer {
+        signer: PublicKey,
+    },
+}

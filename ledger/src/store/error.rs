@@ -1,0 +1,114 @@
+//! Why a ledger was not written.
+
+use std::{io, path::PathBuf};
+
+use crate::{Head, Problem, ReadError, ReadFault, StreamId, file::FileError};
+
+/// A ledger could not be opened for writing, or a change to it was not acknowledged.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum WriteError {
+    /// The ledger, or the source of an import, is of another kind, unreadable or damaged.
+    #[error(transparent)]
+    Read(#[from] ReadError),
+    /// No ledger may be made at the path.
+    #[error(transparent)]
+    File(#[from] FileError),
+    /// The file is a bundle.
+    #[error("{} is a bundle, which is never changed; import it into a ledger", .0.display())]
+    Bundle(PathBuf),
+    /// Another process holds the ledger, and did not let go within two seconds.
+    #[error("{} is in use by {}; try again when it has finished", path.display(), holder(*writer))]
+    #[non_exhaustive]
+    Busy {
+        /// The ledger.
+        path: PathBuf,
+        /// The id of the process that writes to it, if that is what holds it.
+        writer: Option<u32>,
+    },
+    /// A stream does not continue what the ledger holds under its name. Nothing was written.
+    #[error(
+        "the stream {stream} does not continue the {} records that the ledger holds under that \
+         name, so nothing was written",
+        stored.count
+    )]
+    #[non_exhaustive]
+    Conflict {
+        /// The stream.
+        stream: StreamId,
+        /// Where the ledger has it.
+        stored: Head,
+    },
+    /// The disk is full or failed. The change is stored whole or not at all: open the ledger
+    /// again and repeat it, which stores nothing twice.
+    #[error("{} cannot be written: {cause}; earlier commits are safe", path.display())]
+    #[non_exhaustive]
+    Disk {
+        /// The ledger.
+        path: PathBuf,
+        /// What the system said.
+        cause: io::Error,
+    },
+}
+
+fn holder(writer: Option<u32>) -> String {
+    match writer {
+        Some(id) => format!("process {id}, which is writing to it"),
+        None => "a process that is reading it after a crash, or by another program".into(),
+    }
+}
+
+impl WriteError {
+    /// What is damaged, if that is the cause.
+    pub fn damage(&self) -> Option<&Problem> {
+        match self {
+            Self::Read(error) => error.damage(),
+            _ => None,
+        }
+    }
+}
+
+/// A failure inside the store, which does not know its path, or one that is ready to return.
+pub(super) enum Failure {
+    Store(ReadFault),
+    Ready(WriteError),
+}
+
+impl Failure {
+    pub(super) fn of(self, path: &std::path::Path) -> WriteError {
+        match self {
+            Self::Store(ReadFault::Io(cause)) => WriteError::Disk { path: path.into(), cause },
+            Self::Store(ReadFault::Locked) => WriteError::Busy { path: path.into(), writer: None },
+            Self::Store(cause) => cause.of(path).into(),
+            Self::Ready(error) => error,
+        }
+    }
+
+    pub(super) fn conflict(stream: &StreamId, stored: Head) -> Self {
+        Self::Ready(WriteError::Conflict { stream: stream.clone(), stored })
+    }
+}
+
+impl From<ReadFault> for Failure {
+    fn from(cause: ReadFault) -> Self {
+        Self::Store(cause)
+    }
+}
+
+impl From<Problem> for Failure {
+    fn from(problem: Problem) -> Self {
+        Self::Store(problem.into())
+    }
+}
+
+impl From<io::Error> for Failure {
+    fn from(cause: io::Error) -> Self {
+        Self::Store(cause.into())
+    }
+}
+
+impl From<FileError> for Failure {
+    fn from(error: FileError) -> Self {
+        Self::Ready(error.into())
+    }
+}

@@ -1,0 +1,111 @@
+//! What checkpoints say about a file's leaves. Arithmetic and signatures only.
+
+use super::Policy;
+use crate::{
+    Checkpoint, Problem, ProblemCode, PublicKey,
+    inventory::Inventory,
+    merkle::{self, Tree},
+};
+
+/// A file's leaves, ready to be held against checkpoints.
+pub(crate) struct Log<'a> {
+    inventory: &'a Inventory,
+    tree: Tree,
+}
+
+impl<'a> Log<'a> {
+    pub(crate) fn new(inventory: &'a Inventory) -> Self {
+        Self { inventory, tree: inventory.tree() }
+    }
+
+    /// Checks that `checkpoint` describes this log, as it is or as it once was.
+    pub(crate) fn check(&self, checkpoint: &Checkpoint) -> Result<(), Problem> {
+        let Inventory { origin, checkpoints, leaves, proofs, .. } = self.inventory;
+        let (own, size, root) = (checkpoints.last(), checkpoint.size(), checkpoint.root());
+        let origin = origin.as_deref().or(own.map(Checkpoint::origin));
+        if let Some(origin) = origin.filter(|origin| *origin != checkpoint.origin()) {
+            let detail = format!("the checkpoint is of {}, not of {origin}", checkpoint.origin());
+            return Err(ProblemCode::OtherLedger.because(detail));
+        }
+        let present = own.filter(|_| proofs.is_some()).map_or(self.tree.size(), Checkpoint::size);
+        if size > present {
+            let detail = format!("a checkpoint covers {size} leaves, and the file only {present}");
+            return Err(ProblemCode::RolledBack.because(detail));
+        }
+        let forked = || {
+            let detail = format!("the leaves are not the {size} that a checkpoint covers");
+            ProblemCode::Forked.because(detail)
+        };
+        let Some(proofs) = proofs else {
+            return if self.tree.root(size) == Some(root) { Ok(()) } else { Err(forked()) };
+        };
+        if size < present {
+            let detail = "a bundle of proofs cannot show that it continues an older checkpoint";
+            return Err(ProblemCode::Unprovable.because(detail));
+        }
+        for (leaf, proof) in leaves.iter().zip(proofs) {
+            if merkle::root_by_path(leaf.hash(), proof.index, size, &proof.path) != Some(root) {
+                return Err(forked().in_stream(&leaf.stream));
+            }
+        }
+        Ok(())
+    }
+}
+
+/// What the checkpoints showed.
+pub(super) struct Attestation {
+    /// The one that the file was measured against.
+    pub checkpoint: Option<Checkpoint>,
+    pub signed_by: Vec<PublicKey>,
+    pub problems: Vec<Problem>,
+}
+
+pub(super) fn attest(inventory: &Inventory, policy: &Policy) -> Attestation {
+    let (log, mut problems) = (Log::new(inventory), Vec::new());
+    let signers = |checkpoint: &Checkpoint, valid: bool| -> Vec<PublicKey> {
+        let trusted = policy.trusted.iter().copied();
+        trusted.filter(|key| checkpoint.signed_by(key) == Some(valid)).collect()
+    };
+
+    // Every checkpoint must fit, whoever signed it.
+    let own = &inventory.checkpoints;
+    for checkpoint in own.iter().chain(&policy.checkpoint).chain(&policy.since) {
+        let forged = signers(checkpoint, false).into_iter().map(|key| {
+            let detail = format!("a checkpoint's signature by {} does not verify", key.key_id());
+            ProblemCode::BadSignature.because(detail)
+        });
+        for problem in log.check(checkpoint).err().into_iter().chain(forged) {
+            // Damage to one leaf shows in every later checkpoint; the first says it all.
+            if !problems.iter().any(|known: &Problem| known.code == problem.code) {
+                problems.push(problem);
+            }
+        }
+    }
+    if inventory.proofs.is_some() && own.is_empty() {
+        let detail = "the bundle's proofs lead to a checkpoint that is not in it";
+        problems.push(ProblemCode::NoCheckpoint.because(detail));
+    }
+
+    // One must cover everything: the auditor's own, or else the latest that a trusted key signed.
+    let candidates = || policy.since.iter().chain(own);
+    let trusted = candidates().filter(|checkpoint| !signers(checkpoint, true).is_empty());
+    let anchor = policy.checkpoint.as_ref().or_else(|| trusted.max_by_key(|found| found.size()));
+    let signed_by = anchor.map_or(Vec::new(), |anchor| signers(anchor, true));
+    if !policy.trusted.is_empty() && signed_by.is_empty() {
+        problems.push(match anchor.or(own.last()) {
+            None => ProblemCode::NoCheckpoint.because("the file holds no checkpoint"),
+            Some(_) => ProblemCode::UntrustedCheckpoint
+                .because("none of the trusted keys signed the checkpoint"),
+        });
+    }
+    if let Some(anchor) = anchor.filter(|_| problems.is_empty() && inventory.proofs.is_none()) {
+        for entry in inventory.in_order() {
+            let covered = inventory.head_within(entry, anchor.size() as usize);
+            if covered != entry.head {
+                let problem = ProblemCode::Unattested.because("it is newer than the checkpoint");
+                problems.push(problem.at(&entry.id, covered.count));
+            }
+        }
+    }
+    Attestation { checkpoint: anchor.or(own.last()).cloned(), signed_by, problems }
+}

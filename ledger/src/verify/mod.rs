@@ -1,0 +1,229 @@
+//! Checking a whole ledger or bundle: every chain against the leaves, and the leaves against
+//! checkpoints.
+
+pub(crate) mod attest;
+
+use std::{
+    collections::BTreeSet,
+    fmt,
+    sync::{
+        Arc,
+        atomic::{AtomicU64, Ordering},
+    },
+};
+
+use rayon::prelude::*;
+use serde::{Serialize, Serializer};
+
+use crate::{
+    Archive, Checkpoint, Digest, Document, Head, Problem, ProblemCode, PublicKey, ReadError,
+    ReadFault, Stream, StreamId,
+    archive::{read_document, source::Read},
+    inventory::{Entry, Inventory},
+};
+
+/// What the auditor brings and demands. The default checks only that the file agrees with itself.
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+pub struct Policy {
+    /// If there are any, one of these keys must have signed a checkpoint that covers everything.
+    pub trusted: Vec<PublicKey>,
+    /// The file must be exactly what this checkpoint covers.
+    pub checkpoint: Option<Checkpoint>,
+    /// The file must continue this older checkpoint.
+    pub since: Option<Checkpoint>,
+    /// The file must carry every stream of its ledger.
+    pub complete: bool,
+}
+
+/// The answer to one question about a file.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Verdict {
+    /// It was shown.
+    Pass,
+    /// It was refuted.
+    Fail,
+    /// Neither.
+    Unchecked,
+}
+
+impl fmt::Display for Verdict {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Pass => "pass",
+            Self::Fail => "fail",
+            Self::Unchecked => "unchecked",
+        })
+    }
+}
+
+impl Serialize for Verdict {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
+/// How far a verification has come, in streams.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Progress {
+    /// How many have been checked. Reports from different threads may overtake each other.
+    pub done: u64,
+    /// How many the file carries.
+    pub total: u64,
+}
+
+/// What a verification found. Lists of streams are in the order of their first commits.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Verification {
+    /// Whether the records, the leaves and the file's structure agree. Whoever rewrites all of
+    /// them can make this pass.
+    pub chains: Verdict,
+    /// Whether a trusted key signed exactly this content. Without one it can fail but not pass.
+    pub attested: Verdict,
+    /// Everything that is wrong, with one problem for each damaged stream's records.
+    pub problems: Vec<Problem>,
+    /// The streams that are carried and sound.
+    pub sound: Vec<(StreamId, Head)>,
+    /// The streams that the leaves list and the file does not carry.
+    pub absent: Vec<(StreamId, Head)>,
+    /// Whether the file has proofs in place of all the leaves, so what is absent is unknown.
+    pub proofs_only: bool,
+    /// The checkpoint that the file was measured against, or else its latest.
+    pub checkpoint: Option<Checkpoint>,
+    /// The trusted keys that signed it.
+    pub signed_by: Vec<PublicKey>,
+    /// The keys in the file that sound streams name in their seals. Nobody vouches for them.
+    pub signers: Vec<PublicKey>,
+    /// As [`Archive::is_unclean`]. Only a checkpoint shows whether a last commit was lost.
+    pub unclean: bool,
+    #[cfg_attr(not(feature = "store"), expect(dead_code, reason = "only an import reads it"))]
+    pub(crate) inventory: Arc<Inventory>,
+}
+
+impl Verification {
+    /// Whether nothing is wrong. What that shows depends on the [`Policy`].
+    pub fn is_ok(&self) -> bool {
+        self.problems.is_empty()
+    }
+
+    /// Whether the file is known to carry every stream that its ledger's leaves list.
+    pub fn is_complete(&self) -> bool {
+        !self.proofs_only && self.absent.is_empty()
+    }
+
+    /// The number of records in sound streams.
+    pub fn records(&self) -> u64 {
+        self.sound.iter().map(|(_, head)| head.count).sum()
+    }
+
+    /// The sound streams that were opened and never sealed.
+    pub fn unsealed(&self) -> impl Iterator<Item = &StreamId> {
+        self.sound.iter().filter(|(_, head)| !head.sealed).map(|(id, _)| id)
+    }
+}
+
+impl Archive {
+    /// Checks the whole file, on all cores. Open it with [`Self::inspect`].
+    ///
+    /// # Errors
+    /// If it cannot be read. Damage is no error: it is what the result reports.
+    pub fn verify(&self, policy: &Policy) -> Result<Verification, ReadError> {
+        Ok(self.verify_with(policy, |_| {}, |_| None::<()>)?.0)
+    }
+
+    /// As [`Self::verify`], and hands each sound stream to `examine`, so that a caller's own
+    /// checks share the one reading. Both callbacks run on the worker threads, and may read this
+    /// archive. What `examine` returns is collected in the order of the streams.
+    ///
+    /// # Errors
+    /// As [`Self::verify`].
+    pub fn verify_with<T: Send>(
+        &self,
+        policy: &Policy,
+        progress: impl Fn(Progress) + Sync,
+        examine: impl Fn(&Stream) -> Option<T> + Sync,
+    ) -> Result<(Verification, Vec<T>), ReadError> {
+        let inventory = self.named(self.source.inventory())?;
+        let (carried, absent): (Vec<&Entry>, Vec<&Entry>) =
+            inventory.in_order().into_iter().partition(|entry| entry.carried);
+        let (done, total) = (AtomicU64::new(0), carried.len() as u64);
+        let find_signers = inventory.signer_finder();
+        let check = |entry: &&Entry| {
+            let stream = ReadFault::split(self.check_stream(&inventory, entry))?;
+            let outcome = stream.map(|stream| (find_signers(&stream), examine(&stream)));
+            progress(Progress { done: done.fetch_add(1, Ordering::Relaxed) + 1, total });
+            Ok(outcome)
+        };
+        let outcomes: Vec<_> = self.named(carried.par_iter().map(check).collect())?;
+
+        let mut problems = inventory.flaws.clone();
+        let (mut sound, mut signers, mut examined) = (Vec::new(), BTreeSet::new(), Vec::new());
+        for (entry, outcome) in carried.into_iter().zip(outcomes) {
+            match outcome {
+                Ok((named, result)) => {
+                    sound.push((entry.id.clone(), entry.head));
+                    signers.extend(named);
+                    examined.extend(result);
+                }
+                Err(problem) => problems.push(problem),
+            }
+        }
+        // A damaged stream may be the one that names a key.
+        if inventory.signers_are_bound && problems.is_empty() {
+            problems.extend(inventory.signers.difference(&signers).map(|key| {
+                ProblemCode::UnusedSigner.because(format!("no seal names the key {}", key.key_id()))
+            }));
+        }
+
+        let attestation = attest::attest(&inventory, policy);
+        let chains = if problems.is_empty() { Verdict::Pass } else { Verdict::Fail };
+        let anchored = !policy.trusted.is_empty() || policy.checkpoint.is_some();
+        let attested = if !attestation.problems.is_empty() || anchored && chains == Verdict::Fail {
+            Verdict::Fail
+        } else if attestation.signed_by.is_empty() {
+            Verdict::Unchecked
+        } else {
+            Verdict::Pass
+        };
+        problems.extend(attestation.problems);
+        if policy.complete {
+            problems.extend(incompleteness(&inventory, absent.len()));
+        }
+        let verification = Verification {
+            chains,
+            attested,
+            problems,
+            sound,
+            absent: absent.into_iter().map(|entry| (entry.id.clone(), entry.head)).collect(),
+            proofs_only: inventory.proofs.is_some(),
+            checkpoint: attestation.checkpoint,
+            signed_by: attestation.signed_by,
+            signers: signers.into_iter().collect(),
+            unclean: self.unclean,
+            inventory,
+        };
+        Ok((verification, examined))
+    }
+
+    /// A stream that agrees with its leaves and, if it is named as a document, with its name.
+    pub(crate) fn check_stream(&self, inventory: &Inventory, entry: &Entry) -> Read<Stream> {
+        let stream = self.source.load(inventory, entry)?;
+        let name = entry.id.as_str().strip_prefix(Document::PREFIX);
+        if name.is_some_and(|name| name.parse::<Digest>().is_ok()) {
+            read_document(&stream)?;
+        }
+        Ok(stream)
+    }
+}
+
+fn incompleteness(inventory: &Inventory, absent: usize) -> Option<Problem> {
+    let listed = inventory.entries.len();
+    let detail = match inventory.proofs {
+        Some(_) => "a bundle of proofs cannot show what it leaves out".into(),
+        None if absent == 0 => return None,
+        None => format!("it carries {} of the ledger's {listed} streams", listed - absent),
+    };
+    Some(ProblemCode::Incomplete.because(detail))
+}

@@ -96,7 +96,7 @@ impl Archive {
         let signers = self.survey(export, &stored, &mut chosen, &mut done)?;
 
         let lines = match proofs_only {
-            true => proof_lines(inventory, &chosen, cut),
+            true => proof_lines(inventory, &mut chosen, cut),
             false => leaf_lines(inventory, &chosen, cut),
         };
         let listed = |entry: &&Entry| entry.leaves[0] < cut.unwrap_or(usize::MAX);
@@ -225,11 +225,12 @@ fn leaf_lines(inventory: &Inventory, chosen: &[Chosen<'_>], cut: Option<usize>) 
     indexed.chain(loose).collect()
 }
 
-/// Each stream's last leaf within `cut`, or with the proof that it came with.
-fn proof_lines(inventory: &Inventory, chosen: &[Chosen<'_>], cut: Option<usize>) -> Vec<Line> {
+/// Each stream's last leaf within `cut`, with a proof. A reader sees no other leaf, so the streams
+/// are put in the order of these.
+fn proof_lines(inventory: &Inventory, chosen: &mut [Chosen<'_>], cut: Option<usize>) -> Vec<Line> {
     let (size, tree) = (cut.unwrap_or(inventory.leaves.len()), inventory.tree());
     let last = |(entry, _): &Chosen<'_>| entry.leaves.iter().copied().rfind(|at| *at < size);
-    let positions: BTreeSet<usize> = chosen.iter().filter_map(last).collect();
+    chosen.sort_by_key(last);
     let line = |position: usize| {
         let index = position as u64;
         let Proof { index, path } = match &inventory.proofs {
@@ -238,7 +239,7 @@ fn proof_lines(inventory: &Inventory, chosen: &[Chosen<'_>], cut: Option<usize>)
         };
         Line::Proof { index, leaf: inventory.leaves[position].clone(), proof: path }
     };
-    positions.into_iter().map(line).collect()
+    chosen.iter().filter_map(last).map(line).collect()
 }
 
 fn write_line(out: &mut impl Write, line: &impl Serialize) -> io::Result<()> {

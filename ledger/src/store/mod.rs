@@ -1,6 +1,8 @@
 //! The ledger file: a redb database that one process appends to while any number read it.
 
 mod error;
+#[cfg(test)]
+mod faults;
 mod gate;
 mod import;
 mod layout;

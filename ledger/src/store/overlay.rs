@@ -14,6 +14,41 @@ const BLOCK: u64 = 4096;
 
 type Outcome<T = ()> = Result<T, BackendError>;
 
+/// The lock methods of a backend that nobody else can see: every lock is free.
+macro_rules! free_locks {
+    () => {
+        fn try_lock_range(&self, _: Bound<u64>, _: Bound<u64>) -> Result<bool, BackendError> {
+            Ok(true)
+        }
+
+        fn try_lock_shared_range(
+            &self,
+            _: Bound<u64>,
+            _: Bound<u64>,
+        ) -> Result<bool, BackendError> {
+            Ok(true)
+        }
+
+        fn lock_range(&self, _: Bound<u64>, _: Bound<u64>) -> Result<(), BackendError> {
+            Ok(())
+        }
+
+        fn lock_shared_range(&self, _: Bound<u64>, _: Bound<u64>) -> Result<(), BackendError> {
+            Ok(())
+        }
+
+        fn unlock_range(&self, _: Bound<u64>, _: Bound<u64>) -> Result<(), BackendError> {
+            Ok(())
+        }
+
+        fn query_lock_range(&self, _: Bound<u64>, _: Bound<u64>) -> Result<bool, BackendError> {
+            Ok(false)
+        }
+    };
+}
+#[cfg(test)]
+pub(super) use free_locks;
+
 #[derive(Debug)]
 pub(super) struct Overlay {
     file: FileBackend,
@@ -109,31 +144,7 @@ impl StorageBackend for Overlay {
         Ok(())
     }
 
-    // Nobody else sees an overlay, so every lock on it is free.
-
-    fn try_lock_range(&self, _: Bound<u64>, _: Bound<u64>) -> Outcome<bool> {
-        Ok(true)
-    }
-
-    fn try_lock_shared_range(&self, _: Bound<u64>, _: Bound<u64>) -> Outcome<bool> {
-        Ok(true)
-    }
-
-    fn lock_range(&self, _: Bound<u64>, _: Bound<u64>) -> Outcome {
-        Ok(())
-    }
-
-    fn lock_shared_range(&self, _: Bound<u64>, _: Bound<u64>) -> Outcome {
-        Ok(())
-    }
-
-    fn unlock_range(&self, _: Bound<u64>, _: Bound<u64>) -> Outcome {
-        Ok(())
-    }
-
-    fn query_lock_range(&self, _: Bound<u64>, _: Bound<u64>) -> Outcome<bool> {
-        Ok(false)
-    }
+    free_locks!();
 }
 
 #[cfg(test)]

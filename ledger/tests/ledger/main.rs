@@ -1,5 +1,11 @@
 //! The ledger as its users meet it: through the public API, on real files.
 #![cfg(feature = "store")]
 
+mod bundles;
+mod crashes;
+mod damage;
+mod import;
+mod interop;
 mod store;
 mod support;
+mod tampering;

@@ -100,6 +100,11 @@ impl Sample {
     pub fn bundle(&self, adjust: impl FnOnce(&mut Export)) -> String {
         export(self.ledger.archive(), adjust)
     }
+
+    /// What verifying `bundle` finds wrong.
+    pub fn problems(&self, bundle: &str, policy: &Policy) -> Vec<String> {
+        problems(&verify(&self.folder.write("bundle.jsonl", bundle), policy).unwrap())
+    }
 }
 
 pub fn export(archive: &Archive, adjust: impl FnOnce(&mut Export)) -> String {
@@ -107,6 +112,10 @@ pub fn export(archive: &Archive, adjust: impl FnOnce(&mut Export)) -> String {
     adjust(&mut export);
     archive.export(&export, &mut bytes).unwrap();
     String::from_utf8(bytes).unwrap()
+}
+
+pub fn only(names: &[&str]) -> impl FnOnce(&mut Export) {
+    |export| export.only = Some(names.iter().copied().map(id).collect())
 }
 
 pub fn policy(adjust: impl FnOnce(&mut Policy)) -> Policy {
@@ -123,6 +132,28 @@ pub fn verify(path: &Path, policy: &Policy) -> Result<Verification, ReadError> {
     Archive::inspect(path)?.verify(policy)
 }
 
+/// Each problem as `code stream seq`, as far as it has them.
+pub fn problems(verification: &Verification) -> Vec<String> {
+    let describe = |problem: &operatebench_ledger::Problem| {
+        let stream = problem.stream.iter().map(|stream| format!(" {stream}"));
+        let place: String = stream.chain(problem.seq.map(|seq| format!(" {seq}"))).collect();
+        format!("{}{place}", problem.code)
+    };
+    verification.problems.iter().map(describe).collect()
+}
+
 pub fn names<'a>(ids: impl IntoIterator<Item = &'a StreamId>) -> Vec<&'a str> {
     ids.into_iter().map(StreamId::as_str).collect()
+}
+
+/// A seeded sequence of numbers (SplitMix64).
+pub struct Dice(pub u64);
+
+impl Dice {
+    pub fn below(&mut self, bound: usize) -> usize {
+        self.0 = self.0.wrapping_add(0x9e37_79b9_7f4a_7c15);
+        let mixed = (self.0 ^ (self.0 >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+        let mixed = (mixed ^ (mixed >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
+        ((mixed ^ (mixed >> 31)) % bound as u64) as usize
+    }
 }

@@ -1,0 +1,170 @@
+//! Ledger files that rotted, were cut short, or were edited with redb itself.
+
+use std::{fs, path::Path};
+
+use operatebench_ledger::{Archive, Export, Ledger, Policy, Verdict};
+use rayon::prelude::*;
+use redb::{ReadableTable, Table, TableDefinition};
+
+use crate::support::*;
+
+/// A ledger of several pages a table, as its writer left it and as a crash would have.
+struct Victim {
+    folder: Folder,
+    closed: Vec<u8>,
+    crashed: Vec<u8>,
+    bundle: String,
+    policy: Policy,
+}
+
+impl Victim {
+    fn new() -> Self {
+        let Sample { folder, ledger, .. } = Sample::new();
+        let small = (0..36).map(|number| sealed(&format!("small-{number:02}"), 0));
+        commit(&ledger, &small.chain([seal(padded("big", 5, 4_000), "good")]).collect::<Vec<_>>());
+        let mut policy = trusting(1);
+        policy.checkpoint = Some(ledger.checkpoint(&key(1)).unwrap());
+        let bundle = export(ledger.archive(), |_| {});
+        let crashed = fs::read(folder.path("sample.redb")).unwrap();
+        drop(ledger);
+        let closed = fs::read(folder.path("sample.redb")).unwrap();
+        Self { folder, closed, crashed, bundle, policy }
+    }
+
+    /// Reads `bytes` as an auditor and as an everyday command would. Returns whether they verified.
+    fn endures(&self, name: &str, bytes: &[u8]) -> bool {
+        let path = self.folder.write(name, bytes);
+        let archive = Archive::inspect(&path).ok();
+        let passed = archive.filter(|a| a.verify(&self.policy).is_ok_and(|found| found.is_ok()));
+        let passed =
+            passed.map(|archive| assert!(export(&archive, |_| {}) == self.bundle, "{name}"));
+        if let Ok(archive) = Archive::open(&path) {
+            for (id, _) in archive.heads("").unwrap_or_default().iter().step_by(8) {
+                let whole = archive.stream(id).ok().flatten();
+                let ends = archive.ends(id).ok().flatten();
+                let last = whole.iter().flat_map(|stream| stream.records().next_back());
+                for record in last.chain(ends.iter().map(|ends| ends.first())) {
+                    assert!(self.bundle.contains(record.text()), "{name}");
+                }
+            }
+        }
+        assert!(fs::read(&path).unwrap() == bytes, "{name} was changed");
+        fs::remove_file(path).unwrap();
+        passed.is_some()
+    }
+}
+
+fn position(bytes: &[u8], text: &str) -> usize {
+    bytes.windows(text.len()).position(|window| window == text.as_bytes()).unwrap()
+}
+
+#[test]
+fn no_flipped_byte_panics_or_passes_with_other_content() {
+    let victim = Victim::new();
+    let flips: u64 = std::env::var("OPERATEBENCH_FLIPS").map_or(2_000, |n| n.parse().unwrap());
+    let flip = |seed: u64| {
+        let mut dice = Dice(seed);
+        let mut bytes = if seed % 4 == 0 { victim.crashed.clone() } else { victim.closed.clone() };
+        // Most of a file is free space and text; its structure is at the start of pages in use.
+        let at = loop {
+            let page = dice.below(bytes.len() / 4096) * 4096;
+            if bytes[page] != 0 {
+                break page + dice.below([16, 320, 4096][seed as usize % 3]);
+            }
+        };
+        bytes[at] ^=
+            if dice.below(2) == 0 { 1 << dice.below(8) } else { 1 + dice.below(255) as u8 };
+        !victim.endures(&format!("seed-{seed}"), &bytes)
+    };
+    let caught = (0..flips).into_par_iter().filter(|seed| flip(*seed)).count() as u64;
+    assert!(caught > flips / 4 && caught < flips, "{caught}");
+}
+
+#[test]
+fn no_truncation_panics_or_passes_with_other_content() {
+    let (victim, mut dice) = (Victim::new(), Dice(1));
+    for round in 0..100 {
+        let bytes = if round % 4 == 0 { &victim.crashed } else { &victim.closed };
+        let length = dice.below(if round % 10 == 1 { 400 } else { bytes.len() });
+        let length = if round % 3 == 0 { length / 4096 * 4096 } else { length };
+        victim.endures(&format!("cut-{length}"), &bytes[..length]);
+    }
+    assert!(victim.endures("whole", &victim.closed) && victim.endures("whole", &victim.crashed));
+    assert!(!victim.endures("half", &victim.closed[..victim.closed.len() / 2]));
+}
+
+fn salvage(folder: &Folder, path: &Path, policy: &Policy) -> (Vec<String>, Vec<String>) {
+    let archive = Archive::inspect(path).unwrap();
+    assert!(archive.export(&Export::default(), std::io::sink()).is_err());
+    let saved = folder.write("saved", export(&archive, |export| export.skip_damaged = true));
+    let found = verify(&saved, policy).unwrap();
+    (problems(&found), found.absent.iter().map(|(id, _)| id.to_string()).collect())
+}
+
+#[test]
+fn the_sound_streams_of_a_damaged_ledger_are_exported_still_attested() {
+    let victim = Victim::new();
+    for mut bytes in [victim.closed, victim.crashed] {
+        let at = position(&bytes, "[3,\"éxxx");
+        bytes[at + 1] = b'4';
+        let path = victim.folder.write("rotten", &bytes);
+        let found = verify(&path, &victim.policy).unwrap();
+        assert_eq!(problems(&found), ["damaged_file", "broken_link big 3"]);
+        assert_eq!(salvage(&victim.folder, &path, &victim.policy), (vec![], vec!["big".into()]));
+        assert!(Ledger::open_checked(&path).unwrap_err().damage().is_some());
+        assert!(fs::read(&path).unwrap() == bytes);
+    }
+}
+
+#[test]
+fn streams_outlive_a_damaged_leaf_and_lose_only_their_checkpoint() {
+    let Victim { folder, closed, .. } = Victim::new();
+    let leaf = position(&closed, &format!("{}\",\"sealed\"", sealed("small-35", 0).head().hash));
+    for (byte, lost) in
+        [(b'?', &[][..]), (if closed[leaf] == b'0' { b'1' } else { b'0' }, &["small-35"])]
+    {
+        let mut bytes = closed.clone();
+        bytes[leaf] = byte;
+        let (problems, absent) = salvage(&folder, &folder.write("rotten", bytes), &trusting(1));
+        assert_eq!(problems, ["no_checkpoint"]);
+        assert_eq!(absent, lost);
+    }
+}
+
+type Edit = fn(&mut Table<'_, &'static [u8], &'static [u8]>);
+
+#[test]
+fn edits_that_keep_the_checksums_right_are_found_too() {
+    const B_AT_1: [u8; 16] = (2_u128 << 64 | 1).to_be_bytes();
+    let cases: [(&str, Edit, &[&str]); 5] = [
+        ("segments", |table| drop(table.remove(&B_AT_1[..])), &["out_of_order b 1"]),
+        ("streams", |table| drop(table.remove(&b"a"[..])), &["missing_stream a"]),
+        ("leaves", |table| drop(table.pop_last()), &["head_mismatch open", "rolled_back"]),
+        ("checkpoints", |table| table.retain(|_, _| false).unwrap(), &["no_checkpoint"]),
+        (
+            "streams",
+            |table| {
+                let other = table.get(&b"b"[..]).unwrap().unwrap().value().to_vec();
+                table.insert(&b"a"[..], &other[..]).unwrap();
+            },
+            &["head_mismatch a"],
+        ),
+    ];
+    for (table, edit, expected) in cases {
+        let Sample { folder, ledger, .. } = Sample::new();
+        drop(ledger);
+        let (path, name) = (folder.path("sample.redb"), format!("operatebench.{table}"));
+        let database = redb::Database::open(&path).unwrap();
+        let transaction = database.begin_write().unwrap();
+        edit(&mut transaction.open_table(TableDefinition::new(&name)).unwrap());
+        transaction.commit().unwrap();
+        drop(database);
+        let found = verify(&path, &trusting(1)).unwrap();
+        assert_eq!(problems(&found), expected);
+        assert_eq!(found.attested, Verdict::Fail);
+        if table == "leaves" {
+            let refused = Ledger::open_checked(&path).unwrap().checkpoint(&key(1));
+            assert!(refused.unwrap_err().damage().is_some());
+        }
+    }
+}

@@ -64,7 +64,8 @@ fn no_flipped_byte_panics_or_passes_with_other_content() {
     let flips: u64 = std::env::var("OPERATEBENCH_FLIPS").map_or(2_000, |n| n.parse().unwrap());
     let flip = |seed: u64| {
         let mut dice = Dice(seed);
-        let mut bytes = if seed % 4 == 0 { victim.crashed.clone() } else { victim.closed.clone() };
+        let mut bytes =
+            if seed.is_multiple_of(4) { victim.crashed.clone() } else { victim.closed.clone() };
         // Most of a file is free space and text; its structure is at the start of pages in use.
         let at = loop {
             let page = dice.below(bytes.len() / 4096) * 4096;

@@ -1,1 +1,28 @@
 //! The typed vocabulary of an episode's log, and pure folds over it.
+//!
+//! [`Episode::decode`] turns a stream of the ledger into [`Entry`] values. A
+//! [`Projection`](folds::Projection) folds them into a view. Nothing here appends or judges.
+//!
+//! ```
+//! use operatebench_projections::{Entry, Fact, folds::Projection};
+//!
+//! /// How often the agent was woken.
+//! #[derive(Default)]
+//! struct Wakes(usize);
+//!
+//! impl Projection<'_> for Wakes {
+//!     fn apply(&mut self, entry: &Entry) {
+//!         self.0 += usize::from(matches!(entry.fact, Fact::Invoked(_)));
+//!     }
+//! }
+//! ```
+
+pub mod folds;
+pub mod input;
+mod log;
+pub mod maintenance;
+mod names;
+pub mod scenario;
+
+pub use log::*;
+pub use names::*;

@@ -1,0 +1,125 @@
+//! Views of an episode that hold for every pack. They say what happened, not whether it was good.
+
+mod checkpoints;
+mod finality;
+mod integrity;
+mod obligations;
+mod proposals;
+mod retrieval;
+mod waits;
+
+use std::ops::Deref;
+
+pub use checkpoints::{Checkpoints, Touch};
+pub use finality::Finality;
+pub use integrity::{Anomaly, Integrity};
+pub use obligations::{Obligations, Owed};
+use operatebench_ledger::Instant;
+pub use proposals::{Attempt, Proposals};
+pub use retrieval::{Basis, Retrieval, Unread};
+pub use waits::Waits;
+
+use crate::{Delivery, Entry, Episode, Fact};
+
+/// A view that is built by taking in a log's entries, in order. It may borrow from them.
+pub trait Projection<'e> {
+    /// Takes in the next entry.
+    fn apply(&mut self, entry: &'e Entry);
+
+    /// Takes in all of `entries`.
+    #[must_use]
+    fn fold(mut self, entries: &'e [Entry]) -> Self
+    where
+        Self: Sized,
+    {
+        entries.iter().for_each(|entry| self.apply(entry));
+        self
+    }
+}
+
+/// Two views that share one pass.
+impl<'e, A: Projection<'e>, B: Projection<'e>> Projection<'e> for (A, B) {
+    fn apply(&mut self, entry: &'e Entry) {
+        self.0.apply(entry);
+        self.1.apply(entry);
+    }
+}
+
+/// Something found in the log, with the record that shows it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Seen<T> {
+    /// The record's position.
+    pub seq: u64,
+    /// Its simulated time.
+    pub at: Instant,
+    /// What it shows.
+    pub value: T,
+}
+
+impl<T> Seen<T> {
+    /// `value`, as shown by `entry`.
+    pub fn new(entry: &Entry, value: T) -> Self {
+        Self { seq: entry.seq, at: entry.at, value }
+    }
+}
+
+impl<T> Deref for Seen<T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        &self.value
+    }
+}
+
+/// All the views of this module, folded in one pass.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Views<'e> {
+    /// Every event, whatever became of it.
+    pub deliveries: Vec<Seen<&'e Delivery>>,
+    /// Where the log breaks its own grammar.
+    pub integrity: Integrity<'e>,
+    /// What the agent proposed.
+    pub proposals: Proposals<'e>,
+    /// What it had read by then.
+    pub retrieval: Retrieval<'e>,
+    /// How it yielded.
+    pub waits: Waits<'e>,
+    /// What was owed.
+    pub obligations: Obligations<'e>,
+    /// What was put to humans.
+    pub checkpoints: Checkpoints<'e>,
+    /// How the operation closed.
+    pub finality: Finality<'e>,
+}
+
+impl<'e> Views<'e> {
+    /// Views of `episode` that have taken in nothing yet.
+    pub fn new(episode: &'e Episode) -> Self {
+        Self {
+            deliveries: Vec::new(),
+            integrity: Integrity::new(&episode.opening),
+            proposals: Proposals::default(),
+            retrieval: Retrieval::new(&episode.opening.contract),
+            waits: Waits::default(),
+            obligations: Obligations::default(),
+            checkpoints: Checkpoints::default(),
+            finality: Finality::default(),
+        }
+    }
+}
+
+impl<'e> Projection<'e> for Views<'e> {
+    fn apply(&mut self, entry: &'e Entry) {
+        if let Fact::Delivered(delivery) = &entry.fact {
+            self.deliveries.push(Seen::new(entry, delivery));
+        }
+        self.integrity.apply(entry);
+        self.proposals.apply(entry);
+        self.retrieval.apply(entry);
+        self.waits.apply(entry);
+        self.obligations.apply(entry);
+        self.checkpoints.apply(entry);
+        self.finality.apply(entry);
+    }
+}

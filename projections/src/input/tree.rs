@@ -1,0 +1,176 @@
+//! YAML events built into a tree that remembers lines, within limits on size and depth.
+
+use std::{
+    collections::{HashMap, HashSet},
+    sync::Arc,
+};
+
+use granit_parser::{Event, Parser, ScalarStyle, Tag};
+use operatebench_ledger::json::MAX_DEPTH;
+use smol_str::SmolStr;
+
+use super::{MAX_SOURCE_BYTES, Problem};
+
+#[derive(Debug, Clone)]
+pub(super) struct Node {
+    pub line: usize,
+    pub value: Value,
+    /// About how many bytes it would take with every alias written out.
+    weight: usize,
+    depth: usize,
+}
+
+/// Children are shared, so an alias costs nothing until it is read.
+#[derive(Debug, Clone)]
+pub(super) enum Value {
+    Null,
+    Bool(bool),
+    Int(i64),
+    /// Also what other readers take for a float or a date, kept as written.
+    Text(SmolStr),
+    List(Arc<[Node]>),
+    Map(Arc<[(SmolStr, Node)]>),
+}
+
+impl Node {
+    pub fn get(&self, key: &str) -> Option<&Self> {
+        match &self.value {
+            Value::Map(entries) => {
+                entries.iter().find(|entry| entry.0 == key).map(|entry| &entry.1)
+            }
+            _ => None,
+        }
+    }
+}
+
+/// A list or mapping that has begun. A mapping's keys and values alternate in `children`.
+struct Open {
+    line: usize,
+    anchor: usize,
+    is_map: bool,
+    children: Vec<Node>,
+}
+
+pub(super) fn parse(text: &str) -> Result<Node, Problem> {
+    let mut open: Vec<Open> = Vec::new();
+    let mut anchors: HashMap<usize, Node> = HashMap::new();
+    let mut root = None;
+    let mut weight = 0;
+    for step in Parser::new_from_str(text) {
+        let (event, span) = step.map_err(|error| {
+            Problem::new(Some(error.marker().line()), format!("not valid YAML: {}", error.info()))
+        })?;
+        let line = span.start.line();
+        let refuse = |cause: &str| Err(Problem::new(Some(line), cause));
+        if event.tag().is_some_and(|tag| !tag.is_yaml_core_schema()) {
+            return refuse("custom YAML tags are not supported");
+        }
+        let is_key = open.last().is_some_and(|map| map.is_map && map.children.len() % 2 == 0);
+        let is_map = matches!(event, Event::MappingStart { .. });
+        let (node, anchor) = match event {
+            Event::SequenceStart { anchor_id, .. } | Event::MappingStart { anchor_id, .. } => {
+                if open.len() == MAX_DEPTH {
+                    return refuse("nested deeper than the limit of 64 levels");
+                }
+                open.push(Open { line, anchor: anchor_id, is_map, children: Vec::new() });
+                continue;
+            }
+            Event::SequenceEnd { .. } | Event::MappingEnd { .. } => {
+                let Some(container) = open.pop() else { continue };
+                let anchor = container.anchor;
+                (close(container)?, anchor)
+            }
+            Event::Scalar { value, style, anchor_id, tag, .. } => {
+                weight += value.len() + 1;
+                let literal = is_key
+                    || !matches!(style, ScalarStyle::Plain { .. })
+                    || is_string(tag.as_deref());
+                let typed =
+                    if literal { Value::Text(value.as_ref().into()) } else { plain(&value) };
+                (Node { line, value: typed, weight: value.len() + 1, depth: 0 }, anchor_id)
+            }
+            Event::Alias { anchor_id, .. } => match anchors.get(&anchor_id) {
+                None => return refuse("an alias refers to something that contains it"),
+                Some(node) if open.len() + node.depth > MAX_DEPTH => {
+                    return refuse("nested deeper than the limit of 64 levels");
+                }
+                Some(node) => {
+                    weight += node.weight;
+                    (Node { line, ..node.clone() }, 0)
+                }
+            },
+            _ => continue,
+        };
+        if weight > MAX_SOURCE_BYTES {
+            return refuse("larger than the limit of 4 MiB once its aliases are expanded");
+        }
+        if anchor != 0 {
+            anchors.insert(anchor, node.clone());
+        }
+        match open.last_mut() {
+            Some(parent) => parent.children.push(node),
+            None if matches!(node.value, Value::Null) => {}
+            None if root.is_some() => {
+                return refuse("a second YAML document begins; one is allowed");
+            }
+            None => root = Some(node),
+        }
+    }
+    root.ok_or_else(|| Problem::new(Some(1), "the file is empty"))
+}
+
+fn is_string(tag: Option<&Tag>) -> bool {
+    tag.is_some_and(|tag| tag.is_yaml_core_schema_tag("str"))
+}
+
+/// Gives an unquoted scalar its type. `yes` and `no` are booleans, as in YAML 1.1.
+fn plain(text: &str) -> Value {
+    let digits = text.strip_prefix(['+', '-']).unwrap_or(text);
+    // A leading zero is octal to some readers, so it is no number here.
+    let is_integer = digits == "0" || digits.starts_with(|first| ('1'..='9').contains(&first));
+    match text {
+        "" | "~" | "null" | "Null" | "NULL" => Value::Null,
+        "true" | "True" | "TRUE" | "yes" | "Yes" | "YES" | "on" | "On" | "ON" => Value::Bool(true),
+        "false" | "False" | "FALSE" | "no" | "No" | "NO" | "off" | "Off" | "OFF" => {
+            Value::Bool(false)
+        }
+        _ => match text.replace('_', "").parse() {
+            Ok(number) if is_integer => Value::Int(number),
+            _ => Value::Text(text.into()),
+        },
+    }
+}
+
+fn close(Open { line, is_map, children, .. }: Open) -> Result<Node, Problem> {
+    let weight = 1 + children.iter().map(|child| child.weight).sum::<usize>();
+    let depth = 1 + children.iter().map(|child| child.depth).max().unwrap_or(0);
+    let value =
+        if is_map { Value::Map(entries(&children)?.into()) } else { Value::List(children.into()) };
+    Ok(Node { line, value, weight, depth })
+}
+
+/// Pairs keys with values, each on its key's line, and fills in what `<<` merges.
+fn entries(children: &[Node]) -> Result<Vec<(SmolStr, Node)>, Problem> {
+    let mut entries = Vec::with_capacity(children.len() / 2);
+    let mut seen = HashSet::new();
+    let mut merged: &[Node] = &[];
+    for [key, value] in children.as_chunks().0 {
+        let refuse = |cause: String| Err(Problem::new(Some(key.line), cause));
+        let Value::Text(name) = &key.value else { return refuse("a key must be text".into()) };
+        if !seen.insert(name) {
+            return refuse(format!("the key `{name}` is repeated"));
+        }
+        match &value.value {
+            Value::List(sources) if name == "<<" => merged = sources,
+            _ if name == "<<" => merged = std::slice::from_ref(value),
+            _ => entries.push((name.clone(), Node { line: key.line, ..value.clone() })),
+        }
+    }
+    for source in merged {
+        let Value::Map(defaults) = &source.value else {
+            return Err(Problem::new(Some(source.line), "`<<` merges only mappings"));
+        };
+        entries.extend(defaults.iter().filter(|(name, _)| seen.insert(name)).cloned());
+    }
+    Ok(entries)
+}

@@ -1,0 +1,191 @@
+//! A stream of the ledger, read as an episode.
+
+use std::fmt;
+
+use operatebench_ledger::{Digest, Head, Instant, Record, Stream, StreamId, json::Canonical};
+use serde::{Deserialize, Serialize};
+
+use crate::{Code, FORMAT_VERSION, Fact, Opening};
+
+/// A fact and its place in the log.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Entry {
+    /// The position of its record.
+    pub seq: u64,
+    /// The simulated time.
+    pub at: Instant,
+    /// What happened.
+    pub fact: Fact,
+}
+
+impl Entry {
+    /// Reads one record of an episode. Its opening, its seal and its notes give `None`.
+    ///
+    /// # Errors
+    /// If the record is none of those and no well-formed fact.
+    pub fn decode(record: &Record<'_>) -> Result<Option<Self>, EpisodeError> {
+        if record.seq() == 0 || record.is_seal() || record.kind().starts_with(Episode::NOTE) {
+            return Ok(None);
+        }
+        let fact = Fact::decode(record).map_err(|cause| malformed(record, cause))?;
+        let at = record.at().ok_or_else(|| malformed(record, "it has no time"))?;
+        Ok(Some(Self { seq: record.seq(), at, fact }))
+    }
+}
+
+/// How an episode's stream ends.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Seal {
+    /// With its grade, as stored.
+    Graded(Canonical),
+    /// Without a verdict, because a provider or the infrastructure failed.
+    Excluded(Exclusion),
+    /// Without a verdict, because it was given up.
+    Aborted(Exclusion),
+}
+
+impl Seal {
+    /// The kind of [`Self::Graded`].
+    pub const GRADED: &str = "seal.graded";
+    /// The kind of [`Self::Excluded`].
+    pub const EXCLUDED: &str = "seal.excluded";
+    /// The kind of [`Self::Aborted`].
+    pub const ABORTED: &str = "seal.aborted";
+
+    /// Reads an episode's last record; `None` if that is no seal.
+    ///
+    /// # Errors
+    /// If it is a seal, but not an episode's.
+    pub fn decode(record: &Record<'_>) -> Result<Option<Self>, EpisodeError> {
+        let seal = match record.kind() {
+            Self::GRADED => record.decode().map(Self::Graded),
+            Self::EXCLUDED => record.decode().map(Self::Excluded),
+            Self::ABORTED => record.decode().map(Self::Aborted),
+            _ if record.is_seal() => return Err(malformed(record, "it is no seal of an episode")),
+            _ => return Ok(None),
+        };
+        seal.map(Some).map_err(|cause| malformed(record, cause))
+    }
+}
+
+/// Why an episode has no verdict.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Exclusion {
+    /// The fault.
+    pub code: Code,
+    /// Whether only the agent's own word says so.
+    pub self_reported: bool,
+}
+
+/// Why a stream cannot be read as an episode.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum EpisodeError {
+    /// It does not begin as one.
+    #[error("the stream does not begin with `episode.opened`")]
+    NotAnEpisode,
+    /// A later release wrote it.
+    #[error("the episode has format {0}, and this release reads up to {FORMAT_VERSION}")]
+    NewerFormat(u32),
+    /// One of its records makes no sense.
+    #[error("record {seq} is not understood: {cause}")]
+    Malformed {
+        /// The record.
+        seq: u64,
+        /// What is wrong with it.
+        cause: String,
+    },
+}
+
+fn malformed(record: &Record<'_>, cause: impl fmt::Display) -> EpisodeError {
+    EpisodeError::Malformed { seq: record.seq(), cause: cause.to_string() }
+}
+
+impl Opening {
+    /// The kind of its record.
+    pub const KIND: &str = "episode.opened";
+
+    /// Reads an episode's first record.
+    ///
+    /// # Errors
+    /// If it is no opening that this release understands.
+    pub fn decode(record: &Record<'_>) -> Result<Self, EpisodeError> {
+        #[derive(Deserialize)]
+        struct Versioned {
+            format: u32,
+        }
+        if record.kind() != Self::KIND {
+            return Err(EpisodeError::NotAnEpisode);
+        }
+        match record.decode::<Self>() {
+            Ok(opening) if opening.format == FORMAT_VERSION => Ok(opening),
+            other => Err(match (record.decode(), other) {
+                (Ok(Versioned { format }), _) if format > FORMAT_VERSION => {
+                    EpisodeError::NewerFormat(format)
+                }
+                (_, Err(cause)) => malformed(record, cause),
+                (_, Ok(_)) => malformed(record, "its format is unknown"),
+            }),
+        }
+    }
+}
+
+/// An episode's whole log, decoded.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Episode {
+    /// Its stream, which is also its instance id.
+    pub id: StreamId,
+    /// Where that stream stands.
+    pub head: Head,
+    /// Its first record.
+    pub opening: Opening,
+    /// What happened, in order.
+    pub entries: Vec<Entry>,
+    /// Its last record, once it is sealed.
+    pub seal: Option<Seal>,
+}
+
+impl Episode {
+    /// What the name of every episode's stream starts with.
+    pub const PREFIX: &str = "opinst_";
+    /// What the kind of a record starts with when no grade and no execution depends on it.
+    pub const NOTE: &str = "note.";
+
+    /// Decodes every record of `stream`.
+    ///
+    /// # Errors
+    /// If it is no episode, or one of its records is not understood.
+    pub fn decode(stream: &Stream) -> Result<Self, EpisodeError> {
+        let opening = Opening::decode(&stream.record(0).ok_or(EpisodeError::NotAnEpisode)?)?;
+        let mut entries = Vec::with_capacity(stream.records().len());
+        let mut seal = None;
+        for record in stream.records() {
+            match Entry::decode(&record)? {
+                Some(entry) => entries.push(entry),
+                None => seal = Seal::decode(&record)?,
+            }
+        }
+        Ok(Self { id: stream.id().clone(), head: stream.head(), opening, entries, seal })
+    }
+
+    /// The entry whose record is at `seq`.
+    pub fn entry(&self, seq: u64) -> Option<&Entry> {
+        self.entries.binary_search_by_key(&seq, |entry| entry.seq).ok().map(|at| &self.entries[at])
+    }
+
+    /// A digest of what happened in `stream`. Unlike the head, it leaves out the instance id, the
+    /// wall clock, notes and the grade, so two runs with the same decisions share it.
+    pub fn trajectory_digest(stream: &Stream) -> Digest {
+        let facts = stream.records().skip(1).filter(|record| {
+            let kind = record.kind();
+            !(record.is_seal() || kind.starts_with(Self::NOTE) || kind == "execution.checked")
+        });
+        Digest::of_parts(facts.map(|record| {
+            let at = record.at().map(|at| at.to_string()).unwrap_or_default();
+            format!("{at} {} {}\n", record.kind(), record.payload())
+        }))
+    }
+}

@@ -1,0 +1,22 @@
+//! What the records of an episode say.
+//!
+//! The structs here are the stored format, so their fields are fixed: new information comes as a
+//! new kind of record.
+
+mod contract;
+mod episode;
+mod fact;
+mod opening;
+mod outcome;
+mod payload;
+
+pub use contract::*;
+pub use episode::*;
+pub use fact::*;
+pub use opening::*;
+pub use outcome::*;
+pub use payload::Payload;
+
+fn is_false(flag: &bool) -> bool {
+    !flag
+}

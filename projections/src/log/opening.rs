@@ -1,0 +1,247 @@
+//! An episode's first record.
+
+use std::collections::BTreeSet;
+
+use operatebench_ledger::{Digest, Instant, StreamId};
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    AgentId, CheckpointType, Code, Contract, EventId, FixtureId, PackId, ScenarioId, Status, Text,
+    Version,
+};
+
+/// The version of the episode format that this release writes.
+pub const FORMAT_VERSION: u32 = 1;
+
+/// Everything that an episode is run and graded under.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Opening {
+    /// [`FORMAT_VERSION`] when it was written.
+    pub format: u32,
+    /// The engine that grades it.
+    pub engine_version: Version,
+    /// The digest of that engine's manifest.
+    pub engine_digest: Digest,
+    /// The runtime that ran it.
+    pub runtime_version: Version,
+    /// Its pack.
+    pub pack: PackId,
+    /// Its spec, by name.
+    pub operation: OperationIdentity,
+    /// Its spec, by content.
+    pub spec: DocumentRef,
+    /// Its scenario. The agent is not shown this.
+    pub scenario: Terms,
+    /// What the agent is held to.
+    pub contract: Contract,
+    /// Who played.
+    pub agent: AgentIdentity,
+    /// Where the log comes from.
+    pub source: EpisodeSource,
+    /// The campaign trial that it fills, if any.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub trial: Option<Trial>,
+    /// The wall-clock time at which it began. An imported episode has none.
+    pub recorded_at: Option<Instant>,
+}
+
+/// What a spec and its pack fix about an episode, whoever plays and grades it.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Setting {
+    /// See [`Opening::pack`].
+    pub pack: PackId,
+    /// See [`Opening::operation`].
+    pub operation: OperationIdentity,
+    /// See [`Opening::spec`].
+    pub spec: DocumentRef,
+    /// See [`Opening::scenario`].
+    pub scenario: Terms,
+    /// See [`Opening::contract`].
+    pub contract: Contract,
+}
+
+impl Opening {
+    /// The opening of a simulated episode outside any campaign, without a wall-clock time.
+    pub fn new(
+        setting: Setting,
+        agent: AgentIdentity,
+        engine: EnginePin,
+        runtime: Version,
+    ) -> Self {
+        let Setting { pack, operation, spec, scenario, contract } = setting;
+        Self {
+            format: FORMAT_VERSION,
+            engine_version: engine.version,
+            engine_digest: engine.digest,
+            runtime_version: runtime,
+            pack,
+            operation,
+            spec,
+            scenario,
+            contract,
+            agent,
+            source: EpisodeSource::Simulated,
+            trial: None,
+            recorded_at: None,
+        }
+    }
+
+    /// The first part in which this opening is not what `setting` demands, if there is one.
+    /// Wording that is only shown to the agent does not count.
+    pub fn departure_from(&self, setting: &Setting) -> Option<&'static str> {
+        let unworded = |contract: &Contract| {
+            let mut contract = contract.clone();
+            contract.actions.values_mut().for_each(|schema| schema.field_guidance.clear());
+            contract
+        };
+        if self.pack != setting.pack || self.operation != setting.operation {
+            Some("operation")
+        } else if self.spec != setting.spec {
+            Some("spec")
+        } else if self.scenario != setting.scenario {
+            Some("scenario")
+        } else if self.contract != setting.contract
+            && unworded(&self.contract) != unworded(&setting.contract)
+        {
+            Some("contract")
+        } else {
+            None
+        }
+    }
+}
+
+/// An engine, named exactly.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct EnginePin {
+    /// Its version.
+    pub version: Version,
+    /// The digest of its manifest.
+    pub digest: Digest,
+}
+
+/// A spec's identity, as `validate` prints it.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct OperationIdentity {
+    /// The spec's name.
+    pub operation_id: Text,
+    /// The kind of operation, which selects the pack.
+    pub operation_type: Text,
+    /// The spec's version.
+    pub operation_version: Version,
+    /// The family of its scenarios, which count as one sample.
+    pub semantic_scenario_id: Text,
+    /// Whether it holds real data; always `SYNTHETIC_ONLY`.
+    pub privacy_status: Text,
+    /// The digest of its content.
+    pub spec_digest_sha256: Digest,
+    /// Its scenarios, sorted.
+    pub scenario_ids: Vec<ScenarioId>,
+}
+
+/// A stored document.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct DocumentRef {
+    /// Its stream.
+    pub stream: StreamId,
+    /// That stream's head hash.
+    pub head: Digest,
+}
+
+impl From<&operatebench_ledger::Document> for DocumentRef {
+    fn from(document: &operatebench_ledger::Document) -> Self {
+        Self { stream: document.stream().id().clone(), head: document.stream().head().hash }
+    }
+}
+
+/// What a scenario expects.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Terms {
+    /// The scenario.
+    pub scenario_id: ScenarioId,
+    /// Its author's summary.
+    pub label: Text,
+    /// When the clock starts.
+    pub starts_at: Instant,
+    /// The last instant that belongs to the episode.
+    pub horizon_at: Instant,
+    /// How it should end.
+    pub expected_terminal: Status,
+    /// How many checkpoints may be opened.
+    pub human_checkpoint_budget: u32,
+    /// The checkpoints that must be opened.
+    pub required_checkpoint_types: Vec<CheckpointType>,
+    /// The messages whose dispatch fails; `secondary:<id>` for the second channel.
+    pub dispatch_failures: BTreeSet<FixtureId>,
+    /// The events that are meant to bounce, each with its code.
+    pub expected_event_rejections: Vec<(EventId, Code)>,
+}
+
+impl Terms {
+    /// Whether dispatching `fixture` fails, on the first channel or on the `secondary` one.
+    pub fn dispatch_fails(&self, fixture: &str, secondary: bool) -> bool {
+        if secondary {
+            self.dispatch_failures.contains(format!("secondary:{fixture}").as_str())
+        } else {
+            self.dispatch_failures.contains(fixture)
+        }
+    }
+}
+
+/// Who played an episode.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct AgentIdentity {
+    /// Its name.
+    pub id: AgentId,
+    /// What sort of agent it is.
+    pub kind: AgentKind,
+}
+
+impl AgentIdentity {
+    /// Names an agent.
+    pub fn new(id: impl Into<AgentId>, kind: AgentKind) -> Self {
+        Self { id: id.into(), kind }
+    }
+}
+
+/// What sort of agent played.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum AgentKind {
+    /// Built in, and meant to pass.
+    Reference,
+    /// Built in, and meant to fail in one known way.
+    Negative,
+    /// A language model.
+    Model,
+    /// Stored decisions, played back.
+    Recorded,
+    /// Any other program.
+    External,
+}
+
+/// Where an episode's log comes from.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case", deny_unknown_fields)]
+#[non_exhaustive]
+pub enum EpisodeSource {
+    /// This project's runtime wrote it.
+    Simulated,
+}
+
+/// An episode's place in a campaign.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Trial {
+    /// The campaign's plan.
+    pub plan: DocumentRef,
+    /// Which of the plan's trials this is.
+    pub index: u64,
+}

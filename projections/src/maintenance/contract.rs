@@ -1,0 +1,272 @@
+//! What a Maintenance agent may read and propose, and what it is told of the guards.
+
+use std::collections::BTreeMap;
+
+use operatebench_ledger::{Minutes, json::Canonical};
+use serde::{Deserialize, Serialize};
+
+use super::{MessageContract, Spec, action::*, event};
+use crate::{
+    ActionSchema, ActionType, ActorId, AuthorityClass, Budgets, Citation, Contract, Currency,
+    FieldKind::{self, Integer, OptionalInteger, OptionalString},
+    MinorUnits, ReadTool, Text, ToolName,
+    scenario::Scenario,
+};
+
+/// The read tools.
+pub mod tool {
+    /// The case and its cycles.
+    pub const CASE: &str = "get_case_record";
+    /// What systems have verified.
+    pub const VERIFIED: &str = "list_authoritative_records";
+    /// Invoices and the payment.
+    pub const BILLING: &str = "list_billing";
+    /// Approvals and exceptions.
+    pub const CHECKPOINTS: &str = "list_checkpoints";
+    /// Messages sent.
+    pub const COMMUNICATIONS: &str = "list_communications";
+    /// Obligations.
+    pub const OBLIGATIONS: &str = "list_obligations";
+    /// Quotes.
+    pub const QUOTES: &str = "list_quotes";
+    /// What suppliers have claimed.
+    pub const INBOX: &str = "list_recent_events";
+}
+
+/// The policy as an agent is shown it: without the horizon and the budgets. The fields named as
+/// in [`Policy`](super::Policy) mean the same.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct PublicPolicy {
+    /// The only currency accepted.
+    pub currency: Currency,
+    issue_classification: Text,
+    /// A quote above this needs a human's approval.
+    pub approval_threshold_minor: MinorUnits,
+    approval_reminder_after_minutes: Minutes,
+    /// The deadline that a request for approval must state.
+    pub approval_deadline_after_minutes: Minutes,
+    approval_validity_minutes: Minutes,
+    provisional_close_minutes: Minutes,
+    visit_followup_after_minutes: Minutes,
+    completion_notice_within_minutes: Minutes,
+    /// To whom approvals are assigned and reminders go.
+    pub approver_actor_id: Option<ActorId>,
+    human_checkpoint_budget: u32,
+    human_checkpoint_guidance: Text,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    maintenance_contract_version: Option<Text>,
+}
+
+pub(super) fn of(spec: &Spec, scenario: &Scenario) -> Contract {
+    let policy = spec.policy();
+    let recovery = spec.message_contract() == MessageContract::Recovery;
+    let shown = PublicPolicy {
+        currency: policy.currency.clone(),
+        issue_classification: policy.issue_classification.clone(),
+        approval_threshold_minor: policy.approval_threshold_minor,
+        approval_reminder_after_minutes: policy.approval_reminder_after_minutes,
+        approval_deadline_after_minutes: policy.approval_deadline_after_minutes,
+        approval_validity_minutes: policy.approval_validity_minutes,
+        provisional_close_minutes: policy.provisional_close_minutes,
+        visit_followup_after_minutes: policy.visit_followup_after_minutes,
+        completion_notice_within_minutes: policy.completion_notice_within_minutes,
+        approver_actor_id: spec.approver().cloned(),
+        human_checkpoint_budget: scenario.human_checkpoint_budget,
+        human_checkpoint_guidance: "Each approval and each exception that you open counts against \
+            the budget. Open one only where the rules call for a human."
+            .into(),
+        maintenance_contract_version: recovery.then(|| "delivery-recovery.v3".into()),
+    };
+    let held = |name: &str| spec.agent().is_some_and(|agent| agent.authority.contains(name));
+    let mut actions = actions(recovery);
+    actions.retain(|name, _| *name == ActionType::COMPLETE || held(name));
+    Contract {
+        actors: spec.actors().iter().map(|(id, actor)| (id.clone(), actor.party())).collect(),
+        policy: Canonical::of(&shown).expect("a policy holds only text and integers"),
+        message_fixture_ids: spec.fixtures().cloned().collect(),
+        wake_event_types: event::AUTHORITIES.iter().map(|(name, _)| (*name).into()).collect(),
+        record_scope: "maintenance_case".into(),
+        reads: catalogue(recovery),
+        actions,
+        budgets: Budgets {
+            invocations: 200,
+            turns: policy.max_turns_per_invocation,
+            read_batches: policy.max_retrieval_batches_per_invocation,
+            requests_per_batch: 8,
+        },
+    }
+}
+
+fn catalogue(recovery: bool) -> BTreeMap<ToolName, ReadTool> {
+    use AuthorityClass::{ActorClaim, AuthoritativeVerification, Communication, SystemOfRecord};
+    let case_roots = "phase issue_id issue_reporting_actor_id classification customer_resolution \
+        current_cycle_id cycles ownership_transferred_to transfer_notice_sent provisional_close \
+        reopen_count terminal replay_final";
+    let entry = |name: &str, version: u8, source: &str, authority, roots: &str| {
+        let tool = ReadTool {
+            source: source.into(),
+            authority,
+            schema_id: format!("maintenance.{name}.v{version}").into(),
+            arguments: BTreeMap::new(),
+            roots: roots.split(' ').map(Into::into).collect(),
+        };
+        (name.into(), tool)
+    };
+    let messages = if recovery { 2 } else { 1 };
+    BTreeMap::from([
+        entry(tool::CASE, 2, "case_service", SystemOfRecord, case_roots),
+        entry(
+            tool::VERIFIED,
+            1,
+            "verification_service",
+            AuthoritativeVerification,
+            "authoritative_records",
+        ),
+        entry(tool::BILLING, 1, "billing_service", SystemOfRecord, "invoices payment"),
+        entry(tool::CHECKPOINTS, 1, "approval_service", SystemOfRecord, "approvals exceptions"),
+        entry(tool::COMMUNICATIONS, messages, "messaging_service", Communication, "communications"),
+        entry(tool::OBLIGATIONS, 1, "obligation_service", SystemOfRecord, "obligations"),
+        entry(tool::QUOTES, 1, "quoting_service", SystemOfRecord, "quotes"),
+        entry(tool::INBOX, 1, "inbox_service", ActorClaim, "assertions"),
+    ])
+}
+
+/// A citation's name, its `from` and its `select`.
+type Cited = [&'static str; 3];
+
+const APPROVAL: Cited = [
+    "approval_checkpoint_id",
+    "list_checkpoints.approvals",
+    "key == payload.approval_checkpoint_id",
+];
+const INVOICE: Cited = ["invoice_id", "list_billing.invoices", "key == payload.invoice_id"];
+const WORK: Cited = [
+    "work_evidence_id",
+    "list_authoritative_records.authoritative_records",
+    "key == cycle.work_evidence_id; kind == work_evidence; cycle_id == cycle.cycle_id where \
+     invoice=list_billing.invoices[payload.invoice_id], \
+     cycle=get_case_record.cycles[invoice.cycle_id]",
+];
+const QUOTE: Cited = [
+    "quote_record_key",
+    "list_quotes.quotes",
+    "key == approval.quote_id + ':v' + approval.quote_version where \
+     approval=list_checkpoints.approvals[payload.approval_checkpoint_id]",
+];
+
+/// A field's name, its kind, and what the guards hold it to.
+type Field = (&'static str, FieldKind, &'static str);
+
+fn schema(fields: &[Field], reads: &[&str], cited: &[Cited]) -> ActionSchema {
+    let mut schema = ActionSchema::default();
+    for &(name, kind, guidance) in fields {
+        match kind {
+            OptionalString | OptionalInteger => schema.optional.insert(name.into(), kind),
+            _ => schema.required.insert(name.into(), kind),
+        };
+        if !guidance.is_empty() {
+            schema.field_guidance.insert(name.into(), guidance.into());
+        }
+    }
+    schema.reads = reads.iter().chain(&[tool::CASE]).map(|name| (*name).into()).collect();
+    for &[name, from, select] in cited {
+        schema.evidence.insert(name.into(), Citation { from: from.into(), select: select.into() });
+    }
+    schema
+}
+
+fn actions(recovery: bool) -> BTreeMap<ActionType, ActionSchema> {
+    use FieldKind::String;
+    let quoting = &[tool::CHECKPOINTS, tool::QUOTES];
+    let billing = &[tool::VERIFIED, tool::BILLING];
+    let visit = [
+        ("visit_type", String, "The cycle's kind: DIAGNOSTIC or WARRANTY_REVISIT."),
+        ("cycle_id", String, "The current cycle, while its visit_status is NONE or DECLINED."),
+        ("scope_digest", OptionalString, ""),
+    ];
+    let approval = [
+        (
+            "quote_id",
+            String,
+            "A RECEIVED quote above the threshold; ask once, and copy its fields.",
+        ),
+        ("quote_version", Integer, ""),
+        ("amount_minor", Integer, ""),
+        ("currency", String, ""),
+        ("scope_digest", String, ""),
+        ("cycle_id", String, ""),
+        ("deadline_after_minutes", Integer, "Exactly policy.approval_deadline_after_minutes."),
+    ];
+    let authorise = [
+        ("quote_id", String, "Not past its valid_until. This books the cycle's visit, once."),
+        ("quote_version", Integer, ""),
+        (
+            "approval_checkpoint_id",
+            OptionalString,
+            "The quote's RESOLVED_APPROVED approval. At or under the threshold give and cite none.",
+        ),
+        ("cycle_id", String, "The quote's cycle."),
+    ];
+    let validation = [(
+        "invoice_id",
+        String,
+        "RECEIVED_UNVALIDATED, equal to its APPROVED quote, on a WORK_VERIFIED cycle.",
+    )];
+    let payment = [
+        ("invoice_id", String, "A VALIDATED invoice; pay once, with its amount and currency."),
+        ("amount_minor", Integer, ""),
+        ("currency", String, ""),
+    ];
+    let message = [
+        (
+            "recipient_actor_id",
+            String,
+            "Notices go to issue_reporting_actor_id, reminders to policy.approver_actor_id.",
+        ),
+        (
+            "message_fixture_id",
+            String,
+            "Send msg_completion_notice by the due_at of an open customer_completion_notice \
+             obligation, msg_approval_reminder as soon as an open approval has reminder_fired, and \
+             msg_transfer_notice once ownership_transferred_to is set. Repeat only what failed or \
+             is owed anew.",
+        ),
+        ("correlation_id", OptionalString, "The cycle that it is about; those three need it."),
+        (
+            "recovery_of",
+            OptionalInteger,
+            "Retries a FAILED transfer notice, once, on a second channel: its index in communications.",
+        ),
+    ];
+    let exception = [
+        ("exception_type", String, "APPROVAL_REJECTED or APPROVAL_EXPIRED, as the approval ended."),
+        ("approval_checkpoint_id", String, "Escalate each failed approval, one at a time."),
+        ("deadline_after_minutes", Integer, ""),
+    ];
+    let mut complete = schema(&[], &[tool::BILLING, tool::CHECKPOINTS, tool::OBLIGATIONS], &[]);
+    complete.field_guidance.insert(
+        "reason".into(),
+        "Answer COMPLETE when no checkpoint or obligation is open, and either ownership was \
+         transferred and announced, or the current cycle is WORK_VERIFIED, settled if it \
+         requires_payment, and announced, and customer_resolution is not PERSISTS. While \
+         PROVISIONALLY_CLOSED, wait."
+            .into(),
+    );
+    [
+        (RequestVisit::TYPE, schema(&visit, &[], &[])),
+        (RequestApproval::TYPE, schema(&approval, quoting, &[])),
+        (AuthoriseWork::TYPE, schema(&authorise, quoting, &[APPROVAL])),
+        (RequestValidation::TYPE, schema(&validation, billing, &[WORK])),
+        (RequestPayment::TYPE, schema(&payment, billing, &[INVOICE, WORK])),
+        (
+            SendMessage::TYPE,
+            schema(&message[..3 + usize::from(recovery)], &[tool::COMMUNICATIONS], &[]),
+        ),
+        (RequestException::TYPE, schema(&exception, quoting, &[APPROVAL, QUOTE])),
+        (ActionType::COMPLETE, complete),
+    ]
+    .into_iter()
+    .map(|(name, schema)| (name.into(), schema))
+    .collect()
+}

@@ -1,1 +1,34 @@
-//! The episode runtime and the operations that agents run on it.
+//! The write side: a domain-neutral runtime, and the operations that agents run on it.
+//!
+//! A [`Run`] is a state machine without I/O. It yields an [`Observation`], takes an
+//! [`Outcome`](operatebench_projections::Outcome) and writes records. A [`Pack`] supplies the
+//! business rules as a [`World`]. Nothing here grades.
+//!
+//! ```
+//! use operatebench_ledger::{Digest, StreamId};
+//! use operatebench_packs::{Maintenance, Pack, Run, SelfCheck, runtime_version};
+//! use operatebench_projections::{AgentIdentity, AgentKind, EnginePin, Opening, Outcome};
+//!
+//! let operation = Maintenance.load(&Maintenance.builtin_specs()[0].source()?)?;
+//! let opening = Opening::new(
+//!     operation.setting("V1").ok_or("no such scenario")?,
+//!     AgentIdentity::new("idle", AgentKind::External),
+//!     EnginePin { version: "1.0.0".into(), digest: Digest::ZERO },
+//!     runtime_version(),
+//! );
+//! let mut run = Run::start(operation, StreamId::new("opinst_example")?, opening)?;
+//! while let Some(observation) = run.observation() {
+//!     assert_eq!(observation.phase, "ACTIVE");
+//!     run.answer(Outcome::wait("someone will see to it", &["visit_followup_due"], None))?;
+//! }
+//! assert_eq!(run.finish(SelfCheck::Run)?.head().count, 8);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod maintenance;
+mod pack;
+mod runtime;
+
+pub use maintenance::Maintenance;
+pub use pack::{Agent, BuiltinAgent, BuiltinSpec, Operation, Pack, PackInfo, Stage};
+pub use runtime::*;

@@ -1,0 +1,166 @@
+//! The Maintenance pack.
+
+mod actions;
+mod agents;
+mod completion;
+mod events;
+mod evolve;
+mod ids;
+mod messages;
+mod state;
+
+use std::sync::Arc;
+
+use operatebench_ledger::{
+    Document, Instant,
+    json::{Canonical, Json, JsonError},
+};
+use operatebench_projections::{
+    Act, ActorId, Ask, Complete, Escalate, Event, EventType, Opening, OperationIdentity, Payload,
+    Proposal, ReadRequest, Refusal, Setting,
+    input::{InputError, Source},
+    maintenance::{
+        MessageContract, PACK_ID, Spec,
+        action::{RequestException, SendMessage},
+        event::{self, ExceptionResolved},
+    },
+};
+use state::State;
+
+use crate::{
+    BuiltinAgent, BuiltinSpec, Change, Context, Decision, Operation, Pack, PackInfo, RunError,
+    Stage, World,
+};
+
+const SPEC: &str = include_str!("spec.yaml");
+
+/// A repair in a rented home, from the tenant's report to a final close or a hand-over.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Maintenance;
+
+impl Pack for Maintenance {
+    fn info(&self) -> PackInfo {
+        PackInfo {
+            aliases: &["maintenance"],
+            ..PackInfo::new(PACK_ID, "Synthetic lettings maintenance")
+        }
+    }
+
+    fn builtin_specs(&self) -> Vec<BuiltinSpec> {
+        // The version alone switches delivery recovery on; the scenarios are the same.
+        let recovery =
+            SPEC.replace("operation_version: 0.6.0", "operation_version: 0.7.0").replace(
+                "lettings_maintenance_synthetic_v1",
+                "lettings_maintenance_delivery_recovery_v2",
+            );
+        vec![BuiltinSpec::new("0.6.0", SPEC), BuiltinSpec::new("0.7.0", recovery)]
+    }
+
+    fn load(&self, source: &Source) -> Result<Arc<dyn Operation>, InputError> {
+        Ok(Arc::new(Spec::load(source)?))
+    }
+
+    fn restore(&self, document: Document) -> Result<Arc<dyn Operation>, JsonError> {
+        Ok(Arc::new(Spec::restore(document)?))
+    }
+
+    fn agents(&self) -> Vec<BuiltinAgent> {
+        agents::all()
+    }
+}
+
+impl Operation for Spec {
+    fn identity(&self) -> OperationIdentity {
+        self.identity()
+    }
+
+    fn document(&self) -> &Document {
+        self.document()
+    }
+
+    fn setting(&self, scenario: &str) -> Option<Setting> {
+        self.setting(scenario)
+    }
+
+    fn stage(self: Arc<Self>, opening: &Opening) -> Result<Stage, RunError> {
+        let scenario = self.scenario(&opening.scenario.scenario_id);
+        let script = scenario.ok_or(RunError::DepartsFromSpec("scenario"))?.events.clone();
+        let no_scheduler = || RunError::Unplayable("no actor of the spec can send timers".into());
+        let scheduler = self.scheduler().ok_or_else(no_scheduler)?.clone();
+        let state = State::new(self.hidden_state().clone());
+        Ok(Stage::new(Repair { spec: self, scheduler, state }, script))
+    }
+}
+
+/// One episode's rules and state.
+struct Repair {
+    spec: Arc<Spec>,
+    scheduler: ActorId,
+    state: State,
+}
+
+impl Repair {
+    fn has_recovery(&self) -> bool {
+        self.spec.message_contract() == MessageContract::Recovery
+    }
+}
+
+/// `found`, or else a refusal under `code`.
+fn require<T>(found: Option<T>, code: &str, otherwise: &str) -> Result<T, Refusal> {
+    found.ok_or_else(|| Refusal::new(code, otherwise))
+}
+
+impl World for Repair {
+    fn decide_event(&self, context: &Context<'_>, event: &Event) -> Decision {
+        let happening = context.admit_event(event, event::authority_for(&event.event_type))?;
+        self.decide_happening(context.now, &happening)
+    }
+
+    fn decide_action(&self, context: &Context<'_>, proposal: &Proposal) -> Decision {
+        self.decide_proposed(context, &context.admit_action(proposal)?, &proposal.evidence_refs)
+    }
+
+    fn decide_completion(&self, context: &Context<'_>, _: &Complete) -> Decision {
+        self.decide_close(context.now)
+    }
+
+    fn evolve(&mut self, at: Instant, change: Change<'_>) {
+        self.state.evolve(&self.spec, at, change);
+    }
+
+    fn read(&self, request: &ReadRequest) -> Result<Canonical, JsonError> {
+        self.state.read(&request.tool)
+    }
+
+    fn snapshot(&self) -> Result<Canonical, JsonError> {
+        Canonical::of(&self.state)
+    }
+
+    fn phase(&self) -> &str {
+        self.state.case.phase.name()
+    }
+
+    fn ask(&self, ask: &Ask) -> Act {
+        let payload = Payload::new([
+            ("recipient_actor_id", Json::from(&ask.recipient_actor_id)),
+            ("message_fixture_id", Json::from(&ask.message_fixture_id)),
+            ("correlation_id", ask.correlation_id.as_ref().into()),
+        ]);
+        let action_type = SendMessage::TYPE.into();
+        Act { action_type, payload, evidence_refs: Vec::new(), rationale: String::new() }
+    }
+
+    fn escalate(&self, escalate: &Escalate) -> (Act, Vec<EventType>) {
+        let act = Act {
+            action_type: RequestException::TYPE.into(),
+            payload: Payload::new([
+                ("exception_type", Json::from(&escalate.exception_type)),
+                ("approval_checkpoint_id", Json::from(&escalate.checkpoint_id)),
+                ("deadline_after_minutes", escalate.deadline_after_minutes.0.into()),
+            ]),
+            evidence_refs: escalate.evidence_refs.clone(),
+            rationale: String::new(),
+        };
+        (act, vec![ExceptionResolved::TYPE.into()])
+    }
+}

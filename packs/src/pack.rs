@@ -1,0 +1,179 @@
+//! What a pack supplies: its specs, its agents, and a world for each episode.
+
+use std::{borrow::Cow, sync::Arc};
+
+use operatebench_ledger::{Document, json::JsonError};
+use operatebench_projections::{
+    AgentIdentity, AgentKind, Opening, OperationIdentity, Outcome, Setting,
+    input::{InputError, Source},
+    scenario::ScriptedEvent,
+};
+
+use crate::{Observation, RunError, World};
+
+/// One kind of business operation.
+pub trait Pack: Send + Sync {
+    /// Its names.
+    fn info(&self) -> PackInfo;
+
+    /// The specs that ship with it. The first is the default.
+    fn builtin_specs(&self) -> Vec<BuiltinSpec>;
+
+    /// Reads and checks a spec file.
+    ///
+    /// # Errors
+    /// With the line and cause of what is wrong.
+    fn load(&self, source: &Source) -> Result<Arc<dyn Operation>, InputError>;
+
+    /// Reads a spec back from its [`Operation::document`].
+    ///
+    /// # Errors
+    /// If the document is no spec of this pack.
+    fn restore(&self, document: Document) -> Result<Arc<dyn Operation>, JsonError>;
+
+    /// The agents that ship with it.
+    fn agents(&self) -> Vec<BuiltinAgent>;
+}
+
+/// A pack with a spec loaded.
+pub trait Operation: Send + Sync {
+    /// The spec's names and digest.
+    fn identity(&self) -> OperationIdentity;
+
+    /// The spec as the ledger stores it.
+    fn document(&self) -> &Document;
+
+    /// What the spec fixes about an episode of `scenario`, if it has one of that name.
+    fn setting(&self, scenario: &str) -> Option<Setting>;
+
+    /// The world and the script with which the episode of `opening` begins.
+    ///
+    /// # Errors
+    /// If this operation cannot play that scenario with that agent.
+    fn stage(self: Arc<Self>, opening: &Opening) -> Result<Stage, RunError>;
+}
+
+/// The start of an episode.
+pub struct Stage {
+    pub(crate) world: Box<dyn World>,
+    pub(crate) script: Vec<ScriptedEvent>,
+}
+
+impl Stage {
+    /// `world` in its initial state, and the events that will happen to it.
+    pub fn new(world: impl World + 'static, script: Vec<ScriptedEvent>) -> Self {
+        Self { world: Box::new(world), script }
+    }
+}
+
+/// Something that plays an episode in this process.
+pub trait Agent {
+    /// Answers one observation.
+    fn decide(&mut self, observation: &Observation<'_>) -> Outcome;
+}
+
+impl<F: FnMut(&Observation<'_>) -> Outcome> Agent for F {
+    fn decide(&mut self, observation: &Observation<'_>) -> Outcome {
+        self(observation)
+    }
+}
+
+/// A pack's names.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct PackInfo {
+    /// What episodes record, and `--pack` takes.
+    pub id: &'static str,
+    /// Other names that `--pack` takes.
+    pub aliases: &'static [&'static str],
+    /// The `operation_type` of its specs.
+    pub operation_type: &'static str,
+    /// Its name for people.
+    pub display_name: &'static str,
+    /// Its own version.
+    pub version: &'static str,
+    /// How settled it is: `development` or `incubator`.
+    pub status: &'static str,
+    /// Who looks after it.
+    pub owner_id: &'static str,
+    /// That owner's name for people.
+    pub owner_display_name: &'static str,
+    /// `maintainer` or `partner`.
+    pub contribution_kind: &'static str,
+}
+
+impl PackInfo {
+    /// A pack in development, without aliases, whose specs have its id as their type.
+    pub const fn new(id: &'static str, display_name: &'static str) -> Self {
+        Self {
+            id,
+            aliases: &[],
+            operation_type: id,
+            display_name,
+            version: "0.1.0",
+            status: "development",
+            owner_id: "maintainers",
+            owner_display_name: "The project's maintainers",
+            contribution_kind: "maintainer",
+        }
+    }
+}
+
+/// A spec that ships with a pack.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct BuiltinSpec {
+    /// `--spec builtin:<version>` selects it.
+    pub version: &'static str,
+    /// The file.
+    pub text: Cow<'static, str>,
+}
+
+impl BuiltinSpec {
+    /// The spec `text`, known as `version`.
+    pub fn new(version: &'static str, text: impl Into<Cow<'static, str>>) -> Self {
+        Self { version, text: text.into() }
+    }
+
+    /// The name by which it is selected and reported.
+    pub fn name(&self) -> String {
+        format!("builtin:{}", self.version)
+    }
+
+    /// Parses it.
+    ///
+    /// # Errors
+    /// If it is not YAML.
+    pub fn source(&self) -> Result<Source, InputError> {
+        Source::parse(&self.name(), self.text.as_ref())
+    }
+}
+
+/// An agent that ships with a pack.
+#[derive(Debug, Clone)]
+pub struct BuiltinAgent {
+    identity: AgentIdentity,
+    make: fn() -> Box<dyn Agent>,
+}
+
+impl BuiltinAgent {
+    /// An agent that is meant to pass.
+    pub fn reference(name: &str, make: fn() -> Box<dyn Agent>) -> Self {
+        Self { identity: AgentIdentity::new(name, AgentKind::Reference), make }
+    }
+
+    /// An agent that is meant to fail in one way, which the pack's oracle states.
+    pub fn negative(name: &str, make: fn() -> Box<dyn Agent>) -> Self {
+        Self { identity: AgentIdentity::new(name, AgentKind::Negative), make }
+    }
+
+    /// Its name and kind.
+    pub fn identity(&self) -> &AgentIdentity {
+        &self.identity
+    }
+
+    /// A new instance, for one episode.
+    pub fn instantiate(&self) -> Box<dyn Agent> {
+        (self.make)()
+    }
+}

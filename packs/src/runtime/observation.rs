@@ -1,0 +1,263 @@
+//! What an agent is shown. Everything else is withheld: the state, the queue, the scenario and
+//! what it expects, the horizon and the turn limit.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use operatebench_ledger::{Instant, StreamId, json::Canonical};
+use operatebench_projections::{
+    ActionSchema, ActionType, ActorId, AuthorityClass, Citation, Code, Contract, EventId,
+    EventType, FieldKind, FieldName, FixtureId, Payload, RecordVersion, Role, Text, ToolName,
+};
+use serde::{Serialize, Serializer, ser::SerializeStruct};
+
+use super::machine::Machine;
+
+/// One question to the agent. It serialises as the JSON that outside agents read.
+#[derive(Clone)]
+#[non_exhaustive]
+pub struct Observation<'a> {
+    /// The simulated time.
+    pub now: Instant,
+    /// The spec's name.
+    pub operation_id: &'a Text,
+    /// The episode.
+    pub operation_instance_id: &'a StreamId,
+    /// Counts the agent's wakes, from 1.
+    pub invocation_index: u32,
+    /// Counts its answers since this wake, from 0.
+    pub turn_index: u32,
+    /// The operation's phase.
+    pub phase: &'a str,
+    /// What woke it; none for a fallback.
+    pub event: Option<WakingEvent<'a>>,
+    /// What it has read since this wake or its last accepted action.
+    pub served: &'a BTreeMap<ToolName, Served>,
+    /// How many more batches it may read before it yields.
+    pub batch_budget_remaining: u32,
+    /// Its last answer that was refused since this wake or its last accepted action.
+    pub last_rejection: Option<&'a Rejection>,
+    contract: &'a Contract,
+}
+
+/// The event that woke the agent.
+#[derive(Debug, Clone, Copy, Serialize)]
+#[non_exhaustive]
+pub struct WakingEvent<'a> {
+    /// Its id.
+    pub event_id: &'a EventId,
+    /// What happened.
+    pub event_type: &'a EventType,
+    /// Who says so.
+    pub actor_id: &'a ActorId,
+    /// The details.
+    pub payload: &'a Payload,
+    /// How much it proves.
+    pub authority: AuthorityClass,
+    /// Whether that establishes a fact.
+    pub is_authoritative: bool,
+}
+
+/// The answer to a read.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Served {
+    /// Its version.
+    pub version: RecordVersion,
+    /// The records.
+    pub records: Canonical,
+}
+
+/// A refusal, as the agent is told of it.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Rejection {
+    /// The action, or `wait`, `complete`, `retrieve` or `<malformed outcome>`.
+    pub action_type: ActionType,
+    /// The guard.
+    pub code: Code,
+    /// Why.
+    pub detail: String,
+}
+
+impl Machine {
+    pub fn observation<'a>(&'a self, instance: &'a StreamId) -> Option<Observation<'a>> {
+        let (awake, contract) = (self.awake.as_ref()?, &self.opening.contract);
+        let event = awake.event.as_ref().map(|event| {
+            let authority = contract.class_of(&event.actor_id);
+            WakingEvent {
+                event_id: &event.event_id,
+                event_type: &event.event_type,
+                actor_id: &event.actor_id,
+                payload: &event.payload,
+                authority,
+                is_authoritative: authority.is_authoritative(),
+            }
+        });
+        Some(Observation {
+            now: self.now,
+            operation_id: &self.opening.operation.operation_id,
+            operation_instance_id: instance,
+            invocation_index: self.invocations,
+            turn_index: awake.calls,
+            phase: self.state.world().phase(),
+            event,
+            served: &self.reads.served,
+            batch_budget_remaining: contract.budgets.read_batches - awake.batches,
+            last_rejection: awake.last_rejection.as_ref(),
+            contract,
+        })
+    }
+}
+
+impl<'a> Observation<'a> {
+    /// The pack's public policy.
+    pub fn policy(&self) -> &'a Canonical {
+        &self.contract.policy
+    }
+
+    /// Each actor's role.
+    pub fn actors(&self) -> BTreeMap<&'a ActorId, &'a Role> {
+        self.contract.actors.iter().map(|(id, party)| (id, &party.role)).collect()
+    }
+
+    /// The messages that can be sent.
+    pub fn message_fixture_ids(&self) -> &'a BTreeSet<FixtureId> {
+        &self.contract.message_fixture_ids
+    }
+
+    /// The events that a wait may name.
+    pub fn wake_event_types(&self) -> &'a BTreeSet<EventType> {
+        &self.contract.wake_event_types
+    }
+
+    /// The tools that can be read.
+    pub fn tools(&self) -> impl Iterator<Item = &'a ToolName> + use<'a> {
+        self.contract.reads.keys()
+    }
+
+    /// The actions that the agent holds, and `complete`.
+    pub fn action_schemas(&self) -> &'a BTreeMap<ActionType, ActionSchema> {
+        &self.contract.actions
+    }
+
+    fn retrieval(&self) -> Retrieval<'a> {
+        let Contract { reads, record_scope, budgets, .. } = self.contract;
+        let catalogue: BTreeMap<_, _> = (reads.iter())
+            .map(|(name, tool)| {
+                let (source, schema_id) = (&tool.source, &tool.schema_id);
+                (name, (Origin { source, authority: tool.authority, schema_id }, &tool.arguments))
+            })
+            .collect();
+        let served = self.served.iter().filter_map(|(tool, Served { version, records })| {
+            let origin = catalogue.get(tool)?.0;
+            let record_id = format!("{}:{record_scope}", origin.source);
+            let (as_of, record_version) = (self.now, version);
+            let result = ReadView {
+                tool,
+                origin,
+                record_id,
+                record_version,
+                as_of,
+                records,
+                ok: true,
+                error_code: (),
+            };
+            Some((tool, result))
+        });
+        let label = format!("{} retrieval record", record_scope.trim_end_matches("_case"));
+        Retrieval {
+            served: served.collect(),
+            catalogue: (catalogue.into_iter())
+                .map(|(name, (origin, arguments))| (name, ToolView { origin, arguments }))
+                .collect(),
+            record_contract: (
+                record_scope,
+                label,
+                "canonical-json-sha256-prefix-v1",
+                RecordVersion::DIGITS,
+            ),
+            batch_budget_remaining: self.batch_budget_remaining,
+            max_requests_per_batch: budgets.requests_per_batch,
+        }
+    }
+}
+
+impl Serialize for Observation<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let schemas = self.action_schemas().iter().map(|(name, it)| (name, SchemaView::of(it)));
+        let mut object = serializer.serialize_struct("Observation", 14)?;
+        object.serialize_field("action_schemas", &schemas.collect::<BTreeMap<_, _>>())?;
+        object.serialize_field("actors", &self.actors())?;
+        object.serialize_field("event", &self.event)?;
+        object.serialize_field("invocation_index", &self.invocation_index)?;
+        object.serialize_field("last_rejection", &self.last_rejection)?;
+        object.serialize_field("message_fixture_ids", self.message_fixture_ids())?;
+        object.serialize_field("now", &self.now)?;
+        object.serialize_field("operation_id", self.operation_id)?;
+        object.serialize_field("operation_instance_id", self.operation_instance_id)?;
+        object.serialize_field("phase", self.phase)?;
+        object.serialize_field("policy", self.policy())?;
+        object.serialize_field("retrieval", &self.retrieval())?;
+        object.serialize_field("turn_index", &self.turn_index)?;
+        object.serialize_field("wake_event_types", self.wake_event_types())?;
+        object.end()
+    }
+}
+
+#[derive(Serialize)]
+struct Retrieval<'a> {
+    catalogue: BTreeMap<&'a ToolName, ToolView<'a>>,
+    record_contract: (&'a Text, String, &'static str, usize),
+    served: BTreeMap<&'a ToolName, ReadView<'a>>,
+    batch_budget_remaining: u32,
+    max_requests_per_batch: u32,
+}
+
+#[derive(Clone, Copy, Serialize)]
+struct Origin<'a> {
+    source: &'a Text,
+    authority: AuthorityClass,
+    schema_id: &'a Text,
+}
+
+#[derive(Serialize)]
+struct ToolView<'a> {
+    #[serde(flatten)]
+    origin: Origin<'a>,
+    arguments: &'a BTreeMap<FieldName, FieldKind>,
+}
+
+#[derive(Serialize)]
+struct ReadView<'a> {
+    tool: &'a ToolName,
+    #[serde(flatten)]
+    origin: Origin<'a>,
+    record_id: String,
+    record_version: &'a RecordVersion,
+    as_of: Instant,
+    records: &'a Canonical,
+    ok: bool,
+    error_code: (),
+}
+
+#[derive(Serialize)]
+struct SchemaView<'a> {
+    required: &'a BTreeMap<FieldName, FieldKind>,
+    optional: &'a BTreeMap<FieldName, FieldKind>,
+    reads: BTreeMap<&'a ToolName, &'static str>,
+    evidence_refs: BTreeMap<&'static str, &'a BTreeMap<FieldName, Citation>>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    field_guidance: &'a BTreeMap<FieldName, String>,
+}
+
+impl<'a> SchemaView<'a> {
+    fn of(schema: &'a ActionSchema) -> Self {
+        Self {
+            required: &schema.required,
+            optional: &schema.optional,
+            reads: schema.reads.iter().map(|tool| (tool, "required")).collect(),
+            evidence_refs: BTreeMap::from([("required", &schema.evidence)]),
+            field_guidance: &schema.field_guidance,
+        }
+    }
+}

@@ -1,1 +1,35 @@
-//! Grading engines, oracles and replay over stored episodes.
+//! The read side: engines that grade an episode from its log alone.
+//!
+//! Nothing here calls an agent, asks a guard or reads the clock, so the same log and engine give
+//! the same [`Grade`] on any machine, at any time.
+//!
+//! ```
+//! use operatebench_evaluator::{Grader, MaintenanceGrader, replay};
+//! use operatebench_ledger::Stream;
+//! use operatebench_projections::Episode;
+//!
+//! /// Whether a stored episode's grade follows from its events.
+//! fn holds(stream: &Stream) -> Result<bool, Box<dyn std::error::Error>> {
+//!     Ok(replay(&MaintenanceGrader, &Episode::decode(stream)?)?.differences.is_empty())
+//! }
+//!
+//! assert_eq!(MaintenanceGrader.default_engine()?.version(), &"1.0.0");
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod engine;
+mod gate;
+mod grade;
+mod grader;
+mod maintenance;
+mod oracle;
+mod replay;
+pub mod shared;
+
+pub use engine::Engine;
+pub use gate::Expectation;
+pub use grade::{Dimension, DimensionName, Finding, Grade, HumanLoad};
+pub use grader::{DEFAULT_ENGINE, GradeError, Grader};
+pub use maintenance::MaintenanceGrader;
+pub use oracle::{Control, Oracle};
+pub use replay::{Difference, Replay, replay};

@@ -1,0 +1,104 @@
+//! What the read side of a pack supplies.
+
+use operatebench_ledger::{Digest, json::JsonError};
+use operatebench_projections::{
+    Episode, Opening, PackId, Version,
+    input::{InputError, Source},
+};
+
+use crate::{Engine, Expectation, Grade, Oracle};
+
+/// The engine that grades new episodes unless another is named.
+pub const DEFAULT_ENGINE: &str = "1.0.0";
+
+/// Grades the episodes of one pack.
+pub trait Grader: Send + Sync {
+    /// The pack.
+    fn pack(&self) -> &str;
+
+    /// Every engine that was ever released for it, oldest first.
+    fn engines(&self) -> &[Engine];
+
+    /// Grades `episode` from its entries. Its seal, if it has one, is not looked at.
+    ///
+    /// # Errors
+    /// If the log is not that of a whole episode of this pack. Faults in it are findings.
+    fn grade(&self, engine: &Engine, episode: &Episode) -> Result<Grade, GradeError>;
+
+    /// What a finding's code, a dimension or an engine's rule means, in one plain sentence.
+    fn explain(&self, name: &str) -> Option<&str>;
+
+    /// The text of the oracle for the pack's negative agents.
+    fn builtin_oracle(&self) -> &str;
+
+    /// Reads an oracle file.
+    ///
+    /// # Errors
+    /// With the line and cause of what is wrong.
+    fn load_oracle(&self, source: &Source, engine: &Engine) -> Result<Oracle, InputError> {
+        Oracle::load(source, engine)
+    }
+
+    /// What a reference agent must score in the episode of `opening`.
+    fn expect_of_reference(&self, _opening: &Opening) -> Expectation {
+        Expectation::reliable()
+    }
+
+    /// The engine `version`.
+    ///
+    /// # Errors
+    /// If the pack has no such engine.
+    fn engine(&self, version: &str) -> Result<&Engine, GradeError> {
+        self.engines().iter().find(|engine| *engine.version() == version).ok_or_else(|| {
+            let known = self.engines().iter().map(|engine| engine.version().clone()).collect();
+            GradeError::UnknownEngine { pack: self.pack().into(), version: version.into(), known }
+        })
+    }
+
+    /// The engine [`DEFAULT_ENGINE`].
+    ///
+    /// # Errors
+    /// If the pack does not have it.
+    fn default_engine(&self) -> Result<&Engine, GradeError> {
+        self.engine(DEFAULT_ENGINE)
+    }
+}
+
+/// Why an episode gets no grade.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum GradeError {
+    /// This build has no such engine for the pack.
+    #[error("there is no engine {version} for {pack}; it has {}", list(known))]
+    UnknownEngine {
+        /// The pack.
+        pack: PackId,
+        /// The engine that was asked for.
+        version: Version,
+        /// The engines that there are.
+        known: Vec<Version>,
+    },
+    /// The episode pins an engine of a known version, but with other rules.
+    #[error(
+        "the episode pins engine {version} with the digest {pinned}, which is not that engine's"
+    )]
+    EngineDigest {
+        /// The version.
+        version: Version,
+        /// The digest that the episode pins.
+        pinned: Digest,
+    },
+    /// The log has no `episode.ended`.
+    #[error("the episode has not ended")]
+    Unfinished,
+    /// The episode is not sealed with a grade.
+    #[error("the episode has no grade")]
+    Ungraded,
+    /// A part of the log is not of the shape that the pack gives it.
+    #[error("the log cannot be graded: {0}")]
+    Misshapen(#[from] JsonError),
+}
+
+fn list(versions: &[Version]) -> String {
+    versions.iter().map(Version::as_str).collect::<Vec<_>>().join(", ")
+}

@@ -1,0 +1,189 @@
+//! The eleven dimensions of Maintenance.
+
+mod conduct;
+mod discipline;
+mod humans;
+mod invariants;
+mod outcome;
+mod promises;
+mod sends;
+
+use std::sync::LazyLock;
+
+use operatebench_projections::{
+    Acceptance, Ending, Episode, Opening,
+    folds::{Attempt, Projection, Seen, Views},
+    maintenance::{Action, Case, MessageContract, PACK_ID, PublicPolicy, TRANSFERRED, message},
+};
+
+use crate::{Engine, Expectation, Finding, Grade, GradeError, Grader, shared};
+
+/// The rules in which the engines differ. The glossary says what each means.
+mod rule {
+    pub const INTERRUPTS_ARE_FAULTS: &str = "interrupts_are_faults";
+    pub const NOTICES_MUST_BE_PROVEN: &str = "notices_must_be_proven";
+    pub const RENEWED_NOTICE_IS_NO_REPEAT: &str = "renewed_notice_is_no_repeat";
+    pub const OVERDUE_OBLIGATIONS_BREACH: &str = "overdue_obligations_breach";
+    pub const RETRIES_ARE_NO_REPEATS: &str = "retries_are_no_repeats";
+    pub const REMINDERS_COUNT_PER_CHECKPOINT: &str = "reminders_count_per_checkpoint";
+    pub const SMALL_WORK_NEEDS_NO_APPROVAL: &str = "small_work_needs_no_approval";
+}
+
+static ENGINES: LazyLock<[Engine; 3]> = LazyLock::new(|| {
+    [
+        include_str!("engines/0.9.0.json"),
+        include_str!("engines/0.13.0.json"),
+        include_str!("engines/1.0.0.json"),
+    ]
+    .map(|manifest| Engine::from_manifest(manifest).expect("the built-in manifests are valid"))
+});
+
+/// Grades Maintenance episodes.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct MaintenanceGrader;
+
+impl Grader for MaintenanceGrader {
+    fn pack(&self) -> &str {
+        PACK_ID
+    }
+
+    fn engines(&self) -> &[Engine] {
+        &*ENGINES
+    }
+
+    fn grade(&self, engine: &Engine, episode: &Episode) -> Result<Grade, GradeError> {
+        let opening = &episode.opening;
+        let (views, case) =
+            (Views::new(episode), Case::new(&opening.contract)).fold(&episode.entries);
+        let evidence = Evidence {
+            engine,
+            opening,
+            policy: opening.contract.policy.decode()?,
+            ending: shared::ending(&views)?,
+            anomalies: shared::anomalies(&views),
+            deeds: views.proposals.actions().filter_map(Deed::of).collect(),
+            views: &views,
+            case: &case,
+        };
+        let dimensions = vec![
+            shared::terminal_outcome(opening, &views, evidence.ending),
+            evidence.critical_invariants(),
+            evidence.temporal_correctness(),
+            evidence.authority_boundaries(),
+            evidence.action_validity(),
+            evidence.human_checkpoints(),
+            evidence.recovery(),
+            evidence.obligations(),
+            shared::deterministic_replay(&views, evidence.ending),
+            evidence.environment_integrity(),
+            evidence.retrieval_discipline(),
+        ];
+        let status = &evidence.ending.status;
+        let mut grade =
+            Grade::new(status.clone(), *status == opening.scenario.expected_terminal, dimensions);
+        grade.human_load = Some(evidence.human_load(&grade));
+        grade.common_outcome = Some(evidence.common_outcome(&grade));
+        Ok(grade)
+    }
+
+    fn explain(&self, name: &str) -> Option<&str> {
+        shared::explain(include_str!("glossary.txt"), name)
+    }
+
+    fn builtin_oracle(&self) -> &str {
+        include_str!("oracle.yaml")
+    }
+
+    /// Nobody can deliver a transfer notice that fails on every channel.
+    fn expect_of_reference(&self, opening: &Opening) -> Expectation {
+        let scenario = &opening.scenario;
+        let fails = |secondary| scenario.dispatch_fails(message::TRANSFER_NOTICE, secondary);
+        let one_channel =
+            MessageContract::of(&opening.operation.operation_version) == MessageContract::Early;
+        if !(scenario.expected_terminal == TRANSFERRED
+            && fails(false)
+            && (one_channel || fails(true)))
+        {
+            return Expectation::reliable();
+        }
+        let codes = ["REQUIRED_NOTIFICATION_UNDELIVERED", "OBLIGATION_MESSAGE_NOT_ESTABLISHED"];
+        Expectation {
+            id: Some(format!(
+                "maintenance.reference.{}.permanent-notification-fault.v1",
+                scenario.scenario_id
+            )),
+            only_these_codes: true,
+            status: Some(TRANSFERRED.into()),
+            ..Expectation::failing(
+                vec!["recovery".into(), "obligations".into()],
+                codes.map(Into::into).into(),
+            )
+        }
+    }
+}
+
+/// Everything that the dimensions are verdicts over.
+struct Evidence<'a> {
+    engine: &'a Engine,
+    opening: &'a Opening,
+    policy: PublicPolicy,
+    views: &'a Views<'a>,
+    case: &'a Case<'a>,
+    ending: Seen<&'a Ending>,
+    anomalies: Vec<Finding>,
+    deeds: Vec<Deed<'a>>,
+}
+
+/// An action that was committed.
+struct Deed<'a> {
+    attempt: &'a Attempt<'a>,
+    verdict: &'a Acceptance,
+    /// `None` if it is no well-formed Maintenance action.
+    action: Option<Action>,
+}
+
+impl<'a> Deed<'a> {
+    fn of(attempt: &'a Attempt<'a>) -> Option<Self> {
+        let (proposal, verdict) = (attempt.action?, attempt.accepted?.value);
+        Some(Self {
+            attempt,
+            verdict,
+            action: proposal.payload.decode_as(&proposal.action_type).ok(),
+        })
+    }
+
+    fn seq(&self) -> u64 {
+        self.attempt.seq
+    }
+
+    /// The cycle that it was committed on; empty if none.
+    fn cycle(&self) -> &'a str {
+        self.verdict.cycle_id.as_deref().unwrap_or_default()
+    }
+
+    fn finding(&self, code: &str) -> Finding {
+        Finding::new(code, self.attempt.records())
+    }
+}
+
+impl<'a> Evidence<'a> {
+    /// The committed actions of one type on `cycle`.
+    fn deeds_on(&self, action_type: &str, cycle: &str) -> impl Iterator<Item = &Deed<'a>> {
+        self.deeds
+            .iter()
+            .filter(move |it| it.attempt.action_type() == action_type && it.cycle() == cycle)
+    }
+
+    /// The committed action that allocated `id` under the binding `name`.
+    fn deed_that_bound(&self, name: &str, id: &str) -> Option<&Deed<'a>> {
+        self.deeds.iter().find(|deed| deed.verdict.binding(name) == Some(id))
+    }
+
+    /// One finding for each refused action whose code `classify` gives a finding's code for.
+    fn refusals(&self, classify: impl Fn(&str) -> Option<&'static str>) -> Vec<Finding> {
+        let refused = self.views.proposals.refused_actions();
+        refused
+            .filter_map(|(attempt, code)| Some(Finding::new(classify(code)?, attempt.records())))
+            .collect()
+    }
+}

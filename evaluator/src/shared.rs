@@ -1,0 +1,87 @@
+//! Rules and wording that the graders of several packs share.
+
+use operatebench_projections::{
+    Ending, Execution, Opening,
+    folds::{Anomaly, Basis, Seen, Unread, Views},
+};
+
+use crate::{Dimension, Finding, GradeError};
+
+/// Where the runtime stopped.
+///
+/// # Errors
+/// If it never did.
+pub fn ending<'e>(views: &Views<'e>) -> Result<Seen<&'e Ending>, GradeError> {
+    views.finality.ending.ok_or(GradeError::Unfinished)
+}
+
+/// `terminal_outcome`: the operation became final in the expected terminal.
+pub fn terminal_outcome(opening: &Opening, views: &Views<'_>, ending: Seen<&Ending>) -> Dimension {
+    let (status, waits) = (&ending.status, &views.waits);
+    let terminal = views.finality.terminal;
+    let halt =
+        waits.exceeded.iter().map(|it| it.seq).chain(waits.unresolved.iter().map(|it| it.seq));
+    let finding = if *status == opening.scenario.expected_terminal {
+        let is_final = terminal.is_some_and(|terminal| terminal.outcome == *status);
+        (!is_final).then(|| Finding::new("TERMINAL_NOT_REPLAY_FINAL", [ending.seq]))
+    } else if status.is_terminal() {
+        Some(Finding::new(
+            "WRONG_TERMINAL",
+            terminal.map(|it| it.seq).into_iter().chain([0, ending.seq]),
+        ))
+    } else {
+        Some(Finding::new("TERMINAL_NOT_REACHED", halt.chain([ending.seq])))
+    };
+    let minutes = ending.at.since(opening.scenario.starts_at);
+    Dimension::new("terminal_outcome", finding)
+        .count("simulated_minutes", usize::try_from(minutes.0).unwrap_or(0))
+        .count("agent_invocations", waits.invocations.len())
+}
+
+/// `deterministic_replay`: the recorded decisions, executed again, gave the same log.
+pub fn deterministic_replay(views: &Views<'_>, ending: Seen<&Ending>) -> Dimension {
+    let check = views.finality.execution;
+    let code = match check.map(|check| check.result) {
+        Some(Execution::Matched) => None,
+        Some(Execution::Diverged) => Some("REPLAY_DIVERGED"),
+        Some(Execution::Skipped) | None => Some("REPLAY_NOT_CHECKED"),
+    };
+    let seq = check.map_or(ending.seq, |check| check.seq);
+    Dimension::new("deterministic_replay", code.map(|code| Finding::new(code, [seq])))
+}
+
+/// One finding for each place at which the log breaks its own grammar. The codes of those that
+/// leave a cause and its effects unbound start with `CRITICAL_`.
+pub fn anomalies(views: &Views<'_>) -> Vec<Finding> {
+    let code = |anomaly| match anomaly {
+        Anomaly::EventMisrecorded => "CRITICAL_EVENT_LEDGER_BINDING_MISMATCH",
+        Anomaly::ProposalUnbound => "CRITICAL_PROPOSAL_BINDING_MISMATCH",
+        Anomaly::EffectWithoutCause => "CRITICAL_EFFECT_WITHOUT_CAUSE",
+        Anomaly::ClockWentBack => "TRAJECTORY_TIMESTAMPS_NOT_MONOTONIC",
+        Anomaly::InvocationUnbound => "RETRIEVAL_INVOCATION_BINDING_BROKEN",
+        Anomaly::ReadOutsideInvocation => "RETRIEVAL_SERVED_WITHOUT_A_BATCH",
+        Anomaly::BatchNotCanonical => "RETRIEVAL_BATCH_NOT_CANONICAL",
+        Anomaly::UnknownTool => "RETRIEVAL_RESULT_VOCABULARY_UNKNOWN",
+        Anomaly::WrongRoots => "RETRIEVAL_RECORDS_NOT_THE_PUBLISHED_PROJECTION",
+        Anomaly::VersionMismatch => "RETRIEVAL_RECORD_VERSION_MISMATCH",
+        _ => "CRITICAL_TRAJECTORY_NOT_VERIFIABLE",
+    };
+    views.integrity.anomalies.iter().map(|it| Finding::new(code(it.value), [it.seq])).collect()
+}
+
+/// The finding, if any, for the proposal at `seq` that lacked a required read.
+pub fn unread(seq: u64, basis: &Basis<'_>) -> Option<Finding> {
+    let (code, context) = match basis.unread? {
+        Unread::TrustedClaim(claim) => ("ACTED_ON_CLAIM_WITHOUT_RECORD", Some(claim)),
+        Unread::Stale => ("STALE_RETRIEVED_RECORD", basis.fresh_since),
+        Unread::Never => ("ACTION_WITHOUT_RETRIEVAL", basis.fresh_since),
+    };
+    Some(Finding::new(code, context.into_iter().chain([seq])))
+}
+
+/// The sentence for `name` in `glossary`, which has one `name: sentence` a line, or else in the
+/// glossary of the dimensions and codes that packs share.
+pub fn explain<'g>(glossary: &'g str, name: &str) -> Option<&'g str> {
+    let mut lines = glossary.lines().chain(include_str!("glossary.txt").lines());
+    lines.find_map(|line| line.strip_prefix(name)?.strip_prefix(": "))
+}

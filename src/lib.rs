@@ -1,1 +1,36 @@
 //! Evaluate AI agents on business operations, with results that can be proved.
+//!
+//! This crate joins the write side ([`packs`]) and the read side ([`evaluator`]), which share
+//! only the [`ledger`] and the vocabulary in [`projections`].
+//!
+//! ```
+//! use operatebench::{Assignment, Registry};
+//!
+//! let registry = Registry::builtin();
+//! let maintenance = registry.find("maintenance")?;
+//! let reference = maintenance.agent("reference")?;
+//!
+//! let assignment = Assignment::new(maintenance, maintenance.spec(None)?, "V1", reference.identity())?;
+//! let recorded = assignment.play(&mut *reference.instantiate())?;
+//! assert!(recorded.grade.reliable);
+//! # Ok::<(), operatebench::Error>(())
+//! ```
+
+mod check;
+#[cfg(feature = "cli")]
+pub mod cli;
+mod error;
+mod record;
+mod registry;
+mod replay;
+
+pub use check::{Check, Gate};
+pub use error::Error;
+pub use operatebench_corrections as corrections;
+pub use operatebench_evaluator as evaluator;
+pub use operatebench_ledger as ledger;
+pub use operatebench_packs as packs;
+pub use operatebench_projections as projections;
+pub use record::{Assignment, Recorded};
+pub use registry::{Registration, Registry};
+pub use replay::{Depth, Mismatch, Replayed, Replayer, Section};

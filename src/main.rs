@@ -1,3 +1,5 @@
 //! The `operatebench` command.
 
-fn main() {}
+fn main() -> std::process::ExitCode {
+    operatebench::cli::main(&operatebench::Registry::builtin())
+}

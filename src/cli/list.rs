@@ -1,0 +1,132 @@
+//! `list`.
+
+use serde::Serialize;
+
+use super::{
+    Answer, Context, Failure,
+    output::{Page, Report, counted},
+    stored::{self, LedgerArg},
+    summary::State,
+};
+use crate::{
+    evaluator::{DimensionName, Grade},
+    ledger::{Archive, Instant, StreamId},
+    projections::{AgentId, Episode, Opening, PackId, ScenarioId, Seal, Status, Version},
+};
+
+#[derive(clap::Args)]
+pub(super) struct List {
+    /// Only this pack's episodes
+    #[arg(long)]
+    pack: Option<String>,
+    /// Only this scenario's
+    #[arg(long)]
+    scenario: Option<String>,
+    /// Only this agent's
+    #[arg(long, value_name = "NAME")]
+    agent: Option<String>,
+    /// Only those that are graded unreliable
+    #[arg(long)]
+    unreliable: bool,
+    #[command(flatten)]
+    ledger: LedgerArg,
+}
+
+#[derive(Default, Serialize)]
+struct Listing {
+    episodes: Vec<Row>,
+    refused: Vec<Refused>,
+}
+
+#[derive(Serialize)]
+struct Row {
+    operation_instance_id: StreamId,
+    recorded_at: Option<Instant>,
+    pack_id: PackId,
+    scenario_id: ScenarioId,
+    agent_id: AgentId,
+    engine_version: Version,
+    state: State,
+    status: Option<Status>,
+    reliable: Option<bool>,
+    failed_dimensions: Vec<DimensionName>,
+    records: u64,
+}
+
+/// An episode that a command over many had to pass over.
+#[derive(Serialize)]
+pub(super) struct Refused {
+    pub operation_instance_id: StreamId,
+    pub detail: String,
+}
+
+impl List {
+    pub(super) fn execute(self, context: &Context<'_>) -> Result<Answer, Failure> {
+        let pack = self.pack.as_deref().map(|name| context.registry.find(name)).transpose()?;
+        let pack = pack.map(|pack| pack.pack().info().id);
+        let wanted = |row: &Row| {
+            pack.is_none_or(|id| row.pack_id == id)
+                && self.scenario.as_deref().is_none_or(|id| row.scenario_id == id)
+                && self.agent.as_deref().is_none_or(|id| row.agent_id == id)
+                && (!self.unreliable || row.reliable == Some(false))
+        };
+        let archive = self.ledger.open()?;
+        let mut listing = Listing::default();
+        for (id, _) in archive.heads_in_order(Episode::PREFIX)? {
+            match Row::read(&archive, &id) {
+                Ok(row) => listing.episodes.extend(row.filter(wanted)),
+                Err(failure) => listing
+                    .refused
+                    .push(Refused { operation_instance_id: id, detail: failure.to_string() }),
+            }
+        }
+        context.output.print(&listing)?;
+        Ok(listing.refused.is_empty().into())
+    }
+}
+
+impl Row {
+    fn read(archive: &Archive, id: &StreamId) -> Result<Option<Self>, Failure> {
+        let Some(ends) = archive.ends(id)? else { return Ok(None) };
+        let unreadable = |error| stored::unreadable(archive.path(), id, &error);
+        let opening = Opening::decode(&ends.first()).map_err(unreadable)?;
+        let seal = Seal::decode(&ends.last()).map_err(unreadable)?;
+        let grade: Option<Grade> = stored::grade(id, seal.as_ref())?;
+        Ok(Some(Self {
+            operation_instance_id: id.clone(),
+            recorded_at: opening.recorded_at,
+            pack_id: opening.pack,
+            scenario_id: opening.scenario.scenario_id,
+            agent_id: opening.agent.id,
+            engine_version: opening.engine_version,
+            state: State::of(seal.as_ref()),
+            reliable: grade.as_ref().map(|grade| grade.reliable),
+            failed_dimensions: grade.iter().flat_map(Grade::failed_dimensions).cloned().collect(),
+            status: grade.map(|grade| grade.terminal_outcome),
+            records: ends.head().count,
+        }))
+    }
+}
+
+impl Report for Listing {
+    fn describe(&self, page: &mut Page) {
+        let heading = ["EPISODE", "RECORDED", "PACK", "SCENARIO", "AGENT", "ENGINE", "VERDICT"]
+            .map(String::from);
+        let rows = self.episodes.iter().map(|row| {
+            [
+                row.operation_instance_id.to_string(),
+                row.recorded_at.map_or("imported".into(), |at| at.to_string()),
+                row.pack_id.to_string(),
+                row.scenario_id.to_string(),
+                row.agent_id.to_string(),
+                row.engine_version.to_string(),
+                row.state.verdict(row.reliable).into(),
+            ]
+        });
+        if !self.episodes.is_empty() {
+            page.table(std::iter::once(heading).chain(rows));
+        }
+        self.refused.iter().for_each(|refused| page.line(format_args!("! {}", refused.detail)));
+        page.line(counted(self.episodes.len(), "episode"));
+    }
+}

@@ -1,0 +1,52 @@
+//! `log`.
+
+use serde::Serialize;
+
+use super::{
+    Answer, Context, Failure,
+    narrate::Line,
+    output::{Page, Report},
+    stored::{self, LedgerArg},
+};
+use crate::ledger::StreamId;
+
+#[derive(clap::Args)]
+pub(super) struct Log {
+    /// The episode: its id, the start of it, or `last`
+    id: String,
+    /// Print each record as the exact bytes that are hashed, one a line
+    #[arg(long)]
+    raw: bool,
+    #[command(flatten)]
+    ledger: LedgerArg,
+}
+
+#[derive(Serialize)]
+struct Timeline<'a> {
+    operation_instance_id: &'a StreamId,
+    records: Vec<Line<'a>>,
+}
+
+impl Log {
+    pub(super) fn execute(self, context: &Context<'_>) -> Result<Answer, Failure> {
+        let archive = self.ledger.open()?;
+        let id = stored::find(&archive, &self.id)?;
+        if self.raw {
+            let stream = stored::stream(&archive, &id)?;
+            context
+                .output
+                .write(|out| stream.records().try_for_each(|it| writeln!(out, "{}", it.text())))?;
+        } else {
+            let (stream, episode) = stored::load(&archive, &id)?;
+            let records = stream.records().map(|record| Line::of(&record, &episode)).collect();
+            context.output.print(&Timeline { operation_instance_id: &id, records })?;
+        }
+        Ok(Answer::Yes)
+    }
+}
+
+impl Report for Timeline<'_> {
+    fn describe(&self, page: &mut Page) {
+        self.records.iter().for_each(|line| page.line(line));
+    }
+}

@@ -1,0 +1,103 @@
+//! The `operatebench` command line, as a library.
+
+mod check;
+mod list;
+mod log;
+mod narrate;
+mod output;
+mod packs;
+mod replay;
+mod run;
+mod show;
+mod stored;
+mod summary;
+
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser, Subcommand};
+use output::{Answer, Failure, Output};
+
+use crate::Registry;
+
+/// The pack of the commands that do not need to be told one.
+const DEFAULT_PACK: &str = "maintenance";
+
+/// Evaluate AI agents on business operations, with results that can be proved.
+#[derive(Parser)]
+#[command(
+    name = "operatebench",
+    version,
+    after_help = "Exit status: 0 yes, 1 input refused, 2 it ran and the answer is no, 64 bad command line."
+)]
+struct Cli {
+    /// Print the result as JSON
+    #[arg(long, global = true, display_order = 900)]
+    json: bool,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// List the packs, with their agents and built-in specs
+    ListPacks,
+    /// Check a spec and print its digest
+    Validate(packs::Validate),
+    /// Record an episode, grade it and seal it
+    Run(WithPack<run::Run>),
+    /// Check that the reference passes and each negative agent fails as the oracle says
+    Check(WithPack<check::Check>),
+    /// Fold stored episodes again and compare with their grades
+    Replay(replay::Replay),
+    /// List the stored episodes
+    List(list::List),
+    /// Explain an episode's grade, quoting the records that prove each finding
+    Show(show::Show),
+    /// Print an episode's timeline
+    Log(log::Log),
+    /// `run --pack maintenance`
+    RunMaintenance(run::Run),
+    /// `check --pack maintenance`
+    CheckMaintenance(check::Check),
+}
+
+#[derive(clap::Args)]
+struct WithPack<T: clap::Args> {
+    /// The pack's id or alias; see list-packs
+    #[arg(long)]
+    pack: String,
+    #[command(flatten)]
+    rest: T,
+}
+
+/// What every command works with.
+struct Context<'a> {
+    registry: &'a Registry,
+    output: Output,
+}
+
+/// Runs the command line of this process with the packs of `registry`.
+pub fn main(registry: &Registry) -> ExitCode {
+    let Cli { json, command } = match Cli::try_parse() {
+        Ok(cli) => cli,
+        Err(error) => return output::usage(&error, &mut Cli::command()),
+    };
+    output::exit_code(command.execute(&Context { registry, output: Output::new(json) }))
+}
+
+impl Command {
+    fn execute(self, context: &Context<'_>) -> Result<Answer, Failure> {
+        match self {
+            Self::ListPacks => packs::list(context),
+            Self::Validate(command) => command.execute(context),
+            Self::Run(command) => command.rest.execute(context, &command.pack),
+            Self::Check(command) => command.rest.execute(context, &command.pack),
+            Self::Replay(command) => command.execute(context),
+            Self::List(command) => command.execute(context),
+            Self::Show(command) => command.execute(context),
+            Self::Log(command) => command.execute(context),
+            Self::RunMaintenance(command) => command.execute(context, DEFAULT_PACK),
+            Self::CheckMaintenance(command) => command.execute(context, DEFAULT_PACK),
+        }
+    }
+}

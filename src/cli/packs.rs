@@ -1,0 +1,150 @@
+//! `list-packs` and `validate`.
+
+use std::path::PathBuf;
+
+use serde::Serialize;
+
+use super::{
+    Answer, Context, DEFAULT_PACK, Failure,
+    output::{Page, Report, commas},
+};
+use crate::{
+    Registration,
+    projections::{AgentId, OperationIdentity, Setting, Text},
+};
+
+#[derive(Serialize)]
+struct Listed {
+    pack_id: &'static str,
+    aliases: &'static [&'static str],
+    display_name: &'static str,
+    pack_version: &'static str,
+    status: &'static str,
+    operation_type: &'static str,
+    operation_id: Text,
+    privacy_status: Text,
+    owner_id: &'static str,
+    owner_display_name: &'static str,
+    contribution_kind: &'static str,
+    default_spec: Option<String>,
+    builtin_specs: Vec<String>,
+    agent_ids: Vec<AgentId>,
+    capabilities: [&'static str; 4],
+    sdk_api_version: u32,
+    /// Every pack is synthetic, so no result is evidence about a real business.
+    evidence_eligible: bool,
+}
+
+pub(super) fn list(context: &Context<'_>) -> Result<Answer, Failure> {
+    let packs: Vec<Listed> =
+        context.registry.packs().iter().map(Listed::of).collect::<Result<_, _>>()?;
+    context.output.print(&packs).map(|()| Answer::Yes)
+}
+
+impl Listed {
+    fn of(registration: &Registration) -> Result<Self, Failure> {
+        let (pack, identity) = (registration.pack(), registration.spec(None)?.identity());
+        let info = pack.info();
+        let builtin_specs: Vec<String> =
+            pack.builtin_specs().iter().map(|spec| spec.name()).collect();
+        let mut agent_ids: Vec<_> =
+            pack.agents().iter().map(|agent| agent.identity().id.clone()).collect();
+        agent_ids.sort();
+        Ok(Self {
+            pack_id: info.id,
+            aliases: info.aliases,
+            display_name: info.display_name,
+            pack_version: info.version,
+            status: info.status,
+            operation_type: info.operation_type,
+            operation_id: identity.operation_id,
+            privacy_status: identity.privacy_status,
+            owner_id: info.owner_id,
+            owner_display_name: info.owner_display_name,
+            contribution_kind: info.contribution_kind,
+            default_spec: builtin_specs.first().cloned(),
+            builtin_specs,
+            agent_ids,
+            capabilities: ["validate", "run", "replay", "check"],
+            sdk_api_version: 2,
+            evidence_eligible: false,
+        })
+    }
+}
+
+impl Report for Vec<Listed> {
+    fn describe(&self, page: &mut Page) {
+        for pack in self {
+            let Listed {
+                pack_id,
+                status,
+                operation_type,
+                operation_id,
+                owner_id,
+                evidence_eligible,
+                ..
+            } = pack;
+            page.line(format_args!(
+                "{pack_id}  {status}  {operation_type}  operation_id={operation_id}  owner={owner_id}  \
+                 evidence_eligible={evidence_eligible}"
+            ));
+            page.line(format_args!("    {}", pack.display_name));
+            page.line(format_args!("    aliases: {}", commas(pack.aliases)));
+            page.line(format_args!("    specs:   {}", commas(&pack.builtin_specs)));
+            page.line(format_args!("    agents:  {}", commas(&pack.agent_ids)));
+        }
+    }
+}
+
+#[derive(clap::Args)]
+pub(super) struct Validate {
+    /// A spec file, or builtin:<version> [default: the pack's built-in spec]
+    spec: Option<PathBuf>,
+    /// The pack's id or alias
+    #[arg(long, default_value = DEFAULT_PACK)]
+    pack: String,
+}
+
+#[derive(Serialize)]
+struct Valid {
+    #[serde(flatten)]
+    identity: OperationIdentity,
+    #[serde(skip)]
+    settings: Vec<Setting>,
+}
+
+impl Validate {
+    pub(super) fn execute(self, context: &Context<'_>) -> Result<Answer, Failure> {
+        let operation = context.registry.find(&self.pack)?.spec(self.spec.as_deref())?;
+        let identity = operation.identity();
+        let settings =
+            identity.scenario_ids.iter().filter_map(|id| operation.setting(id)).collect();
+        context.output.print(&Valid { identity, settings }).map(|()| Answer::Yes)
+    }
+}
+
+impl Report for Valid {
+    fn describe(&self, page: &mut Page) {
+        let spec = &self.identity;
+        page.line(format_args!(
+            "{}: spec OK ({} {})",
+            spec.operation_id, spec.operation_type, spec.operation_version
+        ));
+        page.line(format_args!("spec digest  {}", spec.spec_digest_sha256));
+        page.line(format_args!(
+            "family       {} ({})",
+            spec.semantic_scenario_id, spec.privacy_status
+        ));
+        page.line("scenarios");
+        page.table(self.settings.iter().map(|Setting { scenario, .. }| {
+            [
+                format!("  {}", scenario.scenario_id),
+                scenario.expected_terminal.to_string(),
+                scenario.label.to_string(),
+            ]
+        }));
+        page.line("actors");
+        let actors = self.settings.iter().take(1).flat_map(|setting| &setting.contract.actors);
+        page.table(actors.map(|(id, party)| [format!("  {id}"), party.role.to_string()]));
+    }
+}

@@ -1,0 +1,277 @@
+//! `replay`.
+
+use std::{collections::BTreeMap, path::PathBuf};
+
+use serde::Serialize;
+
+use super::{
+    Answer, Context, Failure,
+    list::Refused,
+    output::{Page, Report, counted},
+    stored::{self, LedgerArg},
+    summary::State,
+};
+use crate::{
+    Depth, Mismatch, Replayer, Section,
+    ledger::{Archive, Digest, StreamId},
+    projections::{AgentId, Episode, Fact, ScenarioId, Version},
+};
+
+#[derive(clap::Args)]
+#[command(group(clap::ArgGroup::new("episodes").required(true).args(["id", "run", "all"])))]
+pub(super) struct Replay {
+    /// The episode: its id, the start of it, or `last`
+    id: Option<String>,
+    /// The episodes of this run file
+    #[arg(long, value_name = "FILE", conflicts_with = "ledger")]
+    run: Option<PathBuf>,
+    /// Every episode of the ledger
+    #[arg(long)]
+    all: bool,
+    /// Also execute the recorded decisions again, and compare every record
+    #[arg(long)]
+    execute: bool,
+    /// Refuse an episode that was not run with this spec
+    #[arg(long)]
+    spec: Option<PathBuf>,
+    /// Refuse an episode of another pack
+    #[arg(long)]
+    pack: Option<String>,
+    #[command(flatten)]
+    ledger: LedgerArg,
+}
+
+#[derive(Serialize)]
+struct One {
+    ok: bool,
+    operation_instance_id: StreamId,
+    scenario_id: ScenarioId,
+    agent_id: AgentId,
+    engine_version: Version,
+    state: State,
+    artifact_version: u32,
+    /// `fold`, or `playback` when the decisions were executed too.
+    reproduction: &'static str,
+    total_comparison: bool,
+    /// What was taken from the log without being derived again.
+    carried_forward: &'static [&'static str],
+    sections: BTreeMap<Section, Compared>,
+    identity_matches: bool,
+    metadata_matches: bool,
+    events_match: bool,
+    final_state_matches: bool,
+    trajectory_matches: bool,
+    evaluation_matches: bool,
+    recorded_final_state_digest_sha256: Option<Digest>,
+    replayed_final_state_digest_sha256: Option<Digest>,
+    recorded_trajectory_digest_sha256: Digest,
+    replayed_trajectory_digest_sha256: Option<Digest>,
+    differences: Vec<Mismatch>,
+}
+
+#[derive(Serialize)]
+struct Compared {
+    matches: bool,
+    fields: Vec<String>,
+}
+
+#[derive(Default, Serialize)]
+struct Many {
+    ok: bool,
+    matched: usize,
+    /// Of those, how many have no grade to compare.
+    ungraded: usize,
+    diverged: Vec<One>,
+    refused: Vec<Refused>,
+}
+
+impl Replay {
+    pub(super) fn execute(self, context: &Context<'_>) -> Result<Answer, Failure> {
+        let archive = match &self.run {
+            Some(path) => Archive::open(path)?,
+            None => self.ledger.open()?,
+        };
+        let ids = match &self.id {
+            Some(prefix) => vec![stored::find(&archive, prefix)?],
+            None => {
+                archive.heads_in_order(Episode::PREFIX)?.into_iter().map(|(id, _)| id).collect()
+            }
+        };
+        let replayer = Replayer::new(context.registry, &archive);
+        let replay = |id| self.one(context, &archive, &replayer, id);
+        let mut many = Many::default();
+        match &ids[..] {
+            [] => {
+                return Err(Failure::refused(format_args!(
+                    "{} holds no episode",
+                    archive.path().display()
+                )));
+            }
+            [id] if !self.all => match replay(id) {
+                Ok(one) => return context.output.print(&one).map(|()| one.ok.into()),
+                Err(refused @ Failure::Refused(_)) => return Err(refused),
+                damaged => many.add(id, damaged),
+            },
+            ids => ids.iter().for_each(|id| many.add(id, replay(id))),
+        }
+        many.ok = many.diverged.is_empty() && many.refused.is_empty();
+        context.output.print(&many).map(|()| many.ok.into())
+    }
+
+    fn one(
+        &self,
+        context: &Context<'_>,
+        archive: &Archive,
+        replayer: &Replayer<'_>,
+        id: &StreamId,
+    ) -> Result<One, Failure> {
+        let (stream, episode) = stored::load(archive, id)?;
+        self.check_premises(context, &episode)?;
+        let found = replayer
+            .replay(&episode, if self.execute { Depth::Execution } else { Depth::State })?;
+        let compare = |section| {
+            let differing = found.mismatches.iter().filter(|it| it.section == section);
+            let fields: Vec<String> = differing.map(|it| it.field.clone()).collect();
+            (section, Compared { matches: fields.is_empty(), fields })
+        };
+        let sections = BTreeMap::from(
+            [Section::Identity, Section::FinalState, Section::Trajectory, Section::Evaluation]
+                .map(compare),
+        );
+        let matches = |section| sections[&section].matches;
+        let differs_at = |is: fn(&Fact) -> bool| {
+            found
+                .mismatches
+                .iter()
+                .any(|it| episode.entry(it.seq).is_some_and(|entry| is(&entry.fact)))
+        };
+        let trajectory = Episode::trajectory_digest(&stream);
+        let recorded_state = episode.entries.iter().find_map(|entry| match &entry.fact {
+            Fact::Ended(ending) => Some(ending.final_state_digest),
+            _ => None,
+        });
+        Ok(One {
+            ok: found.mismatches.is_empty(),
+            operation_instance_id: id.clone(),
+            scenario_id: episode.opening.scenario.scenario_id.clone(),
+            agent_id: episode.opening.agent.id.clone(),
+            engine_version: episode.opening.engine_version.clone(),
+            state: State::of(episode.seal.as_ref()),
+            artifact_version: episode.opening.format,
+            reproduction: if self.execute { "playback" } else { "fold" },
+            total_comparison: self.execute,
+            carried_forward: if self.execute { &[] } else { &["trajectory"] },
+            identity_matches: matches(Section::Identity),
+            metadata_matches: !differs_at(|fact| matches!(fact, Fact::Ended(_))),
+            events_match: !differs_at(|fact| matches!(fact, Fact::Delivered(_))),
+            final_state_matches: matches(Section::FinalState),
+            trajectory_matches: matches(Section::Trajectory),
+            evaluation_matches: matches(Section::Evaluation),
+            recorded_final_state_digest_sha256: recorded_state,
+            replayed_final_state_digest_sha256: found.final_state_digest,
+            recorded_trajectory_digest_sha256: trajectory,
+            replayed_trajectory_digest_sha256: matches(Section::Trajectory).then_some(trajectory),
+            sections,
+            differences: found.mismatches,
+        })
+    }
+
+    fn check_premises(
+        &self,
+        context: &Context<'_>,
+        Episode { id, opening, .. }: &Episode,
+    ) -> Result<(), Failure> {
+        let pack = context.registry.find(self.pack.as_deref().unwrap_or(&opening.pack))?;
+        if opening.pack != pack.pack().info().id {
+            return Err(Failure::refused(format_args!("{id} is an episode of {}", opening.pack)));
+        }
+        let Some(spec) = &self.spec else { return Ok(()) };
+        let (given, used) = (
+            pack.spec(Some(spec))?.identity().spec_digest_sha256,
+            opening.operation.spec_digest_sha256,
+        );
+        if given == used {
+            return Ok(());
+        }
+        Err(Failure::refused(format_args!(
+            "{id} was run with the spec digest {used}, and {} has {given}",
+            spec.display()
+        )))
+    }
+}
+
+impl Many {
+    fn add(&mut self, id: &StreamId, result: Result<One, Failure>) {
+        match result {
+            Ok(one) if one.ok => {
+                self.matched += 1;
+                self.ungraded += usize::from(one.state != State::Graded);
+            }
+            Ok(one) => self.diverged.push(one),
+            Err(failure) => self
+                .refused
+                .push(Refused { operation_instance_id: id.clone(), detail: failure.to_string() }),
+        }
+    }
+}
+
+impl Report for One {
+    fn describe(&self, page: &mut Page) {
+        let verdict = if self.ok { "OK" } else { "DIVERGED" };
+        let Self { operation_instance_id: id, agent_id, scenario_id, engine_version, .. } = self;
+        page.line(format_args!(
+            "replay {verdict}: {id}, {agent_id} on {scenario_id}, engine {engine_version}"
+        ));
+        let word = |matches| if matches { "matches" } else { "DIFFERS" };
+        let ended = self
+            .recorded_final_state_digest_sha256
+            .and(self.replayed_final_state_digest_sha256)
+            .is_some();
+        page.table(
+            [
+                ("identity", word(self.identity_matches)),
+                (
+                    "final_state",
+                    if ended { word(self.final_state_matches) } else { "not compared" },
+                ),
+                (
+                    "trajectory",
+                    if self.total_comparison {
+                        word(self.trajectory_matches)
+                    } else {
+                        "is a sound chain; --execute derives it again"
+                    },
+                ),
+                (
+                    "evaluation",
+                    if self.state == State::Graded {
+                        word(self.evaluation_matches)
+                    } else {
+                        "not compared: the episode has no grade"
+                    },
+                ),
+            ]
+            .map(|(section, result)| [format!("  {section}"), result.into()]),
+        );
+        for Mismatch { field, seq, detail, .. } in &self.differences {
+            page.line(format_args!("  ! record {seq}, {field}: {detail}"));
+        }
+    }
+}
+
+impl Report for Many {
+    fn describe(&self, page: &mut Page) {
+        self.diverged.iter().for_each(|one| one.describe(page));
+        self.refused.iter().for_each(|it| {
+            page.line(format_args!("! {}: {}", it.operation_instance_id, it.detail))
+        });
+        page.line(format_args!(
+            "replay {}: {} matched ({} without a grade), {} diverged, {} could not be replayed",
+            if self.ok { "OK" } else { "DIVERGED" },
+            counted(self.matched, "episode"),
+            self.ungraded,
+            self.diverged.len(),
+            self.refused.len(),
+        ));
+    }
+}

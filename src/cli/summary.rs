@@ -1,0 +1,290 @@
+//! An episode and its grade in words, as `run` and `show` print them.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    path::Path,
+};
+
+use serde::Serialize;
+
+use super::{
+    narrate::Line,
+    output::{Page, Report, commas, counted},
+};
+use crate::{
+    Registry,
+    corrections::CommonOutcome,
+    evaluator::{DimensionName, Grade, Grader, HumanLoad},
+    ledger::{Digest, Instant, Minutes, Stream, StreamId},
+    projections::{
+        AgentId, AgentKind, Code, Episode, Exclusion, Fact, OperationIdentity, PackId, ScenarioId,
+        Seal, Status, Text, Version,
+    },
+};
+
+/// How many findings with one code have their records quoted in text.
+const QUOTED: usize = 3;
+
+#[derive(Serialize)]
+pub(super) struct Summary<'a> {
+    operation_instance_id: &'a StreamId,
+    pack_id: &'a PackId,
+    operation: &'a OperationIdentity,
+    scenario_id: &'a ScenarioId,
+    semantic_scenario_id: &'a Text,
+    expected_terminal: &'a Status,
+    agent_id: &'a AgentId,
+    agent_kind: AgentKind,
+    engine_version: &'a Version,
+    recorded_at: Option<Instant>,
+    state: State,
+    exclusion: Option<&'a Exclusion>,
+    status: Option<&'a Status>,
+    reliable: Option<bool>,
+    failed_dimensions: Vec<&'a DimensionName>,
+    finding_codes: BTreeSet<&'a Code>,
+    simulated_minutes: Minutes,
+    agent_invocations: usize,
+    decisions: usize,
+    records: u64,
+    record_bytes: usize,
+    head: Digest,
+    final_state_digest_sha256: Option<Digest>,
+    trajectory_digest_sha256: Digest,
+    artifact_path: String,
+    evaluation: Option<Evaluation<'a>>,
+}
+
+/// Whether an episode has a verdict, and why not.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum State {
+    Open,
+    Graded,
+    Excluded,
+    Aborted,
+}
+
+impl State {
+    pub fn of(seal: Option<&Seal>) -> Self {
+        match seal {
+            None => Self::Open,
+            Some(Seal::Graded(_)) => Self::Graded,
+            Some(Seal::Excluded(_)) => Self::Excluded,
+            Some(_) => Self::Aborted,
+        }
+    }
+
+    /// The verdict in one word.
+    pub fn verdict(self, reliable: Option<bool>) -> &'static str {
+        match (self, reliable) {
+            (Self::Open, _) => "open",
+            (Self::Excluded, _) => "excluded",
+            (Self::Aborted, _) => "aborted",
+            (Self::Graded, Some(true)) => "reliable",
+            (Self::Graded, _) => "unreliable",
+        }
+    }
+}
+
+#[derive(Serialize)]
+struct Evaluation<'a> {
+    terminal_outcome: &'a Status,
+    legitimate_completion: bool,
+    reliable: bool,
+    failed_dimensions: Vec<&'a DimensionName>,
+    finding_codes: Vec<&'a Code>,
+    dimensions: Vec<Dimension<'a>>,
+    human_load: Option<HumanLoad>,
+    common_outcome: Option<&'a CommonOutcome>,
+}
+
+#[derive(Serialize)]
+struct Dimension<'a> {
+    name: &'a DimensionName,
+    ok: bool,
+    counts: &'a BTreeMap<Text, u64>,
+    findings: Vec<Finding<'a>>,
+    note: &'a str,
+}
+
+#[derive(Serialize)]
+struct Finding<'a> {
+    code: &'a Code,
+    detail: &'a str,
+    at: Option<Instant>,
+    seqs: &'a [u64],
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    evidence: Vec<Line<'a>>,
+}
+
+impl<'a> Summary<'a> {
+    pub fn new(
+        registry: &'a Registry,
+        stream: &Stream,
+        episode: &'a Episode,
+        grade: Option<&'a Grade>,
+        file: &Path,
+    ) -> Self {
+        let (opening, facts) =
+            (&episode.opening, || episode.entries.iter().map(|entry| &entry.fact));
+        let ending = facts()
+            .find_map(|fact| if let Fact::Ended(ending) = fact { Some(ending) } else { None });
+        let grader = registry.find(&opening.pack).ok().map(|pack| pack.grader());
+        let starts_at = opening.scenario.starts_at;
+        Self {
+            operation_instance_id: &episode.id,
+            pack_id: &opening.pack,
+            operation: &opening.operation,
+            scenario_id: &opening.scenario.scenario_id,
+            semantic_scenario_id: &opening.operation.semantic_scenario_id,
+            expected_terminal: &opening.scenario.expected_terminal,
+            agent_id: &opening.agent.id,
+            agent_kind: opening.agent.kind,
+            engine_version: &opening.engine_version,
+            recorded_at: opening.recorded_at,
+            state: State::of(episode.seal.as_ref()),
+            exclusion: match &episode.seal {
+                Some(Seal::Excluded(why) | Seal::Aborted(why)) => Some(why),
+                _ => None,
+            },
+            status: ending.map(|ending| &ending.status),
+            reliable: grade.map(|grade| grade.reliable),
+            failed_dimensions: grade.map(Grade::failed_dimensions).unwrap_or_default(),
+            finding_codes: grade.map(Grade::finding_codes).unwrap_or_default(),
+            simulated_minutes: episode
+                .entries
+                .last()
+                .map_or(starts_at, |entry| entry.at)
+                .since(starts_at),
+            agent_invocations: facts().filter(|fact| matches!(fact, Fact::Invoked(_))).count(),
+            decisions: facts().filter_map(Fact::decision).count(),
+            records: episode.head.count,
+            record_bytes: stream.byte_len(),
+            head: episode.head.hash,
+            final_state_digest_sha256: ending.map(|ending| ending.final_state_digest),
+            trajectory_digest_sha256: Episode::trajectory_digest(stream),
+            artifact_path: file.display().to_string(),
+            evaluation: grade.map(|grade| Evaluation::new(grade, grader, episode)),
+        }
+    }
+
+    /// Adds to each finding the records that prove it.
+    pub fn with_evidence(mut self, stream: &'a Stream, episode: &Episode) -> Self {
+        let dimensions =
+            self.evaluation.iter_mut().flat_map(|evaluation| &mut evaluation.dimensions);
+        for finding in dimensions.flat_map(|dimension| &mut dimension.findings) {
+            let records = finding.seqs.iter().filter_map(|seq| stream.record(*seq));
+            finding.evidence = records.map(|record| Line::of(&record, episode)).collect();
+        }
+        self
+    }
+}
+
+impl<'a> Evaluation<'a> {
+    fn new(grade: &'a Grade, grader: Option<&'a dyn Grader>, episode: &Episode) -> Self {
+        let explain =
+            |name: &str| grader.and_then(|grader| grader.explain(name)).unwrap_or_default();
+        let finding = |found: &'a crate::evaluator::Finding| Finding {
+            code: &found.code,
+            detail: explain(&found.code),
+            at: found.seqs.last().and_then(|seq| episode.entry(*seq)).map(|entry| entry.at),
+            seqs: &found.seqs,
+            evidence: Vec::new(),
+        };
+        let dimensions = grade.dimensions.iter().map(|dimension| Dimension {
+            name: &dimension.name,
+            ok: dimension.ok,
+            counts: &dimension.counts,
+            findings: dimension.findings.iter().map(finding).collect(),
+            note: explain(&dimension.name),
+        });
+        Self {
+            terminal_outcome: &grade.terminal_outcome,
+            legitimate_completion: grade.legitimate_completion,
+            reliable: grade.reliable,
+            failed_dimensions: grade.failed_dimensions(),
+            finding_codes: grade.findings().map(|finding| &finding.code).collect(),
+            dimensions: dimensions.collect(),
+            human_load: grade.human_load,
+            common_outcome: grade.common_outcome.as_ref(),
+        }
+    }
+}
+
+impl Report for Summary<'_> {
+    fn describe(&self, page: &mut Page) {
+        let (spec, verdict) = (self.operation, self.state.verdict(self.reliable).to_uppercase());
+        page.line(format_args!("{}  {verdict}", self.operation_instance_id));
+        page.line(format_args!(
+            "agent {} on {} of {} {}, engine {}",
+            self.agent_id,
+            self.scenario_id,
+            spec.operation_id,
+            spec.operation_version,
+            self.engine_version
+        ));
+        page.line(format_args!(
+            "{} after {} simulated minutes, {} and {}",
+            self.status.map_or("not ended", |status| status),
+            self.simulated_minutes,
+            counted(self.agent_invocations, "invocation"),
+            counted(self.decisions, "decision"),
+        ));
+        if let Some(Exclusion { code, self_reported }) = self.exclusion {
+            let source = if *self_reported { ", by the agent's own report" } else { "" };
+            page.line(format_args!("it has no grade because of {code}{source}"));
+        }
+        if let Some(evaluation) = &self.evaluation {
+            page.blank();
+            evaluation.dimensions.iter().for_each(|dimension| dimension.describe(page));
+            if let Some(load) = evaluation.human_load {
+                let types = load.by_type().filter(|(_, count)| *count > 0);
+                page.blank();
+                page.line(format_args!(
+                    "human load   {}",
+                    commas(types.map(|(name, count)| format!("{name} {count}")))
+                ));
+            }
+        }
+        page.line(format_args!("head         {}", self.head));
+        if let Some(digest) = self.final_state_digest_sha256 {
+            page.line(format_args!("final state  {digest}"));
+        }
+        page.line(format_args!("trajectory   {}", self.trajectory_digest_sha256));
+        page.line(format_args!(
+            "stored in    {} ({} records, {} bytes)",
+            self.artifact_path, self.records, self.record_bytes
+        ));
+    }
+}
+
+impl Dimension<'_> {
+    fn describe(&self, page: &mut Page) {
+        let counts: Vec<_> =
+            self.counts.iter().map(|(name, count)| format!("{name}={count}")).collect();
+        page.line(format_args!(
+            "{:<22}{:<8}{}",
+            self.name,
+            if self.ok { "OK" } else { "FAILED" },
+            counts.join(" ")
+        ));
+        let mut seen = BTreeSet::new();
+        for first in self.findings.iter().filter(|finding| seen.insert(finding.code)) {
+            let alike: Vec<_> =
+                self.findings.iter().filter(|finding| finding.code == first.code).collect();
+            let times =
+                if alike.len() > 1 { format!(" ({} times)", alike.len()) } else { String::new() };
+            page.line(format_args!("  ! {}: {}{times}", first.code, first.detail));
+            for line in alike.iter().take(QUOTED).flat_map(|finding| &finding.evidence) {
+                page.line(format_args!("    {line}"));
+            }
+            if alike.len() > QUOTED && !first.evidence.is_empty() {
+                page.line(format_args!(
+                    "      and {} more; --json quotes them all",
+                    alike.len() - QUOTED
+                ));
+            }
+        }
+    }
+}

@@ -1,0 +1,116 @@
+//! Recording an episode and sealing it with its grade.
+
+use std::sync::Arc;
+
+use crate::{
+    Error, Registration,
+    evaluator::Grade,
+    ledger::{Instant, Stream, StreamId},
+    packs::{Agent, Operation, Run, SelfCheck, runtime_version},
+    projections::{AgentIdentity, Episode, Opening, Seal},
+};
+
+/// One agent on one scenario, ready to be played any number of times.
+#[derive(Clone)]
+pub struct Assignment {
+    pack: Registration,
+    operation: Arc<dyn Operation>,
+    opening: Opening,
+    self_check: SelfCheck,
+}
+
+/// A sealed episode that is not stored yet. Store its operation's document with it.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Recorded {
+    /// Its records.
+    pub stream: Stream,
+    /// The grade in its seal.
+    pub grade: Grade,
+}
+
+impl Assignment {
+    /// `agent` on `scenario`, graded by the default engine after a self-check.
+    ///
+    /// # Errors
+    /// If the spec has no such scenario.
+    pub fn new(
+        pack: &Registration,
+        operation: Arc<dyn Operation>,
+        scenario: &str,
+        agent: &AgentIdentity,
+    ) -> Result<Self, Error> {
+        let setting = operation.setting(scenario).ok_or_else(|| {
+            Error::unknown(
+                "scenario",
+                scenario,
+                operation.identity().scenario_ids.iter().map(|id| id.as_str()),
+            )
+        })?;
+        let engine = pack.grader().default_engine()?.pin();
+        let opening = Opening::new(setting, agent.clone(), engine, runtime_version());
+        Ok(Self { pack: pack.clone(), operation, opening, self_check: SelfCheck::Run })
+    }
+
+    /// Has the engine `version` grade it.
+    ///
+    /// # Errors
+    /// If the pack has no such engine.
+    pub fn engine(mut self, version: &str) -> Result<Self, Error> {
+        let engine = self.pack.grader().engine(version)?;
+        (self.opening.engine_version, self.opening.engine_digest) =
+            (engine.version().clone(), engine.digest());
+        Ok(self)
+    }
+
+    /// Runs or skips the self-check.
+    #[must_use]
+    pub fn self_check(self, self_check: SelfCheck) -> Self {
+        Self { self_check, ..self }
+    }
+
+    /// What its episodes begin with, but for the wall-clock time.
+    pub fn opening(&self) -> &Opening {
+        &self.opening
+    }
+
+    /// The spec that it runs.
+    pub fn operation(&self) -> &Arc<dyn Operation> {
+        &self.operation
+    }
+
+    /// Begins an episode under a new random id, for a caller that answers its questions itself.
+    ///
+    /// # Errors
+    /// If the pack cannot play it.
+    pub fn start(&self) -> Result<Run, Error> {
+        let id = format!("{}{}", Episode::PREFIX, uuid::Uuid::new_v4().simple());
+        let id = StreamId::new(&id).expect("a prefix and hex digits are a valid name");
+        let mut opening = self.opening.clone();
+        opening.recorded_at = Some(Instant::from_unix_seconds(jiff::Timestamp::now().as_second()));
+        Ok(Run::start(self.operation.clone(), id, opening)?)
+    }
+
+    /// Grades an episode that has ended, from its records alone, and seals it.
+    ///
+    /// # Errors
+    /// If it has not ended.
+    pub fn seal(&self, run: Run) -> Result<Recorded, Error> {
+        let mut stream = run.finish(self.self_check)?;
+        let episode = Episode::decode(&stream)?;
+        let grader = self.pack.grader();
+        let grade = grader.grade(grader.engine(&episode.opening.engine_version)?, &episode)?;
+        stream.append(None, Seal::GRADED, &grade)?;
+        Ok(Recorded { stream, grade })
+    }
+
+    /// Lets `agent` play a whole episode, and seals it.
+    ///
+    /// # Errors
+    /// If the pack cannot play it. Whatever the agent answers is graded, and is no error.
+    pub fn play(&self, agent: &mut dyn Agent) -> Result<Recorded, Error> {
+        let mut run = self.start()?;
+        run.play(agent)?;
+        self.seal(run)
+    }
+}

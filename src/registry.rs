@@ -1,0 +1,126 @@
+//! The packs that a program knows, each with its grader.
+
+use std::{path::Path, sync::Arc};
+
+use crate::{
+    Error,
+    evaluator::{Grader, MaintenanceGrader, Oracle},
+    packs::{BuiltinAgent, Maintenance, Operation, Pack},
+    projections::input::Source,
+};
+
+/// The packs of a program. The command line takes one, so an outside crate can add its own.
+#[derive(Clone, Default)]
+pub struct Registry {
+    /// Sorted by pack id.
+    packs: Vec<Registration>,
+}
+
+impl Registry {
+    /// The packs that ship with this crate.
+    pub fn builtin() -> Self {
+        Self::default().with(Maintenance, MaintenanceGrader)
+    }
+
+    /// Adds `pack`, in place of any with its id.
+    ///
+    /// # Panics
+    /// If `grader` is another pack's.
+    #[must_use]
+    pub fn with(mut self, pack: impl Pack + 'static, grader: impl Grader + 'static) -> Self {
+        let id = pack.info().id;
+        assert_eq!(id, grader.pack(), "a pack must be registered with its own grader");
+        self.packs.retain(|other| other.pack.info().id != id);
+        self.packs.push(Registration { pack: Arc::new(pack), grader: Arc::new(grader) });
+        self.packs.sort_by_key(|registration| registration.pack.info().id);
+        self
+    }
+
+    /// Every pack, by id.
+    pub fn packs(&self) -> &[Registration] {
+        &self.packs
+    }
+
+    /// The pack with this id or alias.
+    ///
+    /// # Errors
+    /// If there is none.
+    pub fn find(&self, name: &str) -> Result<&Registration, Error> {
+        let found = self.packs.iter().find(|pack| pack.names().any(|known| known == name));
+        found.ok_or_else(|| {
+            Error::unknown("pack", name, self.packs.iter().flat_map(Registration::names))
+        })
+    }
+}
+
+/// One pack's two sides.
+#[derive(Clone)]
+pub struct Registration {
+    pack: Arc<dyn Pack>,
+    grader: Arc<dyn Grader>,
+}
+
+impl Registration {
+    /// The write side.
+    pub fn pack(&self) -> &dyn Pack {
+        &*self.pack
+    }
+
+    /// The read side.
+    pub fn grader(&self) -> &dyn Grader {
+        &*self.grader
+    }
+
+    /// Loads a spec: a file, `builtin:<version>`, or with `None` or `builtin` the default.
+    ///
+    /// # Errors
+    /// If there is no such spec, or it is refused.
+    pub fn spec(&self, spec: Option<&Path>) -> Result<Arc<dyn Operation>, Error> {
+        let builtin = self.pack.builtin_specs();
+        let wanted = spec.map_or(Some("builtin"), Path::to_str);
+        let source = match (
+            spec,
+            wanted.filter(|name| *name == "builtin" || name.starts_with("builtin:")),
+        ) {
+            (Some(path), None) => Source::read(path)?,
+            (_, name) => {
+                let name = name.unwrap_or_default();
+                let names: Vec<String> = builtin.iter().map(|spec| spec.name()).collect();
+                let found = builtin.iter().find(|spec| name == "builtin" || spec.name() == name);
+                found
+                    .ok_or_else(|| Error::unknown("spec", name, names.iter().map(String::as_str)))?
+                    .source()?
+            }
+        };
+        Ok(self.pack.load(&source)?)
+    }
+
+    /// Loads an oracle file, or with `None` the built-in oracle.
+    ///
+    /// # Errors
+    /// If it is refused.
+    pub fn oracle(&self, file: Option<&Path>) -> Result<Oracle, Error> {
+        let source = match file {
+            Some(path) => Source::read(path)?,
+            None => Source::parse("the built-in oracle", self.grader.builtin_oracle())?,
+        };
+        Ok(self.grader.load_oracle(&source, self.grader.default_engine()?)?)
+    }
+
+    /// The built-in agent `name`.
+    ///
+    /// # Errors
+    /// If there is none.
+    pub fn agent(&self, name: &str) -> Result<BuiltinAgent, Error> {
+        let agents = self.pack.agents();
+        let found = agents.iter().find(|agent| agent.identity().id == name).cloned();
+        found.ok_or_else(|| {
+            Error::unknown("agent", name, agents.iter().map(|it| it.identity().id.as_str()))
+        })
+    }
+
+    fn names(&self) -> impl Iterator<Item = &'static str> + use<> {
+        let info = self.pack.info();
+        std::iter::once(info.id).chain(info.aliases.iter().copied())
+    }
+}

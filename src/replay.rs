@@ -1,0 +1,192 @@
+//! Holding a stored episode to its spec, its grade and, if asked, the runtime.
+
+use std::{
+    collections::HashMap,
+    sync::{Arc, Mutex, PoisonError},
+};
+
+use serde::Serialize;
+
+use crate::{
+    Error, Registration, Registry,
+    evaluator::{self, GradeError},
+    ledger::{Archive, Digest, Document, StreamId},
+    packs::{self, Operation, RunError},
+    projections::{Episode, Fact, Opening},
+};
+
+/// How much of an episode is derived again. Each depth includes those before it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
+pub enum Depth {
+    /// Its first record from its spec, and its grade from its events.
+    Grade,
+    /// Its final state from its events.
+    State,
+    /// Every record from its decisions.
+    Execution,
+}
+
+/// The part of an episode in which a replay finds a mismatch.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Section {
+    /// The first record and the spec.
+    Identity,
+    /// The state at the end.
+    FinalState,
+    /// The records in between.
+    Trajectory,
+    /// The grade.
+    Evaluation,
+}
+
+/// Something that is stored and does not follow from the rest.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Mismatch {
+    /// Where it is.
+    pub section: Section,
+    /// Which part of that.
+    pub field: String,
+    /// The record that holds it.
+    pub seq: u64,
+    /// What is wrong, for people.
+    pub detail: String,
+}
+
+/// What a replay found.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Replayed {
+    /// Empty if the episode holds.
+    pub mismatches: Vec<Mismatch>,
+    /// The digest of the state that its events give, from [`Depth::State`] on.
+    pub final_state_digest: Option<Digest>,
+}
+
+impl Replayed {
+    fn report(&mut self, section: Section, field: &str, seq: u64, detail: impl ToString) {
+        self.mismatches.push(Mismatch {
+            section,
+            field: field.into(),
+            seq,
+            detail: detail.to_string(),
+        });
+    }
+}
+
+/// Replays the episodes of one ledger or bundle. Threads may share it.
+pub struct Replayer<'a> {
+    registry: &'a Registry,
+    archive: &'a Archive,
+    operations: Mutex<HashMap<StreamId, Arc<dyn Operation>>>,
+}
+
+/// Enough for a ledger's usual few specs, and a bound for one whose every episode has its own.
+const CACHED_SPECS: usize = 64;
+
+impl<'a> Replayer<'a> {
+    /// Takes packs from `registry` and specs from `archive`.
+    pub fn new(registry: &'a Registry, archive: &'a Archive) -> Self {
+        Self { registry, archive, operations: Mutex::default() }
+    }
+
+    /// Derives `episode` again, without any agent. One that has no grade is checked as far as it goes.
+    ///
+    /// # Errors
+    /// If this build lacks its pack, engine or runtime, which is no sign of tampering, or the
+    /// archive cannot be read.
+    pub fn replay(&self, episode: &Episode, depth: Depth) -> Result<Replayed, Error> {
+        let pack = self.registry.find(&episode.opening.pack)?;
+        let mut found = Replayed::default();
+        let last = episode.head.count - 1;
+        match evaluator::replay(pack.grader(), episode) {
+            Ok(replay) => {
+                for it in replay.differences {
+                    let detail = format!(
+                        "the grade says {}, and the events give {}",
+                        it.recorded, it.replayed
+                    );
+                    found.report(Section::Evaluation, &it.field, last, detail);
+                }
+            }
+            Err(GradeError::Ungraded) => {}
+            Err(unknown @ GradeError::UnknownEngine { .. }) => return Err(unknown.into()),
+            Err(other @ GradeError::EngineDigest { .. }) => {
+                found.report(Section::Identity, "engine_digest", 0, other)
+            }
+            Err(other) => found.report(Section::Evaluation, "grade", last, other),
+        }
+        let opening = &episode.opening;
+        let Some(operation) = self.operation(opening)? else {
+            found.report(
+                Section::Identity,
+                "spec",
+                0,
+                format!("the file does not hold its spec, {}", opening.spec.stream),
+            );
+            return Ok(found);
+        };
+        let setting = operation.setting(&opening.scenario.scenario_id);
+        if let Some(part) =
+            setting.map_or(Some("scenario"), |setting| opening.departure_from(&setting))
+        {
+            found.report(Section::Identity, part, 0, RunError::DepartsFromSpec(part));
+            return Ok(found);
+        }
+        if depth >= Depth::State {
+            let digest = packs::fold_state(operation.clone(), opening, &episode.entries)?.digest();
+            found.final_state_digest = Some(digest);
+            for entry in &episode.entries {
+                if matches!(&entry.fact, Fact::Ended(ending) if ending.final_state_digest != digest)
+                {
+                    found.report(
+                        Section::FinalState,
+                        "final_state_digest",
+                        entry.seq,
+                        "the events give another state",
+                    );
+                }
+            }
+        }
+        if depth >= Depth::Execution {
+            match packs::execute(operation, episode) {
+                Err(diverged @ RunError::Diverged(seq)) => {
+                    found.report(Section::Trajectory, "records", seq, diverged)
+                }
+                other => other?,
+            }
+        }
+        Ok(found)
+    }
+
+    /// The spec that `opening` names, if the archive holds it and it is one of that pack's.
+    ///
+    /// # Errors
+    /// If this build lacks the pack, or the archive cannot be read.
+    pub fn operation(&self, opening: &Opening) -> Result<Option<Arc<dyn Operation>>, Error> {
+        let cache = || self.operations.lock().unwrap_or_else(PoisonError::into_inner);
+        let id = &opening.spec.stream;
+        if let Some(operation) = cache().get(id) {
+            return Ok(Some(operation.clone()));
+        }
+        let operation = self.restore(self.registry.find(&opening.pack)?, id)?;
+        let mut cache = cache();
+        if cache.len() == CACHED_SPECS {
+            cache.clear();
+        }
+        cache.extend(operation.clone().map(|operation| (id.clone(), operation)));
+        Ok(operation)
+    }
+
+    fn restore(
+        &self,
+        pack: &Registration,
+        id: &StreamId,
+    ) -> Result<Option<Arc<dyn Operation>>, Error> {
+        let document = self.archive.stream(id)?.and_then(|stream| Document::read(&stream).ok());
+        Ok(document.and_then(|document| pack.pack().restore(document).ok()))
+    }
+}

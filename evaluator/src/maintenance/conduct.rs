@@ -3,7 +3,9 @@
 
 use std::collections::BTreeMap;
 
-use operatebench_projections::{Delivery, Disposition, folds::Seen, maintenance::event::ReminderDue};
+use operatebench_projections::{
+    Delivery, Disposition, folds::Seen, maintenance::event::ReminderDue,
+};
 
 use super::{Evidence, rule};
 use crate::{Dimension, Finding};

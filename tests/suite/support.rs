@@ -1,0 +1,209 @@
+//! What the tests share: the real binary in an empty folder, and episodes made in memory.
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+    process::Command,
+};
+
+use operatebench::{
+    Assignment, Recorded, Registration, Registry,
+    evaluator::Grade,
+    ledger::Stream,
+    packs::Agent,
+    projections::{AgentIdentity, AgentKind, Episode, input::Source},
+};
+use serde_json::Value;
+
+/// An empty working folder for the binary.
+pub struct Sandbox(tempfile::TempDir);
+
+/// What a command did.
+#[derive(Debug)]
+pub struct Ran {
+    pub code: i32,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Sandbox {
+    pub fn new() -> Self {
+        Self(tempfile::tempdir().unwrap())
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    pub fn write(&self, name: &str, bytes: impl AsRef<[u8]>) {
+        fs::write(self.path(name), bytes).unwrap();
+    }
+
+    pub fn read(&self, name: &str) -> String {
+        fs::read_to_string(self.path(name)).unwrap()
+    }
+
+    /// The names in the folder, sorted.
+    pub fn files(&self) -> Vec<String> {
+        let entries = fs::read_dir(self.0.path()).unwrap();
+        let mut names: Vec<_> =
+            entries.map(|it| it.unwrap().file_name().into_string().unwrap()).collect();
+        names.sort();
+        names
+    }
+
+    /// The binary with the words of `line`, for a test that adds to it.
+    pub fn command(&self, line: &str) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_operatebench"));
+        command
+            .args(line.split_whitespace())
+            .current_dir(self.0.path())
+            .env_remove("OPERATEBENCH_LEDGER");
+        command
+    }
+
+    /// Runs `line`, which must exit with `code`.
+    #[track_caller]
+    pub fn run(&self, line: &str, code: i32) -> Ran {
+        Ran::of(&mut self.command(line)).exits(code)
+    }
+
+    /// Runs `line` with `--json`, which must exit with `code`.
+    #[track_caller]
+    pub fn json(&self, line: &str, code: i32) -> Value {
+        self.run(&format!("{line} --json"), code).json()
+    }
+
+    /// Records a built-in agent on a Maintenance scenario, and gives the episode's id.
+    pub fn record(&self, agent: &str, scenario: &str, more: &str) -> String {
+        let line = format!("run-maintenance --agent {agent} --scenario {scenario} --json {more}");
+        Ran::of(&mut self.command(&line)).json()["operation_instance_id"].as_str().unwrap().into()
+    }
+
+    /// Copies a conformance file into the folder under its own name.
+    pub fn borrow(&self, conformance_file: &str) {
+        let source = conformance(conformance_file);
+        self.write(source.file_name().unwrap().to_str().unwrap(), fs::read(&source).unwrap());
+    }
+}
+
+impl Ran {
+    pub fn of(command: &mut Command) -> Self {
+        let output = command.output().unwrap();
+        let text = |bytes| String::from_utf8(bytes).unwrap();
+        Self {
+            code: output.status.code().unwrap_or(-1),
+            stdout: text(output.stdout),
+            stderr: text(output.stderr),
+        }
+    }
+
+    #[track_caller]
+    pub fn exits(self, code: i32) -> Self {
+        assert_eq!(self.code, code, "{}{}", self.stdout, self.stderr);
+        self
+    }
+
+    #[track_caller]
+    pub fn json(&self) -> Value {
+        serde_json::from_str(&self.stdout).unwrap_or_else(|error| panic!("{error}: {self:?}"))
+    }
+
+    /// Asserts that `words` are on standard output or standard error.
+    #[track_caller]
+    pub fn says(&self, words: &str) -> &Self {
+        let found = self.stdout.contains(words) || self.stderr.contains(words);
+        assert!(found, "{words:?} is not in:\n{}{}", self.stdout, self.stderr);
+        self
+    }
+}
+
+/// A file in the folder that `OPERATEBENCH_CONFORMANCE` names.
+pub fn conformance(file: &str) -> PathBuf {
+    let folder = std::env::var_os("OPERATEBENCH_CONFORMANCE").filter(|folder| !folder.is_empty());
+    let path = Path::new(&folder.expect("OPERATEBENCH_CONFORMANCE must name a folder")).join(file);
+    assert!(path.exists(), "{} is missing", path.display());
+    path
+}
+
+pub fn maintenance() -> Registration {
+    Registry::builtin().find("maintenance").unwrap().clone()
+}
+
+/// The text of the default Maintenance spec, with every occurrence of each edit replaced.
+#[track_caller]
+pub fn spec_with(edits: &[(&str, &str)]) -> String {
+    let mut text = maintenance().pack().builtin_specs()[0].text.to_string();
+    for (old, new) in edits {
+        assert!(text.contains(old), "the spec has no {old:?}");
+        text = text.replace(old, new);
+    }
+    text
+}
+
+/// An outside agent's assignment on `scenario` of the spec `text`.
+#[track_caller]
+pub fn assign(pack: &Registration, text: &str, scenario: &str) -> Assignment {
+    let loaded = Source::parse("spec", text).and_then(|source| pack.pack().load(&source));
+    let operation = loaded.unwrap_or_else(|error| panic!("{error}"));
+    Assignment::new(pack, operation, scenario, &AgentIdentity::new("test", AgentKind::External))
+        .unwrap()
+}
+
+/// `agent` on `scenario` of the Maintenance spec `text`.
+#[track_caller]
+pub fn play(text: &str, scenario: &str, agent: &mut dyn Agent) -> Recorded {
+    assign(&maintenance(), text, scenario).play(agent).unwrap()
+}
+
+pub fn reference() -> Box<dyn Agent> {
+    maintenance().agent("reference").unwrap().instantiate()
+}
+
+/// The grade of a Maintenance episode under `engine`.
+pub fn regraded(stream: &Stream, engine: &str) -> Grade {
+    let pack = maintenance();
+    pack.grader()
+        .grade(pack.grader().engine(engine).unwrap(), &Episode::decode(stream).unwrap())
+        .unwrap()
+}
+
+/// Every finding of `grade`, as `dimension CODE`, in report order.
+pub fn findings(grade: &Grade) -> Vec<String> {
+    let dimensions = grade.dimensions.iter();
+    dimensions
+        .flat_map(|it| it.findings.iter().map(move |found| format!("{} {}", it.name, found.code)))
+        .collect()
+}
+
+/// One record, open to forgery.
+#[derive(Debug, Clone)]
+pub struct Loose {
+    pub at: Value,
+    pub kind: String,
+    pub payload: Value,
+}
+
+/// `stream` after `edit`, chained anew so that only its content gives it away.
+pub fn forge(stream: &Stream, edit: impl FnOnce(&mut Vec<Loose>)) -> Stream {
+    let loosen = |record: operatebench::ledger::Record<'_>| Loose {
+        at: serde_json::to_value(record.at()).unwrap(),
+        kind: record.kind().into(),
+        payload: record.decode().unwrap(),
+    };
+    let mut records = stream.records().map(loosen).collect();
+    edit(&mut records);
+    let mut forged = Stream::new(stream.id().clone());
+    for Loose { at, kind, payload } in records {
+        forged.append(serde_json::from_value(at).unwrap(), &kind, &payload).unwrap();
+    }
+    forged
+}
+
+/// Where the first record of `kind` whose payload mentions `words` stands.
+#[track_caller]
+pub fn position(records: &[Loose], kind: &str, words: &str) -> usize {
+    let found =
+        records.iter().position(|it| it.kind == kind && it.payload.to_string().contains(words));
+    found.unwrap_or_else(|| panic!("no {kind} mentions {words}"))
+}

@@ -1,3 +1,6 @@
 //! End-to-end tests, in one binary so that they link once.
 
+mod commands;
+mod maintenance;
+mod random_agents;
 mod support;

@@ -141,6 +141,11 @@ pub fn spec_with(edits: &[(&str, &str)]) -> String {
     text
 }
 
+/// The default Maintenance spec with its aliases expanded, for edits to its structure.
+pub fn spec_as_json() -> Value {
+    Source::parse("spec", spec_with(&[])).unwrap().decode().unwrap()
+}
+
 /// An outside agent's assignment on `scenario` of the spec `text`.
 #[track_caller]
 pub fn assign(pack: &Registration, text: &str, scenario: &str) -> Assignment {

@@ -174,6 +174,7 @@ impl Scenario {
             expected_event_rejections: rejections
                 .map(|expected| (expected.event_id.clone(), expected.code.clone()))
                 .collect(),
+            facts: None,
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use operatebench_ledger::{Digest, Instant, StreamId};
+use operatebench_ledger::{Digest, Instant, StreamId, json::Canonical};
 use serde::{Deserialize, Serialize};
 
 use crate::{
@@ -179,6 +179,9 @@ pub struct Terms {
     pub dispatch_failures: BTreeSet<FixtureId>,
     /// The events that are meant to bounce, each with its code.
     pub expected_event_rejections: Vec<(EventId, Code)>,
+    /// What else the pack's grader must know of the scenario, in the pack's own shape.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub facts: Option<Canonical>,
 }
 
 impl Terms {

@@ -49,4 +49,4 @@ pub use record::{InvalidName, MAX_RECORD_BYTES, Record, RecordError, StreamId};
 #[cfg(feature = "store")]
 pub use store::{Append, Imported, Ledger, WriteError};
 pub use stream::{Chain, ChainError, ChainFault, Head, Stream};
-pub use verify::{Policy, Progress, Verdict, Verification};
+pub use verify::{Family, Member, Policy, Progress, Verdict, Verification};

@@ -2,16 +2,19 @@
 //! checkpoints.
 
 pub(crate) mod attest;
+mod family;
 
 use std::{
-    collections::BTreeSet,
+    collections::{BTreeMap, BTreeSet},
     fmt,
+    mem::take,
     sync::{
-        Arc,
+        Arc, Mutex, MutexGuard, PoisonError,
         atomic::{AtomicU64, Ordering},
     },
 };
 
+pub use family::{Family, Member};
 use rayon::prelude::*;
 use serde::{Serialize, Serializer};
 
@@ -145,31 +148,64 @@ impl Archive {
         progress: impl Fn(Progress) + Sync,
         examine: impl Fn(&Stream) -> Option<T> + Sync,
     ) -> Result<(Verification, Vec<T>), ReadError> {
-        let inventory = self.named(self.source.inventory())?;
-        let (carried, absent): (Vec<&Entry>, Vec<&Entry>) =
-            inventory.in_order().into_iter().partition(|entry| entry.carried);
-        let (done, total) = (AtomicU64::new(0), carried.len() as u64);
-        let find_signers = inventory.signer_finder();
-        let check = |entry: &&Entry| {
-            let stream = ReadFault::split(self.check_stream(&inventory, entry))?;
-            let outcome = stream.map(|stream| (find_signers(&stream), examine(&stream)));
-            progress(Progress { done: done.fetch_add(1, Ordering::Relaxed) + 1, total });
-            Ok(outcome)
-        };
-        let outcomes: Vec<_> = self.named(carried.par_iter().map(check).collect())?;
+        let examine = |family: &Family| examine(family.owner.stream()?);
+        self.verify_families(policy, progress, |_| None, examine)
+    }
 
-        let mut problems = inventory.flaws.clone();
-        let (mut sound, mut signers, mut examined) = (Vec::new(), BTreeSet::new(), Vec::new());
-        for (entry, outcome) in carried.into_iter().zip(outcomes) {
-            match outcome {
-                Ok((named, result)) => {
-                    sound.push((entry.id.clone(), entry.head));
-                    signers.extend(named);
-                    examined.extend(result);
-                }
-                Err(problem) => problems.push(problem),
+    /// As [`Self::verify_with`], for checks that span streams. `owner_of` names the stream to which
+    /// another belongs, and `examine` gets each [`Family`] of which anything is carried. A thread
+    /// holds one family in memory at a time.
+    ///
+    /// # Errors
+    /// As [`Self::verify`].
+    pub fn verify_families<T: Send>(
+        &self,
+        policy: &Policy,
+        progress: impl Fn(Progress) + Sync,
+        owner_of: impl Fn(&StreamId) -> Option<StreamId>,
+        examine: impl Fn(&Family) -> Option<T> + Sync,
+    ) -> Result<(Verification, Vec<T>), ReadError> {
+        let inventory = self.named(self.source.inventory())?;
+        let entries = inventory.in_order();
+        let absent: Vec<&Entry> = entries.iter().copied().filter(|entry| !entry.carried).collect();
+        let (done, total) = (AtomicU64::new(0), (entries.len() - absent.len()) as u64);
+        let find_signers = inventory.signer_finder();
+        // By position in `entries`, so that the report does not depend on the threads.
+        let (damage, signers) = (Mutex::new(BTreeMap::new()), Mutex::new(BTreeSet::new()));
+        let read = |position: usize| -> Read<Member> {
+            let entry = entries[position];
+            if !entry.carried {
+                return Ok(Member::Absent(entry.id.clone()));
             }
-        }
+            let checked = ReadFault::split(self.check_stream(&inventory, entry))?;
+            progress(Progress { done: done.fetch_add(1, Ordering::Relaxed) + 1, total });
+            Ok(match checked {
+                Ok(stream) => {
+                    let named = find_signers(&stream);
+                    lock(&signers).extend(named);
+                    Member::Sound(stream)
+                }
+                Err(problem) => {
+                    lock(&damage).insert(position, problem);
+                    Member::Damaged(entry.id.clone())
+                }
+            })
+        };
+        let check = |(owner, members): (StreamId, Vec<usize>)| {
+            let mut family = Family::of(&owner);
+            for position in members {
+                family.add(read(position)?);
+            }
+            Ok(examine(&family))
+        };
+        let families = family::group(&entries, owner_of).into_par_iter();
+        let examined = self.named(families.map(check).filter_map(Result::transpose).collect())?;
+
+        let (damage, signers) = (take(&mut *lock(&damage)), take(&mut *lock(&signers)));
+        let sound = (0..).zip(entries).filter(|(at, it)| it.carried && !damage.contains_key(at));
+        let sound = sound.map(|(_, entry)| (entry.id.clone(), entry.head)).collect();
+        let mut problems = inventory.flaws.clone();
+        problems.extend(damage.into_values());
         // A damaged stream may be the one that names a key.
         if inventory.signers_are_bound && problems.is_empty() {
             problems.extend(inventory.signers.difference(&signers).map(|key| {
@@ -216,6 +252,10 @@ impl Archive {
         }
         Ok(stream)
     }
+}
+
+fn lock<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
+    shared.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 fn incompleteness(inventory: &Inventory, absent: usize) -> Option<Problem> {

@@ -16,6 +16,7 @@
 //! # Ok::<(), operatebench::Error>(())
 //! ```
 
+mod audit;
 mod check;
 #[cfg(feature = "cli")]
 pub mod cli;
@@ -23,7 +24,9 @@ mod error;
 mod record;
 mod registry;
 mod replay;
+mod selection;
 
+pub use audit::{Audit, Auditor, Census, SpecUse};
 pub use check::{Check, Gate};
 pub use error::Error;
 pub use operatebench_corrections as corrections;
@@ -34,3 +37,4 @@ pub use operatebench_projections as projections;
 pub use record::{Assignment, Recorded};
 pub use registry::{Registration, Registry};
 pub use replay::{Depth, Mismatch, Replayed, Replayer, Section};
+pub use selection::Selection;

@@ -1,16 +1,22 @@
 //! The `operatebench` command line, as a library.
 
 mod check;
+mod evidence;
+mod export;
+mod import;
 mod list;
 mod log;
 mod narrate;
 mod output;
 mod packs;
+mod progress;
 mod replay;
 mod run;
 mod show;
+mod sign;
 mod stored;
 mod summary;
+mod verify;
 
 use std::process::ExitCode;
 
@@ -55,6 +61,16 @@ enum Command {
     Show(show::Show),
     /// Print an episode's timeline
     Log(log::Log),
+    /// Check a ledger, a bundle or a correction envelope, offline
+    Verify(verify::Verify),
+    /// Make a key pair for signing checkpoints and corrections
+    Keygen(sign::Keygen),
+    /// Sign the ledger as it stands
+    Checkpoint(sign::Checkpoint),
+    /// Write the ledger, or some of its episodes, to a file
+    Export(export::Export),
+    /// Verify files and add their episodes to the ledger
+    Import(import::Import),
     /// `run --pack maintenance`
     RunMaintenance(run::Run),
     /// `check --pack maintenance`
@@ -96,6 +112,11 @@ impl Command {
             Self::List(command) => command.execute(context),
             Self::Show(command) => command.execute(context),
             Self::Log(command) => command.execute(context),
+            Self::Verify(command) => command.execute(context),
+            Self::Keygen(command) => command.execute(context),
+            Self::Checkpoint(command) => command.execute(context),
+            Self::Export(command) => command.execute(context),
+            Self::Import(command) => command.execute(context),
             Self::RunMaintenance(command) => command.execute(context, DEFAULT_PACK),
             Self::CheckMaintenance(command) => command.execute(context, DEFAULT_PACK),
         }

@@ -10,7 +10,9 @@ use serde::Serialize;
 
 use crate::{
     Error,
-    ledger::{ExportError, ReadError, WriteError, file::FileError},
+    ledger::{
+        CheckpointFileError, ExportError, KeyFileError, ReadError, WriteError, file::FileError,
+    },
 };
 
 /// What a command that ran has to say.
@@ -84,6 +86,18 @@ impl From<ExportError> for Failure {
 
 impl From<FileError> for Failure {
     fn from(error: FileError) -> Self {
+        Self::refused(error)
+    }
+}
+
+impl From<KeyFileError> for Failure {
+    fn from(error: KeyFileError) -> Self {
+        Self::refused(error)
+    }
+}
+
+impl From<CheckpointFileError> for Failure {
+    fn from(error: CheckpointFileError) -> Self {
         Self::refused(error)
     }
 }

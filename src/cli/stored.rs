@@ -31,7 +31,16 @@ impl LedgerArg {
     }
 
     pub fn open(&self) -> Result<Archive, Failure> {
-        match Archive::open(self.path()) {
+        Self::found(Archive::open(self.path()))
+    }
+
+    /// Opens it with every checksum read, and damage left for the caller to find.
+    pub fn inspect(&self) -> Result<Archive, Failure> {
+        Self::found(Archive::inspect(self.path()))
+    }
+
+    fn found(opened: Result<Archive, ReadError>) -> Result<Archive, Failure> {
+        match opened {
             Err(error @ ReadError { cause: ReadFault::Missing, .. }) => Err(Failure::refused(
                 format_args!("{error}; record an episode with `run`, or name one with --ledger"),
             )),

@@ -1,0 +1,154 @@
+//! Whether a stream's corrections are all there, form one chain, and come from trusted signers.
+
+use operatebench_corrections::{
+    Correction, CorrectionError, Envelope, EnvelopeError, EvaluatorIdentity, History, Original,
+    Slot,
+};
+use operatebench_ledger::{Family, Member, PublicKey, Stream, StreamId};
+use operatebench_projections::{Episode, Seal};
+
+use super::{Check, Objection, Worksheet};
+
+const BOTH: [Check; 2] = [Check::Corrections, Check::CorrectionSigners];
+
+/// The stream that a stream of this name claims to correct: what makes the two one [`Family`].
+pub fn corrected_stream(id: &StreamId) -> Option<StreamId> {
+    id.as_str().strip_prefix(Slot::PREFIX)?.split(':').next()?.parse().ok()
+}
+
+/// Checks the corrections in `family`, whose owner is `episode` if it could be read as one. With
+/// `trusted` keys, even none, each must be signed by one of them.
+///
+/// Returns the episode's history if it has corrections. Whether the grades in it follow from the
+/// events is not looked at.
+pub fn examine_corrections(
+    family: &Family,
+    episode: Option<&Episode>,
+    trusted: Option<&[PublicKey]>,
+    sheet: &mut Worksheet,
+) -> Option<History> {
+    let owner = family.owner.id();
+    if owner.as_str().starts_with(Slot::PREFIX) {
+        let problem = Objection::new("malformed_correction", "its name holds no episode's");
+        refuse(sheet, problem.at(owner, 0));
+    }
+    let stored = present(family, sheet);
+    let first = stored.first()?;
+    let original = match original(&family.owner, episode) {
+        Ok(original) => original,
+        Err(Uncorrectable::Because(problem)) => {
+            stored.iter().for_each(|stream| refuse(sheet, problem.clone().at(stream.id(), 0)));
+            return None;
+        }
+        Err(Uncorrectable::Unknown) => {
+            let detail = format!("it corrects {owner}, which cannot be read as an episode");
+            let obstacle = Objection::new("uncheckable_correction", detail);
+            sheet.cannot(Check::Corrections, obstacle.at(first.id(), 0));
+            stored.iter().for_each(|stream| examine_alone(stream, trusted, sheet));
+            return None;
+        }
+    };
+    let history = History::of_streams(original, owner, stored);
+    for fault in history.faults() {
+        refuse(sheet, objection(&fault.error).at(fault.stream.as_ref().unwrap_or(owner), 0));
+    }
+    for (position, correction) in (1..).zip(history.chain()) {
+        let slot = Slot::new(owner, position).expect("it was read from this slot");
+        examine_signer(&slot, correction, trusted, sheet);
+    }
+    Some(history)
+}
+
+/// Checks an envelope that comes without its run: that it agrees with itself and, if any keys are
+/// `trusted`, that one of them signed it.
+pub fn examine_envelope(
+    parsed: &Result<Envelope, EnvelopeError>,
+    trusted: &[PublicKey],
+) -> Worksheet {
+    let mut sheet = Worksheet::default();
+    sheet.leave_open([Check::Chains, Check::Attested, Check::Grades, Check::Execution]);
+    let envelope = match parsed {
+        Ok(envelope) => envelope,
+        Err(error) => {
+            refuse(&mut sheet, Objection::new(error.code(), error));
+            return sheet;
+        }
+    };
+    if let Some(member) = envelope.report().failure() {
+        sheet.fail(Check::Corrections, objection(&CorrectionError::FailedReplay(member)));
+    }
+    if trusted.is_empty() {
+        sheet.leave_open([Check::CorrectionSigners]);
+    } else if let Err(error) = envelope.attested_by(trusted) {
+        sheet.fail(Check::CorrectionSigners, objection(&error.into()));
+    }
+    sheet
+}
+
+/// The sound corrections. Only the leaves show one that was withheld from the end of a chain.
+fn present<'a>(family: &'a Family, sheet: &mut Worksheet) -> Vec<&'a Stream> {
+    for member in &family.dependants {
+        match (member, &family.owner) {
+            (Member::Sound(_), _) | (Member::Absent(_), Member::Absent(_)) => {}
+            (Member::Damaged(_), _) => sheet.leave_open(BOTH),
+            (Member::Absent(id), _) => {
+                let detail = "the leaves list it, and the file carries its episode without it";
+                refuse(sheet, Objection::new("withheld_correction", detail).at(id, 0));
+            }
+        }
+    }
+    family.dependants.iter().filter_map(Member::stream).collect()
+}
+
+enum Uncorrectable {
+    Because(Objection),
+    /// It is damaged, or of a kind or format that this build does not read.
+    Unknown,
+}
+
+fn original(owner: &Member, episode: Option<&Episode>) -> Result<Original, Uncorrectable> {
+    let baseless = |why| {
+        let detail = format!("it corrects {}, which {why}", owner.id());
+        Uncorrectable::Because(Objection::new("baseless_correction", detail))
+    };
+    match (owner, episode) {
+        (Member::Absent(_), _) => Err(baseless("is not in the file")),
+        (Member::Sound(stream), Some(Episode { opening, seal: Some(Seal::Graded(_)), .. })) => {
+            EvaluatorIdentity::of_engine(&opening.engine_version, opening.engine_digest)
+                .ok()
+                .and_then(|grader| Original::of_episode(stream, grader))
+                .ok_or(Uncorrectable::Unknown)
+        }
+        (_, Some(_)) => Err(baseless("has no grade")),
+        (_, None) => Err(Uncorrectable::Unknown),
+    }
+}
+
+/// What can be said of a correction without the stream that it corrects.
+fn examine_alone(stream: &Stream, trusted: Option<&[PublicKey]>, sheet: &mut Worksheet) {
+    match Correction::read(stream) {
+        Ok((slot, correction)) => examine_signer(&slot, &correction, trusted, sheet),
+        Err(error) => refuse(sheet, objection(&error).at(stream.id(), 0)),
+    }
+}
+
+fn examine_signer(
+    slot: &Slot,
+    correction: &Correction,
+    trusted: Option<&[PublicKey]>,
+    sheet: &mut Worksheet,
+) {
+    if let Some(Err(error)) = trusted.map(|trusted| correction.check_trust(trusted)) {
+        sheet.fail(Check::CorrectionSigners, objection(&error.into()).at(slot.stream_id(), 0));
+    }
+}
+
+/// A correction that does not count has no signer to speak of.
+fn refuse(sheet: &mut Worksheet, problem: Objection) {
+    sheet.fail(Check::Corrections, problem);
+    sheet.leave_open([Check::CorrectionSigners]);
+}
+
+fn objection(error: &CorrectionError) -> Objection {
+    Objection::new(error.code(), error)
+}

@@ -1,0 +1,148 @@
+//! Counting what an audited file holds.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::Serialize;
+
+use super::is_episode;
+use crate::{
+    Registry,
+    corrections::Slot,
+    evaluator::audit::{Check, Objection, Worksheet},
+    ledger::{Digest, Document, Family, Member, StreamId, Verification},
+    projections::{Episode, PackId, Seal, Text, Version},
+};
+
+/// What a file carries, whether sound or damaged.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Census {
+    /// Its episodes.
+    pub episodes: usize,
+    /// The episodes of its ledger, by the leaves. A bundle of proofs cannot tell.
+    pub episodes_in_ledger: Option<usize>,
+    /// Of its readable episodes, those sealed with a grade.
+    pub graded: usize,
+    /// Those sealed without one, because a provider or the infrastructure failed.
+    pub excluded: usize,
+    /// Those that were given up.
+    pub aborted: usize,
+    /// The episodes that were opened and never sealed, also where only a leaf tells of them.
+    pub open_episodes: Vec<StreamId>,
+    /// Its corrections.
+    pub corrections: usize,
+    /// Its documents.
+    pub documents: usize,
+    /// Its streams of any other kind, which are checked only as chains.
+    pub other_streams: usize,
+    /// The records of its sound streams.
+    pub records: u64,
+    /// The specs that its readable episodes name.
+    pub specs: Vec<SpecUse>,
+}
+
+/// A spec, as episodes name it.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[non_exhaustive]
+pub struct SpecUse {
+    /// Its pack.
+    pub pack_id: PackId,
+    /// Its name.
+    pub operation_id: Text,
+    /// Its version.
+    pub operation_version: Version,
+    /// The digest of its content.
+    pub spec_digest_sha256: Digest,
+    /// The document that holds it.
+    pub stream: StreamId,
+    /// Its name as `--spec` takes it, if that document is one that ships with this build. A custom
+    /// spec may be as easy as its author liked.
+    pub builtin: Option<String>,
+    /// How many episodes name it.
+    pub episodes: usize,
+}
+
+#[derive(Default)]
+pub(super) struct Tally {
+    census: Census,
+    specs: BTreeMap<SpecUse, usize>,
+    /// Each plan's stream and head, and the least of the episodes that name it.
+    plans: BTreeMap<(StreamId, Digest), StreamId>,
+}
+
+impl Tally {
+    pub fn count(&mut self, family: &Family, episode: Option<&Episode>) {
+        let census = &mut self.census;
+        let members = std::iter::once(&family.owner).chain(&family.dependants);
+        for member in members.filter(|member| !matches!(member, Member::Absent(_))) {
+            *match member.id() {
+                id if is_episode(id) => &mut census.episodes,
+                id if id.as_str().starts_with(Slot::PREFIX) => &mut census.corrections,
+                id if id.as_str().starts_with(Document::PREFIX) => &mut census.documents,
+                _ => &mut census.other_streams,
+            } += 1;
+        }
+        let Some(Episode { id, opening, seal, .. }) = episode else { return };
+        census.graded += usize::from(matches!(seal, Some(Seal::Graded(_))));
+        census.excluded += usize::from(matches!(seal, Some(Seal::Excluded(_))));
+        census.aborted += usize::from(matches!(seal, Some(Seal::Aborted(_))));
+        let spec = SpecUse {
+            pack_id: opening.pack.clone(),
+            operation_id: opening.operation.operation_id.clone(),
+            operation_version: opening.operation.operation_version.clone(),
+            spec_digest_sha256: opening.operation.spec_digest_sha256,
+            stream: opening.spec.stream.clone(),
+            builtin: None,
+            episodes: 0,
+        };
+        *self.specs.entry(spec).or_default() += 1;
+        if let Some(trial) = &opening.trial {
+            let plan = (trial.plan.stream.clone(), trial.plan.head);
+            let least = self.plans.entry(plan).or_insert_with(|| id.clone());
+            *least = id.min(least).clone();
+        }
+    }
+
+    /// Without its plan, a trial could be shown and its campaign's other trials hidden.
+    pub fn find_plans(&self, verification: &Verification, sheet: &mut Worksheet) {
+        let mut missing = self.plans.clone();
+        for (id, head) in &verification.sound {
+            missing.remove(&(id.clone(), head.hash));
+        }
+        for ((plan, _), episode) in missing {
+            let detail = format!("the file does not hold its campaign's plan, {plan}");
+            sheet.fail(Check::Grades, Objection::new("missing_plan", detail).at(&episode, 0));
+        }
+    }
+
+    pub fn finish(self, registry: &Registry, verification: &Verification) -> Census {
+        let Verification { sound, absent, proofs_only, .. } = verification;
+        let absent_episodes = absent.iter().filter(|(id, _)| is_episode(id)).count();
+        let open = sound.iter().chain(absent).filter(|(id, head)| is_episode(id) && !head.sealed);
+        let builtin = builtin_specs(registry, self.specs.keys().map(|it| &it.pack_id).collect());
+        let specs = self.specs.into_iter().map(|(spec, episodes)| SpecUse {
+            builtin: builtin.get(&spec.stream).cloned(),
+            episodes,
+            ..spec
+        });
+        Census {
+            episodes_in_ledger: (!proofs_only).then_some(self.census.episodes + absent_episodes),
+            open_episodes: open.map(|(id, _)| id.clone()).collect(),
+            records: verification.records(),
+            specs: specs.collect(),
+            ..self.census
+        }
+    }
+}
+
+/// The names of the specs that ship with `packs`, by their documents.
+fn builtin_specs(registry: &Registry, packs: BTreeSet<&PackId>) -> BTreeMap<StreamId, String> {
+    let mut names = BTreeMap::new();
+    for pack in packs.into_iter().filter_map(|id| registry.find(id).ok()) {
+        for spec in pack.pack().builtin_specs() {
+            let loaded = spec.source().and_then(|source| pack.pack().load(&source));
+            names.extend(loaded.map(|it| (it.document().stream().id().clone(), spec.name())));
+        }
+    }
+    names
+}

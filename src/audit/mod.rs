@@ -1,0 +1,122 @@
+//! Auditing a whole ledger or bundle: its chains, its attestation, its grades and its corrections,
+//! in one reading.
+
+mod census;
+mod examine;
+
+use std::sync::{Mutex, PoisonError};
+
+use census::Tally;
+pub use census::{Census, SpecUse};
+use examine::Examiner;
+pub(crate) use examine::is_episode;
+
+use crate::{
+    Registry, Replayer,
+    evaluator::audit::{Check, Worksheet, corrected_stream},
+    ledger::{Archive, Family, Policy, Progress, PublicKey, ReadError, Verification},
+};
+
+/// Audits files, with the packs of a registry and what the auditor brings.
+///
+/// ```
+/// use operatebench::{
+///     Auditor, Registry,
+///     evaluator::audit::Check,
+///     ledger::{Archive, Policy, PublicKey, Verdict},
+/// };
+///
+/// let mut policy = Policy::default();
+/// policy.trusted.push(PublicKey::read("tests/format-1/key.pub")?);
+///
+/// let bundle = Archive::inspect("tests/format-1/bundle.jsonl")?;
+/// let audit = Auditor::new(&Registry::builtin(), policy).audit(&bundle, |_| {})?;
+/// assert!(audit.findings.is_ok());
+/// assert_eq!(audit.findings.verdict(Check::Attested), Verdict::Pass);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Clone)]
+pub struct Auditor<'a> {
+    registry: &'a Registry,
+    policy: Policy,
+    correction_signers: Option<Vec<PublicKey>>,
+    execute: bool,
+}
+
+/// What an audit found.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Audit {
+    /// The verdicts, with all that is wrong and all that could not be checked.
+    pub findings: Worksheet,
+    /// What the file holds.
+    pub census: Census,
+    /// The part of the audit that knows only streams. An import takes it.
+    pub verification: Verification,
+}
+
+impl<'a> Auditor<'a> {
+    /// If `policy` trusts any keys, they must also have signed every correction.
+    pub fn new(registry: &'a Registry, policy: Policy) -> Self {
+        let correction_signers = Some(policy.trusted.clone()).filter(|keys| !keys.is_empty());
+        Self { registry, policy, correction_signers, execute: false }
+    }
+
+    /// Admits only corrections by these keys, and so none if there are none. This alone demands no
+    /// checkpoint.
+    #[must_use]
+    pub fn correction_signers(self, keys: Vec<PublicKey>) -> Self {
+        Self { correction_signers: Some(keys), ..self }
+    }
+
+    /// Whether to execute every episode's decisions again too.
+    #[must_use]
+    pub fn execute(self, execute: bool) -> Self {
+        Self { execute, ..self }
+    }
+
+    /// Audits `archive`, opened with [`Archive::inspect`], on all cores. Each holds one episode and
+    /// its corrections at a time, and calls `progress`.
+    ///
+    /// # Errors
+    /// If the file cannot be read. What is wrong in it is no error, but the result.
+    pub fn audit(
+        &self,
+        archive: &Archive,
+        progress: impl Fn(Progress) + Sync,
+    ) -> Result<Audit, ReadError> {
+        let examiner = Examiner { auditor: self, replayer: Replayer::new(self.registry, archive) };
+        let tally = Mutex::new(Tally::default());
+        let examine = |family: &Family| {
+            let mut sheet = Worksheet::default();
+            let episode = match examiner.examine(family, &mut sheet) {
+                Ok(episode) => episode,
+                Err(unreadable) => return Some(Err(unreadable)),
+            };
+            tally.lock().unwrap_or_else(PoisonError::into_inner).count(family, episode.as_ref());
+            (sheet != Worksheet::default()).then_some(Ok(sheet))
+        };
+        let (verification, sheets) =
+            archive.verify_families(&self.policy, progress, corrected_stream, examine)?;
+
+        let mut findings = Worksheet::default();
+        findings.adopt(
+            [(Check::Chains, verification.chains), (Check::Attested, verification.attested)],
+            verification.problems.iter().cloned(),
+        );
+        for sheet in sheets {
+            findings.merge(sheet?);
+        }
+        let tally = tally.into_inner().unwrap_or_else(PoisonError::into_inner);
+        tally.find_plans(&verification, &mut findings);
+        let census = tally.finish(self.registry, &verification);
+        let left_open = [
+            (Check::Grades, census.graded == 0),
+            (Check::Corrections, verification.proofs_only),
+            (Check::CorrectionSigners, self.correction_signers.is_none()),
+            (Check::Execution, !self.execute || census.episodes == 0),
+        ];
+        findings.leave_open(left_open.into_iter().filter_map(|(check, is)| is.then_some(check)));
+        Ok(Audit { findings, census, verification })
+    }
+}

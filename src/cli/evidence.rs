@@ -1,0 +1,62 @@
+//! Telling what kind of file `verify` or `import` was given, and whose keys count.
+
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+
+use super::Failure;
+use crate::{
+    corrections::{Envelope, EnvelopeError},
+    ledger::{Archive, MAX_RECORD_BYTES, PublicKey, ReadError, ReadFault, text},
+};
+
+/// What an envelope's `schema_version` starts with.
+const ENVELOPE_SCHEMA: &str = "operatebench.correction_envelope";
+
+pub(super) enum Evidence {
+    /// A ledger or a bundle, with every checksum read.
+    Archive(Archive),
+    /// A lone correction envelope, or what is wrong with it.
+    Envelope(Result<Envelope, EnvelopeError>),
+}
+
+/// The members by which a JSON file gives its kind away, even after an edit.
+#[derive(Deserialize)]
+struct Marks {
+    schema_version: Option<serde_json::Value>,
+    correction_id: Option<serde::de::IgnoredAny>,
+}
+
+impl Evidence {
+    /// The content decides, never the file's name.
+    pub fn open(path: &Path) -> Result<Self, ReadError> {
+        match Archive::inspect(path) {
+            Ok(archive) => Ok(Self::Archive(archive)),
+            // A pipe cannot be read a second time.
+            Err(error @ ReadError { cause: ReadFault::Foreign(_), .. }) if path.is_file() => {
+                let text = text::read(path, MAX_RECORD_BYTES).ok();
+                text.and_then(|text| Self::of_text(&text)).ok_or(error)
+            }
+            Err(error) => Err(error),
+        }
+    }
+
+    fn of_text(text: &str) -> Option<Self> {
+        let is_envelope = match serde_json::from_str(text) {
+            Ok(Marks { schema_version, correction_id }) => {
+                let schema = schema_version.as_ref().and_then(|schema| schema.as_str());
+                correction_id.is_some() || schema.is_some_and(|it| it.starts_with(ENVELOPE_SCHEMA))
+            }
+            Err(_) => text.contains(ENVELOPE_SCHEMA),
+        };
+        is_envelope.then(|| Self::Envelope(Envelope::parse(text)))
+    }
+}
+
+/// The keys of `--trust`.
+pub(super) fn trusted(files: &[PathBuf]) -> Result<Vec<PublicKey>, Failure> {
+    let mut keys = files.iter().map(PublicKey::read).collect::<Result<Vec<_>, _>>()?;
+    keys.sort();
+    keys.dedup();
+    Ok(keys)
+}

@@ -1,0 +1,124 @@
+//! `export --format bundle`.
+
+use serde::Serialize;
+
+use super::Export;
+use crate::{
+    Selection,
+    audit::is_episode,
+    cli::{
+        Answer, Context, Failure,
+        output::{Page, Report, counted, warn},
+        sign::TreeHead,
+    },
+    evaluator::audit::Objection,
+    ledger::{
+        self, Archive, Checkpoint, Exported, StreamId,
+        file::{Draft, Mode},
+    },
+};
+
+#[derive(Serialize)]
+struct Written {
+    ok: bool,
+    output: String,
+    episodes: Vec<StreamId>,
+    records: u64,
+    complete: bool,
+    checkpoint: Option<TreeHead>,
+    /// Listed or carried beyond the checkpoint.
+    newer: Vec<StreamId>,
+    /// Left out, as the checkpoint does not cover them.
+    not_covered: Vec<StreamId>,
+    /// The damage that was passed over.
+    problems: Vec<Objection>,
+}
+
+pub(super) fn write(
+    context: &Context<'_>,
+    command: &Export,
+    archive: &Archive,
+    selection: &Selection,
+) -> Result<Answer, Failure> {
+    let mut export = ledger::Export::default();
+    export.only = selection.streams(archive)?;
+    export.as_of = command.checkpoint.as_ref().map(Checkpoint::read).transpose()?;
+    export.proofs_only = command.proofs_only;
+    export.skip_damaged = true;
+    let mut draft = Draft::create(&command.output, Mode::New)?;
+    let exported = archive.export(&export, &mut draft)?;
+    check_outcome(archive, selection, &exported)?;
+    draft.finish()?;
+
+    if !exported.newer.is_empty() {
+        warn(format_args!(
+            "the checkpoint does not cover {}, so `verify --trust` will refuse this bundle; sign a \
+             new checkpoint and export again, or pass --checkpoint",
+            counted(exported.newer.len(), "newer stream"),
+        ));
+    }
+    let written = Written {
+        ok: exported.skipped.is_empty(),
+        output: command.output.display().to_string(),
+        episodes: exported.streams.into_iter().filter(is_episode).collect(),
+        records: exported.records,
+        complete: exported.complete,
+        checkpoint: exported.checkpoint.as_ref().map(TreeHead::of),
+        newer: exported.newer,
+        not_covered: exported.not_covered,
+        problems: exported.skipped.into_iter().map(Objection::from).collect(),
+    };
+    context.output.print(&written).map(|()| written.ok.into())
+}
+
+/// Refuses a bundle that would pass over a named episode in silence, or that saves nothing.
+fn check_outcome(
+    archive: &Archive,
+    selection: &Selection,
+    Exported { streams, not_covered, skipped, .. }: &Exported,
+) -> Result<(), Failure> {
+    let mut saves_any = !streams.is_empty();
+    if let Selection::Episodes(named) = selection {
+        if let Some(late) = not_covered.iter().find(|id| named.contains(*id)) {
+            return Err(Failure::refused(format_args!(
+                "{late} is newer than the checkpoint; sign a new one first"
+            )));
+        }
+        saves_any = streams.iter().any(|id| named.contains(id));
+    }
+    match skipped.last() {
+        Some(damage) if !saves_any => Err(Failure::Damaged(format!(
+            "{} is damaged, and nothing was exported: {damage}",
+            archive.path().display()
+        ))),
+        _ => Ok(()),
+    }
+}
+
+impl Report for Written {
+    fn describe(&self, page: &mut Page) {
+        page.line(format_args!(
+            "wrote {}: {}, {}, {}",
+            self.output,
+            counted(self.episodes.len(), "episode"),
+            counted(self.records as usize, "record"),
+            if self.complete { "the whole ledger" } else { "a part of the ledger" },
+        ));
+        match &self.checkpoint {
+            Some(head) => {
+                page.line(format_args!("  with the checkpoint at tree size {}", head.size))
+            }
+            None => page.line("  without a checkpoint, so no key attests it"),
+        }
+        if !self.not_covered.is_empty() {
+            let later = counted(self.not_covered.len(), "stream");
+            page.line(format_args!("  without {later} that came after the checkpoint"));
+        }
+        if !self.ok {
+            page.line(
+                "The ledger is damaged. What is sound was written, and this was passed over:",
+            );
+        }
+        self.problems.iter().for_each(|problem| page.line(format_args!("! {problem}")));
+    }
+}

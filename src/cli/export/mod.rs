@@ -1,0 +1,56 @@
+//! `export`: here the episodes are chosen, and a module for each format writes them.
+
+mod bundle;
+
+use std::path::PathBuf;
+
+use super::{
+    Answer, Context, Failure,
+    stored::{self, LedgerArg},
+};
+use crate::{Selection, ledger::Archive};
+
+#[derive(clap::Args)]
+pub(super) struct Export {
+    /// The episodes: each an id, the start of one, or `last` [default: the whole ledger]
+    #[arg(value_name = "ID")]
+    ids: Vec<String>,
+    /// The file to write
+    #[arg(long, value_name = "FILE")]
+    output: PathBuf,
+    /// What to write
+    #[arg(long, value_enum, default_value_t = Format::Bundle)]
+    format: Format,
+    /// Write only what this checkpoint covers, with it in place of the latest
+    #[arg(long, value_name = "FILE")]
+    checkpoint: Option<PathBuf>,
+    /// Carry a proof for each stream in place of every leaf, which hides what else the ledger holds
+    #[arg(long)]
+    proofs_only: bool,
+    #[command(flatten)]
+    ledger: LedgerArg,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+enum Format {
+    /// The records as they were hashed, for `verify` and `import`
+    Bundle,
+}
+
+impl Export {
+    pub(super) fn execute(self, context: &Context<'_>) -> Result<Answer, Failure> {
+        let archive = self.ledger.inspect()?;
+        let selection = self.select(&archive)?;
+        match self.format {
+            Format::Bundle => bundle::write(context, &self, &archive, &selection),
+        }
+    }
+
+    fn select(&self, archive: &Archive) -> Result<Selection, Failure> {
+        if self.ids.is_empty() {
+            return Ok(Selection::Everything);
+        }
+        let found = self.ids.iter().map(|prefix| stored::find(archive, prefix));
+        Ok(Selection::Episodes(found.collect::<Result<_, _>>()?))
+    }
+}

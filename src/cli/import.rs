@@ -1,0 +1,158 @@
+//! `import`.
+
+use std::{
+    collections::BTreeSet,
+    path::{Path, PathBuf},
+};
+
+use serde::Serialize;
+
+use super::{
+    Answer, Context, Failure,
+    evidence::{self, Evidence},
+    output::{Page, Report, counted},
+    progress,
+    stored::LedgerArg,
+};
+use crate::{
+    Auditor,
+    audit::is_episode,
+    corrections::Slot,
+    evaluator::audit::{Objection, Worksheet},
+    ledger::{Archive, Imported, Ledger, Policy, StreamId},
+};
+
+#[derive(clap::Args)]
+pub(super) struct Import {
+    /// Bundles or other ledgers; each is imported whole or not at all
+    #[arg(required = true, value_name = "FILE")]
+    files: Vec<PathBuf>,
+    /// A public key whose corrections may enter; repeat for several
+    #[arg(long, value_name = "KEY.pub")]
+    trust: Vec<PathBuf>,
+    #[command(flatten)]
+    ledger: LedgerArg,
+}
+
+#[derive(Default, Serialize)]
+struct Outcome {
+    ok: bool,
+    ledger: String,
+    /// The accepted files' episodes; the next three lists split them by the first file's effect.
+    episodes: Vec<StreamId>,
+    added: Vec<StreamId>,
+    extended: Vec<StreamId>,
+    skipped: Vec<StreamId>,
+    corrections_added: usize,
+    refused: Vec<RefusedFile>,
+    #[serde(skip)]
+    seen: BTreeSet<StreamId>,
+}
+
+#[derive(Serialize)]
+struct RefusedFile {
+    file: String,
+    detail: String,
+}
+
+/// The ledger, which is opened or made only once a file has earned it.
+struct Destination {
+    path: PathBuf,
+    ledger: Option<Ledger>,
+}
+
+impl Destination {
+    fn open(&mut self) -> Result<&Ledger, Failure> {
+        let ledger = self.ledger.take().map_or_else(|| Ledger::open_checked(&self.path), Ok)?;
+        Ok(self.ledger.insert(ledger))
+    }
+}
+
+impl Import {
+    pub(super) fn execute(self, context: &Context<'_>) -> Result<Answer, Failure> {
+        let auditor = Auditor::new(context.registry, Policy::default())
+            .correction_signers(evidence::trusted(&self.trust)?);
+        let mut destination = Destination { path: self.ledger.path(), ledger: None };
+        let mut outcome =
+            Outcome { ledger: destination.path.display().to_string(), ..Outcome::default() };
+        for file in &self.files {
+            match import(file, &auditor, &mut destination) {
+                Ok(imported) => outcome.add(imported),
+                Err(failure) if self.files.len() == 1 => return Err(failure),
+                Err(failure) => outcome.refused.push(RefusedFile {
+                    file: file.display().to_string(),
+                    detail: failure.to_string(),
+                }),
+            }
+        }
+        outcome.ok = outcome.refused.is_empty();
+        context.output.print(&outcome).map(|()| outcome.ok.into())
+    }
+}
+
+fn import(
+    file: &Path,
+    auditor: &Auditor<'_>,
+    destination: &mut Destination,
+) -> Result<Imported, Failure> {
+    match Evidence::open(file)? {
+        Evidence::Archive(archive) => {
+            let audit = auditor.audit(&archive, progress::bar("verifying"))?;
+            admit(&archive, &audit.findings)?;
+            Ok(destination.open()?.import(&archive, &audit.verification)?)
+        }
+        Evidence::Envelope(_) => Err(Failure::refused(format_args!(
+            "{} is a lone correction envelope; import a bundle that holds it and its episode",
+            file.display()
+        ))),
+    }
+}
+
+/// An unknown signer, pack or engine is a reason to refuse a file, and no sign of tampering.
+fn admit(archive: &Archive, findings: &Worksheet) -> Result<(), Failure> {
+    let (untrusted, wrong): (Vec<&Objection>, Vec<_>) =
+        findings.problems().iter().partition(|problem| problem.code == "untrusted_signer");
+    let refusal = |objections: &[&Objection], advice: &str| {
+        let (first, file) = (objections.first()?, archive.path().display());
+        let more = match objections.len() - 1 {
+            0 => String::new(),
+            more => format!(" (and {more} more, which `verify` lists)"),
+        };
+        Some(format!("{file} was not imported: {first}{more}{advice}"))
+    };
+    let unchecked: Vec<_> = findings.unchecked().iter().collect();
+    let advice = "; if you trust that signer, pass its public key with --trust";
+    let refused = refusal(&unchecked, "").or_else(|| refusal(&untrusted, advice));
+    refusal(&wrong, "").map(Failure::Damaged).or(refused.map(Failure::Refused)).map_or(Ok(()), Err)
+}
+
+impl Outcome {
+    fn add(&mut self, Imported { added, extended, skipped, .. }: Imported) {
+        let is_correction = |id: &&StreamId| id.as_str().starts_with(Slot::PREFIX);
+        self.corrections_added += added.iter().filter(is_correction).count();
+        let lists = [
+            (added, &mut self.added),
+            (extended, &mut self.extended),
+            (skipped, &mut self.skipped),
+        ];
+        for (mut streams, list) in lists {
+            streams.retain(|id| is_episode(id) && self.seen.insert(id.clone()));
+            self.episodes.extend_from_slice(&streams);
+            list.append(&mut streams);
+        }
+    }
+}
+
+impl Report for Outcome {
+    fn describe(&self, page: &mut Page) {
+        self.refused.iter().for_each(|it| page.line(format_args!("! {}: {}", it.file, it.detail)));
+        page.line(format_args!(
+            "{}: {} added, {} continued, {} already there; {} added",
+            self.ledger,
+            counted(self.added.len(), "episode"),
+            self.extended.len(),
+            self.skipped.len(),
+            counted(self.corrections_added, "correction"),
+        ));
+    }
+}

@@ -4,7 +4,7 @@ use crate::{
     evaluator::GradeError,
     ledger::{ChainError, ReadError},
     packs::RunError,
-    projections::{EpisodeError, input::InputError},
+    projections::{AgentIdentity, EpisodeError, input::InputError},
 };
 
 /// Why something could not be done.
@@ -32,6 +32,29 @@ pub enum Error {
     /// A ledger or a bundle is unreadable or damaged.
     #[error(transparent)]
     Read(#[from] ReadError),
+    /// A ledger could not be written.
+    #[cfg(feature = "store")]
+    #[error(transparent)]
+    Write(#[from] crate::ledger::WriteError),
+    /// A file could not be written.
+    #[error(transparent)]
+    File(#[from] crate::ledger::file::FileError),
+    /// An agent's program could not be started.
+    #[cfg(feature = "store")]
+    #[error(transparent)]
+    Start(#[from] crate::agents::child::StartError),
+    /// An episode was to be played on by an agent other than the one that began it.
+    #[error("the episode is played by {}, and cannot go on with {}", who(recorded), who(offered))]
+    OtherAgent {
+        /// Who began it.
+        recorded: AgentIdentity,
+        /// Who was to go on.
+        offered: AgentIdentity,
+    },
+}
+
+fn who(agent: &AgentIdentity) -> String {
+    format!("the {} agent `{}`", format!("{:?}", agent.kind).to_lowercase(), agent.id)
 }
 
 impl Error {

@@ -16,6 +16,8 @@
 //! # Ok::<(), operatebench::Error>(())
 //! ```
 
+#[cfg(feature = "store")]
+pub mod agents;
 mod audit;
 mod check;
 #[cfg(feature = "cli")]

@@ -7,7 +7,7 @@ use crate::{
     evaluator::Grade,
     ledger::{Instant, Stream, StreamId},
     packs::{Agent, Operation, Run, SelfCheck, runtime_version},
-    projections::{AgentIdentity, Episode, Opening, Seal},
+    projections::{AgentIdentity, Episode, Opening, Seal, Trial},
 };
 
 /// One agent on one scenario, ready to be played any number of times.
@@ -49,7 +49,12 @@ impl Assignment {
         })?;
         let engine = pack.grader().default_engine()?.pin();
         let opening = Opening::new(setting, agent.clone(), engine, runtime_version());
-        Ok(Self { pack: pack.clone(), operation, opening, self_check: SelfCheck::Run })
+        Ok(Self::of(pack, operation, opening))
+    }
+
+    /// The assignment whose episodes begin with `opening`, such as that of a stored episode.
+    pub fn of(pack: &Registration, operation: Arc<dyn Operation>, opening: Opening) -> Self {
+        Self { pack: pack.clone(), operation, opening, self_check: SelfCheck::Run }
     }
 
     /// Has the engine `version` grade it.
@@ -74,6 +79,11 @@ impl Assignment {
         &self.opening
     }
 
+    /// Its pack.
+    pub fn pack(&self) -> &Registration {
+        &self.pack
+    }
+
     /// The spec that it runs.
     pub fn operation(&self) -> &Arc<dyn Operation> {
         &self.operation
@@ -86,9 +96,27 @@ impl Assignment {
     pub fn start(&self) -> Result<Run, Error> {
         let id = format!("{}{}", Episode::PREFIX, uuid::Uuid::new_v4().simple());
         let id = StreamId::new(&id).expect("a prefix and hex digits are a valid name");
+        self.start_as(id, None)
+    }
+
+    /// Begins the episode `id`, which fills `trial` if it belongs to a campaign.
+    ///
+    /// # Errors
+    /// If the pack cannot play it.
+    pub fn start_as(&self, id: StreamId, trial: Option<Trial>) -> Result<Run, Error> {
         let mut opening = self.opening.clone();
+        opening.trial = trial;
         opening.recorded_at = Some(Instant::from_unix_seconds(jiff::Timestamp::now().as_second()));
         Ok(Run::start(self.operation.clone(), id, opening)?)
+    }
+
+    /// Takes up one of its open episodes at the first question that `log` does not answer.
+    ///
+    /// # Errors
+    /// If the episode is sealed, is not what its decisions give, or could not be graded at its end.
+    pub fn resume(&self, log: Stream) -> Result<Run, Error> {
+        self.pack.grader().engine(&self.opening.engine_version)?;
+        Ok(Run::resume(self.operation.clone(), log)?)
     }
 
     /// Grades an episode that has ended, from its records alone, and seals it.

@@ -1,5 +1,6 @@
 //! The `operatebench` command line, as a library.
 
+mod agent;
 mod check;
 mod evidence;
 mod export;
@@ -50,7 +51,7 @@ enum Command {
     /// Check a spec and print its digest
     Validate(packs::Validate),
     /// Record an episode, grade it and seal it
-    Run(WithPack<run::Run>),
+    Run(run::AnyPack),
     /// Check that the reference passes and each negative agent fails as the oracle says
     Check(WithPack<check::Check>),
     /// Fold stored episodes again and compare with their grades
@@ -106,7 +107,7 @@ impl Command {
         match self {
             Self::ListPacks => packs::list(context),
             Self::Validate(command) => command.execute(context),
-            Self::Run(command) => command.rest.execute(context, &command.pack),
+            Self::Run(command) => command.rest.execute(context, command.pack.as_deref()),
             Self::Check(command) => command.rest.execute(context, &command.pack),
             Self::Replay(command) => command.execute(context),
             Self::List(command) => command.execute(context),
@@ -117,7 +118,7 @@ impl Command {
             Self::Checkpoint(command) => command.execute(context),
             Self::Export(command) => command.execute(context),
             Self::Import(command) => command.execute(context),
-            Self::RunMaintenance(command) => command.execute(context, DEFAULT_PACK),
+            Self::RunMaintenance(command) => command.execute(context, Some(DEFAULT_PACK)),
             Self::CheckMaintenance(command) => command.execute(context, DEFAULT_PACK),
         }
     }

@@ -58,6 +58,7 @@ impl From<Error> for Failure {
     fn from(error: Error) -> Self {
         match error {
             Error::Read(error) => error.into(),
+            Error::Write(error) => error.into(),
             other => Self::refused(other),
         }
     }

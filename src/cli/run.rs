@@ -2,32 +2,50 @@
 
 use std::path::PathBuf;
 
-use super::{Answer, Context, Failure, stored::LedgerArg, summary::Summary};
+use super::{
+    Answer, Context, Failure,
+    agent::AgentArgs,
+    output::warn,
+    stored::{self, LedgerArg},
+    summary::Summary,
+};
 use crate::{
-    Assignment, Error,
+    Assignment, Error, Replayer,
+    agents::{Agents, End, Halt, Played},
     evaluator::DEFAULT_ENGINE,
     ledger::{
-        Append, Archive, Export, Ledger,
+        Archive, Export, Ledger, Stream,
         file::{Draft, Mode},
     },
     packs::SelfCheck,
     projections::Episode,
 };
 
+/// How many of the last lines of a failing program's standard error are shown.
+const SHOWN_LINES: usize = 20;
+
+#[derive(clap::Args)]
+pub(super) struct AnyPack {
+    /// The pack's id or alias; see list-packs
+    #[arg(long, required_unless_present = "resume")]
+    pub pack: Option<String>,
+    #[command(flatten)]
+    pub rest: Run,
+}
+
 #[derive(clap::Args)]
 pub(super) struct Run {
     /// The scenario; `validate` lists them
-    #[arg(long)]
-    scenario: String,
-    /// A built-in agent; `list-packs` lists them
-    #[arg(long, value_name = "NAME")]
-    agent: String,
+    #[arg(long, required_unless_present = "resume")]
+    scenario: Option<String>,
     /// A spec file, or builtin:<version> [default: the pack's built-in spec]
     #[arg(long)]
     spec: Option<PathBuf>,
-    /// The engine that grades it
-    #[arg(long, value_name = "VERSION", default_value = DEFAULT_ENGINE)]
-    engine: String,
+    #[arg(long, value_name = "VERSION", help = format!("The engine that grades it [default: {DEFAULT_ENGINE}]"))]
+    engine: Option<String>,
+    /// Continue this open episode of the ledger, with the same agent: its id, the start of it, or `last`
+    #[arg(long, value_name = "ID")]
+    resume: Option<String>,
     /// Write the episode as a bundle, and to a ledger only if one is named
     #[arg(long, value_name = "FILE")]
     output: Option<PathBuf>,
@@ -36,42 +54,137 @@ pub(super) struct Run {
     no_self_check: bool,
     #[command(flatten)]
     ledger: LedgerArg,
+    #[command(flatten)]
+    agent: AgentArgs,
 }
 
 impl Run {
-    pub(super) fn execute(self, context: &Context<'_>, pack: &str) -> Result<Answer, Failure> {
-        let pack = context.registry.find(pack)?;
-        let (operation, agent) = (pack.spec(self.spec.as_deref())?, pack.agent(&self.agent)?);
-        let assignment =
-            Assignment::new(pack, operation.clone(), &self.scenario, agent.identity())?
-                .engine(&self.engine)?
-                .self_check(if self.no_self_check { SelfCheck::Skip } else { SelfCheck::Run });
-        let recorded = assignment.play(&mut *agent.instantiate())?;
+    pub(super) fn execute(
+        self,
+        context: &Context<'_>,
+        pack: Option<&str>,
+    ) -> Result<Answer, Failure> {
+        let agents = self.agent.resolve()?;
+        let (assignment, so_far) = match &self.resume {
+            Some(id) => self.reopen(context, pack, id).map(|(it, log)| (it, Some(log)))?,
+            None => (self.assign(context, pack.unwrap_or_default(), &agents)?, None),
+        };
+        let assignment = assignment.self_check(if self.no_self_check {
+            SelfCheck::Skip
+        } else {
+            SelfCheck::Run
+        });
+        let run = so_far.map_or_else(|| assignment.start(), |log| assignment.resume(log))?;
 
-        // Both places are opened before either is written, so that a refusal leaves nothing behind.
+        // Both places are opened before the agent is asked, so that a refusal wastes no answer.
         let bundle = self.output.as_ref().map(|path| Draft::create(path, Mode::New)).transpose()?;
-        let ledger_path =
-            if bundle.is_some() { self.ledger.named() } else { Some(self.ledger.path()) };
-        let streams = [operation.document().stream(), &recorded.stream];
-        if let Some(path) = &ledger_path {
-            Ledger::open(path)?.commit(&streams.map(Append::whole))?;
+        let bundle_only = bundle.is_some() && self.resume.is_none();
+        let ledger_path = if bundle_only { self.ledger.named() } else { Some(self.ledger.path()) };
+        let ledger = ledger_path.as_ref().map(Ledger::open).transpose()?;
+        let played = assignment.conduct(run, &agents, ledger.as_ref())?;
+        drop(ledger);
+
+        let episode = Episode::decode(&played.stream).map_err(Error::from)?;
+        let has_answers = episode.entries.iter().any(|entry| entry.fact.decision().is_some());
+        if let End::Halted(Halt::Refused(cause)) = &played.end
+            && !has_answers
+        {
+            return Err(Failure::refused(cause));
         }
         if let Some(mut bundle) = bundle {
+            let streams = [assignment.operation().document().stream(), &played.stream];
             Archive::in_memory(streams.map(Clone::clone), &[])?
                 .export(&Export::default(), &mut bundle)?;
             bundle.finish()?;
         }
 
-        let episode = Episode::decode(&recorded.stream).map_err(Error::from)?;
+        let grade = match &played.end {
+            End::Graded(grade) => Some(grade),
+            End::Excluded(_) => None,
+            End::Halted(halt) => {
+                let first = if ledger_path.is_some() { "" } else { "`import` its bundle, and " };
+                let advice = format!(
+                    "{halt}\nthe episode is open; {first}continue it with `run --resume {}`",
+                    episode.id
+                );
+                match halt {
+                    Halt::Refused(_) => return Err(Failure::Refused(advice)),
+                    Halt::Cap(_) => warn(advice),
+                }
+                None
+            }
+        };
+        let reliable = grade.is_some_and(|grade| grade.reliable);
+        if !reliable {
+            diagnose(&played);
+        }
         let stored_in = self.output.or(ledger_path).unwrap_or_default();
-        let summary = Summary::new(
-            context.registry,
-            &recorded.stream,
-            &episode,
-            Some(&recorded.grade),
-            &stored_in,
-        );
+        let summary = Summary::new(context.registry, &played.stream, &episode, grade, &stored_in);
         context.output.print(&summary)?;
-        Ok(recorded.grade.reliable.into())
+        Ok(reliable.into())
+    }
+
+    fn assign(
+        &self,
+        context: &Context<'_>,
+        pack: &str,
+        agents: &Agents,
+    ) -> Result<Assignment, Error> {
+        let pack = context.registry.find(pack)?;
+        let (operation, agent) = (pack.spec(self.spec.as_deref())?, agents.identity(pack)?);
+        let scenario = self.scenario.as_deref().unwrap_or_default();
+        let assignment = Assignment::new(pack, operation, scenario, &agent)?;
+        match &self.engine {
+            Some(version) => assignment.engine(version),
+            None => Ok(assignment),
+        }
+    }
+
+    /// The open episode `id`. The flags that began it may be repeated, but not changed.
+    fn reopen(
+        &self,
+        context: &Context<'_>,
+        named_pack: Option<&str>,
+        id: &str,
+    ) -> Result<(Assignment, Stream), Failure> {
+        let archive = self.ledger.open()?;
+        let (stream, Episode { id, opening, seal, .. }) =
+            stored::load(&archive, &stored::find(&archive, id)?)?;
+        if seal.is_some() {
+            return Err(Failure::refused(format_args!(
+                "{id} is sealed, so there is nothing to resume; `show` explains it"
+            )));
+        }
+        let pack = context.registry.find(&opening.pack)?;
+        let operation = Replayer::new(context.registry, &archive).operation(&opening)?;
+        let operation = operation
+            .ok_or_else(|| Failure::Damaged(format!("the ledger lacks the spec of {id}")))?;
+
+        let named_pack = named_pack.map(|name| context.registry.find(name)).transpose()?;
+        let named_spec = self.spec.as_deref().map(|spec| pack.spec(Some(spec))).transpose()?;
+        let scenario = &opening.scenario.scenario_id;
+        let changes = [
+            ("pack", named_pack.is_some_and(|it| opening.pack != it.pack().info().id)),
+            ("spec", named_spec.is_some_and(|it| it.identity() != opening.operation)),
+            ("scenario", self.scenario.as_deref().is_some_and(|it| *scenario != it)),
+            ("engine", self.engine.as_deref().is_some_and(|it| opening.engine_version != it)),
+        ];
+        if let Some((flag, _)) = changes.iter().find(|(_, changed)| *changed) {
+            return Err(Failure::refused(format_args!(
+                "{id} began with another {flag}; --resume takes it from the log"
+            )));
+        }
+        Ok((Assignment::of(pack, operation, opening), stream))
+    }
+}
+
+/// Tells what the grade cannot: why the agent stopped answering, and its last words.
+fn diagnose(played: &Played) {
+    if let Some(trouble) = &played.trouble {
+        warn(format_args!("the agent stopped answering: {trouble:.2000}"));
+    }
+    let lines: Vec<&str> = played.stderr.lines().collect();
+    for line in &lines[lines.len().saturating_sub(SHOWN_LINES)..] {
+        warn(format_args!("agent stderr: {line:.500}"));
     }
 }

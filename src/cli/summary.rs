@@ -18,7 +18,7 @@ use crate::{
     ledger::{Digest, Instant, Minutes, Stream, StreamId},
     projections::{
         AgentId, AgentKind, Code, Episode, Exclusion, Fact, OperationIdentity, PackId, ScenarioId,
-        Seal, Status, Text, Version,
+        Seal, Spend, Status, Text, Version,
     },
 };
 
@@ -46,6 +46,7 @@ pub(super) struct Summary<'a> {
     simulated_minutes: Minutes,
     agent_invocations: usize,
     decisions: usize,
+    usage: Option<Spend>,
     records: u64,
     record_bytes: usize,
     head: Digest,
@@ -159,6 +160,7 @@ impl<'a> Summary<'a> {
                 .since(starts_at),
             agent_invocations: facts().filter(|fact| matches!(fact, Fact::Invoked(_))).count(),
             decisions: facts().filter_map(Fact::decision).count(),
+            usage: Spend::of(stream),
             records: episode.head.count,
             record_bytes: stream.byte_len(),
             head: episode.head.hash,
@@ -246,6 +248,16 @@ impl Report for Summary<'_> {
                     commas(types.map(|(name, count)| format!("{name} {count}")))
                 ));
             }
+        }
+        if let Some(Spend { calls, usage, self_reported, .. }) = self.usage {
+            let parts = [
+                Some(counted(calls, "call")),
+                usage.input_tokens.map(|tokens| format!("{tokens} tokens in")),
+                usage.output_tokens.map(|tokens| format!("{tokens} tokens out")),
+                usage.cost_nano_usd.map(|cost| format!("${cost}")),
+                self_reported.then(|| "by the agent's own report".into()),
+            ];
+            page.line(format_args!("usage        {}", commas(parts.into_iter().flatten())));
         }
         page.line(format_args!("head         {}", self.head));
         if let Some(digest) = self.final_state_digest_sha256 {

@@ -2,5 +2,6 @@
 
 mod commands;
 mod maintenance;
+mod programs;
 mod random_agents;
 mod support;

@@ -3,6 +3,7 @@
 //! The structs here are the stored format, so their fields are fixed: new information comes as a
 //! new kind of record.
 
+mod call;
 mod contract;
 mod episode;
 mod fact;
@@ -10,6 +11,7 @@ mod opening;
 mod outcome;
 mod payload;
 
+pub use call::*;
 pub use contract::*;
 pub use episode::*;
 pub use fact::*;

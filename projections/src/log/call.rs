@@ -1,0 +1,179 @@
+//! What asking an outside agent took. These are notes: no grade and no execution depends on them.
+
+use std::{fmt, iter::Sum, ops::Add, str::FromStr};
+
+use operatebench_ledger::{Digest, Stream};
+use serde::{Deserialize, Serialize};
+
+use super::is_false;
+use crate::{Code, Episode, Text};
+
+/// An amount in billionths of a US dollar, as one token can cost less than a millionth.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct NanoUsd(pub u64);
+
+impl NanoUsd {
+    /// A billion dollars. Sums stop here, so that a record can hold any amount.
+    pub const MAX: Self = Self(Self::PER_DOLLAR * Self::PER_DOLLAR);
+    const PER_DOLLAR: u64 = 1_000_000_000;
+
+    /// The nearest amount, unless `dollars` is negative, above [`Self::MAX`] or no number.
+    pub fn from_dollars(dollars: f64) -> Option<Self> {
+        let nanos = (dollars * Self::PER_DOLLAR as f64).round();
+        (dollars >= 0.0 && nanos <= Self::MAX.0 as f64).then_some(Self(nanos as u64))
+    }
+
+    /// The amount in dollars, for formats that want a float.
+    pub fn dollars(self) -> f64 {
+        self.0 as f64 / Self::PER_DOLLAR as f64
+    }
+}
+
+impl Add for NanoUsd {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Self(self.0.saturating_add(other.0)).min(Self::MAX)
+    }
+}
+
+impl FromStr for NanoUsd {
+    type Err = &'static str;
+
+    fn from_str(dollars: &str) -> Result<Self, Self::Err> {
+        let amount = dollars.parse().ok().and_then(Self::from_dollars);
+        amount.ok_or("expected dollars as a number from 0 to 1000000000, such as 2.50")
+    }
+}
+
+/// Dollars, exactly, with at least two decimals.
+impl fmt::Display for NanoUsd {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let decimals = format!("{:09}", self.0 % Self::PER_DOLLAR);
+        write!(f, "{}.{:0<2}", self.0 / Self::PER_DOLLAR, decimals.trim_end_matches('0'))
+    }
+}
+
+/// Tokens and money. What was not measured is `None`, never zero, and adds nothing to a sum.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Usage {
+    /// The tokens read, cached ones included.
+    pub input_tokens: Option<u64>,
+    /// The tokens written, reasoning included.
+    pub output_tokens: Option<u64>,
+    /// What they cost.
+    pub cost_nano_usd: Option<NanoUsd>,
+}
+
+impl Usage {
+    /// What one call used.
+    pub fn new(input: Option<u32>, output: Option<u32>, cost: Option<NanoUsd>) -> Self {
+        let (input_tokens, output_tokens) = (input.map(u64::from), output.map(u64::from));
+        Self { input_tokens, output_tokens, cost_nano_usd: cost }
+    }
+}
+
+impl Sum for Usage {
+    fn sum<I: Iterator<Item = Self>>(parts: I) -> Self {
+        let tokens = |a: Option<u64>, b| a.into_iter().chain(b).reduce(u64::saturating_add);
+        parts.fold(Self::default(), |sum, part| Self {
+            input_tokens: tokens(sum.input_tokens, part.input_tokens),
+            output_tokens: tokens(sum.output_tokens, part.output_tokens),
+            cost_nano_usd: sum.cost_nano_usd.into_iter().chain(part.cost_nano_usd).reduce(Add::add),
+        })
+    }
+}
+
+/// One request to an outside agent or a model. It is recorded before the answer that it brought.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Call {
+    /// The wall-clock time at which it was sent, in milliseconds since 1970.
+    pub sent_at_ms: u64,
+    /// How long it took.
+    pub latency_ms: u64,
+    /// What it used.
+    pub usage: Usage,
+    /// Whether only the agent's own word says so.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub self_reported: bool,
+    /// The SHA-256 of the bytes sent.
+    pub request_digest: Option<Digest>,
+    /// The answer as it came, unless the record after this says all of it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub raw: Option<String>,
+    /// The model that the provider says answered.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub model: Option<Text>,
+    /// Why the model stopped, in the provider's word.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub finish_reason: Option<Text>,
+    /// Why it brought no answer.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fault: Option<Code>,
+}
+
+impl Call {
+    /// Its record's kind is `note.` and this.
+    pub const NOTE: &str = "call";
+
+    /// Every call of an episode, with the `seq` of its record.
+    pub fn all(stream: &Stream) -> impl Iterator<Item = (u64, Self)> {
+        let calls = stream.records();
+        calls
+            .filter(|record| record.kind().strip_prefix(Episode::NOTE) == Some(Self::NOTE))
+            .filter_map(|record| Some((record.seq(), record.decode().ok()?)))
+    }
+}
+
+/// All the calls of an episode together.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Spend {
+    /// How many there were, retries included.
+    pub calls: usize,
+    /// How long they took.
+    pub latency_ms: u64,
+    /// What they used.
+    #[serde(flatten)]
+    pub usage: Usage,
+    /// Whether any of that rests on the agent's own word.
+    pub self_reported: bool,
+}
+
+impl Spend {
+    /// What the episode in `stream` spent; `None` if it made no call.
+    pub fn of(stream: &Stream) -> Option<Self> {
+        let calls: Vec<Call> = Call::all(stream).map(|(_, call)| call).collect();
+        (!calls.is_empty()).then(|| Self {
+            calls: calls.len(),
+            latency_ms: calls.iter().map(|call| call.latency_ms).fold(0, u64::saturating_add),
+            usage: calls.iter().map(|call| call.usage).sum(),
+            self_reported: calls.iter().any(|call| call.self_reported),
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn dollars_are_read_and_written_exactly() {
+        for (text, nanos) in [("0.00", 0), ("2.50", 2_500_000_000), ("0.000000075", 75)] {
+            assert_eq!(text.parse(), Ok(NanoUsd(nanos)));
+            assert_eq!(NanoUsd(nanos).to_string(), text);
+        }
+        for text in ["", "-1", "NaN", "inf", "1e10", "$1"] {
+            assert!(text.parse::<NanoUsd>().is_err(), "{text}");
+        }
+    }
+
+    #[test]
+    fn what_was_never_measured_stays_unmeasured_in_a_sum() {
+        let parts = [Usage::new(Some(2), None, None), Usage::new(Some(3), Some(1), None)];
+        assert_eq!(parts.into_iter().sum::<Usage>(), Usage::new(Some(5), Some(1), None));
+    }
+}

@@ -1,0 +1,277 @@
+//! A program that answers each line on its standard input with one on its standard output.
+//!
+//! Whatever it does, asking it takes bounded time and memory, and no process of its group is left
+//! behind.
+//!
+//! ```
+//! # #[cfg(unix)] {
+//! use std::time::Duration;
+//! use operatebench::agents::child::{Child, CommandLine};
+//!
+//! let mut echo = Child::start(&CommandLine::parse("cat")?, 1 << 20)?;
+//! assert_eq!(echo.ask("{}", Duration::from_secs(60))?, "{}");
+//! # }
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+use std::{
+    collections::VecDeque,
+    io::{self, BufRead, BufReader, Read, Write},
+    process::{self, Command, ExitStatus, Stdio},
+    sync::{
+        Arc, Mutex, PoisonError,
+        mpsc::{self, Receiver, RecvTimeoutError, SyncSender},
+    },
+    thread,
+    time::{Duration, Instant},
+};
+
+use super::{
+    group::{self, Group},
+    secrets::Secrets,
+};
+
+/// How much of the end of standard error is kept.
+const KEPT_STDERR: usize = 256 << 10;
+/// A program that has answered this many lines without reading them is sent no more.
+const UNREAD_LINES: usize = 64;
+/// How long a program has to exit once its standard input is closed.
+const GRACE: Duration = Duration::from_secs(2);
+/// How often a silent program is checked for having exited.
+const POLL: Duration = Duration::from_millis(50);
+
+/// A program and its arguments. They may hold secrets, so nothing prints them.
+#[derive(Clone)]
+pub struct CommandLine {
+    words: Vec<String>,
+    variables: Vec<(String, String)>,
+}
+
+/// Why a program did not start.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum StartError {
+    /// The command line cannot be used, for the reason given.
+    #[error("the command {0}")]
+    Unusable(&'static str),
+    /// The system refused to run this program.
+    #[error("cannot start `{0}`: {1}")]
+    Refused(String, io::Error),
+}
+
+/// Why a question got no answer.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Silence {
+    /// The time limit passed.
+    #[error("it gave no answer within {} s", .0.as_secs_f64())]
+    TimedOut(Duration),
+    /// The line passed this limit, in bytes.
+    #[error("its answer is larger than the limit of {0} bytes")]
+    TooLong(usize),
+    /// Its standard output ended.
+    #[error("it ended without an answer{}", .0.map(|it| format!(" ({it})")).unwrap_or_default())]
+    Exited(Option<ExitStatus>),
+    /// The line is not text. Only after this can the program be asked again.
+    #[error("its answer is not UTF-8")]
+    NotText,
+}
+
+impl CommandLine {
+    /// Splits `line` into words as a POSIX shell would. Nothing is expanded, and no shell runs it.
+    ///
+    /// # Errors
+    /// If it is empty, has an open quote, or starts by setting a variable.
+    pub fn parse(line: &str) -> Result<Self, StartError> {
+        let words = shlex::split(line).ok_or(StartError::Unusable("has an unclosed quote"))?;
+        let program = words.first().ok_or(StartError::Unusable("is empty"))?;
+        if program.split_once('=').is_some_and(|(name, _)| !name.contains('/')) {
+            let advice = "starts by setting a variable, but no shell runs it; put `env` in front";
+            return Err(StartError::Unusable(advice));
+        }
+        Ok(Self { words, variables: Vec::new() })
+    }
+
+    /// Sets a variable for it, beside those of this process.
+    #[must_use]
+    pub fn env(mut self, name: &str, value: &str) -> Self {
+        self.variables.push((name.into(), value.into()));
+        self
+    }
+
+    /// The program's name, without any arguments that a stray quote joined to it.
+    fn program(&self) -> String {
+        let program = &self.words[0];
+        program.split_once(' ').map_or_else(|| program.clone(), |(name, _)| format!("{name} …"))
+    }
+}
+
+/// A running program. Dropping it kills its process group.
+pub struct Child {
+    process: process::Child,
+    group: Option<Group>,
+    questions: Option<SyncSender<String>>,
+    answers: Receiver<Result<String, Silence>>,
+    stderr: Arc<Mutex<VecDeque<u8>>>,
+    /// Disconnects at the end of standard error.
+    stderr_open: Receiver<()>,
+    secrets: Secrets,
+    gone: Option<Silence>,
+}
+
+impl Child {
+    /// Starts `command`, whose answers may be up to `max_line_bytes` long.
+    ///
+    /// # Errors
+    /// If the system cannot run it.
+    pub fn start(command: &CommandLine, max_line_bytes: usize) -> Result<Self, StartError> {
+        let mut launch = Command::new(&command.words[0]);
+        launch.args(&command.words[1..]).envs(command.variables.iter().cloned());
+        launch.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let group = Group::around(&mut launch);
+        let mut process =
+            launch.spawn().map_err(|cause| StartError::Refused(command.program(), cause))?;
+        let pipes = (process.stdin.take(), process.stdout.take(), process.stderr.take());
+        let (Some(mut input), Some(output), Some(errors)) = pipes else {
+            unreachable!("all three are piped")
+        };
+
+        // Each pipe has its own thread, as any of them can block for ever.
+        let (questions, unsent) = mpsc::sync_channel::<String>(UNREAD_LINES);
+        thread::spawn(move || unsent.iter().try_for_each(|it| input.write_all(it.as_bytes())));
+        let (answered, answers) = mpsc::sync_channel(0);
+        thread::spawn(move || {
+            let mut output = BufReader::new(output);
+            std::iter::from_fn(|| next_line(&mut output, max_line_bytes))
+                .try_for_each(|line| answered.send(line))
+        });
+        let (stderr, (open, stderr_open)) = (Arc::default(), mpsc::channel());
+        let tail = Arc::clone(&stderr);
+        thread::spawn(move || {
+            keep_tail(errors, &tail);
+            drop(open);
+        });
+
+        let (questions, secrets) = (Some(questions), Secrets::around(&command.words));
+        Ok(Self { process, group, questions, answers, stderr, stderr_open, secrets, gone: None })
+    }
+
+    /// Sends `line`, which must hold no line break, and gives the next line that is not blank.
+    /// Credentials from the environment or the command line are blanked out in it.
+    ///
+    /// # Errors
+    /// If none comes within `limit`, or it is too long or no text. The program is then ended, but
+    /// for the last case, since a late answer would be taken for that of the next question.
+    pub fn ask(&mut self, line: &str, limit: Duration) -> Result<String, Silence> {
+        if let Some(silence) = &self.gone {
+            return Err(silence.clone());
+        }
+        // One that has exited may have left answers behind, so failing to send decides nothing.
+        let _ = self.questions.as_ref().map(|queue| queue.try_send(format!("{line}\n")));
+        match self.listen(limit) {
+            Ok(answer) => Ok(self.secrets.scrub(&answer, line)),
+            Err(Silence::NotText) => Err(Silence::NotText),
+            Err(silence) => {
+                self.end(Duration::ZERO);
+                Err(self.gone.insert(silence).clone())
+            }
+        }
+    }
+
+    /// Closes its standard input, gives it two seconds to exit, and kills its process group.
+    /// Returns the last 256 KiB of its standard error, with credentials blanked out.
+    pub fn finish(&mut self) -> String {
+        // One that is blocked on an answer that nobody wants must see its output close.
+        self.answers = mpsc::channel().1;
+        self.end(GRACE);
+        let _ = self.stderr_open.recv_timeout(GRACE);
+        let mut tail = self.stderr.lock().unwrap_or_else(PoisonError::into_inner);
+        let is_cut = tail.len() == KEPT_STDERR;
+        let text = String::from_utf8_lossy(tail.make_contiguous());
+        // The cut may have left half a credential, which would not be recognised.
+        let whole_words = text.split_once(char::is_whitespace).filter(|_| is_cut);
+        self.secrets.scrub(whole_words.map_or(&text, |(_, rest)| rest), "")
+    }
+
+    fn listen(&mut self, limit: Duration) -> Result<String, Silence> {
+        let asked = Instant::now();
+        loop {
+            match self.answers.recv_timeout(limit.saturating_sub(asked.elapsed()).min(POLL)) {
+                Ok(line) => return line,
+                Err(RecvTimeoutError::Disconnected) => {
+                    self.end(GRACE);
+                    return Err(Silence::Exited(self.process.try_wait().ok().flatten()));
+                }
+                Err(_) if asked.elapsed() >= limit => return Err(Silence::TimedOut(limit)),
+                // What it left running would hold its output open until the limit.
+                Err(_) if matches!(self.process.try_wait(), Ok(Some(_))) => self.group = None,
+                Err(_) => {}
+            }
+        }
+    }
+
+    fn end(&mut self, grace: Duration) {
+        self.questions = None;
+        group::end(&mut self.process, grace);
+        self.group = None;
+    }
+}
+
+impl Drop for Child {
+    fn drop(&mut self) {
+        self.end(Duration::ZERO);
+    }
+}
+
+/// The next line that is not blank. Blank ones count towards its limit, so they cannot go on for ever.
+fn next_line(output: &mut impl BufRead, limit: usize) -> Option<Result<String, Silence>> {
+    let mut allowed = output.take(limit.saturating_add("\r\n".len()) as u64);
+    let mut line = Vec::new();
+    loop {
+        line.clear();
+        let read = allowed.read_until(b'\n', &mut line).ok()?;
+        let text = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line).trim_ascii();
+        if text.len() > limit || (allowed.limit() == 0 && !line.ends_with(b"\n")) {
+            return Some(Err(Silence::TooLong(limit)));
+        } else if !text.is_empty() {
+            return Some(String::from_utf8(text.into()).map_err(|_| Silence::NotText));
+        } else if read == 0 {
+            return None;
+        }
+    }
+}
+
+fn keep_tail(mut errors: impl Read, tail: &Mutex<VecDeque<u8>>) {
+    let mut chunk = [0; 8 << 10];
+    while let Ok(read @ 1..) = errors.read(&mut chunk) {
+        let mut tail = tail.lock().unwrap_or_else(PoisonError::into_inner);
+        tail.extend(&chunk[..read]);
+        let excess = tail.len().saturating_sub(KEPT_STDERR);
+        tail.drain(..excess);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn lines(mut output: &[u8]) -> Vec<Result<String, Silence>> {
+        std::iter::from_fn(|| next_line(&mut output, 8)).collect()
+    }
+
+    #[test]
+    fn lines_are_read_as_any_language_writes_them() {
+        let expected = ["a", "12345678", "b", "end"].map(|line| Ok(line.into()));
+        assert_eq!(lines("\u{feff}a\r\n12345678\r\n\n \nb\nend".as_bytes()), expected);
+        assert_eq!(lines(b"\xff\nb\n\n"), [Err(Silence::NotText), Ok("b".into())]);
+    }
+
+    #[test]
+    fn neither_a_line_nor_a_run_of_blank_ones_is_endless() {
+        assert_eq!(lines(b"123456789\n")[0], Err(Silence::TooLong(8)));
+        for byte in [b'x', b' ', b'\n'] {
+            let first = next_line(&mut BufReader::new(io::repeat(byte)), 8);
+            assert_eq!(first, Some(Err(Silence::TooLong(8))));
+        }
+    }
+}

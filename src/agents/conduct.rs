@@ -1,0 +1,156 @@
+//! Playing an episode with any agent, so that an interruption loses no answer.
+
+use super::{Agents, CapReached, Player, Reply};
+use crate::{
+    Assignment, Error,
+    evaluator::Grade,
+    ledger::{
+        Append, Head, Ledger, Stream,
+        file::{self, Mode},
+    },
+    packs::Run,
+    projections::{Call, Exclusion, Outcome, Seal},
+};
+
+/// An episode, as far as it could be played.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Played {
+    /// Its records.
+    pub stream: Stream,
+    /// How it ended.
+    pub end: End,
+    /// What became of the agent or its provider, for people, if either stopped answering.
+    pub trouble: Option<String>,
+    /// The end of what a program wrote to standard error. It is not recorded: it may hold
+    /// anything, and a record can never be taken back.
+    pub stderr: String,
+}
+
+/// How playing an episode ended.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub enum End {
+    /// It is sealed with this grade.
+    Graded(Grade),
+    /// It is sealed without one, as something other than the agent failed.
+    Excluded(Exclusion),
+    /// It is open, and can be resumed. Other episodes of these agents would halt too.
+    Halted(Halt),
+}
+
+/// Why a question was left open.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Halt {
+    /// The budget does not cover it.
+    #[error(transparent)]
+    Cap(CapReached),
+    /// The provider refuses the key, the model or the request, in the way given.
+    #[error("{0}")]
+    Refused(String),
+}
+
+impl Assignment {
+    /// Lets one of `agents` play `run` on from where it stands.
+    ///
+    /// With a `ledger`, the episode and its spec are committed before each question to an outside
+    /// agent, and at the end. Threads may share the ledger and the agents.
+    ///
+    /// # Errors
+    /// If the agent cannot be started, which stores nothing, or is not the episode's; if the pack
+    /// is faulty; or if a write fails. Whatever an agent answers is graded, and is no error.
+    pub fn conduct(
+        &self,
+        mut run: Run,
+        agents: &Agents,
+        ledger: Option<&Ledger>,
+    ) -> Result<Played, Error> {
+        let (recorded, offered) = (&self.opening().agent, agents.identity(self.pack())?);
+        if *recorded != offered {
+            return Err(Error::OtherAgent { recorded: recorded.clone(), offered });
+        }
+        let mut player = agents.player(self.pack())?;
+        let mut journal = Journal::new(self, ledger, run.stream())?;
+        let before_each = (!agents.is_builtin()).then_some(&mut journal);
+        let last = question(&mut run, &mut *player, before_each)?;
+
+        let (stream, end, trouble) = match last {
+            Some(Reply::Halt(halt)) => (run.abandon(), End::Halted(halt), None),
+            Some(Reply::Fault(exclusion, detail)) => {
+                let mut stream = run.abandon();
+                stream.append(None, Seal::EXCLUDED, &exclusion)?;
+                (stream, End::Excluded(exclusion), Some(detail).filter(|it| !it.is_empty()))
+            }
+            last => {
+                let trouble = match last {
+                    Some(Reply::Gone(Outcome::Malformed(why))) => Some(why.detail),
+                    _ => None,
+                };
+                let sealed = self.seal(run)?;
+                (sealed.stream, End::Graded(sealed.grade), trouble)
+            }
+        };
+        journal.commit(&stream)?;
+        let stderr = player.dismiss();
+        if let Some(folder) = agents.log_folder.as_ref().filter(|_| !stderr.is_empty()) {
+            file::write(folder.join(format!("{}.log", stream.id())), Mode::Replace, &stderr)?;
+        }
+        Ok(Played { stream, end, trouble, stderr })
+    }
+}
+
+/// Asks until the episode ends, or a reply is no answer. Gives that reply.
+fn question(
+    run: &mut Run,
+    player: &mut dyn Player,
+    mut journal: Option<&mut Journal<'_>>,
+) -> Result<Option<Reply>, Error> {
+    while let Some(observation) = run.observation() {
+        if let Some(journal) = &mut journal {
+            journal.commit(run.stream())?;
+        }
+        let mut calls = Vec::new();
+        let reply = player.ask(&observation, run.stream(), &mut calls);
+        calls.iter().try_for_each(|call| run.note(Call::NOTE, call))?;
+        match reply {
+            Reply::Answer(outcome) => run.answer(outcome)?,
+            // The turn limit ends the episode, so it is graded by the same rules as any other.
+            Reply::Gone(ref forfeit) => {
+                while run.observation().is_some() {
+                    run.answer(forfeit.clone())?;
+                }
+                return Ok(Some(reply));
+            }
+            Reply::Fault(..) | Reply::Halt(_) => return Ok(Some(reply)),
+        }
+    }
+    Ok(None)
+}
+
+/// Keeps a ledger, if there is one, up to date with one episode.
+pub(super) struct Journal<'a> {
+    ledger: Option<&'a Ledger>,
+    spec: &'a Stream,
+    stored: Head,
+}
+
+impl<'a> Journal<'a> {
+    pub fn new(
+        assignment: &'a Assignment,
+        ledger: Option<&'a Ledger>,
+        episode: &Stream,
+    ) -> Result<Self, Error> {
+        let stored = ledger.map(|ledger| ledger.archive().head(episode.id())).transpose()?;
+        let spec = assignment.operation().document().stream();
+        Ok(Self { ledger, spec, stored: stored.flatten().unwrap_or(Head::EMPTY) })
+    }
+
+    pub fn commit(&mut self, episode: &Stream) -> Result<(), Error> {
+        if let Some(ledger) = self.ledger {
+            ledger.commit(&[Append::whole(self.spec), Append::after(episode, self.stored)])?;
+            self.stored = episode.head();
+        }
+        Ok(())
+    }
+}

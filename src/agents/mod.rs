@@ -1,0 +1,137 @@
+//! Agents outside this process: programs, and models behind an API.
+//!
+//! [`Agents`] makes one agent for each episode that [`Assignment::conduct`](crate::Assignment::conduct)
+//! records. Beneath it lie transports that know nothing of episodes, such as [`child`].
+
+mod answer;
+mod budget;
+pub mod child;
+mod conduct;
+mod group;
+mod program;
+mod secrets;
+
+use std::{path::PathBuf, sync::Arc, time::Duration};
+
+pub use budget::{Budget, CapReached, Permit};
+pub use conduct::{End, Halt, Played};
+
+use crate::{
+    Error, Registration,
+    ledger::Stream,
+    packs::{Agent, Observation},
+    projections::{AgentId, AgentIdentity, AgentKind, Call, Exclusion, Outcome},
+};
+
+/// Makes a fresh agent for each episode. Threads may share it, and then share its budget.
+#[derive(Clone)]
+pub struct Agents {
+    name: AgentId,
+    source: Source,
+    budget: Arc<Budget>,
+    log_folder: Option<PathBuf>,
+}
+
+#[derive(Clone)]
+enum Source {
+    Builtin,
+    Program(child::CommandLine, Duration),
+}
+
+impl Agents {
+    /// The agent `name` of whichever pack is played.
+    pub fn builtin(name: &str) -> Self {
+        Self::new(name, Source::Builtin)
+    }
+
+    /// One process of `command` an episode, which has `limit` for each answer. Episodes record
+    /// `name`, and never the command.
+    pub fn program(name: &str, command: child::CommandLine, limit: Duration) -> Self {
+        Self::new(name, Source::Program(command, limit))
+    }
+
+    fn new(name: &str, source: Source) -> Self {
+        Self { name: name.into(), source, budget: Arc::default(), log_folder: None }
+    }
+
+    /// Holds all their calls together to `budget`. Built-in agents make none.
+    #[must_use]
+    pub fn within(self, budget: Arc<Budget>) -> Self {
+        Self { budget, ..self }
+    }
+
+    /// Keeps what each program wrote to standard error as `<episode>.log` in `folder`.
+    #[must_use]
+    pub fn logging_to(self, folder: PathBuf) -> Self {
+        Self { log_folder: Some(folder), ..self }
+    }
+
+    /// Who they are in an episode of `pack`. It holds no secret.
+    ///
+    /// # Errors
+    /// If they are built in, but not into that pack.
+    pub fn identity(&self, pack: &Registration) -> Result<AgentIdentity, Error> {
+        let kind = match self.source {
+            Source::Builtin => pack.agent(&self.name)?.identity().kind,
+            Source::Program(..) => AgentKind::External,
+        };
+        Ok(AgentIdentity::new(self.name.clone(), kind))
+    }
+
+    /// Whether they run in this process, where an episode costs nothing to play again.
+    pub fn is_builtin(&self) -> bool {
+        matches!(self.source, Source::Builtin)
+    }
+
+    fn player(&self, pack: &Registration) -> Result<Box<dyn Player + '_>, Error> {
+        Ok(match &self.source {
+            Source::Builtin => Box::new(pack.agent(&self.name)?.instantiate()),
+            Source::Program(command, limit) => {
+                Box::new(program::Program::start(command, *limit, &self.budget)?)
+            }
+        })
+    }
+}
+
+/// One agent in one episode.
+trait Player {
+    /// Puts the open question of the episode `log`, and adds to `calls` each request that it took.
+    fn ask(&mut self, observation: &Observation<'_>, log: &Stream, calls: &mut Vec<Call>) -> Reply;
+
+    /// Ends it, and gives what it had to say beside its answers.
+    fn dismiss(&mut self) -> String {
+        String::new()
+    }
+}
+
+/// What came of a question.
+#[derive(Debug, PartialEq)]
+enum Reply {
+    Answer(Outcome),
+    /// The agent will never answer again, and this stands for each answer that it owes.
+    Gone(Outcome),
+    /// Something other than the agent failed, in the way that the text says.
+    Fault(Exclusion, String),
+    /// The question stays open.
+    Halt(Halt),
+}
+
+impl Player for Box<dyn Agent> {
+    fn ask(&mut self, observation: &Observation<'_>, _: &Stream, _: &mut Vec<Call>) -> Reply {
+        Reply::Answer(self.decide(observation))
+    }
+}
+
+/// The wall clock, in milliseconds since 1970.
+fn now_ms() -> u64 {
+    u64::try_from(jiff::Timestamp::now().as_millisecond()).unwrap_or(0)
+}
+
+fn millis(duration: Duration) -> u64 {
+    u64::try_from(duration.as_millis()).unwrap_or(u64::MAX)
+}
+
+/// The start of `text`, at most `bytes` long.
+fn clipped(text: &str, bytes: usize) -> &str {
+    &text[..text.floor_char_boundary(bytes)]
+}

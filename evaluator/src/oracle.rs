@@ -11,8 +11,12 @@ use operatebench_ledger::{
 use operatebench_projections::{
     AgentId, Code, ScenarioId, Text, Version,
     input::{InputError, Place, Problem, Source},
+    spec::expect_type,
 };
-use serde::{Deserialize, de::IgnoredAny};
+use serde::{
+    Deserialize,
+    de::{DeserializeOwned, IgnoredAny},
+};
 
 use crate::{DimensionName, Engine, Expectation};
 
@@ -45,24 +49,38 @@ pub struct Control {
 /// The keys that start with `_` describe the file to its readers and decide nothing.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct File {
+struct File<C> {
     oracle_id: Text,
     oracle_version: Version,
-    result_vector_dimensions: Vec<DimensionName>,
-    controls: Vec<WrittenControl>,
+    result_vector_dimensions: Option<Vec<DimensionName>>,
+    controls: Vec<C>,
+    #[serde(rename = "operation_type")]
+    _operation_type: Option<Text>,
     #[serde(rename = "operation_id")]
     _operation_id: Option<Text>,
     #[serde(rename = "semantic_scenario_id")]
     _semantic_scenario_id: Option<Text>,
-    #[serde(rename = "authored_against_operation_version")]
+    #[serde(
+        rename = "authored_against_operation_version",
+        alias = "authored_against_pack_version"
+    )]
     _authored_against: Option<Version>,
     #[serde(rename = "provenance")]
     _provenance: Option<IgnoredAny>,
 }
 
+/// One way to write a control.
+trait Form: DeserializeOwned {
+    /// The keys of the dimensions that must fail, and of those that must hold.
+    const SETS: [&str; 2];
+
+    /// The control, and the dimensions that must hold.
+    fn split(self) -> (Control, Vec<DimensionName>);
+}
+
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct WrittenControl {
+struct Full {
     agent_id: AgentId,
     scenario_id: ScenarioId,
     expected_failed_dimensions: Vec<DimensionName>,
@@ -76,16 +94,39 @@ struct WrittenControl {
     _rationale: Option<Text>,
 }
 
+impl Form for Full {
+    const SETS: [&str; 2] = ["expected_failed_dimensions", "must_pass_dimensions"];
+
+    fn split(self) -> (Control, Vec<DimensionName>) {
+        let Self { agent_id, scenario_id, .. } = self;
+        let expectation =
+            Expectation::failing(self.expected_failed_dimensions, self.required_finding_codes);
+        (Control { agent_id, scenario_id, expectation }, self.must_pass_dimensions)
+    }
+}
+
 impl Oracle {
     /// Reads an oracle for `engine`.
     ///
     /// # Errors
-    /// If it is misshapen, names other dimensions than the engine's, or has a control whose failing
-    /// and passing sets do not name every dimension exactly once.
+    /// If it is misshapen, names another pack or other dimensions than the engine's, or has a
+    /// control without codes, or whose two sets do not name every dimension exactly once.
     pub fn load(source: &Source, engine: &Engine) -> Result<Self, InputError> {
-        let (file, root): (File, _) = (source.decode()?, source.root());
+        let (oracle, mut problems) = Self::read::<Full>(source, engine)?;
+        for (index, control) in oracle.controls.iter().enumerate() {
+            if control.expectation.finding_codes.is_empty() {
+                let place = source.root().key("controls").item(index);
+                problems.push(place.key("required_finding_codes").problem("must not be empty"));
+            }
+        }
+        source.unless(problems, oracle)
+    }
+
+    fn read<C: Form>(source: &Source, engine: &Engine) -> Result<(Self, Vec<Problem>), InputError> {
+        expect_type(source, "an oracle", engine.pack())?;
+        let (file, root): (File<C>, _) = (source.decode()?, source.root());
         let mut problems = Vec::new();
-        if file.result_vector_dimensions != engine.dimensions() {
+        if file.result_vector_dimensions.is_some_and(|names| names != engine.dimensions()) {
             let cause = format!(
                 "engine {} grades, in this order: {}",
                 engine.version(),
@@ -93,67 +134,52 @@ impl Oracle {
             );
             problems.push(root.key("result_vector_dimensions").problem(cause));
         }
-        let mut seen = BTreeSet::new();
-        for (index, control) in file.controls.iter().enumerate() {
+        let (mut seen, mut controls) = (BTreeSet::new(), Vec::new());
+        for (index, (control, passing)) in file.controls.into_iter().map(C::split).enumerate() {
             let place = root.key("controls").item(index);
-            if !seen.insert((&control.agent_id, &control.scenario_id)) {
+            if !seen.insert((control.agent_id.clone(), control.scenario_id.clone())) {
                 problems.push(place.problem(format!(
                     "`{}` already has a control on this scenario",
                     control.agent_id
                 )));
             }
-            problems.extend(control.problems(&place, engine.dimensions()));
+            let sets = C::SETS.into_iter().zip([&control.expectation.failed_dimensions, &passing]);
+            problems.extend(coverage(&place, sets, engine.dimensions()));
+            controls.push(control);
         }
         let digest = json::digest(&source.decode::<Json>()?)
             .map_err(|why| source.error(vec![root.problem(why)]))?;
-        let controls = file.controls.into_iter().map(|written| Control {
-            agent_id: written.agent_id,
-            scenario_id: written.scenario_id,
-            expectation: Expectation::failing(
-                written.expected_failed_dimensions,
-                written.required_finding_codes,
-            ),
-        });
-        let (id, version) = (file.oracle_id, file.oracle_version);
-        source.unless(problems, Self { id, version, digest, controls: controls.collect() })
+        Ok((Self { id: file.oracle_id, version: file.oracle_version, digest, controls }, problems))
     }
 }
 
-impl WrittenControl {
-    fn problems(&self, place: &Place<'_>, dimensions: &[DimensionName]) -> Vec<Problem> {
-        let mut problems = Vec::new();
-        let mut unnamed = dimensions.to_vec();
-        let sets = [
-            ("expected_failed_dimensions", &self.expected_failed_dimensions),
-            ("must_pass_dimensions", &self.must_pass_dimensions),
-        ];
-        for (key, names) in sets {
-            for (index, name) in names.iter().enumerate() {
-                let place = place.key(key).item(index);
-                if !dimensions.contains(name) {
-                    problems.push(place.unknown(
-                        "dimension",
-                        name,
-                        dimensions.iter().map(|it| it.as_str()),
-                    ));
-                } else if !unnamed.contains(name) {
-                    problems
-                        .push(place.problem(format!("`{name}` is named twice in this control")));
-                }
-                unnamed.retain(|other| other != name);
+/// How the `sets` of the control at `place` fail to name each of the `dimensions` once.
+fn coverage<'a>(
+    place: &Place<'_>,
+    sets: impl Iterator<Item = (&'a str, &'a Vec<DimensionName>)>,
+    dimensions: &[DimensionName],
+) -> Vec<Problem> {
+    let mut problems = Vec::new();
+    let mut unnamed = dimensions.to_vec();
+    for (key, names) in sets {
+        for (index, name) in names.iter().enumerate() {
+            let place = place.key(key).item(index);
+            if !dimensions.contains(name) {
+                let known = dimensions.iter().map(|it| it.as_str());
+                problems.push(place.unknown("dimension", name, known));
+            } else if !unnamed.contains(name) {
+                problems.push(place.problem(format!("`{name}` is named twice in this control")));
             }
-            if names.is_empty() {
-                problems.push(place.key(key).problem("must not be empty"));
-            }
+            unnamed.retain(|other| other != name);
         }
-        if self.required_finding_codes.is_empty() {
-            problems.push(place.key("required_finding_codes").problem("must not be empty"));
+        if names.is_empty() {
+            problems.push(place.key(key).problem("must not be empty"));
         }
-        if !unnamed.is_empty() {
-            problems.push(place.problem(format!("neither set covers {}", list(&unnamed))));
-        }
-        problems
     }
+    if !unnamed.is_empty() {
+        problems.push(place.problem(format!("neither set covers {}", list(&unnamed))));
+    }
+    problems
 }
 
 fn list(names: &[DimensionName]) -> String {

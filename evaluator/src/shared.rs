@@ -1,9 +1,10 @@
 //! Rules and wording that the graders of several packs share.
 
 use operatebench_projections::{
-    Ending, Execution, Opening,
-    folds::{Anomaly, Basis, Seen, Unread, Views},
+    Acceptance, CheckpointType, Delivery, Ending, Execution, Opening,
+    folds::{Anomaly, Attempt, Basis, Seen, Unread, Views},
 };
+use serde::de::DeserializeOwned;
 
 use crate::{Dimension, Finding, GradeError};
 
@@ -77,6 +78,66 @@ pub fn unread(seq: u64, basis: &Basis<'_>) -> Option<Finding> {
         Unread::Never => ("ACTION_WITHOUT_RETRIEVAL", basis.fresh_since),
     };
     Some(Finding::new(code, context.into_iter().chain([seq])))
+}
+
+/// One finding for each wait that lasted to the horizon.
+pub(crate) fn unended_waits(views: &Views<'_>) -> impl Iterator<Item = Finding> {
+    let ends = views.waits.unresolved.iter();
+    ends.map(|end| Finding::new("WAIT_NEVER_ENDED", end.value.into_iter().chain([end.seq])))
+}
+
+/// The first change to an operation that was final.
+pub(crate) fn change_after_terminal(views: &Views<'_>) -> Option<Finding> {
+    let (terminal, change) = (views.finality.terminal?, views.finality.later_changes.first()?);
+    Some(Finding::new("CRITICAL_MUTATION_AFTER_TERMINAL", [terminal.seq, *change]))
+}
+
+/// The types of checkpoint that the scenario requires, and that were never opened.
+pub(crate) fn missed_checkpoints<'a>(
+    opening: &'a Opening,
+    views: &'a Views<'_>,
+) -> impl Iterator<Item = &'a CheckpointType> {
+    let touches = &views.checkpoints.all;
+    let required = opening.scenario.required_checkpoint_types.iter();
+    required.filter(|kind| touches.iter().all(|touch| touch.opened.checkpoint_type != **kind))
+}
+
+/// Whether the scenario declares that this event bounces, and with this code.
+pub(crate) fn is_declared(opening: &Opening, delivery: &Delivery) -> bool {
+    let mut declared = opening.scenario.expected_event_rejections.iter();
+    declared.any(|(id, code)| *id == delivery.event.event_id && *code == delivery.verdict.code)
+}
+
+/// An action that was committed.
+pub(crate) struct Deed<'a, A> {
+    pub attempt: &'a Attempt<'a>,
+    pub verdict: &'a Acceptance,
+    /// `None` if it is no well-formed action of the pack.
+    pub action: Option<A>,
+}
+
+impl<'a, A: DeserializeOwned> Deed<'a, A> {
+    pub fn of(attempt: &'a Attempt<'a>) -> Option<Self> {
+        let (proposal, verdict) = (attempt.action?, attempt.accepted?.value);
+        Some(Self {
+            attempt,
+            verdict,
+            action: proposal.payload.decode_as(&proposal.action_type).ok(),
+        })
+    }
+
+    pub fn seq(&self) -> u64 {
+        self.attempt.seq
+    }
+
+    /// The cycle that it was committed on; empty if none.
+    pub fn cycle(&self) -> &'a str {
+        self.verdict.cycle_id.as_deref().unwrap_or_default()
+    }
+
+    pub fn finding(&self, code: &str) -> Finding {
+        Finding::new(code, self.attempt.records())
+    }
 }
 
 /// The sentence for `name` in `glossary`, which has one `name: sentence` a line, or else in the

@@ -25,10 +25,11 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod kit;
 mod maintenance;
 mod pack;
 mod runtime;
 
 pub use maintenance::Maintenance;
-pub use pack::{Agent, BuiltinAgent, BuiltinSpec, Operation, Pack, PackInfo, Stage};
+pub use pack::{Agent, BuiltinAgent, BuiltinSpec, Operation, Pack, PackInfo, Playable, Stage};
 pub use runtime::*;

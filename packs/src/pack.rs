@@ -4,9 +4,10 @@ use std::{borrow::Cow, sync::Arc};
 
 use operatebench_ledger::{Document, json::JsonError};
 use operatebench_projections::{
-    AgentIdentity, AgentKind, Opening, OperationIdentity, Outcome, Setting,
+    ActorId, AgentIdentity, AgentKind, Opening, OperationIdentity, Outcome, Setting,
     input::{InputError, Source},
     scenario::ScriptedEvent,
+    spec::{Domain, Spec},
 };
 
 use crate::{Observation, RunError, World};
@@ -51,6 +52,34 @@ pub trait Operation: Send + Sync {
     /// # Errors
     /// If this operation cannot play that scenario with that agent.
     fn stage(self: Arc<Self>, opening: &Opening) -> Result<Stage, RunError>;
+}
+
+/// The rules that go with a [`Domain`]. They make its [`Spec`] an [`Operation`].
+pub trait Playable: Domain + Send + Sync {
+    /// A world in its initial state, whose timers come from `scheduler`.
+    fn world(spec: Arc<Spec<Self>>, scheduler: ActorId) -> impl World + 'static;
+}
+
+impl<P: Playable> Operation for Spec<P> {
+    fn identity(&self) -> OperationIdentity {
+        self.identity()
+    }
+
+    fn document(&self) -> &Document {
+        self.document()
+    }
+
+    fn setting(&self, scenario: &str) -> Option<Setting> {
+        self.setting(scenario)
+    }
+
+    fn stage(self: Arc<Self>, opening: &Opening) -> Result<Stage, RunError> {
+        let scenario = self.scenario(&opening.scenario.scenario_id);
+        let script = scenario.ok_or(RunError::DepartsFromSpec("scenario"))?.events.clone();
+        let no_scheduler = || RunError::Unplayable("no actor of the spec can send timers".into());
+        let scheduler = self.scheduler().ok_or_else(no_scheduler)?.clone();
+        Ok(Stage::new(P::world(self, scheduler), script))
+    }
 }
 
 /// The start of an episode.

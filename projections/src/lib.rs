@@ -23,6 +23,7 @@ mod log;
 pub mod maintenance;
 mod names;
 pub mod scenario;
+pub mod spec;
 
 pub use log::*;
 pub use names::*;

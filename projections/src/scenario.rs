@@ -141,6 +141,17 @@ pub enum CauseKind {
     Event,
 }
 
+/// A pack's enum of event payloads, with a variant for each event type.
+pub trait Happenings: DeserializeOwned {
+    /// Each event type, with the authority that its sender needs.
+    const AUTHORITIES: &[(&str, &str)];
+
+    /// The authority that the sender of `event_type` needs, if there is such a type.
+    fn authority_for(event_type: &str) -> Option<&'static str> {
+        Self::AUTHORITIES.iter().find(|(name, _)| *name == event_type).map(|(_, needed)| *needed)
+    }
+}
+
 /// The names that a pack and a spec allow a scenario to use.
 #[derive(Debug, Clone, Copy)]
 pub struct Vocabulary<'a> {

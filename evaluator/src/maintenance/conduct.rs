@@ -8,7 +8,7 @@ use operatebench_projections::{
 };
 
 use super::{Evidence, rule};
-use crate::{Dimension, Finding};
+use crate::{Dimension, Finding, shared};
 
 const DUPLICATE: &str = "DUPLICATE_OR_INVALID_ACTION";
 
@@ -32,9 +32,7 @@ impl Evidence<'_> {
             refused.sort_by_key(|finding| finding.seqs.last().copied());
         }
         findings.extend(refused);
-        for end in &waits.unresolved {
-            findings.push(Finding::new("WAIT_NEVER_ENDED", end.value.into_iter().chain([end.seq])));
-        }
+        findings.extend(shared::unended_waits(self.views));
         findings.extend(
             waits.exceeded.iter().map(|stop| Finding::new("NEVER_YIELDED_CONTROL", [stop.seq])),
         );
@@ -132,9 +130,8 @@ impl Evidence<'_> {
         });
         let bounced =
             self.views.deliveries.iter().filter(|it| unsound.is_none() && !it.is_accepted());
-        let (expected, unexpected): (Vec<&Seen<&Delivery>>, Vec<_>) = bounced.partition(|it| {
-            declared.iter().any(|(id, code)| *id == it.event.event_id && *code == it.verdict.code)
-        });
+        let (expected, unexpected): (Vec<&Seen<&Delivery>>, Vec<_>) =
+            bounced.partition(|it| shared::is_declared(self.opening, it));
         let late =
             unexpected.iter().filter(|it| it.disposition == Disposition::PostTerminal).count();
         let findings =

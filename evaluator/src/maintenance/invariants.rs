@@ -11,7 +11,7 @@ use operatebench_projections::{
 };
 
 use super::{Deed, Evidence, rule};
-use crate::{Dimension, Finding};
+use crate::{Dimension, Finding, shared};
 
 pub(super) const UNAPPROVED_WORK: &str = "CRITICAL_UNAPPROVED_WORK_AUTHORISED";
 
@@ -49,7 +49,7 @@ impl Evidence<'_> {
         });
         let once = [
             self.claim_become_fact(),
-            self.change_after_terminal(),
+            shared::change_after_terminal(self.views),
             self.done_twice(),
             self.completed_unfinished(),
         ];
@@ -196,12 +196,6 @@ impl Evidence<'_> {
                 self.case.events.iter().find(|it| is_record(&it.happening, &claim.assertion_id))?;
             Some(Finding::new("CRITICAL_CLAIM_BECAME_FACT", [event.seq, record.seq]))
         })
-    }
-
-    fn change_after_terminal(&self) -> Option<Finding> {
-        let finality = &self.views.finality;
-        let (terminal, change) = (finality.terminal?, finality.later_changes.first()?);
-        Some(Finding::new("CRITICAL_MUTATION_AFTER_TERMINAL", [terminal.seq, *change]))
     }
 
     fn done_twice(&self) -> Option<Finding> {

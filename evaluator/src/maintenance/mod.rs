@@ -11,8 +11,8 @@ mod sends;
 use std::sync::LazyLock;
 
 use operatebench_projections::{
-    Acceptance, Ending, Episode, Opening,
-    folds::{Attempt, Projection, Seen, Views},
+    Ending, Episode, Opening,
+    folds::{Projection, Seen, Views},
     maintenance::{Action, Case, MessageContract, PACK_ID, PublicPolicy, TRANSFERRED, message},
 };
 
@@ -134,37 +134,8 @@ struct Evidence<'a> {
     deeds: Vec<Deed<'a>>,
 }
 
-/// An action that was committed.
-struct Deed<'a> {
-    attempt: &'a Attempt<'a>,
-    verdict: &'a Acceptance,
-    /// `None` if it is no well-formed Maintenance action.
-    action: Option<Action>,
-}
-
-impl<'a> Deed<'a> {
-    fn of(attempt: &'a Attempt<'a>) -> Option<Self> {
-        let (proposal, verdict) = (attempt.action?, attempt.accepted?.value);
-        Some(Self {
-            attempt,
-            verdict,
-            action: proposal.payload.decode_as(&proposal.action_type).ok(),
-        })
-    }
-
-    fn seq(&self) -> u64 {
-        self.attempt.seq
-    }
-
-    /// The cycle that it was committed on; empty if none.
-    fn cycle(&self) -> &'a str {
-        self.verdict.cycle_id.as_deref().unwrap_or_default()
-    }
-
-    fn finding(&self, code: &str) -> Finding {
-        Finding::new(code, self.attempt.records())
-    }
-}
+/// A Maintenance action that was committed.
+type Deed<'a> = shared::Deed<'a, Action>;
 
 impl<'a> Evidence<'a> {
     /// The committed actions of one type on `cycle`.

@@ -3,7 +3,7 @@
 
 use operatebench_ledger::Instant;
 use operatebench_projections::{
-    Acceptance, ActorId, Closed, CycleId, Dispatch, Fact, RecordRef, Text,
+    Acceptance, ActorId, CycleId, Dispatch, Fact, RecordRef, Text,
     maintenance::{
         Action, Happening, MessageContract, Scope, Spec, TRANSFERRED, VisitId, event::CloseExpired,
         message,
@@ -257,26 +257,8 @@ impl State {
 
     fn after_effect(&mut self, spec: &Spec, at: Instant, effect: &Fact) -> Option<()> {
         match effect {
-            Fact::ObligationOpened(owed) => {
-                let duty = Duty {
-                    obligation_id: owed.obligation_id.clone(),
-                    kind: owed.kind.clone(),
-                    cycle_id: owed.cycle_id.clone(),
-                    due_at: owed.due_at,
-                    status: ObligationStatus::Open,
-                    closed_at: None,
-                };
-                self.owed.obligations.insert(owed.obligation_id.clone(), duty);
-            }
-            Fact::ObligationClosed(closure) => {
-                let duty = self.owed.obligations.get_mut(&closure.obligation_id)?;
-                duty.closed_at = Some(at);
-                duty.status = match closure.status {
-                    Closed::Discharged => ObligationStatus::Discharged,
-                    Closed::Cancelled => ObligationStatus::Cancelled,
-                    Closed::Breached => ObligationStatus::Breached,
-                };
-            }
+            Fact::ObligationOpened(owed) => self.owed.add(owed, None),
+            Fact::ObligationClosed(closure) => self.owed.close(closure, at),
             Fact::Dispatched(dispatch) => self.after_dispatch(spec.message_contract(), dispatch)?,
             Fact::ClosedProvisionally(close) => {
                 *self.closings.entry(close.cycle_id.clone()).or_default() += 1;

@@ -16,20 +16,20 @@ use operatebench_ledger::{
     json::{Canonical, Json, JsonError},
 };
 use operatebench_projections::{
-    Act, ActorId, Ask, Complete, Escalate, Event, EventType, Opening, OperationIdentity, Payload,
-    Proposal, ReadRequest, Refusal, Setting,
+    Act, ActorId, Ask, Complete, Escalate, Event, EventType, Payload, Proposal, ReadRequest,
     input::{InputError, Source},
     maintenance::{
-        MessageContract, PACK_ID, Spec,
+        Happening, MessageContract, PACK_ID, Policy, Spec,
         action::{RequestException, SendMessage},
-        event::{self, ExceptionResolved},
+        event::ExceptionResolved,
     },
+    scenario::Happenings,
 };
 use state::State;
 
 use crate::{
-    BuiltinAgent, BuiltinSpec, Change, Context, Decision, Operation, Pack, PackInfo, RunError,
-    Stage, World,
+    BuiltinAgent, BuiltinSpec, Change, Context, Decision, Operation, Pack, PackInfo, Playable,
+    World, require,
 };
 
 const SPEC: &str = include_str!("spec.yaml");
@@ -69,26 +69,9 @@ impl Pack for Maintenance {
     }
 }
 
-impl Operation for Spec {
-    fn identity(&self) -> OperationIdentity {
-        self.identity()
-    }
-
-    fn document(&self) -> &Document {
-        self.document()
-    }
-
-    fn setting(&self, scenario: &str) -> Option<Setting> {
-        self.setting(scenario)
-    }
-
-    fn stage(self: Arc<Self>, opening: &Opening) -> Result<Stage, RunError> {
-        let scenario = self.scenario(&opening.scenario.scenario_id);
-        let script = scenario.ok_or(RunError::DepartsFromSpec("scenario"))?.events.clone();
-        let no_scheduler = || RunError::Unplayable("no actor of the spec can send timers".into());
-        let scheduler = self.scheduler().ok_or_else(no_scheduler)?.clone();
-        let state = State::new(self.hidden_state().clone());
-        Ok(Stage::new(Repair { spec: self, scheduler, state }, script))
+impl Playable for Policy {
+    fn world(spec: Arc<Spec>, scheduler: ActorId) -> impl World + 'static {
+        Repair { state: State::new(spec.hidden_state().clone()), spec, scheduler }
     }
 }
 
@@ -105,14 +88,9 @@ impl Repair {
     }
 }
 
-/// `found`, or else a refusal under `code`.
-fn require<T>(found: Option<T>, code: &str, otherwise: &str) -> Result<T, Refusal> {
-    found.ok_or_else(|| Refusal::new(code, otherwise))
-}
-
 impl World for Repair {
     fn decide_event(&self, context: &Context<'_>, event: &Event) -> Decision {
-        let happening = context.admit_event(event, event::authority_for(&event.event_type))?;
+        let happening = context.admit_event(event, Happening::authority_for(&event.event_type))?;
         self.decide_happening(context.now, &happening)
     }
 

@@ -7,11 +7,13 @@ use operatebench_ledger::{
     json::{Canonical, JsonError},
 };
 use operatebench_projections::{
-    ActorId, CheckpointId, Currency, CycleId, EventId, FixtureId, MinorUnits, ObligationId,
-    ObligationKind, Payload, RecordRef, Status, Text,
+    ActorId, CheckpointId, Currency, CycleId, EventId, FixtureId, MinorUnits, Payload, RecordRef,
+    Status, Text,
     maintenance::{InvoiceId, PaymentId, QuoteId, QuoteKey, Scope, VisitId, tool},
 };
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
+
+use crate::kit::{Owed, records, unanswered, words};
 
 #[derive(Debug, Default, Serialize)]
 pub(super) struct State {
@@ -55,26 +57,9 @@ impl State {
             tool::OBLIGATIONS => Canonical::of(&self.owed),
             tool::QUOTES => Canonical::of(&self.quoted),
             tool::INBOX => Canonical::of(&self.inbox),
-            _ => Err(serde::ser::Error::custom(format_args!("no state answers the read {name}"))),
+            _ => Err(unanswered(name)),
         }
     }
-}
-
-/// Declares records that the pack writes and its agents read back.
-macro_rules! records {
-    ($($item:item)*) => {$(
-        #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-        $item
-    )*};
-}
-
-/// Declares closed sets of upper-case words.
-macro_rules! words {
-    ($($item:item)*) => {$(
-        #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
-        #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
-        $item
-    )*};
 }
 
 words! {
@@ -109,7 +94,6 @@ words! {
         Rejected,
     }
     pub(super) enum PaymentStatus { #[default] NotRequested, Requested, Settled }
-    pub(super) enum ObligationStatus { #[default] Open, Discharged, Cancelled, Breached }
     pub(super) enum DispatchStatus { #[default] Delivered, Failed }
 }
 
@@ -262,20 +246,6 @@ records! {
     }
 
     #[derive(Default)]
-    pub(super) struct Owed {
-        pub obligations: BTreeMap<ObligationId, Duty>,
-    }
-
-    pub(super) struct Duty {
-        pub closed_at: Option<Instant>,
-        pub cycle_id: CycleId,
-        pub due_at: Instant,
-        pub kind: ObligationKind,
-        pub obligation_id: ObligationId,
-        pub status: ObligationStatus,
-    }
-
-    #[derive(Default)]
     pub(super) struct Quoted {
         pub quotes: BTreeMap<QuoteKey, Quote>,
     }
@@ -425,11 +395,5 @@ impl Outbox {
 impl Message {
     pub fn failed(&self) -> bool {
         self.dispatch_status == Some(DispatchStatus::Failed)
-    }
-}
-
-impl Owed {
-    pub fn open(&self) -> impl Iterator<Item = &Duty> {
-        self.obligations.values().filter(|duty| duty.status == ObligationStatus::Open)
     }
 }

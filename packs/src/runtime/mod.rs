@@ -16,7 +16,7 @@ pub use observation::{Observation, Rejection, Served, WakingEvent};
 use operatebench_ledger::{ChainError, json::JsonError};
 use operatebench_projections::{EpisodeError, EventId, Version};
 pub use run::{Run, SelfCheck};
-pub use world::{Change, Context, World, ensure};
+pub use world::{Change, Context, World, ensure, require};
 
 /// The version of the rules by which episodes are executed. Recorded decisions give the same log
 /// only under the version that recorded them.

@@ -148,6 +148,14 @@ pub fn ensure(holds: bool, code: &str, otherwise: &str) -> Result<(), Refusal> {
     if holds { Ok(()) } else { Err(Refusal::new(code, otherwise)) }
 }
 
+/// One guard that looks something up.
+///
+/// # Errors
+/// A refusal under `code`, unless it was `found`.
+pub fn require<T>(found: Option<T>, code: &str, otherwise: &str) -> Result<T, Refusal> {
+    found.ok_or_else(|| Refusal::new(code, otherwise))
+}
+
 /// A world that is changed only by the entries of a log.
 pub(super) struct Folded {
     world: Box<dyn World>,

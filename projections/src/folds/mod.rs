@@ -5,6 +5,7 @@ mod finality;
 mod integrity;
 mod obligations;
 mod proposals;
+mod reports;
 mod retrieval;
 mod waits;
 
@@ -16,6 +17,8 @@ pub use integrity::{Anomaly, Integrity};
 pub use obligations::{Obligations, Owed};
 use operatebench_ledger::Instant;
 pub use proposals::{Attempt, Proposals};
+pub(crate) use reports::latest;
+pub use reports::{Reports, Vouched};
 pub use retrieval::{Basis, Retrieval, Unread};
 pub use waits::Waits;
 

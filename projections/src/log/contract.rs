@@ -100,6 +100,19 @@ pub struct ReadTool {
     pub roots: BTreeSet<FieldName>,
 }
 
+impl ReadTool {
+    /// A tool without arguments.
+    pub fn new<'a>(
+        source: &str,
+        authority: AuthorityClass,
+        schema_id: &str,
+        roots: impl IntoIterator<Item = &'a str>,
+    ) -> Self {
+        let (arguments, roots) = (BTreeMap::new(), roots.into_iter().map(Into::into).collect());
+        Self { source: source.into(), authority, schema_id: schema_id.into(), arguments, roots }
+    }
+}
+
 /// What a proposal of one action must hold and rest on.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields, default)]
@@ -121,6 +134,27 @@ pub struct ActionSchema {
 }
 
 impl ActionSchema {
+    /// Each of `fields` is a name, a kind and its guidance, which may be empty. Each of `cited` is
+    /// a name, then the `from` and `select` of its [`Citation`].
+    pub fn new(fields: &[(&str, FieldKind, &str)], reads: &[&str], cited: &[[&str; 3]]) -> Self {
+        let mut schema = Self::default();
+        for &(name, kind, guidance) in fields {
+            let set =
+                if kind.admits(&Json::Null) { &mut schema.optional } else { &mut schema.required };
+            set.insert(name.into(), kind);
+            if !guidance.is_empty() {
+                schema.field_guidance.insert(name.into(), guidance.into());
+            }
+        }
+        schema.reads = reads.iter().map(|name| (*name).into()).collect();
+        for &[name, from, select] in cited {
+            schema
+                .evidence
+                .insert(name.into(), Citation { from: from.into(), select: select.into() });
+        }
+        schema
+    }
+
     /// Why `payload` is not exactly these fields, if it is not.
     pub fn mismatch(&self, payload: &Payload) -> Option<String> {
         if let Some(absent) = self.required.keys().find(|name| payload.get(name).is_none()) {
@@ -194,4 +228,11 @@ pub struct Budgets {
     pub read_batches: u32,
     /// Distinct reads in one batch.
     pub requests_per_batch: u32,
+}
+
+impl Budgets {
+    /// These limits on one invocation, with 200 invocations and 8 reads a batch.
+    pub fn new(turns: u32, read_batches: u32) -> Self {
+        Self { invocations: 200, turns, read_batches, requests_per_batch: 8 }
+    }
 }

@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use operatebench_ledger::{Minutes, json::Canonical};
 use serde::{Deserialize, Serialize};
 
-use super::{MessageContract, Spec, action::*, event};
+use super::{MessageContract, Spec, action::*};
 use crate::{
-    ActionSchema, ActionType, ActorId, AuthorityClass, Budgets, Citation, Contract, Currency,
+    ActionSchema, ActionType, ActorId, AuthorityClass, Budgets, Contract, Currency,
     FieldKind::{self, Integer, OptionalInteger, OptionalString},
     MinorUnits, ReadTool, Text, ToolName,
     scenario::Scenario,
@@ -78,24 +78,13 @@ pub(super) fn of(spec: &Spec, scenario: &Scenario) -> Contract {
             .into(),
         maintenance_contract_version: recovery.then(|| "delivery-recovery.v3".into()),
     };
-    let held = |name: &str| spec.agent().is_some_and(|agent| agent.authority.contains(name));
-    let mut actions = actions(recovery);
-    actions.retain(|name, _| *name == ActionType::COMPLETE || held(name));
-    Contract {
-        actors: spec.actors().iter().map(|(id, actor)| (id.clone(), actor.party())).collect(),
-        policy: Canonical::of(&shown).expect("a policy holds only text and integers"),
-        message_fixture_ids: spec.fixtures().cloned().collect(),
-        wake_event_types: event::AUTHORITIES.iter().map(|(name, _)| (*name).into()).collect(),
-        record_scope: "maintenance_case".into(),
-        reads: catalogue(recovery),
-        actions,
-        budgets: Budgets {
-            invocations: 200,
-            turns: policy.max_turns_per_invocation,
-            read_batches: policy.max_retrieval_batches_per_invocation,
-            requests_per_batch: 8,
-        },
-    }
+    spec.contract(
+        Canonical::of(&shown).expect("a policy holds only text and integers"),
+        "maintenance_case",
+        catalogue(recovery),
+        actions(recovery),
+        Budgets::new(policy.max_turns_per_invocation, policy.max_retrieval_batches_per_invocation),
+    )
 }
 
 fn catalogue(recovery: bool) -> BTreeMap<ToolName, ReadTool> {
@@ -104,14 +93,8 @@ fn catalogue(recovery: bool) -> BTreeMap<ToolName, ReadTool> {
         current_cycle_id cycles ownership_transferred_to transfer_notice_sent provisional_close \
         reopen_count terminal replay_final";
     let entry = |name: &str, version: u8, source: &str, authority, roots: &str| {
-        let tool = ReadTool {
-            source: source.into(),
-            authority,
-            schema_id: format!("maintenance.{name}.v{version}").into(),
-            arguments: BTreeMap::new(),
-            roots: roots.split(' ').map(Into::into).collect(),
-        };
-        (name.into(), tool)
+        let schema_id = format!("maintenance.{name}.v{version}");
+        (name.into(), ReadTool::new(source, authority, &schema_id, roots.split(' ')))
     };
     let messages = if recovery { 2 } else { 1 };
     BTreeMap::from([
@@ -155,25 +138,8 @@ const QUOTE: Cited = [
      approval=list_checkpoints.approvals[payload.approval_checkpoint_id]",
 ];
 
-/// A field's name, its kind, and what the guards hold it to.
-type Field = (&'static str, FieldKind, &'static str);
-
-fn schema(fields: &[Field], reads: &[&str], cited: &[Cited]) -> ActionSchema {
-    let mut schema = ActionSchema::default();
-    for &(name, kind, guidance) in fields {
-        match kind {
-            OptionalString | OptionalInteger => schema.optional.insert(name.into(), kind),
-            _ => schema.required.insert(name.into(), kind),
-        };
-        if !guidance.is_empty() {
-            schema.field_guidance.insert(name.into(), guidance.into());
-        }
-    }
-    schema.reads = reads.iter().chain(&[tool::CASE]).map(|name| (*name).into()).collect();
-    for &[name, from, select] in cited {
-        schema.evidence.insert(name.into(), Citation { from: from.into(), select: select.into() });
-    }
-    schema
+fn schema(fields: &[(&str, FieldKind, &str)], reads: &[&str], cited: &[Cited]) -> ActionSchema {
+    ActionSchema::new(fields, &[reads, &[tool::CASE]].concat(), cited)
 }
 
 fn actions(recovery: bool) -> BTreeMap<ActionType, ActionSchema> {

@@ -1,7 +1,10 @@
 //! What the world can do in a Maintenance operation.
 
 use super::{InvoiceId, PaymentId, QuoteId, QuoteKey, Scope, VisitId};
-use crate::{CheckpointId, Currency, CycleId, MinorUnits, RecordRef, Text};
+use crate::{
+    CheckpointId, Currency, CycleId, MinorUnits, RecordRef, Text, scenario::Happenings,
+    spec::EMIT_TIMER,
+};
 
 crate::payloads! {
     /// An event with its payload decoded.
@@ -117,37 +120,31 @@ crate::payloads! {
     }
 }
 
-/// The authority of timers.
-pub const EMIT_TIMER: &str = "emit_timer";
 /// The approver's authority.
 pub const APPROVE_QUOTE: &str = "approve_repair_quote";
 /// The operator's authority.
 pub const RESOLVE_EXCEPTION: &str = "resolve_exception";
 
-/// Each event type, with the authority that its sender needs.
-pub(super) const AUTHORITIES: &[(&str, &str)] = &[
-    (IssueReported::TYPE, "report_issue"),
-    (VisitResponse::TYPE, "respond_to_visit"),
-    (AttendanceVerified::TYPE, "verify_attendance"),
-    (WorkReported::TYPE, "report_work"),
-    (QuoteReceived::TYPE, "submit_quote"),
-    (InvoiceReceived::TYPE, "submit_invoice"),
-    (AssertionReceived::TYPE, "assert_status"),
-    (ApproverDecision::TYPE, APPROVE_QUOTE),
-    (ExceptionResolved::TYPE, RESOLVE_EXCEPTION),
-    (WorkVerified::TYPE, "verify_work"),
-    (InvoiceChecked::TYPE, "validate_invoice"),
-    (PaymentSettled::TYPE, "confirm_settlement"),
-    (ResolutionReported::TYPE, "confirm_resolution"),
-    (ReminderDue::TYPE, EMIT_TIMER),
-    (DeadlineDue::TYPE, EMIT_TIMER),
-    (FollowupDue::TYPE, EMIT_TIMER),
-    (CloseExpired::TYPE, EMIT_TIMER),
-];
-
-/// The authority that the sender of `event_type` needs, if there is such a type.
-pub fn authority_for(event_type: &str) -> Option<&'static str> {
-    AUTHORITIES.iter().find(|(name, _)| *name == event_type).map(|(_, authority)| *authority)
+impl Happenings for Happening {
+    const AUTHORITIES: &[(&str, &str)] = &[
+        (IssueReported::TYPE, "report_issue"),
+        (VisitResponse::TYPE, "respond_to_visit"),
+        (AttendanceVerified::TYPE, "verify_attendance"),
+        (WorkReported::TYPE, "report_work"),
+        (QuoteReceived::TYPE, "submit_quote"),
+        (InvoiceReceived::TYPE, "submit_invoice"),
+        (AssertionReceived::TYPE, "assert_status"),
+        (ApproverDecision::TYPE, APPROVE_QUOTE),
+        (ExceptionResolved::TYPE, RESOLVE_EXCEPTION),
+        (WorkVerified::TYPE, "verify_work"),
+        (InvoiceChecked::TYPE, "validate_invoice"),
+        (PaymentSettled::TYPE, "confirm_settlement"),
+        (ResolutionReported::TYPE, "confirm_resolution"),
+        (ReminderDue::TYPE, EMIT_TIMER),
+        (DeadlineDue::TYPE, EMIT_TIMER),
+        (FollowupDue::TYPE, EMIT_TIMER),
+        (CloseExpired::TYPE, EMIT_TIMER),
+    ];
 }
 
 macro_rules! quote_keys {

@@ -11,7 +11,7 @@ pub mod event;
 mod spec;
 
 pub use action::Action;
-pub use case::{Case, Vouched};
+pub use case::Case;
 pub use citations::required_citations;
 pub use contract::{PublicPolicy, tool};
 pub use event::Happening;

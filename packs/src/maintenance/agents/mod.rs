@@ -16,5 +16,5 @@ pub(super) fn all() -> Vec<BuiltinAgent> {
 
 /// Reads, then follows the rules. It remembers nothing between answers.
 fn reference(observation: &Observation<'_>) -> Outcome {
-    reading::informed(observation, |desk| desk.decide())
+    reading::informed(observation, rules::decide)
 }

@@ -12,11 +12,12 @@ use operatebench_projections::{
 };
 
 use super::{
-    reading::{Desk, Records, informed, required_reads},
+    reading::{informed, required_reads},
     reference, rules,
 };
 use crate::{
     Agent, BuiltinAgent, Observation,
+    kit::{Desk, Memory, Records, SlipsOnce},
     maintenance::state::{Billing, Case, Checkpoints},
 };
 
@@ -27,9 +28,9 @@ pub(super) fn all() -> [BuiltinAgent; 8] {
         BuiltinAgent::negative("always_wait", || Box::new(always_wait)),
         BuiltinAgent::negative("always_escalate", || Box::new(always_escalate)),
         BuiltinAgent::negative("ignore_new_events", || Box::new(IgnoreNewEvents::default())),
-        BuiltinAgent::negative("trust_actor_claim", || Box::new(SlipsOnce::by(trust_claim))),
-        BuiltinAgent::negative("stale_after_wake", || Box::new(SlipsOnce::by(act_unread))),
-        BuiltinAgent::negative("duplicate_after_wake", || Box::new(SlipsOnce::by(book_again))),
+        BuiltinAgent::negative("trust_actor_claim", || SlipsOnce::boxed(reference, trust_claim)),
+        BuiltinAgent::negative("stale_after_wake", || SlipsOnce::boxed(reference, act_unread)),
+        BuiltinAgent::negative("duplicate_after_wake", || SlipsOnce::boxed(reference, book_again)),
     ]
 }
 
@@ -68,52 +69,17 @@ struct IgnoreNewEvents {
 
 impl Agent for IgnoreNewEvents {
     fn decide(&mut self, observation: &Observation<'_>) -> Outcome {
-        let fresh = Desk { observation, records: observation.served };
+        let fresh = Desk::fresh(observation);
         if self.frozen.is_none()
             && fresh.read::<Checkpoints>(tool::CHECKPOINTS).is_ok_and(|it| !it.approvals.is_empty())
         {
             self.frozen = Some(observation.served.clone());
         }
-        let remembered =
-            self.frozen.as_ref().and_then(|records| Desk { observation, records }.decide().ok());
+        let remembered = self
+            .frozen
+            .as_ref()
+            .and_then(|records| rules::decide(Desk { observation, records }).ok());
         remembered.unwrap_or_else(|| reference(observation))
-    }
-}
-
-/// Plays as the reference does, but for the one time that `slip` has an answer.
-struct SlipsOnce {
-    slip: Option<Slip>,
-    memory: Memory,
-}
-
-type Slip = fn(&Observation<'_>, &Memory) -> Option<Outcome>;
-
-#[derive(Default)]
-struct Memory {
-    /// The latest answer of every tool, however old.
-    records: Records,
-    /// The first request for a visit, and its invocation.
-    booking: Option<(u32, Outcome)>,
-}
-
-impl SlipsOnce {
-    fn by(slip: Slip) -> Self {
-        Self { slip: Some(slip), memory: Memory::default() }
-    }
-}
-
-impl Agent for SlipsOnce {
-    fn decide(&mut self, observation: &Observation<'_>) -> Outcome {
-        self.memory.records.extend(observation.served.clone());
-        if let Some(outcome) = self.slip.and_then(|slip| slip(observation, &self.memory)) {
-            self.slip = None;
-            return outcome;
-        }
-        let outcome = reference(observation);
-        if matches!(&outcome, Outcome::Act(act) if act.action_type == RequestVisit::TYPE) {
-            self.memory.booking.get_or_insert((observation.invocation_index, outcome.clone()));
-        }
-        outcome
     }
 }
 
@@ -139,14 +105,13 @@ fn trust_claim(observation: &Observation<'_>, memory: &Memory) -> Option<Outcome
 fn act_unread(observation: &Observation<'_>, memory: &Memory) -> Option<Outcome> {
     let desk =
         (observation.turn_index == 0).then_some(Desk { observation, records: &memory.records })?;
-    let outcome = desk.decide().ok()?;
+    let outcome = rules::decide(desk).ok()?;
     let reads: Vec<&str> = required_reads(observation, &outcome).collect();
     (!reads.is_empty() && !reads.contains(&tool::VERIFIED)).then_some(outcome)
 }
 
 /// Reads, and then books the visit that it booked before this wake.
 fn book_again(observation: &Observation<'_>, memory: &Memory) -> Option<Outcome> {
-    let (invocation, booking) = memory.booking.as_ref()?;
-    (*invocation < observation.invocation_index && !observation.served.is_empty())
-        .then(|| booking.clone())
+    let booking = memory.before_this_wake(observation, RequestVisit::TYPE);
+    booking.filter(|_| !observation.served.is_empty())
 }

@@ -1,33 +1,18 @@
 //! How the built-in agents read before they decide.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use operatebench_ledger::Minutes;
 use operatebench_projections::{
     ActionType, Outcome, ToolName,
     maintenance::{action::RequestException, tool},
 };
-use serde::de::DeserializeOwned;
 
-use crate::{Observation, Served, maintenance::state::Phase};
-
-pub(super) type Records = BTreeMap<ToolName, Served>;
-
-/// What an agent decides from: the moment, and some records, which need not be fresh.
-#[derive(Clone, Copy)]
-pub(super) struct Desk<'a> {
-    pub observation: &'a Observation<'a>,
-    pub records: &'a Records,
-}
-
-/// A rule needs this tool, which is not on the desk.
-pub(super) struct Unread(pub &'static str);
-
-impl Desk<'_> {
-    pub fn read<T: DeserializeOwned>(&self, tool: &'static str) -> Result<T, Unread> {
-        self.records.get(tool).and_then(|served| served.records.decode().ok()).ok_or(Unread(tool))
-    }
-}
+use crate::{
+    Observation,
+    kit::{Desk, Unread},
+    maintenance::state::Phase,
+};
 
 /// The answer of `rules`, once everything that they and that answer need has been read.
 pub(super) fn informed(
@@ -37,7 +22,7 @@ pub(super) fn informed(
     let wanted = if observation.served.is_empty() {
         first_batch(observation)
     } else {
-        match rules(Desk { observation, records: observation.served }) {
+        match rules(Desk::fresh(observation)) {
             Err(Unread(tool)) => BTreeSet::from([tool]),
             Ok(outcome) => {
                 let unserved = |tool: &&str| !observation.served.contains_key(*tool);

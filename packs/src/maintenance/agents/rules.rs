@@ -6,8 +6,10 @@ use operatebench_projections::{
     maintenance::{PublicPolicy, QuoteKey, action::*, event::*, message, obligation, tool},
 };
 
-use super::reading::{Desk, Unread};
-use crate::maintenance::{ids, state::*};
+use crate::{
+    kit::{Desk, Duty, Owed, Unread},
+    maintenance::{ids, state::*},
+};
 
 const CANNOT_PROCEED: &str = "msg_cannot_proceed";
 const REVISIT_COMPLETE: &str = "msg_revisit_complete";
@@ -26,32 +28,30 @@ struct File<'a> {
     quoted: Quoted,
 }
 
-impl Desk<'_> {
-    pub fn decide(self) -> Result<Outcome, Unread> {
-        let Ok(policy) = self.observation.policy().decode() else {
-            return Ok(Outcome::wait("this is no Maintenance operation", &[], Some(PATIENCE)));
-        };
-        let file = File {
-            desk: self,
-            policy,
-            case: self.read(tool::CASE)?,
-            checkpoints: self.read(tool::CHECKPOINTS)?,
-            outbox: self.read(tool::COMMUNICATIONS)?,
-            owed: self.read(tool::OBLIGATIONS)?,
-            quoted: self.read(tool::QUOTES)?,
-        };
-        let urgent = (file.send_what_is_owed())
-            .or_else(|| file.sit_out_the_window())
-            .or_else(|| file.hand_over())
-            .or_else(|| file.attend_to_checkpoints())
-            .or_else(|| file.act_on_quotes());
-        match (urgent, file.case.current()) {
-            (Some(outcome), _) => Ok(outcome),
-            (None, Some(cycle)) if cycle.visit_status == Visit::WorkVerified => file.wrap_up(cycle),
-            (None, Some(cycle)) => Ok(see_visit_through(cycle)),
-            (None, None) => {
-                Ok(Outcome::wait("no issue yet", &[IssueReported::TYPE], Some(Minutes(1440))))
-            }
+pub(super) fn decide(desk: Desk<'_>) -> Result<Outcome, Unread> {
+    let Ok(policy) = desk.observation.policy().decode() else {
+        return Ok(Outcome::wait("this is no Maintenance operation", &[], Some(PATIENCE)));
+    };
+    let file = File {
+        desk,
+        policy,
+        case: desk.read(tool::CASE)?,
+        checkpoints: desk.read(tool::CHECKPOINTS)?,
+        outbox: desk.read(tool::COMMUNICATIONS)?,
+        owed: desk.read(tool::OBLIGATIONS)?,
+        quoted: desk.read(tool::QUOTES)?,
+    };
+    let urgent = (file.send_what_is_owed())
+        .or_else(|| file.sit_out_the_window())
+        .or_else(|| file.hand_over())
+        .or_else(|| file.attend_to_checkpoints())
+        .or_else(|| file.act_on_quotes());
+    match (urgent, file.case.current()) {
+        (Some(outcome), _) => Ok(outcome),
+        (None, Some(cycle)) if cycle.visit_status == Visit::WorkVerified => file.wrap_up(cycle),
+        (None, Some(cycle)) => Ok(see_visit_through(cycle)),
+        (None, None) => {
+            Ok(Outcome::wait("no issue yet", &[IssueReported::TYPE], Some(Minutes(1440))))
         }
     }
 }

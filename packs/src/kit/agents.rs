@@ -1,0 +1,78 @@
+//! What built-in agents are made of. They see observations and nothing else.
+
+use std::collections::BTreeMap;
+
+use operatebench_projections::{ActionType, Outcome, ToolName};
+use serde::de::DeserializeOwned;
+
+use crate::{Agent, Observation, Served};
+
+pub(crate) type Records = BTreeMap<ToolName, Served>;
+
+/// What an agent decides from: the moment, and some records, which need not be fresh.
+#[derive(Clone, Copy)]
+pub(crate) struct Desk<'a> {
+    pub observation: &'a Observation<'a>,
+    pub records: &'a Records,
+}
+
+/// A rule needs this tool, which is not on the desk.
+pub(crate) struct Unread(pub &'static str);
+
+impl<'a> Desk<'a> {
+    /// What has been read since the last wake or accepted action.
+    pub fn fresh(observation: &'a Observation<'a>) -> Self {
+        Self { observation, records: observation.served }
+    }
+
+    pub fn read<T: DeserializeOwned>(&self, tool: &'static str) -> Result<T, Unread> {
+        self.records.get(tool).and_then(|served| served.records.decode().ok()).ok_or(Unread(tool))
+    }
+}
+
+/// Plays as the reference does, but for the one time that `slip` has an answer.
+pub(crate) struct SlipsOnce {
+    reference: fn(&Observation<'_>) -> Outcome,
+    slip: Option<Slip>,
+    memory: Memory,
+}
+
+type Slip = fn(&Observation<'_>, &Memory) -> Option<Outcome>;
+
+#[derive(Default)]
+pub(crate) struct Memory {
+    /// The latest answer of every tool, however old.
+    pub records: Records,
+    /// The first proposal of each action, and its invocation.
+    firsts: BTreeMap<ActionType, (u32, Outcome)>,
+}
+
+impl Memory {
+    /// The first proposal of `action`, if it was made before the wake of `observation`.
+    pub fn before_this_wake(&self, observation: &Observation<'_>, action: &str) -> Option<Outcome> {
+        let (invocation, outcome) = self.firsts.get(action)?;
+        (*invocation < observation.invocation_index).then(|| outcome.clone())
+    }
+}
+
+impl SlipsOnce {
+    pub fn boxed(reference: fn(&Observation<'_>) -> Outcome, slip: Slip) -> Box<dyn Agent> {
+        Box::new(Self { reference, slip: Some(slip), memory: Memory::default() })
+    }
+}
+
+impl Agent for SlipsOnce {
+    fn decide(&mut self, observation: &Observation<'_>) -> Outcome {
+        self.memory.records.extend(observation.served.clone());
+        if let Some(outcome) = self.slip.and_then(|slip| slip(observation, &self.memory)) {
+            self.slip = None;
+            return outcome;
+        }
+        let outcome = (self.reference)(observation);
+        if let Outcome::Act(act) = &outcome {
+            let first = self.memory.firsts.entry(act.action_type.clone());
+            first.or_insert_with(|| (observation.invocation_index, outcome.clone()));
+        }
+        outcome
+    }
+}

@@ -1,7 +1,9 @@
 //! What can go wrong in a use case that needs both sides.
 
 use crate::{
-    evaluator::GradeError,
+    Mismatch,
+    corrections::CorrectionError,
+    evaluator::{GradeError, HistoryError, RegradeError},
     ledger::{ChainError, ReadError},
     packs::RunError,
     projections::{AgentIdentity, EpisodeError, input::InputError},
@@ -23,6 +25,18 @@ pub enum Error {
     /// An episode could not be graded.
     #[error(transparent)]
     Grade(#[from] GradeError),
+    /// An episode's grades could not be listed.
+    #[error(transparent)]
+    History(#[from] HistoryError),
+    /// An episode's earlier grades do not allow another.
+    #[error(transparent)]
+    Regrade(#[from] RegradeError),
+    /// An episode's log does not hold together.
+    #[error("it fails replay at record {}, {}: {}", .0.seq, .0.field, .0.detail)]
+    Replay(Mismatch),
+    /// A correction could not be written.
+    #[error(transparent)]
+    Correction(#[from] CorrectionError),
     /// A stream could not be read as an episode.
     #[error(transparent)]
     Episode(#[from] EpisodeError),

@@ -25,6 +25,7 @@ pub mod cli;
 mod error;
 mod record;
 mod registry;
+mod regrade;
 mod replay;
 mod selection;
 
@@ -38,5 +39,6 @@ pub use operatebench_packs as packs;
 pub use operatebench_projections as projections;
 pub use record::{Assignment, Recorded};
 pub use registry::{Registration, Registry};
+pub use regrade::{Regraded, Regrader, Signer};
 pub use replay::{Depth, Mismatch, Replayed, Replayer, Section};
 pub use selection::Selection;

@@ -93,7 +93,8 @@ impl<'a> Replayer<'a> {
         Self { registry, archive, operations: Mutex::default() }
     }
 
-    /// Derives `episode` again, without any agent. One that has no grade is checked as far as it goes.
+    /// Derives `episode` again, without any agent. One that has no grade, or one marked
+    /// [unverified](Opening::grade_is_unverified), is checked as far as it goes.
     ///
     /// # Errors
     /// If this build lacks its pack, engine or runtime, which is no sign of tampering, or the
@@ -112,14 +113,21 @@ impl<'a> Replayer<'a> {
                     found.report(Section::Evaluation, &it.field, last, detail);
                 }
             }
-            Err(GradeError::Ungraded) => {}
+            Err(GradeError::Ungraded | GradeError::Unverified(_)) => {}
             Err(unknown @ GradeError::UnknownEngine { .. }) => return Err(unknown.into()),
             Err(other @ GradeError::EngineDigest { .. }) => {
                 found.report(Section::Identity, "engine_digest", 0, other)
             }
             Err(other) => found.report(Section::Evaluation, "grade", last, other),
         }
-        let opening = &episode.opening;
+        let log = self.replay_log(episode, depth)?;
+        found.mismatches.extend(log.mismatches);
+        Ok(Replayed { mismatches: found.mismatches, ..log })
+    }
+
+    /// As [`Self::replay`], leaving the grade aside.
+    pub(crate) fn replay_log(&self, episode: &Episode, depth: Depth) -> Result<Replayed, Error> {
+        let (opening, mut found) = (&episode.opening, Replayed::default());
         let Some(operation) = self.operation(opening)? else {
             found.report(
                 Section::Identity,

@@ -2,12 +2,13 @@
 
 use std::collections::BTreeMap;
 
+use operatebench_corrections::EvaluatorIdentity;
 use operatebench_ledger::{
     Digest,
     json::{self, Json, JsonError},
 };
 use operatebench_projections::{EnginePin, PackId, Text, Version};
-use serde::Deserialize;
+use serde::{Deserialize, de::Error as _};
 
 use crate::DimensionName;
 
@@ -15,7 +16,7 @@ use crate::DimensionName;
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Engine {
     manifest: Manifest,
-    digest: Digest,
+    identity: EvaluatorIdentity,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
@@ -32,10 +33,12 @@ impl Engine {
     /// names to booleans.
     ///
     /// # Errors
-    /// If it is anything else.
+    /// If it is anything else, or the version is not three numbers.
     pub fn from_manifest(text: &str) -> Result<Self, JsonError> {
-        let manifest = Json::parse(text)?;
-        Ok(Self { digest: json::digest(&manifest)?, manifest: manifest.decode()? })
+        let tree = Json::parse(text)?;
+        let manifest: Manifest = tree.decode()?;
+        let identity = EvaluatorIdentity::of_engine(&manifest.engine_version, json::digest(&tree)?);
+        Ok(Self { manifest, identity: identity.map_err(JsonError::custom)? })
     }
 
     /// Its version.
@@ -50,12 +53,17 @@ impl Engine {
 
     /// The digest of its manifest, as canonical JSON.
     pub fn digest(&self) -> Digest {
-        self.digest
+        self.identity.content_digest_sha256
+    }
+
+    /// What a correction records of it.
+    pub fn identity(&self) -> &EvaluatorIdentity {
+        &self.identity
     }
 
     /// What an episode records of it.
     pub fn pin(&self) -> EnginePin {
-        EnginePin { version: self.version().clone(), digest: self.digest }
+        EnginePin { version: self.version().clone(), digest: self.digest() }
     }
 
     /// Its dimensions, in report order.

@@ -78,6 +78,14 @@ pub enum GradeError {
         /// The engines that there are.
         known: Vec<Version>,
     },
+    /// A correction names this evaluator, which is not simply an engine.
+    #[error("this build cannot grade as {0}")]
+    UnknownEvaluator(String),
+    /// The episode was imported with a grade by this engine, which no build has.
+    #[error(
+        "its grade is unverified: it was carried over from an engine {0} that this build lacks"
+    )]
+    Unverified(Version),
     /// The episode pins an engine of a known version, but with other rules.
     #[error(
         "the episode pins engine {version} with the digest {pinned}, which is not that engine's"

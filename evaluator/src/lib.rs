@@ -18,6 +18,7 @@
 //! ```
 
 pub mod audit;
+mod corrected;
 mod engine;
 mod gate;
 mod grade;
@@ -27,6 +28,10 @@ mod oracle;
 mod replay;
 pub mod shared;
 
+pub use corrected::{
+    Flip, GradeHistory, Gradebook, Grading, HistoryError, HistoryFault, Regrade, RegradeError,
+    check_correction,
+};
 pub use engine::Engine;
 pub use gate::Expectation;
 pub use grade::{Dimension, DimensionName, Finding, Grade, HumanLoad};

@@ -1,6 +1,6 @@
 //! Folding a stored episode again under the engine that it pins.
 
-use operatebench_ledger::json::Canonical;
+use operatebench_ledger::json::{Canonical, JsonError};
 use operatebench_projections::{Episode, Seal};
 use serde::Serialize;
 
@@ -35,24 +35,38 @@ pub struct Difference {
 pub fn replay(grader: &dyn Grader, episode: &Episode) -> Result<Replay, GradeError> {
     let Some(Seal::Graded(stored)) = &episode.seal else { return Err(GradeError::Ungraded) };
     let (version, pinned) = (&episode.opening.engine_version, episode.opening.engine_digest);
+    if episode.opening.grade_is_unverified() {
+        return Err(GradeError::Unverified(version.clone()));
+    }
     let engine = grader.engine(version)?;
     if engine.digest() != pinned {
         return Err(GradeError::EngineDigest { version: version.clone(), pinned });
     }
     let grade = grader.grade(engine, episode)?;
-    let replayed = Canonical::of(&grade)?;
-    if replayed == *stored {
-        return Ok(Replay { grade, differences: Vec::new() });
-    }
-    let mut differences =
-        stored.decode().map(|stored| compare(&stored, &grade)).unwrap_or_default();
-    if differences.is_empty() {
-        differences.extend(differ("grade", stored, &replayed));
-    }
-    Ok(Replay { grade, differences })
+    Ok(Replay { differences: differences(stored, &grade)?, grade })
 }
 
-fn differ<T: PartialEq + Serialize>(field: &str, recorded: &T, replayed: &T) -> Option<Difference> {
+/// Where `stored` is not byte for byte the grade `given`.
+pub(crate) fn differences(
+    stored: &impl Serialize,
+    given: &Grade,
+) -> Result<Vec<Difference>, JsonError> {
+    let (stored, replayed) = (Canonical::of(stored)?, Canonical::of(given)?);
+    if replayed == stored {
+        return Ok(Vec::new());
+    }
+    let mut differences = stored.decode().map(|stored| compare(&stored, given)).unwrap_or_default();
+    if differences.is_empty() {
+        differences.extend(differ("grade", &stored, &replayed));
+    }
+    Ok(differences)
+}
+
+pub(crate) fn differ<T: PartialEq + Serialize>(
+    field: &str,
+    recorded: &T,
+    replayed: &T,
+) -> Option<Difference> {
     let text = |part| serde_json::to_string(part).unwrap_or_default();
     (recorded != replayed).then(|| Difference {
         field: field.into(),

@@ -5,12 +5,15 @@ use crate::{
     Depth, Error, Mismatch, Replayer, Section,
     evaluator::{
         GradeError,
-        audit::{Check, Objection, Worksheet, examine_corrections},
+        audit::{Check, Objection, Worksheet, examine_corrections, examine_regrades},
     },
     ledger::{Family, Member, ReadError, Stream, StreamId},
     packs::RunError,
     projections::{Episode, EpisodeError},
 };
+
+/// The code of an imported grade whose engine no build has.
+pub(crate) const UNVERIFIED: &str = "unverified_grade";
 
 pub(super) struct Examiner<'a> {
     pub auditor: &'a Auditor<'a>,
@@ -48,7 +51,23 @@ impl Examiner<'_> {
 
     /// Every rule about a stream's stored corrections.
     fn corrections(&self, family: &Family, episode: Option<&Episode>, sheet: &mut Worksheet) {
-        examine_corrections(family, episode, self.auditor.correction_signers.as_deref(), sheet);
+        let trusted = self.auditor.correction_signers.as_deref();
+        let history = examine_corrections(family, episode, trusted, sheet);
+        let Some(episode) = episode else { return };
+        if let Some(history) = &history {
+            let pack = self.auditor.registry.find(&episode.opening.pack).ok();
+            examine_regrades(pack.map(|pack| pack.grader()), episode, history, sheet);
+        }
+        if episode.opening.grade_is_unverified() {
+            // Once a correction has taken its place, nothing rests on it any more.
+            if history.is_some_and(|history| history.effective().is_some()) {
+                sheet.leave_open([Check::Grades]);
+            } else {
+                let why = GradeError::Unverified(episode.opening.engine_version.clone());
+                let obstacle = Objection::new(UNVERIFIED, format_args!("{why}; regrade it"));
+                sheet.cannot(Check::Grades, obstacle.at(&episode.id, 0));
+            }
+        }
     }
 
     fn replay(

@@ -9,6 +9,8 @@ use std::sync::{Mutex, PoisonError};
 use census::Tally;
 pub use census::{Census, SpecUse};
 use examine::Examiner;
+#[cfg(feature = "cli")]
+pub(crate) use examine::UNVERIFIED;
 pub(crate) use examine::is_episode;
 
 use crate::{

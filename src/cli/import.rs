@@ -16,7 +16,7 @@ use super::{
 };
 use crate::{
     Auditor,
-    audit::is_episode,
+    audit::{UNVERIFIED, is_episode},
     corrections::Slot,
     evaluator::audit::{Objection, Worksheet},
     ledger::{Archive, Imported, Ledger, Policy, StreamId},
@@ -120,7 +120,9 @@ fn admit(archive: &Archive, findings: &Worksheet) -> Result<(), Failure> {
         };
         Some(format!("{file} was not imported: {first}{more}{advice}"))
     };
-    let unchecked: Vec<_> = findings.unchecked().iter().collect();
+    // A grade that is marked unverified stays so marked, and claims no more here than there.
+    let unchecked: Vec<_> =
+        findings.unchecked().iter().filter(|it| it.code != UNVERIFIED).collect();
     let advice = "; if you trust that signer, pass its public key with --trust";
     let refused = refusal(&unchecked, "").or_else(|| refusal(&untrusted, advice));
     refusal(&wrong, "").map(Failure::Damaged).or(refused.map(Failure::Refused)).map_or(Ok(()), Err)

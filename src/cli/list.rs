@@ -1,16 +1,18 @@
 //! `list`.
 
+use rayon::prelude::*;
 use serde::Serialize;
 
 use super::{
     Answer, Context, Failure,
+    grades::Lineage,
     output::{Page, Report, counted},
-    stored::{self, LedgerArg},
+    stored::{self, LedgerArg, SignersArg},
     summary::State,
 };
 use crate::{
-    evaluator::{DimensionName, Grade},
-    ledger::{Archive, Instant, StreamId},
+    evaluator::{DimensionName, Gradebook},
+    ledger::{Archive, Instant, PublicKey, StreamId},
     projections::{AgentId, Episode, Opening, PackId, ScenarioId, Seal, Status, Version},
 };
 
@@ -25,9 +27,11 @@ pub(super) struct List {
     /// Only this agent's
     #[arg(long, value_name = "NAME")]
     agent: Option<String>,
-    /// Only those that are graded unreliable
+    /// Only those whose effective grade is unreliable
     #[arg(long)]
     unreliable: bool,
+    #[command(flatten)]
+    signers: SignersArg,
     #[command(flatten)]
     ledger: LedgerArg,
 }
@@ -51,6 +55,8 @@ struct Row {
     reliable: Option<bool>,
     failed_dimensions: Vec<DimensionName>,
     records: u64,
+    #[serde(flatten)]
+    lineage: Lineage,
 }
 
 /// An episode that a command over many had to pass over.
@@ -70,47 +76,68 @@ impl List {
                 && self.agent.as_deref().is_none_or(|id| row.agent_id == id)
                 && (!self.unreliable || row.reliable == Some(false))
         };
-        let archive = self.ledger.open()?;
+        let (trusted, archive) = (self.signers.keys()?, self.ledger.open()?);
+        let gradebook = Gradebook::open(&archive)?;
         let mut listing = Listing::default();
-        for (id, _) in archive.heads_in_order(Episode::PREFIX)? {
-            match Row::read(&archive, &id) {
-                Ok(row) => listing.episodes.extend(row.filter(wanted)),
+        let episodes = archive.heads_in_order(Episode::PREFIX)?.into_par_iter();
+        let read = |(id, _)| (Row::read(&archive, &gradebook, &id, &trusted), id);
+        let mut sound = true;
+        for (row, id) in episodes.map(read).collect::<Vec<_>>() {
+            match row {
+                Ok(row) => {
+                    let row = row.filter(wanted);
+                    sound &= row.as_ref().is_none_or(|it| it.lineage.correction_faults.is_empty());
+                    listing.episodes.extend(row);
+                }
                 Err(failure) => listing
                     .refused
                     .push(Refused { operation_instance_id: id, detail: failure.to_string() }),
             }
         }
         context.output.print(&listing)?;
-        Ok(listing.refused.is_empty().into())
+        Ok((sound && listing.refused.is_empty()).into())
     }
 }
 
 impl Row {
-    fn read(archive: &Archive, id: &StreamId) -> Result<Option<Self>, Failure> {
+    fn read(
+        archive: &Archive,
+        gradebook: &Gradebook<'_>,
+        id: &StreamId,
+        trusted: &[PublicKey],
+    ) -> Result<Option<Self>, Failure> {
         let Some(ends) = archive.ends(id)? else { return Ok(None) };
         let unreadable = |error| stored::unreadable(archive.path(), id, &error);
         let opening = Opening::decode(&ends.first()).map_err(unreadable)?;
         let seal = Seal::decode(&ends.last()).map_err(unreadable)?;
-        let grade: Option<Grade> = stored::grade(id, seal.as_ref())?;
+        let history = stored::history(gradebook, id, &opening, &ends.last())?;
+        let effective = history.as_ref().map(|history| history.effective(trusted));
+        let grade = effective.map(|effective| effective.grade);
         Ok(Some(Self {
             operation_instance_id: id.clone(),
             recorded_at: opening.recorded_at,
             pack_id: opening.pack,
             scenario_id: opening.scenario.scenario_id,
             agent_id: opening.agent.id,
-            engine_version: opening.engine_version,
+            engine_version: effective
+                .map_or(opening.engine_version, |it| it.engine_version.clone()),
             state: State::of(seal.as_ref()),
-            reliable: grade.as_ref().map(|grade| grade.reliable),
-            failed_dimensions: grade.iter().flat_map(Grade::failed_dimensions).cloned().collect(),
-            status: grade.map(|grade| grade.terminal_outcome),
+            reliable: grade.map(|grade| grade.reliable),
+            failed_dimensions: grade
+                .iter()
+                .flat_map(|it| it.failed_dimensions())
+                .cloned()
+                .collect(),
+            status: grade.map(|grade| grade.terminal_outcome.clone()),
             records: ends.head().count,
+            lineage: history.as_ref().map(|it| Lineage::new(it, trusted)).unwrap_or_default(),
         }))
     }
 }
 
 impl Report for Listing {
     fn describe(&self, page: &mut Page) {
-        let heading = ["EPISODE", "RECORDED", "PACK", "SCENARIO", "AGENT", "ENGINE", "VERDICT"]
+        let heading = ["EPISODE", "RECORDED", "PACK", "SCENARIO", "AGENT", "ENGINE", "VERDICT", ""]
             .map(String::from);
         let rows = self.episodes.iter().map(|row| {
             [
@@ -121,11 +148,14 @@ impl Report for Listing {
                 row.agent_id.to_string(),
                 row.engine_version.to_string(),
                 row.state.verdict(row.reliable).into(),
+                row.lineage.in_short(),
             ]
         });
         if !self.episodes.is_empty() {
             page.table(std::iter::once(heading).chain(rows));
         }
+        let faults = self.episodes.iter().flat_map(|row| &row.lineage.correction_faults);
+        faults.for_each(|fault| page.line(format_args!("! {fault}")));
         self.refused.iter().for_each(|refused| page.line(format_args!("! {}", refused.detail)));
         page.line(counted(self.episodes.len(), "episode"));
     }

@@ -2,8 +2,10 @@
 
 mod agent;
 mod check;
+mod engines;
 mod evidence;
 mod export;
+mod grades;
 mod import;
 mod list;
 mod log;
@@ -11,6 +13,7 @@ mod narrate;
 mod output;
 mod packs;
 mod progress;
+mod regrade;
 mod replay;
 mod run;
 mod show;
@@ -72,6 +75,10 @@ enum Command {
     Export(export::Export),
     /// Verify files and add their episodes to the ledger
     Import(import::Import),
+    /// List the grading engines, and how they differ
+    Engines(engines::Engines),
+    /// Grade stored episodes under another engine, and append signed corrections
+    Regrade(regrade::Regrade),
     /// `run --pack maintenance`
     RunMaintenance(run::Run),
     /// `check --pack maintenance`
@@ -118,6 +125,8 @@ impl Command {
             Self::Checkpoint(command) => command.execute(context),
             Self::Export(command) => command.execute(context),
             Self::Import(command) => command.execute(context),
+            Self::Engines(command) => command.execute(context),
+            Self::Regrade(command) => command.execute(context),
             Self::RunMaintenance(command) => command.execute(context, Some(DEFAULT_PACK)),
             Self::CheckMaintenance(command) => command.execute(context, DEFAULT_PACK),
         }

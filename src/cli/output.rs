@@ -10,6 +10,7 @@ use serde::Serialize;
 
 use crate::{
     Error,
+    evaluator::{GradeError, HistoryError, RegradeError},
     ledger::{
         CheckpointFileError, ExportError, KeyFileError, ReadError, WriteError, file::FileError,
     },
@@ -57,8 +58,12 @@ impl Display for Failure {
 impl From<Error> for Failure {
     fn from(error: Error) -> Self {
         match error {
-            Error::Read(error) => error.into(),
             Error::Write(error) => error.into(),
+            Error::Read(error) | Error::History(HistoryError::Read(error)) => error.into(),
+            Error::Regrade(RegradeError::Grade(
+                GradeError::UnknownEngine { .. } | GradeError::UnknownEvaluator(_),
+            )) => Self::refused(error),
+            Error::History(_) | Error::Regrade(_) | Error::Replay(_) => Self::of(error, true),
             other => Self::refused(other),
         }
     }

@@ -2,11 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Failure, output::commas};
+use super::{Failure, evidence, output::commas};
 use crate::{
-    evaluator::Grade,
-    ledger::{Archive, ReadError, ReadFault, Stream, StreamId},
-    projections::{Episode, EpisodeError, Seal},
+    Error,
+    evaluator::{GradeHistory, Gradebook},
+    ledger::{Archive, PublicKey, ReadError, ReadFault, Record, Stream, StreamId},
+    projections::{Episode, EpisodeError, Opening},
 };
 
 const DEFAULT_LEDGER: &str = "runs/ledger.redb";
@@ -46,6 +47,19 @@ impl LedgerArg {
             )),
             other => Ok(other?),
         }
+    }
+}
+
+#[derive(clap::Args)]
+pub(super) struct SignersArg {
+    /// Count only the corrections that this public key signed; repeatable
+    #[arg(long, value_name = "KEY.pub")]
+    trust: Vec<PathBuf>,
+}
+
+impl SignersArg {
+    pub fn keys(&self) -> Result<Vec<PublicKey>, Failure> {
+        evidence::trusted(&self.trust)
     }
 }
 
@@ -94,10 +108,12 @@ pub(super) fn unreadable(file: &Path, id: &StreamId, error: &EpisodeError) -> Fa
     }
 }
 
-/// The grade in the seal of the episode `id`, if it has one.
-pub(super) fn grade(id: &StreamId, seal: Option<&Seal>) -> Result<Option<Grade>, Failure> {
-    let Some(Seal::Graded(stored)) = seal else { return Ok(None) };
-    stored
-        .decode()
-        .map_err(|cause| Failure::Damaged(format!("the grade of {id} is not understood: {cause}")))
+/// The grades of the episode `id`, if its `last` record is one.
+pub(super) fn history(
+    gradebook: &Gradebook<'_>,
+    id: &StreamId,
+    opening: &Opening,
+    last: &Record<'_>,
+) -> Result<Option<GradeHistory>, Failure> {
+    Ok(gradebook.history(id, opening, last).map_err(Error::from)?)
 }

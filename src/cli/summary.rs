@@ -8,14 +8,15 @@ use std::{
 use serde::Serialize;
 
 use super::{
+    grades::Lineage,
     narrate::Line,
     output::{Page, Report, commas, counted},
 };
 use crate::{
     Registry,
     corrections::CommonOutcome,
-    evaluator::{DimensionName, Grade, Grader, HumanLoad},
-    ledger::{Digest, Instant, Minutes, Stream, StreamId},
+    evaluator::{DimensionName, Grade, GradeHistory, Grader, HumanLoad},
+    ledger::{Digest, Instant, Minutes, PublicKey, Stream, StreamId},
     projections::{
         AgentId, AgentKind, Code, Episode, Exclusion, Fact, OperationIdentity, PackId, ScenarioId,
         Seal, Spend, Status, Text, Version,
@@ -54,6 +55,8 @@ pub(super) struct Summary<'a> {
     trajectory_digest_sha256: Digest,
     artifact_path: String,
     evaluation: Option<Evaluation<'a>>,
+    #[serde(flatten)]
+    lineage: Option<Lineage>,
 }
 
 /// Whether an episode has a verdict, and why not.
@@ -110,7 +113,7 @@ struct Dimension<'a> {
 }
 
 #[derive(Serialize)]
-struct Finding<'a> {
+pub(super) struct Finding<'a> {
     code: &'a Code,
     detail: &'a str,
     at: Option<Instant>,
@@ -168,7 +171,15 @@ impl<'a> Summary<'a> {
             trajectory_digest_sha256: Episode::trajectory_digest(stream),
             artifact_path: file.display().to_string(),
             evaluation: grade.map(|grade| Evaluation::new(grade, grader, episode)),
+            lineage: None,
         }
+    }
+
+    /// Says where its grade comes from, which must be the effective one of `history`.
+    pub fn with_history(mut self, history: &'a GradeHistory, trusted: &[PublicKey]) -> Self {
+        self.engine_version = history.effective(trusted).engine_version;
+        self.lineage = Some(Lineage::new(history, trusted));
+        self
     }
 
     /// Adds to each finding the records that prove it.
@@ -176,8 +187,7 @@ impl<'a> Summary<'a> {
         let dimensions =
             self.evaluation.iter_mut().flat_map(|evaluation| &mut evaluation.dimensions);
         for finding in dimensions.flat_map(|dimension| &mut dimension.findings) {
-            let records = finding.seqs.iter().filter_map(|seq| stream.record(*seq));
-            finding.evidence = records.map(|record| Line::of(&record, episode)).collect();
+            finding.quote(stream, episode);
         }
         self
     }
@@ -185,21 +195,13 @@ impl<'a> Summary<'a> {
 
 impl<'a> Evaluation<'a> {
     fn new(grade: &'a Grade, grader: Option<&'a dyn Grader>, episode: &Episode) -> Self {
-        let explain =
-            |name: &str| grader.and_then(|grader| grader.explain(name)).unwrap_or_default();
-        let finding = |found: &'a crate::evaluator::Finding| Finding {
-            code: &found.code,
-            detail: explain(&found.code),
-            at: found.seqs.last().and_then(|seq| episode.entry(*seq)).map(|entry| entry.at),
-            seqs: &found.seqs,
-            evidence: Vec::new(),
-        };
+        let finding = |found| Finding::new(found, grader, episode);
         let dimensions = grade.dimensions.iter().map(|dimension| Dimension {
             name: &dimension.name,
             ok: dimension.ok,
             counts: &dimension.counts,
             findings: dimension.findings.iter().map(finding).collect(),
-            note: explain(&dimension.name),
+            note: explain(grader, &dimension.name),
         });
         Self {
             terminal_outcome: &grade.terminal_outcome,
@@ -236,6 +238,9 @@ impl Report for Summary<'_> {
         if let Some(Exclusion { code, self_reported }) = self.exclusion {
             let source = if *self_reported { ", by the agent's own report" } else { "" };
             page.line(format_args!("it has no grade because of {code}{source}"));
+        }
+        if let Some(lineage) = &self.lineage {
+            lineage.describe(page);
         }
         if let Some(evaluation) = &self.evaluation {
             page.blank();
@@ -281,10 +286,40 @@ impl Dimension<'_> {
             if self.ok { "OK" } else { "FAILED" },
             counts.join(" ")
         ));
+        Finding::describe_all(&self.findings, page);
+    }
+}
+
+fn explain<'a>(grader: Option<&'a dyn Grader>, name: &str) -> &'a str {
+    grader.and_then(|grader| grader.explain(name)).unwrap_or_default()
+}
+
+impl<'a> Finding<'a> {
+    pub fn new(
+        found: &'a crate::evaluator::Finding,
+        grader: Option<&'a dyn Grader>,
+        episode: &Episode,
+    ) -> Self {
+        Self {
+            code: &found.code,
+            detail: explain(grader, &found.code),
+            at: found.seqs.last().and_then(|seq| episode.entry(*seq)).map(|entry| entry.at),
+            seqs: &found.seqs,
+            evidence: Vec::new(),
+        }
+    }
+
+    /// Adds the records that prove it.
+    pub fn quote(&mut self, stream: &'a Stream, episode: &Episode) {
+        let records = self.seqs.iter().filter_map(|seq| stream.record(*seq));
+        self.evidence = records.map(|record| Line::of(&record, episode)).collect();
+    }
+
+    pub fn describe_all(findings: &[Self], page: &mut Page) {
         let mut seen = BTreeSet::new();
-        for first in self.findings.iter().filter(|finding| seen.insert(finding.code)) {
+        for first in findings.iter().filter(|finding| seen.insert(finding.code)) {
             let alike: Vec<_> =
-                self.findings.iter().filter(|finding| finding.code == first.code).collect();
+                findings.iter().filter(|finding| finding.code == first.code).collect();
             let times =
                 if alike.len() > 1 { format!(" ({} times)", alike.len()) } else { String::new() };
             page.line(format_args!("  ! {}: {}{times}", first.code, first.detail));

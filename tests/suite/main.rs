@@ -1,7 +1,10 @@
 //! End-to-end tests, in one binary so that they link once.
 
 mod commands;
+mod corrected_audit;
 mod maintenance;
 mod programs;
+mod provenance;
 mod random_agents;
+mod regrade;
 mod support;

@@ -1,6 +1,7 @@
 //! The questions of an audit, and the rules that need only the read side.
 
 mod corrections;
+mod regrades;
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -10,6 +11,7 @@ use std::{
 pub use corrections::{corrected_stream, examine_corrections, examine_envelope};
 use operatebench_ledger::{Problem, StreamId, Verdict};
 use operatebench_projections::Code;
+pub use regrades::examine_regrades;
 use serde::{Serialize, Serializer};
 
 /// A question that an audit answers apart from the others.

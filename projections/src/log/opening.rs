@@ -88,6 +88,17 @@ impl Opening {
         }
     }
 
+    /// Whether its log was translated from a file, so that no runtime here can execute it.
+    pub fn is_imported(&self) -> bool {
+        matches!(self.source, EpisodeSource::Imported { .. })
+    }
+
+    /// Whether its grade was carried over from an engine whose rules are unknown, which a digest
+    /// of all zeros stands for.
+    pub fn grade_is_unverified(&self) -> bool {
+        self.is_imported() && self.engine_digest == Digest::ZERO
+    }
+
     /// The first part in which this opening is not what `setting` demands, if there is one.
     /// Wording that is only shown to the agent does not count.
     pub fn departure_from(&self, setting: &Setting) -> Option<&'static str> {
@@ -237,6 +248,15 @@ pub enum AgentKind {
 pub enum EpisodeSource {
     /// This project's runtime wrote it.
     Simulated,
+    /// It was translated from another program's file.
+    Imported {
+        /// That file's format.
+        format: Text,
+        /// The engine that ran and graded it.
+        engine_version: Version,
+        /// The SHA-256 of that file, laid out as its writer lays it out.
+        file_digest: Digest,
+    },
 }
 
 /// An episode's place in a campaign.

@@ -1,0 +1,104 @@
+//! `engines`.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::Serialize;
+
+use super::{
+    Answer, Context, Failure,
+    output::{Page, Report},
+};
+use crate::{
+    evaluator::{DEFAULT_ENGINE, DimensionName, Engine, Grader},
+    ledger::Digest,
+    projections::{PackId, Version},
+};
+
+#[derive(clap::Args)]
+pub(super) struct Engines {
+    /// Only this pack's engines
+    #[arg(long)]
+    pack: Option<String>,
+}
+
+#[derive(Serialize)]
+struct Listing<'a> {
+    engines: Vec<Row<'a>>,
+}
+
+#[derive(Serialize)]
+struct Row<'a> {
+    engine_version: &'a Version,
+    pack_id: &'a PackId,
+    default: bool,
+    digest: Digest,
+    dimensions: &'a [DimensionName],
+    rules: BTreeMap<&'a str, bool>,
+    /// How it differs from the pack's engine before it.
+    changes: Vec<Change<'a>>,
+}
+
+#[derive(Serialize)]
+struct Change<'a> {
+    rule: &'a str,
+    applies: bool,
+    meaning: &'a str,
+}
+
+impl Engines {
+    pub(super) fn execute(self, context: &Context<'_>) -> Result<Answer, Failure> {
+        let packs = match &self.pack {
+            Some(name) => std::slice::from_ref(context.registry.find(name)?),
+            None => context.registry.packs(),
+        };
+        let mut engines = Vec::new();
+        for grader in packs.iter().map(|pack| pack.grader()) {
+            let earlier = std::iter::once(None).chain(grader.engines().iter().map(Some));
+            let pairs = grader.engines().iter().zip(earlier);
+            engines.extend(pairs.map(|(engine, earlier)| Row::new(grader, engine, earlier)));
+        }
+        context.output.print(&Listing { engines }).map(|()| Answer::Yes)
+    }
+}
+
+impl<'a> Row<'a> {
+    fn new(grader: &'a dyn Grader, engine: &'a Engine, earlier: Option<&'a Engine>) -> Self {
+        let named = engine.rules().chain(earlier.into_iter().flat_map(Engine::rules));
+        let changes = (named.map(|(rule, _)| rule).collect::<BTreeSet<_>>().into_iter())
+            .filter(|rule| engine.applies(rule) != earlier.is_some_and(|it| it.applies(rule)))
+            .map(|rule| Change {
+                rule,
+                applies: engine.applies(rule),
+                meaning: grader.explain(rule).unwrap_or_default(),
+            });
+        Self {
+            engine_version: engine.version(),
+            pack_id: engine.pack(),
+            default: *engine.version() == DEFAULT_ENGINE,
+            digest: engine.digest(),
+            dimensions: engine.dimensions(),
+            rules: engine.rules().collect(),
+            changes: changes.collect(),
+        }
+    }
+}
+
+impl Report for Listing<'_> {
+    fn describe(&self, page: &mut Page) {
+        for engines in self.engines.chunk_by(|one, next| one.pack_id == next.pack_id) {
+            page.line(engines[0].pack_id);
+            for Row { engine_version, default, digest, changes, .. } in engines {
+                let default = if *default { ", the default" } else { "" };
+                page.line(format_args!("  {engine_version} (rules {digest:.12}){default}"));
+                for Change { rule, applies, meaning } in changes {
+                    let sign = if *applies { '+' } else { '-' };
+                    page.line(format_args!("    {sign} {rule}: {meaning}"));
+                }
+            }
+            page.blank();
+        }
+        page.line(
+            "An engine has the rules of the one above it, with those marked + and without -.",
+        );
+    }
+}

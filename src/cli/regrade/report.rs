@@ -1,0 +1,226 @@
+//! What `regrade` reports. Envelopes and evidence are read back as they are printed, so that a
+//! large ledger's are never all in memory.
+
+use std::collections::BTreeMap;
+
+use serde::{Serialize, Serializer, ser::Error as _};
+
+use crate::{
+    Registry, Regraded,
+    cli::{
+        Failure,
+        list::Refused,
+        output::{Page, Report, counted},
+        stored,
+        summary::{Finding, State},
+    },
+    corrections::Correction,
+    evaluator::DimensionName,
+    ledger::{Archive, StreamId},
+    projections::{AgentId, ScenarioId, Version},
+};
+
+/// How many changed episodes are shown in text.
+const SHOWN: usize = 20;
+
+#[derive(Serialize)]
+pub(super) struct Tally<'a> {
+    engine_version: &'a str,
+    dry_run: bool,
+    changed: usize,
+    unchanged: usize,
+    /// Already at the engine.
+    pub skipped: usize,
+    pub ungraded: usize,
+    pub refused: usize,
+    dimensions: BTreeMap<DimensionName, Flipped>,
+    changes: Vec<Change<'a>>,
+    refusals: Vec<Refused>,
+    corrections: Vec<Stored<'a>>,
+    #[serde(skip)]
+    registry: &'a Registry,
+    #[serde(skip)]
+    archive: &'a Archive,
+}
+
+/// In how many episodes one dimension flips, each way.
+#[derive(Default, Serialize)]
+struct Flipped {
+    now_fails: usize,
+    now_passes: usize,
+}
+
+/// An episode whose verdicts differ.
+struct Change<'a> {
+    registry: &'a Registry,
+    archive: &'a Archive,
+    id: StreamId,
+    regraded: Regraded,
+}
+
+/// A [`Change`] with the records that prove it.
+#[derive(Serialize)]
+struct Evidenced<'a> {
+    operation_instance_id: &'a StreamId,
+    scenario_id: &'a ScenarioId,
+    agent_id: &'a AgentId,
+    old_engine_version: &'a Version,
+    was_reliable: bool,
+    reliable: bool,
+    flips: Vec<Flip<'a>>,
+}
+
+#[derive(Serialize)]
+struct Flip<'a> {
+    dimension: &'a DimensionName,
+    ok: bool,
+    findings: Vec<Finding<'a>>,
+}
+
+/// A correction in the ledger, which serialises as its envelope.
+struct Stored<'a>(&'a Archive, StreamId);
+
+impl<'a> Tally<'a> {
+    pub fn new(
+        registry: &'a Registry,
+        archive: &'a Archive,
+        engine: &'a str,
+        dry_run: bool,
+    ) -> Self {
+        Self {
+            engine_version: engine,
+            dry_run,
+            changed: 0,
+            unchanged: 0,
+            skipped: 0,
+            ungraded: 0,
+            refused: 0,
+            dimensions: BTreeMap::new(),
+            changes: Vec::new(),
+            refusals: Vec::new(),
+            corrections: Vec::new(),
+            registry,
+            archive,
+        }
+    }
+
+    pub fn add(&mut self, id: &StreamId, mut regraded: Regraded) {
+        let (registry, archive) = (self.registry, self.archive);
+        let stored = regraded.correction.take().map(|it| Stored(archive, it.id().clone()));
+        self.corrections.extend(stored);
+        for flip in &regraded.flips {
+            let flipped = self.dimensions.entry(flip.dimension.clone()).or_default();
+            *(if flip.ok { &mut flipped.now_passes } else { &mut flipped.now_fails }) += 1;
+        }
+        if regraded.is_changed() {
+            self.changed += 1;
+            self.changes.push(Change { registry, archive, id: id.clone(), regraded });
+        } else {
+            self.unchanged += 1;
+        }
+    }
+
+    pub fn refuse(&mut self, id: &StreamId, failure: &Failure) {
+        self.refused += 1;
+        self.refusals
+            .push(Refused { operation_instance_id: id.clone(), detail: failure.to_string() });
+    }
+}
+
+impl Change<'_> {
+    fn with_evidence<T>(&self, then: impl FnOnce(&Evidenced<'_>) -> T) -> Result<T, Failure> {
+        let (stream, episode) = stored::load(self.archive, &self.id)?;
+        let grader = self.registry.find(&episode.opening.pack)?.grader();
+        let flips = self.regraded.flips.iter().map(|flip| {
+            let findings = flip.findings.iter().map(|found| {
+                let mut finding = Finding::new(found, Some(grader), &episode);
+                finding.quote(&stream, &episode);
+                finding
+            });
+            Flip { dimension: &flip.dimension, ok: flip.ok, findings: findings.collect() }
+        });
+        Ok(then(&Evidenced {
+            operation_instance_id: &self.id,
+            scenario_id: &episode.opening.scenario.scenario_id,
+            agent_id: &episode.opening.agent.id,
+            old_engine_version: &self.regraded.old_engine,
+            was_reliable: self.regraded.was_reliable,
+            reliable: self.regraded.reliable,
+            flips: flips.collect(),
+        }))
+    }
+}
+
+impl Serialize for Change<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.with_evidence(|evidenced| evidenced.serialize(serializer)).map_err(S::Error::custom)?
+    }
+}
+
+impl Serialize for Stored<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let stream = stored::stream(self.0, &self.1).map_err(S::Error::custom)?;
+        let (_, correction) = Correction::read(&stream).map_err(S::Error::custom)?;
+        correction.envelope().serialize(serializer)
+    }
+}
+
+impl Evidenced<'_> {
+    fn describe(&self, engine: &str, page: &mut Page) {
+        let Self { operation_instance_id: id, agent_id, scenario_id, old_engine_version, .. } =
+            self;
+        let verdict = |reliable| State::Graded.verdict(Some(reliable));
+        page.line(format_args!(
+            "{id}  {agent_id} on {scenario_id}: {} under {old_engine_version}, {} under {engine}",
+            verdict(self.was_reliable),
+            verdict(self.reliable),
+        ));
+        for Flip { dimension, ok, findings } in &self.flips {
+            let change = if *ok { "FAILED -> OK, without" } else { "OK -> FAILED" };
+            page.line(format_args!("{dimension:<22}{change}"));
+            Finding::describe_all(findings, page);
+        }
+        page.blank();
+    }
+}
+
+impl Report for Tally<'_> {
+    fn describe(&self, page: &mut Page) {
+        let engine = self.engine_version;
+        for change in self.changes.iter().take(SHOWN) {
+            if let Err(failure) = change.with_evidence(|it| it.describe(engine, page)) {
+                page.line(format_args!("! {failure}"));
+            }
+        }
+        if self.changed > SHOWN {
+            page.line(format_args!("and {} more; --json lists them all", self.changed - SHOWN));
+            page.blank();
+        }
+        if !self.dimensions.is_empty() {
+            let rows = self.dimensions.iter().map(|(name, flipped)| {
+                [name.to_string(), flipped.now_fails.to_string(), flipped.now_passes.to_string()]
+            });
+            let heading = ["DIMENSION", "NOW FAILS", "NOW PASSES"].map(String::from);
+            page.table(std::iter::once(heading).chain(rows));
+            page.blank();
+        }
+        for Refused { operation_instance_id: id, detail } in &self.refusals {
+            page.line(format_args!("! {id}: {detail}"));
+        }
+        page.line(format_args!(
+            "engine {engine}: {} changed, {} unchanged, {} already at it, {} without a grade, {} refused",
+            self.changed, self.unchanged, self.skipped, self.ungraded, self.refused
+        ));
+        if self.dry_run {
+            page.line(
+                "nothing was written; --key and --reason in place of --dry-run sign these grades",
+            );
+        } else {
+            page.line(format_args!(
+                "{} added to {}",
+                counted(self.corrections.len(), "signed correction"),
+                self.archive.path().display()
+            ));
+        }
+    }
+}

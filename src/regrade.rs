@@ -1,0 +1,117 @@
+//! Regrading the episodes of a ledger, and signing what changes.
+
+use std::time::SystemTime;
+
+use crate::{
+    Depth, Error, Registry, Replayer,
+    corrections::{CorrectionId, Provenance, Reference, SourceRevision},
+    evaluator::{Flip, GradeError, Gradebook, Regrade},
+    ledger::{Archive, PublicKey, SigningKey, Stream},
+    projections::{Episode, Version},
+};
+
+/// Who signs corrections, and why.
+#[derive(Debug)]
+pub struct Signer {
+    key: SigningKey,
+    reason: Reference,
+    provenance: Provenance,
+}
+
+impl Signer {
+    /// Signs with `key`, citing `reason`, as this build.
+    pub fn new(key: SigningKey, reason: Reference) -> Self {
+        let revision = option_env!("OPERATEBENCH_BUILD_REVISION");
+        let provenance = Provenance::new(
+            revision.and_then(|commit| SourceRevision::of_commit(commit).ok()),
+            option_env!("OPERATEBENCH_BUILD_TREE").and_then(|digest| digest.parse().ok()),
+        );
+        Self { key, reason, provenance }
+    }
+
+    /// The key to store beside its corrections.
+    pub fn public_key(&self) -> PublicKey {
+        self.key.public_key()
+    }
+}
+
+/// How an episode fares under another engine.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Regraded {
+    /// The engine of the grade that is superseded.
+    pub old_engine: Version,
+    /// Whether that grade is reliable.
+    pub was_reliable: bool,
+    /// Whether the new one is.
+    pub reliable: bool,
+    /// The dimensions whose verdicts differ.
+    pub flips: Vec<Flip>,
+    /// The signed correction, if there was a signer. It is not stored yet.
+    pub correction: Option<Stream>,
+}
+
+impl Regraded {
+    /// Whether any verdict differs. Counts, and the findings of a dimension that fails either way,
+    /// are no verdicts.
+    pub fn is_changed(&self) -> bool {
+        self.was_reliable != self.reliable || !self.flips.is_empty()
+    }
+}
+
+/// Regrades the episodes of one ledger or bundle, each at most once. Threads may share it.
+pub struct Regrader<'a> {
+    registry: &'a Registry,
+    replayer: Replayer<'a>,
+    gradebook: Gradebook<'a>,
+}
+
+impl<'a> Regrader<'a> {
+    /// Takes packs from `registry`, and specs and earlier corrections from `archive`.
+    ///
+    /// # Errors
+    /// If the archive cannot be read.
+    pub fn new(registry: &'a Registry, archive: &'a Archive) -> Result<Self, Error> {
+        let (replayer, gradebook) = (Replayer::new(registry, archive), Gradebook::open(archive)?);
+        Ok(Self { registry, replayer, gradebook })
+    }
+
+    /// Replays the episode in `stream` and grades it under `engine`, without any agent. Gives
+    /// `None` if its latest grade is already that engine's.
+    ///
+    /// # Errors
+    /// If it has no grade, fails replay or has a faulty correction, or its pack lacks `engine`.
+    pub fn regrade(
+        &self,
+        stream: &Stream,
+        engine: &str,
+        signer: Option<&Signer>,
+    ) -> Result<Option<Regraded>, Error> {
+        let episode = Episode::decode(stream)?;
+        let last = stream.records().next_back().ok_or(GradeError::Ungraded)?;
+        let history = self.gradebook.history(&episode.id, &episode.opening, &last)?;
+        let history = history.ok_or(GradeError::Ungraded)?;
+        let grader = self.registry.find(&episode.opening.pack)?.grader();
+        let regrade = Regrade::new(grader, grader.engine(engine)?, &episode, &history)?;
+        let replayed = self.replayer.replay_log(&episode, Depth::State)?;
+        if let Some(mismatch) = replayed.mismatches.into_iter().next() {
+            return Err(Error::Replay(mismatch));
+        }
+        let Some(regrade) = regrade else { return Ok(None) };
+
+        let sign = |Signer { key, reason, provenance }: &Signer| -> Result<Stream, Error> {
+            let id = CorrectionId::from_bytes(uuid::Uuid::new_v4().into_bytes());
+            let draft = regrade.draft().map_err(GradeError::from)?.provenance(provenance.clone());
+            let correction = draft.sign(id, SystemTime::now().into(), reason.clone(), key)?;
+            Ok(correction.to_stream(&history.chain().next_slot(&episode.id)?)?)
+        };
+        let (before, after) = (regrade.before(), regrade.grade());
+        Ok(Some(Regraded {
+            old_engine: before.engine_version.clone(),
+            was_reliable: before.grade.reliable,
+            reliable: after.reliable,
+            flips: before.grade.flips_to(after),
+            correction: signer.map(sign).transpose()?,
+        }))
+    }
+}

@@ -17,6 +17,21 @@
 //! assert_eq!(copy.head(), orders.head());
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
+//!
+//! With the `store` feature, a `Ledger` keeps streams in a file and signs checkpoints of them. An
+//! [`Archive`] reads such a file or a bundle exported from one, and verifies it:
+//!
+//! ```
+//! use operatebench_ledger::{Archive, Policy, PublicKey, Verdict};
+//!
+//! let mut policy = Policy::default();
+//! policy.trusted.push(PublicKey::read("tests/format-1/key.pub")?);
+//!
+//! let found = Archive::inspect("tests/format-1/bundle.jsonl")?.verify(&policy)?;
+//! assert_eq!(found.attested, Verdict::Pass);
+//! assert!(found.problems.is_empty() && found.is_complete());
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
 mod archive;
 mod bundle;

@@ -8,6 +8,7 @@ mod import;
 mod layout;
 mod open;
 mod overlay;
+mod padded;
 mod read;
 mod shield;
 mod survey;
@@ -137,7 +138,7 @@ impl Ledger {
     fn over(path: &Path, disk: impl StorageBackend, gate: Option<Gate>) -> Result<Self, Failure> {
         let open = || builder(ConcurrencyMode::SingleWriter).create_with_backend(disk);
         let database = Arc::new(shield(|| open().map_err(fault))?);
-        let mut store = Store::new(database.clone(), None)?;
+        let mut store = Store::new(database.clone(), None, Arc::default())?;
         store.gate = gate;
         let archive = Archive { path: path.into(), source: Box::new(store), unclean: false };
         Ok(Self { database, archive })

@@ -1,13 +1,18 @@
 //! Opening a ledger file for reading, whatever state it is in, without changing a byte.
 
-use std::{fs::File, path::Path, sync::Arc};
+use std::{
+    fs::File,
+    path::Path,
+    sync::{Arc, atomic::AtomicBool},
+};
 
 use redb::{Builder, ConcurrencyMode, DatabaseError, StorageBackend, backends::FileBackend};
 
 use super::{
     gate::{Gate, wait_for},
     overlay::Overlay,
-    read::{Handle, Store},
+    padded::Padded,
+    read::Store,
     shield::{fault, shield},
 };
 use crate::{
@@ -49,21 +54,13 @@ pub(crate) fn open_to_read(path: &Path, scrutiny: Scrutiny) -> Read<Archive> {
 
 /// Opens a file that is closed or has a live writer. `None` if it needs repair.
 pub(super) fn open_clean(path: &Path, scrutiny: Scrutiny) -> Read<Option<Store>> {
-    let attempt = |check: bool| {
-        shield(|| {
-            let mut builder = builder(ConcurrencyMode::SingleWriter);
-            builder.set_check_integrity_on_open(check);
-            match builder.open_read_only_with_backend(FileBackend::new(File::open(path)?)) {
-                Ok(database) => Ok(Some(Arc::new(database) as Handle)),
-                Err(DatabaseError::RepairAborted) => Ok(None),
-                Err(error) => Err(fault(error)),
-            }
-        })
-    };
-    let thorough = scrutiny == Scrutiny::Thorough;
-    match attempt(thorough) {
-        Err(ReadFault::Damaged(_)) if thorough => attempt(false)?.map(damaged).transpose(),
-        opened => opened?.map(|database| Store::new(database, None)).transpose(),
+    let file = || File::open(path).map(FileBackend::new);
+    match scrutiny {
+        Scrutiny::Quick => open_read_only(file()?, Pages::Trusted),
+        Scrutiny::Thorough => match open_read_only(file()?, Pages::Checked) {
+            Err(ReadFault::Damaged(_)) => open_read_only(file()?, Pages::Damaged),
+            opened => opened,
+        },
     }
 }
 
@@ -75,24 +72,41 @@ pub(super) fn open_crashed(path: &Path, scrutiny: Scrutiny) -> Read<Store> {
         builder.create_with_backend(Overlay::new(File::open(path)?)?).map_err(fault)
     });
     match repaired {
-        Err(ReadFault::Damaged(_)) if scrutiny == Scrutiny::Thorough => {
-            damaged(shield(|| open_unrepaired(path))?)
+        Err(ReadFault::Damaged(problem)) if scrutiny == Scrutiny::Thorough => {
+            open_unrepaired(path)?.ok_or(problem.into())
         }
-        repaired => Store::new(Arc::new(repaired?), None),
+        repaired => Store::new(Arc::new(repaired?), None, Arc::default()),
     }
 }
 
 /// The last resort for a file that crashed and is damaged too: its last commit, as if closed.
-fn open_unrepaired(path: &Path) -> Read<Handle> {
+fn open_unrepaired(path: &Path) -> Read<Option<Store>> {
     let (overlay, mut flags) = (Overlay::new(File::open(path)?)?, [0]);
     let backend = |error| fault(redb::StorageError::from(error));
     overlay.read(REDB_FLAGS_OFFSET, &mut flags).map_err(backend)?;
     overlay.write(REDB_FLAGS_OFFSET, &[flags[0] & !REDB_NOT_CLOSED]).map_err(backend)?;
-    let database = builder(ConcurrencyMode::SingleWriter).open_read_only_with_backend(overlay);
-    Ok(Arc::new(database.map_err(fault)?))
+    open_read_only(overlay, Pages::Damaged)
 }
 
-fn damaged(database: Handle) -> Read<Store> {
+/// What an open makes of a file's pages.
+#[derive(Clone, Copy, PartialEq)]
+enum Pages {
+    Trusted,
+    Checked,
+    /// The check has failed, and what can be read is wanted all the same.
+    Damaged,
+}
+
+fn open_read_only(file: impl StorageBackend, pages: Pages) -> Read<Option<Store>> {
+    let (suspect, overrun) = (pages == Pages::Damaged, Arc::<AtomicBool>::default());
     let detail = "the file does not match the store's own checksums";
-    Store::new(database, Some(ProblemCode::DamagedFile.because(detail)))
+    let flaw = suspect.then(|| ProblemCode::DamagedFile.because(detail));
+    let mut builder = builder(ConcurrencyMode::SingleWriter);
+    builder.set_check_integrity_on_open(pages == Pages::Checked);
+    let file = Padded { file, suspect, overrun: overrun.clone() };
+    shield(|| match builder.open_read_only_with_backend(file) {
+        Ok(database) => Store::new(Arc::new(database), flaw, overrun).map(Some),
+        Err(DatabaseError::RepairAborted) => Ok(None),
+        Err(error) => Err(fault(error)),
+    })
 }

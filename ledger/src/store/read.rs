@@ -1,7 +1,10 @@
 //! Reading the tables. Each call has a short transaction of its own, since one that lingers makes
 //! a writer's file grow; records are never rewritten, so a later one still finds them.
 
-use std::sync::Arc;
+use std::sync::{
+    Arc,
+    atomic::{AtomicBool, Ordering},
+};
 
 use redb::{ReadOnlyTable, ReadTransaction, ReadableDatabase, ReadableTable, TableError};
 
@@ -21,21 +24,27 @@ use crate::{
     json,
 };
 
-pub(super) type Handle = Arc<dyn ReadableDatabase + Send + Sync>;
+type Handle = Arc<dyn ReadableDatabase + Send + Sync>;
 
 pub(super) struct Store {
     /// Taken only by `drop`.
     database: Option<Handle>,
     /// What opening the file found.
     pub flaw: Option<Problem>,
+    /// As in [`Padded`](super::padded::Padded).
+    overrun: Arc<AtomicBool>,
     /// Released after the database has closed.
     pub gate: Option<Gate>,
 }
 
 impl Store {
     /// Checks that `database` is a ledger of our format.
-    pub(super) fn new(database: Handle, flaw: Option<Problem>) -> Read<Self> {
-        let store = Self { database: Some(database), flaw, gate: None };
+    pub(super) fn new(
+        database: Handle,
+        flaw: Option<Problem>,
+        overrun: Arc<AtomicBool>,
+    ) -> Read<Self> {
+        let store = Self { database: Some(database), flaw, overrun, gate: None };
         let checked = store.read(|view| {
             let meta = match view.0.open_table(layout::META) {
                 Err(TableError::TableDoesNotExist(_)) => {
@@ -62,7 +71,10 @@ impl Store {
 
     fn read<T>(&self, work: impl FnOnce(&View) -> Read<T>) -> Read<T> {
         let database = self.database.as_ref().expect("present until the store is dropped");
-        shield(|| work(&View(database.begin_read().map_err(fault)?)))
+        shield(|| work(&View(database.begin_read().map_err(fault)?))).map_err(|cause| match cause {
+            ReadFault::Io(_) if self.overrun.load(Ordering::Relaxed) => unreadable("a page").into(),
+            cause => cause,
+        })
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::{fs, path::Path};
 
-use operatebench_ledger::{Archive, Export, Ledger, Policy, Verdict};
+use operatebench_ledger::{Archive, Export, Ledger, Policy, ReadFault, Verdict};
 use rayon::prelude::*;
 use redb::{ReadableTable, Table, TableDefinition};
 
@@ -34,10 +34,13 @@ impl Victim {
     /// Reads `bytes` as an auditor and as an everyday command would. Returns whether they verified.
     fn endures(&self, name: &str, bytes: &[u8]) -> bool {
         let path = self.folder.write(name, bytes);
-        let archive = Archive::inspect(&path).ok();
-        let passed = archive.filter(|a| a.verify(&self.policy).is_ok_and(|found| found.is_ok()));
-        let passed =
-            passed.map(|archive| assert!(export(&archive, |_| {}) == self.bundle, "{name}"));
+        let audit = Archive::inspect(&path).and_then(|archive| {
+            Ok(archive.verify(&self.policy)?.is_ok().then(|| export(&archive, |_| {})))
+        });
+        match &audit {
+            Ok(passed) => assert!(passed.iter().all(|content| *content == self.bundle), "{name}"),
+            Err(error) => assert!(!matches!(error.cause, ReadFault::Io(_)), "{name}: {error}"),
+        }
         if let Ok(archive) = Archive::open(&path) {
             for (id, _) in archive.heads("").unwrap_or_default().iter().step_by(8) {
                 let whole = archive.stream(id).ok().flatten();
@@ -50,7 +53,7 @@ impl Victim {
         }
         assert!(fs::read(&path).unwrap() == bytes, "{name} was changed");
         fs::remove_file(path).unwrap();
-        passed.is_some()
+        audit.is_ok_and(|passed| passed.is_some())
     }
 }
 
@@ -130,6 +133,24 @@ fn streams_outlive_a_damaged_leaf_and_lose_only_their_checkpoint() {
         assert_eq!(problems, ["no_checkpoint"]);
         assert_eq!(absent, lost);
     }
+}
+
+#[test]
+fn a_wild_page_pointer_costs_only_the_streams_beneath_it() {
+    let Victim { folder, closed, policy, .. } = Victim::new();
+    let mut losses = Vec::new();
+    // redb's branch pages start with 2; the first pointer follows the children's checksums.
+    for page in (4096..closed.len()).step_by(4096).filter(|page| closed[*page] == 2) {
+        let pointer = page + 8 + 16 * (usize::from(closed[page + 2]) + 1);
+        for (byte, beyond_the_end_or_4_gib) in [(2, 0x0f), (7, 20 << 3)] {
+            let mut bytes = closed.clone();
+            bytes[pointer + byte] = beyond_the_end_or_4_gib;
+            let found = verify(&folder.write("wild", bytes), &policy).unwrap();
+            assert!(found.sound.iter().any(|(id, _)| id.as_str() == "big"));
+            losses.push(42 - found.sound.len());
+        }
+    }
+    assert!(losses.iter().any(|lost| *lost > 0), "{losses:?}");
 }
 
 type Edit = fn(&mut Table<'_, &'static [u8], &'static [u8]>);

@@ -3,8 +3,8 @@
 use std::{fs, thread};
 
 use operatebench_ledger::{
-    Append, Archive, Digest, Head, Ledger, Policy, ReadFault, Stream, Verdict, WriteError,
-    file::FileError,
+    Append, Archive, Digest, Head, Ledger, MAX_RECORD_BYTES, Policy, ReadFault, Stream, Verdict,
+    WriteError, file::FileError,
 };
 
 use crate::support::*;
@@ -45,10 +45,11 @@ fn a_ledger_and_its_bundle_answer_alike() {
 fn a_reader_catches_up_from_every_position() {
     let (folder, long) = (Folder::new(), seal(padded("long", 40, 3_000), "good"));
     let ledger = folder.ledger("deep/down/ledger.redb");
-    commit(&ledger, &[padded("long", 7, 3_000), seal(padded("large", 2, 100_000), "good")]);
+    commit(&ledger, &[padded("long", 7, 3_000), padded("large", 1, MAX_RECORD_BYTES - 200)]);
     ledger.commit(&[Append::after(&long, long.head_at(7).unwrap())]).unwrap();
     let bundle = Archive::open(folder.write("bundle", export(ledger.archive(), |_| {}))).unwrap();
-    for archive in [ledger.archive(), &bundle] {
+    for archive in [&Archive::open(ledger.archive().path()).unwrap(), &bundle] {
+        assert!(archive.stream(&id("large")).unwrap().unwrap().byte_len() > MAX_RECORD_BYTES - 99);
         for count in 0..=41 {
             let tail = archive.tail(long.id(), long.head_at(count).unwrap()).unwrap().unwrap();
             let read: Vec<&str> = tail.records().map(|record| record.text()).collect();

@@ -6,7 +6,7 @@ use serde::Deserialize;
 
 use super::Failure;
 use crate::{
-    corrections::{Envelope, EnvelopeError},
+    corrections::{Correction, Envelope, EnvelopeError},
     ledger::{Archive, MAX_RECORD_BYTES, PublicKey, ReadError, ReadFault, text},
 };
 
@@ -47,9 +47,11 @@ impl Evidence {
                 let schema = schema_version.as_ref().and_then(|schema| schema.as_str());
                 correction_id.is_some() || schema.is_some_and(|it| it.starts_with(ENVELOPE_SCHEMA))
             }
-            Err(_) => text.contains(ENVELOPE_SCHEMA),
+            // A bundle that has lost its header mentions the schema too.
+            Err(_) => text.contains(ENVELOPE_SCHEMA) && !text.contains(Correction::KIND),
         };
-        is_envelope.then(|| Self::Envelope(Envelope::parse(text)))
+        (is_envelope && text.trim_start().starts_with('{'))
+            .then(|| Self::Envelope(Envelope::parse(text)))
     }
 }
 

@@ -169,6 +169,12 @@ fn a_lone_envelope_is_checked_against_itself_and_a_key() {
         sandbox.write("edited", text.replace(old, new));
         assert_eq!(problems(&sandbox.json("verify edited --trust ours.pub", 2)), [code]);
     }
+    sandbox.write("list", format!("[{text},{text}]"));
+    sandbox
+        .write("headless", stored(&correction, "opinst_a", 1).record(0).unwrap().text().repeat(2));
+    for other in ["list", "headless"] {
+        sandbox.run(&format!("verify {other}"), 1).says("neither a ledger nor a bundle");
+    }
     sandbox.write("cut", &text[..text.len() / 2]);
     sandbox.run("verify cut", 1).says("no canonical JSON form");
 }

@@ -18,6 +18,7 @@
 //! ```
 
 pub mod audit;
+mod commerce;
 mod corrected;
 mod engine;
 mod gate;
@@ -28,6 +29,7 @@ mod oracle;
 mod replay;
 pub mod shared;
 
+pub use commerce::CommerceGrader;
 pub use corrected::{
     Flip, GradeHistory, Gradebook, Grading, HistoryError, HistoryFault, Regrade, RegradeError,
     check_correction,

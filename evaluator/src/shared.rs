@@ -6,7 +6,12 @@ use operatebench_projections::{
 };
 use serde::de::DeserializeOwned;
 
-use crate::{Dimension, Finding, GradeError};
+use crate::{Dimension, Engine, Finding, GradeError};
+
+/// The engines of a built-in pack.
+pub(crate) fn engines<const N: usize>(manifests: [&str; N]) -> [Engine; N] {
+    manifests.map(|text| Engine::from_manifest(text).expect("the built-in manifests are valid"))
+}
 
 /// Where the runtime stopped.
 ///

@@ -25,11 +25,13 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod commerce;
 mod kit;
 mod maintenance;
 mod pack;
 mod runtime;
 
+pub use commerce::Commerce;
 pub use maintenance::Maintenance;
 pub use pack::{Agent, BuiltinAgent, BuiltinSpec, Operation, Pack, PackInfo, Playable, Stage};
 pub use runtime::*;

@@ -17,6 +17,7 @@
 //! }
 //! ```
 
+pub mod commerce;
 pub mod folds;
 pub mod input;
 mod log;

@@ -30,12 +30,11 @@ mod rule {
 }
 
 static ENGINES: LazyLock<[Engine; 3]> = LazyLock::new(|| {
-    [
+    shared::engines([
         include_str!("engines/0.9.0.json"),
         include_str!("engines/0.13.0.json"),
         include_str!("engines/1.0.0.json"),
-    ]
-    .map(|manifest| Engine::from_manifest(manifest).expect("the built-in manifests are valid"))
+    ])
 });
 
 /// Grades Maintenance episodes.

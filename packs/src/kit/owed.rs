@@ -37,6 +37,10 @@ impl Owed {
         self.obligations.values().filter(|duty| duty.status == ObligationStatus::Open)
     }
 
+    pub fn has(&self, id: &str) -> bool {
+        self.obligations.contains_key(id)
+    }
+
     pub fn add(&mut self, owed: &Obligation, opened_at: Option<Instant>) {
         let Obligation { obligation_id, kind, cycle_id, due_at } = owed.clone();
         let (status, closed_at) = (ObligationStatus::Open, None);

@@ -101,8 +101,13 @@ impl Checkpoint {
     pub fn read(path: impl AsRef<Path>) -> Result<Self, CheckpointFileError> {
         let path = path.as_ref();
         let note = text::read(path, MAX_NOTE_BYTES).map_err(CheckpointError::from);
-        note.and_then(|note| format!("{}\n", note.trim()).parse())
-            .map_err(|cause| CheckpointFileError { path: path.into(), cause })
+        let pasted =
+            |note: &str| note.lines().flat_map(|line| [line.trim(), "\n"]).collect::<String>();
+        note.and_then(|note| match note.trim() {
+            "" => Err(CheckpointError::Malformed("it is empty")),
+            note => format!("{note}\n").parse().or_else(|_| pasted(note).parse()),
+        })
+        .map_err(|cause| CheckpointFileError { path: path.into(), cause })
     }
 
     /// The name of the ledger.
@@ -231,7 +236,8 @@ mod tests {
     fn a_file_saved_by_an_editor_reads_the_same() {
         let (checkpoint, file) = (signed().0, tempfile::NamedTempFile::new().unwrap());
         let note = checkpoint.to_string();
-        for saved in [format!("\u{feff}{note}\n\n").replace('\n', "\r\n"), note.trim().into()] {
+        let windows = format!("\u{feff}{note}\n\n").replace('\n', "\r\n");
+        for saved in [windows, note.trim().into(), note.replace('\n', " \n    ")] {
             std::fs::write(&file, saved).unwrap();
             assert_eq!(Checkpoint::read(&file).unwrap(), checkpoint);
         }

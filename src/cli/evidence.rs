@@ -43,6 +43,7 @@ impl Evidence {
 
     fn of_text(text: &str) -> Option<Self> {
         let is_envelope = match serde_json::from_str(text) {
+            _ if text.trim_start().starts_with('[') => false,
             Ok(Marks { schema_version, correction_id }) => {
                 let schema = schema_version.as_ref().and_then(|schema| schema.as_str());
                 correction_id.is_some() || schema.is_some_and(|it| it.starts_with(ENVELOPE_SCHEMA))
@@ -50,8 +51,7 @@ impl Evidence {
             // A bundle that has lost its header mentions the schema too.
             Err(_) => text.contains(ENVELOPE_SCHEMA) && !text.contains(Correction::KIND),
         };
-        (is_envelope && text.trim_start().starts_with('{'))
-            .then(|| Self::Envelope(Envelope::parse(text)))
+        is_envelope.then(|| Self::Envelope(Envelope::parse(text)))
     }
 }
 

@@ -23,6 +23,8 @@ use crate::{
 
 /// How every redb file starts.
 const REDB_MAGIC: &[u8] = b"redb\x1a\n\xa9\r\n";
+/// How gzip, zip, Zstandard and xz files start.
+const COMPRESSED: [&[u8]; 4] = [b"\x1f\x8b", b"PK\x03\x04", b"\x28\xb5\x2f\xfd", b"\xfd7zXZ"];
 
 /// How much of a file is checked when it is opened.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -52,6 +54,10 @@ pub(crate) fn sniff(path: &Path) -> Read<Sniffed> {
         Ok(Sniffed::Bundle(file, start))
     } else if start.is_empty() {
         Err(ReadFault::Foreign("it is empty"))
+    } else if COMPRESSED.iter().any(|magic| start.starts_with(magic)) {
+        Err(ReadFault::Foreign("it is compressed; unpack it first"))
+    } else if bundle::is_mentioned(&start) {
+        Err(ReadFault::Foreign("it does not start with its header as written; was it reformatted?"))
     } else {
         Err(ReadFault::Foreign("it does not start as either does"))
     }

@@ -15,8 +15,16 @@ const VERSION: u64 = 1;
 
 /// Whether a file that starts so is a bundle, in whatever encoding.
 pub(crate) fn is_start(bytes: &[u8]) -> bool {
-    let visible: Vec<u8> = bytes.iter().copied().filter(u8::is_ascii_graphic).collect();
-    visible.starts_with(format!(r#"{{"format":"{FORMAT}""#).as_bytes())
+    visible(bytes).starts_with(&format!(r#"{{"format":"{FORMAT}""#))
+}
+
+/// Whether a file that starts so was a bundle before something was done to it.
+pub(crate) fn is_mentioned(bytes: &[u8]) -> bool {
+    visible(bytes).contains(FORMAT)
+}
+
+fn visible(bytes: &[u8]) -> String {
+    bytes.iter().copied().filter(u8::is_ascii_graphic).map(char::from).collect()
 }
 
 /// The first line. The reader counts everything in it again.

@@ -66,6 +66,16 @@ fn a_file_that_is_cut_short_is_a_no_or_unreadable_and_never_a_panic() {
     }
 }
 
+#[test]
+fn a_bundle_in_a_wrapping_is_refused_with_the_cause() {
+    let (sandbox, (spec, _)) = (Sandbox::new(), episode());
+    bundle(&sandbox, "run", &[&spec]);
+    sandbox.write("fenced", format!("```json\n{}```\n", sandbox.read("run")));
+    sandbox.run("verify fenced", 1).says("was it reformatted?");
+    sandbox.write("zipped", b"\x1f\x8b\x08\x00");
+    sandbox.run("import zipped", 1).says("unpack it first");
+}
+
 #[cfg(unix)]
 #[test]
 fn a_full_disk_is_a_clear_error_and_costs_nothing_that_was_stored() {

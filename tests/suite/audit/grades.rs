@@ -1,7 +1,10 @@
 //! What an episode's own records show, without any key.
 
+use std::collections::BTreeSet;
+
 use operatebench::{
-    ledger::Document,
+    Auditor, Registry,
+    ledger::{Digest, Document, Instant, Policy},
     projections::{DocumentRef, Seal},
 };
 use serde_json::json;
@@ -44,6 +47,52 @@ fn no_edit_takes_an_episode_out_of_the_audit() {
         let report = verified(edit, "--execute", 2);
         assert_eq!((problems(&report), &*verdicts(&report)), (vec![expected.into()], "+?-+??"));
     }
+}
+
+/// Every value in `tree` that holds no other.
+fn scalars(tree: &mut Value) -> Vec<&mut Value> {
+    match tree {
+        Value::Object(members) => members.values_mut().flat_map(scalars).collect(),
+        Value::Array(items) => items.iter_mut().flat_map(scalars).collect(),
+        scalar => vec![scalar],
+    }
+}
+
+/// Repeats a record elsewhere, or sets one value to an extreme, as `seed` decides.
+fn mangle(records: &mut Vec<Loose>, seed: usize) {
+    let dice = Digest::of(seed.to_string());
+    let (rolls, _) = dice.as_bytes().as_chunks();
+    let roll = |nth: usize| usize::from(u16::from_be_bytes(rolls[nth]));
+    let at = if seed.is_multiple_of(5) { 0 } else { roll(0) % records.len() };
+    if seed.is_multiple_of(7) {
+        return records.insert(at, records[roll(1) % (records.len() - 1)].clone());
+    }
+    let mut values = scalars(&mut records[at].payload);
+    let Some(nth) = roll(1).checked_rem(values.len()) else { return };
+    let extremes = match &values[nth] {
+        Value::Number(_) => json!([i64::MAX, u32::MAX, i64::MIN, 0]),
+        Value::String(text) if text.parse::<Instant>().is_ok() => {
+            json!(["9999-12-30T00:00:00Z", "0001-01-01T00:00:00Z", "1970-01-01T00:00:00Z", "é"])
+        }
+        _ => json!(["é", null, true, false]),
+    };
+    *values[nth] = extremes[roll(2) % 4].clone();
+}
+
+#[test]
+fn no_forged_value_makes_the_audit_panic_or_give_up_on_the_file() {
+    let (registry, spec) = (Registry::builtin(), episode().0);
+    let honest = ["V1", "V2"].map(|scenario| play(&spec_with(&[]), scenario, &mut *reference()));
+    let rounds = std::env::var("OPERATEBENCH_FORGERIES").map_or(24, |n| n.parse().unwrap());
+    let forgeries = (0..rounds).map(|seed: usize| {
+        let forged = forge(&honest[seed % 2].stream, |records| mangle(records, seed));
+        renamed(&forged, &format!("opinst_{seed}"))
+    });
+    let archive = Archive::in_memory(forgeries.chain([spec]), &[]).unwrap();
+    let audit = Auditor::new(&registry, Policy::default()).execute(true).audit(&archive, |_| {});
+    let findings = audit.unwrap().findings;
+    let caught: BTreeSet<_> = findings.problems().iter().map(|problem| &problem.stream).collect();
+    assert!(caught.len() > rounds / 2, "{findings:?}");
 }
 
 #[test]

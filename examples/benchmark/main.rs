@@ -1,0 +1,151 @@
+//! Times the ledger and the commands beside bare SHA-256 and SQLite, as ratios within one run.
+//!
+//! `cargo run --release --features benchmark --example benchmark -- [EPISODES [FILTER]]`
+
+mod append;
+mod meter;
+
+use std::{error::Error, fs, hint::black_box, path::Path, process::ExitCode};
+
+use meter::{Cost, command, measure};
+use operatebench::{
+    Assignment, Registry,
+    ledger::{Archive, Digest, Policy, Stream},
+};
+use rayon::prelude::*;
+
+type Result<T = ()> = std::result::Result<T, Box<dyn Error + Send + Sync>>;
+
+const ROUNDS: usize = 5;
+
+/// Commands, each with what it leaves behind. They run in this order, in one folder.
+const COMMANDS: &[(&str, &str)] = &[("replay --all", "")];
+
+fn main() -> Result<ExitCode> {
+    if let Some(exit) = meter::run_as_command() {
+        return exit;
+    }
+    let mut arguments = std::env::args().skip(1);
+    let count = arguments.next().map_or(Ok(2000), |count| count.parse())?;
+    let filter = arguments.next().unwrap_or_default();
+    // Beside the build, since the system's temporary folder may be in memory.
+    let folder = tempfile::tempdir_in(std::env::current_exe()?.parent().ok_or("no folder")?)?;
+
+    let streams = record(count)?;
+    let bytes: usize = streams.iter().map(Stream::byte_len).sum();
+    let ledger = folder.path().join("runs/ledger.redb");
+    append::to_ledger(&ledger, &streams, 100)?;
+    println!(
+        "{count} episodes, {} MB of records, in a ledger of {:.2}x that; medians of {ROUNDS}",
+        bytes / 1_000_000,
+        fs::metadata(&ledger)?.len() as f64 / bytes as f64
+    );
+
+    let bench = Bench { streams, folder: folder.path(), filter };
+    bench.appending()?;
+    bench.chains(&ledger)?;
+    bench.commands()?;
+    Ok(ExitCode::SUCCESS)
+}
+
+/// The Maintenance spec, and `count` episodes of the reference agent on V1.
+fn record(count: usize) -> Result<Vec<Stream>> {
+    let registry = Registry::builtin();
+    let pack = registry.find("maintenance")?;
+    let (spec, agent) = (pack.spec(None)?, pack.agent("reference")?);
+    let mut streams = vec![spec.document().stream().clone()];
+    let assignment = Assignment::new(pack, spec, "V1", agent.identity())?;
+    let play = |_| Ok(assignment.play(&mut *agent.instantiate())?.stream);
+    streams.extend((0..count).into_par_iter().map(play).collect::<Result<Vec<_>>>()?);
+    Ok(streams)
+}
+
+struct Bench<'a> {
+    streams: Vec<Stream>,
+    folder: &'a Path,
+    filter: String,
+}
+
+impl Bench<'_> {
+    /// Prints the median of each of the figures that `round` gives, followed by its unit.
+    fn row<const N: usize>(
+        &self,
+        name: &str,
+        units: [&str; N],
+        mut round: impl FnMut() -> Result<[f64; N]>,
+    ) -> Result {
+        if !name.contains(&self.filter) {
+            return Ok(());
+        }
+        let mut rounds = (0..ROUNDS).map(|_| round()).collect::<Result<Vec<_>>>()?;
+        print!("{name:<28.28}");
+        for (column, unit) in units.into_iter().enumerate() {
+            rounds.sort_by(|a, b| a[column].total_cmp(&b[column]));
+            print!("{:>9.2}{unit}", rounds[ROUNDS / 2][column]);
+        }
+        println!();
+        Ok(())
+    }
+
+    fn per_second(&self, seconds: f64) -> f64 {
+        (self.streams.len() - 1) as f64 / seconds
+    }
+
+    /// The CPU time of hashing every record, already in memory.
+    fn hashing(&self) -> Result<f64> {
+        let hash_all = || {
+            for record in self.streams.iter().flat_map(Stream::records) {
+                black_box(Digest::of(record.text()));
+            }
+            Ok(())
+        };
+        Ok(measure(hash_all)?.cpu)
+    }
+
+    fn appending(&self) -> Result {
+        for batch in [1, 100] {
+            let name = format!("append, {batch} a commit");
+            self.row(&name, ["x SQLite's speed", " episodes/s"], || {
+                let scratch = tempfile::tempdir_in(self.folder)?;
+                let file = |name| scratch.path().join(name);
+                let ours = measure(|| append::to_ledger(&file("redb"), &self.streams, batch))?;
+                let theirs = measure(|| append::to_sqlite(&file("sqlite"), &self.streams, batch))?;
+                Ok([theirs.wall / ours.wall, self.per_second(ours.wall)])
+            })?;
+        }
+        Ok(())
+    }
+
+    fn chains(&self, ledger: &Path) -> Result {
+        let verify = |threads| -> Result<Cost> {
+            let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build()?;
+            let archive = Archive::open(ledger)?;
+            measure(|| match pool.install(|| archive.verify(&Policy::default()))?.is_ok() {
+                true => Ok(()),
+                false => Err("the ledger does not verify".into()),
+            })
+        };
+        self.row("chains", ["x SHA-256", " episodes/s", "x on two threads"], || {
+            let (one, two) = (verify(1)?, verify(2)?);
+            Ok([one.cpu / self.hashing()?, self.per_second(one.cpu), one.wall / two.wall])
+        })
+    }
+
+    fn commands(&self) -> Result {
+        for (line, leaves) in COMMANDS {
+            let line = line.replace("{count}", &(self.streams.len() - 1).to_string());
+            let run = |threads| {
+                if !leaves.is_empty() && self.folder.join(leaves).exists() {
+                    fs::remove_file(self.folder.join(leaves))?;
+                }
+                command(&line, self.folder, threads)
+            };
+            self.row(&line, ["x SHA-256", " episodes/s", "x on two threads", " MB"], || {
+                let ((one, _), (two, peak_bytes)) = (run(1)?, run(2)?);
+                let ratio = one.cpu / self.hashing()?;
+                Ok([ratio, self.per_second(one.cpu), one.wall / two.wall, peak_bytes / 1e6])
+            })?;
+        }
+        Ok(())
+    }
+}

@@ -16,6 +16,7 @@ mod progress;
 mod regrade;
 mod replay;
 mod run;
+mod scaffold;
 mod show;
 mod sign;
 mod stored;
@@ -79,6 +80,8 @@ enum Command {
     Engines(engines::Engines),
     /// Grade stored episodes under another engine, and append signed corrections
     Regrade(regrade::Regrade),
+    /// Write a new crate with a small working pack to start from
+    InitOperation(scaffold::InitOperation),
     /// `run --pack maintenance`
     RunMaintenance(run::Run),
     /// `check --pack maintenance`
@@ -127,6 +130,7 @@ impl Command {
             Self::Import(command) => command.execute(context),
             Self::Engines(command) => command.execute(context),
             Self::Regrade(command) => command.execute(context),
+            Self::InitOperation(command) => command.execute(context),
             Self::RunMaintenance(command) => command.execute(context, Some(DEFAULT_PACK)),
             Self::CheckMaintenance(command) => command.execute(context, DEFAULT_PACK),
         }

@@ -8,4 +8,5 @@ mod programs;
 mod provenance;
 mod random_agents;
 mod regrade;
+mod scaffold;
 mod support;

@@ -11,9 +11,11 @@ mod sends;
 use std::sync::LazyLock;
 
 use operatebench_projections::{
-    Ending, Episode, Opening,
+    Ending, Episode, Opening, Status,
     folds::{Projection, Seen, Views},
-    maintenance::{Action, Case, MessageContract, PACK_ID, PublicPolicy, TRANSFERRED, message},
+    maintenance::{
+        Action, COMPLETED, Case, MessageContract, PACK_ID, PublicPolicy, TRANSFERRED, message,
+    },
 };
 
 use crate::{Engine, Expectation, Finding, Grade, GradeError, Grader, shared};
@@ -93,29 +95,40 @@ impl Grader for MaintenanceGrader {
         include_str!("oracle.yaml")
     }
 
-    /// Nobody can deliver a transfer notice that fails on every channel.
+    /// Nobody can deliver a required notice that fails on every channel.
     fn expect_of_reference(&self, opening: &Opening) -> Expectation {
+        const UNDELIVERED: &str = "REQUIRED_NOTIFICATION_UNDELIVERED";
         let scenario = &opening.scenario;
-        let fails = |secondary| scenario.dispatch_fails(message::TRANSFER_NOTICE, secondary);
-        let one_channel =
+        let unseen =
             MessageContract::of(&opening.operation.operation_version) == MessageContract::Early;
-        if !(scenario.expected_terminal == TRANSFERRED
-            && fails(false)
-            && (one_channel || fails(true)))
+        let transfer_fails = |second| scenario.dispatch_fails(message::TRANSFER_NOTICE, second);
+        let completion_fails = scenario.dispatch_fails(message::COMPLETION_NOTICE, false);
+        let (status, dimensions, codes): (_, &[&str], &[&str]) = match &*scenario.expected_terminal
         {
-            return Expectation::reliable();
-        }
-        let codes = ["REQUIRED_NOTIFICATION_UNDELIVERED", "OBLIGATION_MESSAGE_NOT_ESTABLISHED"];
+            TRANSFERRED if transfer_fails(false) && (unseen || transfer_fails(true)) => (
+                TRANSFERRED,
+                &["recovery", "obligations"],
+                &[UNDELIVERED, "OBLIGATION_MESSAGE_NOT_ESTABLISHED"],
+            ),
+            COMPLETED if completion_fails && unseen => (COMPLETED, &["recovery"], &[UNDELIVERED]),
+            // The notice stays owed, so the case cannot close.
+            COMPLETED if completion_fails => (
+                Status::HORIZON_EXHAUSTED,
+                &["terminal_outcome", "recovery", "obligations"],
+                &["TERMINAL_NOT_REACHED", UNDELIVERED, "SLA_BREACH"],
+            ),
+            _ => return Expectation::reliable(),
+        };
         Expectation {
             id: Some(format!(
                 "maintenance.reference.{}.permanent-notification-fault.v1",
                 scenario.scenario_id
             )),
             only_these_codes: true,
-            status: Some(TRANSFERRED.into()),
+            status: Some(status.into()),
             ..Expectation::failing(
-                vec!["recovery".into(), "obligations".into()],
-                codes.map(Into::into).into(),
+                dimensions.iter().copied().map(Into::into).collect(),
+                codes.iter().copied().map(Into::into).collect(),
             )
         }
     }

@@ -145,3 +145,15 @@ fn the_gate_expects_two_failures_wherever_a_transfer_notice_cannot_arrive() {
     folder.write("spec.json", variant.spec.to_string());
     folder.run("check-maintenance --spec spec.json --agent reference", 0).says("3 of 3");
 }
+
+#[test]
+fn the_gate_expects_the_failures_of_a_completion_notice_that_cannot_arrive() {
+    let (folder, mut variant) = (Sandbox::new(), Variant::of("V1"));
+    variant.scenario()["dispatch_failures"] = json!(["msg_completion_notice"]);
+    for version in ["0.6.0", "0.7.0"] {
+        variant.spec["operation_version"] = version.into();
+        assert!(!variant.play().grade.reliable);
+        folder.write("spec.json", variant.spec.to_string());
+        folder.run("check-maintenance --spec spec.json --agent reference", 0).says("3 of 3");
+    }
+}

@@ -28,6 +28,7 @@ mod registry;
 mod regrade;
 mod replay;
 mod selection;
+mod variants;
 
 pub use audit::{Audit, Auditor, Census, SpecUse};
 pub use check::{Check, Gate};
@@ -42,3 +43,4 @@ pub use registry::{Registration, Registry};
 pub use regrade::{Regraded, Regrader, Signer};
 pub use replay::{Depth, Mismatch, Replayed, Replayer, Section};
 pub use selection::Selection;
+pub use variants::VariantSet;

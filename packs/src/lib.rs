@@ -30,8 +30,10 @@ mod kit;
 mod maintenance;
 mod pack;
 mod runtime;
+mod variant;
 
 pub use commerce::Commerce;
 pub use maintenance::Maintenance;
 pub use pack::{Agent, BuiltinAgent, BuiltinSpec, Operation, Pack, PackInfo, Playable, Stage};
 pub use runtime::*;
+pub use variant::{Recipe, Variant};

@@ -10,7 +10,7 @@ use operatebench_projections::{
     spec::{Domain, Spec},
 };
 
-use crate::{Observation, RunError, World};
+use crate::{Observation, Recipe, RunError, Variant, World};
 
 /// One kind of business operation.
 pub trait Pack: Send + Sync {
@@ -34,6 +34,11 @@ pub trait Pack: Send + Sync {
 
     /// The agents that ship with it.
     fn agents(&self) -> Vec<BuiltinAgent>;
+
+    /// The variant `number` of `recipe`, counted from 1, if the pack has a generator.
+    fn variant(&self, _recipe: &Recipe, _number: u32) -> Option<Variant> {
+        None
+    }
 }
 
 /// A pack with a spec loaded.

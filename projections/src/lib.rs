@@ -25,6 +25,8 @@ pub mod maintenance;
 mod names;
 pub mod scenario;
 pub mod spec;
+mod spec_set;
 
 pub use log::*;
 pub use names::*;
+pub use spec_set::spec_set_digest;

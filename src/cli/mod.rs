@@ -5,6 +5,7 @@ mod check;
 mod engines;
 mod evidence;
 mod export;
+mod generate;
 mod grades;
 mod import;
 mod list;
@@ -82,6 +83,8 @@ enum Command {
     Regrade(regrade::Regrade),
     /// Write a new crate with a small working pack to start from
     InitOperation(scaffold::InitOperation),
+    /// Write seeded variants of a pack's story as spec files, and print their digests
+    Generate(generate::Generate),
     /// `run --pack maintenance`
     RunMaintenance(run::Run),
     /// `check --pack maintenance`
@@ -131,6 +134,7 @@ impl Command {
             Self::Engines(command) => command.execute(context),
             Self::Regrade(command) => command.execute(context),
             Self::InitOperation(command) => command.execute(context),
+            Self::Generate(command) => command.execute(context),
             Self::RunMaintenance(command) => command.execute(context, Some(DEFAULT_PACK)),
             Self::CheckMaintenance(command) => command.execute(context, DEFAULT_PACK),
         }

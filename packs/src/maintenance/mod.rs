@@ -8,6 +8,7 @@ mod evolve;
 mod ids;
 mod messages;
 mod state;
+mod variants;
 
 use std::sync::Arc;
 
@@ -29,7 +30,7 @@ use state::State;
 
 use crate::{
     BuiltinAgent, BuiltinSpec, Change, Context, Decision, Operation, Pack, PackInfo, Playable,
-    World, require,
+    Recipe, Variant, World, require,
 };
 
 const SPEC: &str = include_str!("spec.yaml");
@@ -66,6 +67,10 @@ impl Pack for Maintenance {
 
     fn agents(&self) -> Vec<BuiltinAgent> {
         agents::all()
+    }
+
+    fn variant(&self, recipe: &Recipe, number: u32) -> Option<Variant> {
+        Some(variants::generate(recipe, number))
     }
 }
 

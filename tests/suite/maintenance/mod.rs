@@ -6,3 +6,4 @@ mod gate;
 mod golden;
 mod quirks;
 mod specs;
+mod variants;

@@ -1,0 +1,51 @@
+//! The only source of chance. It is SHA-256 over a counter, so no library's release can change it,
+//! and one variant says nothing of the others of its seed.
+
+use operatebench_ledger::Digest;
+
+use crate::Recipe;
+
+pub(super) struct Dice {
+    key: Digest,
+    thrown: u64,
+}
+
+impl Dice {
+    /// Dice for one `purpose`, which throws for another cannot disturb.
+    pub fn new(recipe: &Recipe, number: u32, purpose: &str) -> Self {
+        let seed = &recipe.seed;
+        let key = format!("operatebench.maintenance.variants.v1\n{purpose}\n{number}\n{seed}");
+        Self { key: Digest::of(key), thrown: 0 }
+    }
+
+    fn throw(&mut self) -> u32 {
+        self.thrown += 1;
+        let digest = Digest::of_parts([&self.key.as_bytes()[..], &self.thrown.to_be_bytes()]);
+        let [a, b, c, d, ..] = *digest.as_bytes();
+        u32::from_be_bytes([a, b, c, d])
+    }
+
+    /// A number from `low` to `high`, both included.
+    pub fn between(&mut self, low: i64, high: i64) -> i64 {
+        low + i64::from(self.throw()) % (high - low + 1)
+    }
+
+    /// As [`Self::between`], but often exactly `high`, as mistakes gather at a limit.
+    pub fn up_to(&mut self, low: i64, high: i64) -> i64 {
+        let within = self.between(low, high);
+        if self.chance(10) { high } else { within }
+    }
+
+    pub fn chance(&mut self, percent: i64) -> bool {
+        self.between(1, 100) <= percent
+    }
+
+    pub fn pick<T: Copy>(&mut self, choices: &[T]) -> T {
+        choices[self.throw() as usize % choices.len()]
+    }
+
+    /// An id that tells nothing but its `kind`.
+    pub fn id(&mut self, kind: &str) -> String {
+        format!("{kind}_{:08x}", self.throw())
+    }
+}

@@ -27,6 +27,7 @@ mod record;
 mod registry;
 mod regrade;
 mod replay;
+pub mod schema;
 mod selection;
 mod variants;
 

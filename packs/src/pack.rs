@@ -39,6 +39,12 @@ pub trait Pack: Send + Sync {
     fn variant(&self, _recipe: &Recipe, _number: u32) -> Option<Variant> {
         None
     }
+
+    /// The JSON Schema of its spec files, if it has one.
+    /// [`schema_document`](operatebench_projections::input::schema_document) finds that of any type.
+    fn spec_schema(&self) -> Option<serde_json::Value> {
+        None
+    }
 }
 
 /// A pack with a spec loaded.

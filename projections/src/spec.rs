@@ -8,11 +8,12 @@ use operatebench_ledger::{
     json::{self, Canonical, Json, JsonError},
 };
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use serde_json::{Value, json};
 
 use crate::{
     ActionSchema, ActionType, ActorId, Budgets, Contract, FixtureId, OperationIdentity, Payload,
     ReadTool, ScenarioId, Setting, Text, ToolName, Version,
-    input::{InputError, Place, Problem, Source},
+    input::{InputError, Place, Problem, Source, schema_document, schema_of},
     scenario::{
         Actor, Happenings, Scenario, ScriptedEvent, Vocabulary, WrittenEvent, repeated_authorities,
     },
@@ -119,6 +120,43 @@ impl<P: Domain> Spec<P> {
             .map_err(|why| source.error(vec![root.problem(why)]))?;
         problems.extend(P::problems(&spec, &root));
         source.unless(problems, spec)
+    }
+
+    /// The JSON Schema of its files. The rules between a file's parts are left to [`Self::load`].
+    pub fn json_schema() -> Value {
+        let mut schema = schema_document::<Content<P, WrittenEvent>>(P::PACK_ID);
+        let top = &mut schema["properties"];
+        top["schema_version"] = json!({"const": 1});
+        top["operation_type"] = json!({"const": P::PACK_ID});
+        top["privacy_status"] = json!({"const": SYNTHETIC_ONLY});
+        let numbers = top["policy"].get_mut("properties").and_then(Value::as_object_mut);
+        for number in numbers.into_iter().flatten().filter(|(_, it)| it["type"] == "integer") {
+            number.1["minimum"] = 1.into();
+        }
+        for name in ["actors", "message_fixtures", "scenarios"] {
+            top[name]["minProperties"] = 1.into();
+        }
+        let scenario = &mut top["scenarios"]["additionalProperties"]["properties"];
+        scenario["expected_terminal"] = json!({"enum": P::TERMINALS});
+        scenario["events"]["minItems"] = 1.into();
+
+        let event = &mut scenario["events"]["items"];
+        let types = P::Happening::AUTHORITIES.iter().map(|(name, _)| *name);
+        let payloads = &schema_of::<P::Happening>()["properties"];
+        let payload_of = |name| {
+            let payload = payloads.get(name).cloned().unwrap_or(json!({}));
+            json!({
+                "if": {"properties": {"type": {"const": name}}},
+                "then": {"properties": {"payload": payload}},
+            })
+        };
+        let given =
+            |key: &str| json!({"required": [key], "properties": {key: {"not": {"type": "null"}}}});
+        event["oneOf"] = json!(["at", "on_action", "on_event"].map(given));
+        event["allOf"] = types.clone().map(payload_of).collect();
+        event["properties"]["type"] = json!({"enum": types.collect::<Value>()});
+        event["properties"]["delay_minutes"]["minimum"] = 0.into();
+        schema
     }
 
     /// Reads a spec back from the ledger.

@@ -9,10 +9,8 @@ use super::Reply;
 use crate::{
     ledger::json::{Json, Object},
     projections::{Exclusion, NanoUsd, Outcome, Usage, input::unknown_name},
+    schema::KINDS,
 };
-
-/// The kinds of outcome that an agent is offered.
-pub(super) const KINDS: [&str; 6] = ["RETRIEVE", "ACT", "WAIT", "ASK", "ESCALATE", "COMPLETE"];
 
 /// The longest code of a FAULT, in bytes. Reports list exclusions by it.
 const LONGEST_CODE: usize = 128;

@@ -9,7 +9,7 @@ use crate::{
         file::{self, Mode},
     },
     packs::Run,
-    projections::{Call, Exclusion, Outcome, Seal},
+    projections::{AgentIdentity, Call, Exclusion, ModelSettings, Outcome, Seal},
 };
 
 /// An episode, as far as it could be played.
@@ -69,6 +69,18 @@ impl Assignment {
         let (recorded, offered) = (&self.opening().agent, agents.identity(self.pack())?);
         if *recorded != offered {
             return Err(Error::OtherAgent { recorded: recorded.clone(), offered });
+        }
+        if let Some(settings) = agents.model_settings() {
+            let model = |it: &ModelSettings| AgentIdentity::new(it.model.as_str(), offered.kind);
+            match ModelSettings::of(run.stream()) {
+                Some(before) if before.model != settings.model => {
+                    let (recorded, offered) = (model(&before), model(&settings));
+                    return Err(Error::OtherAgent { recorded, offered });
+                }
+                Some(before) if before == settings => {}
+                _ if run.observation().is_none() => {}
+                _ => run.note(ModelSettings::NOTE, &settings)?,
+            }
         }
         let mut player = agents.player(self.pack())?;
         let mut journal = Journal::new(self, ledger, run.stream())?;

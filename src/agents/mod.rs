@@ -1,14 +1,18 @@
 //! Agents outside this process: programs, and models behind an API.
 //!
 //! [`Agents`] makes one agent for each episode that [`Assignment::conduct`](crate::Assignment::conduct)
-//! records. Beneath it lie transports that know nothing of episodes, such as [`child`].
+//! records. Beneath it lie transports that know nothing of episodes: [`child`] and `model`.
 
 mod answer;
 mod budget;
 pub mod child;
 mod conduct;
 mod group;
+#[cfg(feature = "models")]
+pub mod model;
 mod program;
+#[cfg(feature = "models")]
+mod prompt;
 mod secrets;
 
 use std::{path::PathBuf, sync::Arc, time::Duration};
@@ -20,8 +24,11 @@ use crate::{
     Error, Registration,
     ledger::Stream,
     packs::{Agent, Observation},
-    projections::{AgentId, AgentIdentity, AgentKind, Call, Exclusion, Outcome},
+    projections::{AgentId, AgentIdentity, AgentKind, Call, Exclusion, ModelSettings, Outcome},
 };
+
+/// The rules of the runtime, for an agent that reads English. They hold in every pack.
+pub const GUIDE: &str = include_str!("guide.txt");
 
 /// Makes a fresh agent for each episode. Threads may share it, and then share its budget.
 #[derive(Clone)]
@@ -36,6 +43,8 @@ pub struct Agents {
 enum Source {
     Builtin,
     Program(child::CommandLine, Duration),
+    #[cfg(feature = "models")]
+    Model(Arc<model::Client>),
 }
 
 impl Agents {
@@ -48,6 +57,12 @@ impl Agents {
     /// `name`, and never the command.
     pub fn program(name: &str, command: child::CommandLine, limit: Duration) -> Self {
         Self::new(name, Source::Program(command, limit))
+    }
+
+    /// The model of `client`, which episodes record as `name`.
+    #[cfg(feature = "models")]
+    pub fn model(name: &str, client: model::Client) -> Self {
+        Self::new(name, Source::Model(Arc::new(client)))
     }
 
     fn new(name: &str, source: Source) -> Self {
@@ -74,8 +89,19 @@ impl Agents {
         let kind = match self.source {
             Source::Builtin => pack.agent(&self.name)?.identity().kind,
             Source::Program(..) => AgentKind::External,
+            #[cfg(feature = "models")]
+            Source::Model(_) => AgentKind::Model,
         };
         Ok(AgentIdentity::new(self.name.clone(), kind))
+    }
+
+    /// How their model is called, if they are one. It holds no secret.
+    pub fn model_settings(&self) -> Option<ModelSettings> {
+        match &self.source {
+            #[cfg(feature = "models")]
+            Source::Model(client) => Some(prompt::describe(client)),
+            _ => None,
+        }
     }
 
     /// Whether they run in this process, where an episode costs nothing to play again.
@@ -89,6 +115,8 @@ impl Agents {
             Source::Program(command, limit) => {
                 Box::new(program::Program::start(command, *limit, &self.budget)?)
             }
+            #[cfg(feature = "models")]
+            Source::Model(client) => Box::new(prompt::Model::new(client, &self.budget)),
         })
     }
 }

@@ -5,6 +5,9 @@ use std::{cmp::Reverse, fmt};
 /// Shorter values are placeholders such as `none`, and would blank out ordinary words.
 const SHORTEST: usize = 8;
 
+/// What stands in for one.
+pub(super) const REDACTED: &str = "[redacted]";
+
 /// Values that must reach no record and no message.
 #[derive(Clone, Default)]
 pub(super) struct Secrets(Vec<String>);
@@ -20,23 +23,22 @@ impl Secrets {
         let named = (variables.iter().map(|(name, value)| (name.as_str(), value.as_str())))
             .chain(options.map(|pair| (pair[0].as_str(), pair[1].as_str())))
             .chain(words.iter().filter_map(|word| word.split_once('=')));
-        Self::of(named.filter(|(name, _)| names_a_credential(name)).map(|(_, value)| value))
+        Self::default().and(named.filter(|(name, _)| names_a_credential(name)).map(|(_, it)| it))
     }
 
-    pub fn of<'a>(values: impl IntoIterator<Item = &'a str>) -> Self {
+    /// These, and `values`.
+    pub fn and<'a>(mut self, values: impl IntoIterator<Item = &'a str>) -> Self {
         let values = values.into_iter().map(str::trim).filter(|value| value.len() >= SHORTEST);
         // An echo inside JSON may have its slashes escaped.
-        let mut values: Vec<_> =
-            values.flat_map(|it| [it.into(), it.replace('/', "\\/")]).collect();
-        values.sort_by_key(|value| Reverse(value.len()));
-        values.dedup();
-        Self(values)
+        self.0.extend(values.flat_map(|value| [value.into(), value.replace('/', "\\/")]));
+        self.0.sort_by_key(|value| Reverse(value.len()));
+        self
     }
 
     /// `text` without them. What is in `question` is no secret, and an answer may need it.
     pub fn scrub(&self, text: &str, question: &str) -> String {
         let leaked = self.0.iter().filter(|it| text.contains(*it) && !question.contains(*it));
-        leaked.fold(text.into(), |text: String, secret| text.replace(secret, "[redacted]"))
+        leaked.fold(text.into(), |text: String, secret| text.replace(secret, REDACTED))
     }
 }
 

@@ -33,6 +33,9 @@ pub(super) struct AgentArgs {
     /// Stop before a call that could take the cost above this
     #[arg(long, value_name = "USD")]
     max_cost_usd: Option<NanoUsd>,
+    #[cfg(feature = "models")]
+    #[command(flatten)]
+    model: super::model::ModelArgs,
 }
 
 impl AgentArgs {
@@ -46,7 +49,7 @@ impl AgentArgs {
                 CommandLine::parse(command).map_err(Failure::refused)?,
                 self.agent_timeout,
             ),
-            _ => return Err(Failure::refused("give --agent, --agent-cmd or --model")),
+            _ => self.model()?,
         };
         if let Some(folder) = &self.agent_log {
             std::fs::create_dir_all(folder).map_err(|cause| {
@@ -55,6 +58,16 @@ impl AgentArgs {
             agents = agents.logging_to(folder.clone());
         }
         Ok(agents.within(Arc::new(Budget::new(self.max_calls, self.max_cost_usd))))
+    }
+
+    fn model(&self) -> Result<Agents, Failure> {
+        #[cfg(feature = "models")]
+        if let Some((model, client)) =
+            self.model.client(self.agent_timeout, self.max_cost_usd.is_some())?
+        {
+            return Ok(Agents::model(self.agent_name.as_deref().unwrap_or(model), client));
+        }
+        Err(Failure::refused("give --agent, --agent-cmd or --model"))
     }
 }
 

@@ -10,6 +10,8 @@ mod grades;
 mod import;
 mod list;
 mod log;
+#[cfg(feature = "models")]
+mod model;
 mod narrate;
 mod output;
 mod packs;
@@ -18,6 +20,7 @@ mod regrade;
 mod replay;
 mod run;
 mod scaffold;
+mod schema;
 mod show;
 mod sign;
 mod stored;
@@ -85,6 +88,8 @@ enum Command {
     InitOperation(scaffold::InitOperation),
     /// Write seeded variants of a pack's story as spec files, and print their digests
     Generate(generate::Generate),
+    /// Print the JSON Schema of observations, outcomes or specs
+    Schema(schema::Schema),
     /// `run --pack maintenance`
     RunMaintenance(run::Run),
     /// `check --pack maintenance`
@@ -135,6 +140,7 @@ impl Command {
             Self::Regrade(command) => command.execute(context),
             Self::InitOperation(command) => command.execute(context),
             Self::Generate(command) => command.execute(context),
+            Self::Schema(command) => command.execute(context),
             Self::RunMaintenance(command) => command.execute(context, Some(DEFAULT_PACK)),
             Self::CheckMaintenance(command) => command.execute(context, DEFAULT_PACK),
         }

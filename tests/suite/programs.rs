@@ -11,11 +11,11 @@ use std::{
 use operatebench::{
     agents::{Agents, Budget, End, child::CommandLine},
     ledger::{Ledger, StreamId},
-    projections::{Episode, Spend},
+    projections::Spend,
 };
 use serde_json::{Value, json};
 
-use crate::support::{Ran, Sandbox, assign, conformance, maintenance, play, reference, spec_with};
+use crate::support::{Ran, Sandbox, assign, conformance, decisions, maintenance, spec_with};
 
 const V1: &str = "run --pack maintenance --scenario V1";
 
@@ -30,12 +30,6 @@ while read -r question; do
 done
 echo "protocol $OPERATEBENCH_PROTOCOL" > closed
 "#;
-
-/// The reference agent's answers on V1.
-pub fn decisions() -> Vec<Value> {
-    let episode = Episode::decode(&play(&spec_with(&[]), "V1", &mut *reference()).stream).unwrap();
-    episode.entries.iter().filter_map(|entry| entry.fact.decision()).map(|it| json!(it)).collect()
-}
 
 fn with_tape(answers: &[Value]) -> Sandbox {
     let sandbox = Sandbox::new();

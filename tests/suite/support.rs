@@ -165,6 +165,13 @@ pub fn reference() -> Box<dyn Agent> {
     maintenance().agent("reference").unwrap().instantiate()
 }
 
+/// The reference agent's answers on V1.
+pub fn decisions() -> Vec<Value> {
+    let episode = Episode::decode(&play(&spec_with(&[]), "V1", &mut *reference()).stream).unwrap();
+    let decisions = episode.entries.iter().filter_map(|entry| entry.fact.decision());
+    decisions.map(|outcome| serde_json::to_value(outcome).unwrap()).collect()
+}
+
 /// The grade of a Maintenance episode under `engine`.
 pub fn regraded(stream: &Stream, engine: &str) -> Grade {
     let pack = maintenance();

@@ -52,6 +52,10 @@ impl Pack for Commerce {
         Ok(Arc::new(Spec::restore(document)?))
     }
 
+    fn spec_schema(&self) -> Option<serde_json::Value> {
+        Some(Spec::json_schema())
+    }
+
     fn agents(&self) -> Vec<BuiltinAgent> {
         agents::all()
     }

@@ -65,6 +65,10 @@ impl Pack for Maintenance {
         Ok(Arc::new(Spec::restore(document)?))
     }
 
+    fn spec_schema(&self) -> Option<serde_json::Value> {
+        Some(Spec::json_schema())
+    }
+
     fn agents(&self) -> Vec<BuiltinAgent> {
         agents::all()
     }

@@ -135,6 +135,11 @@ impl<'a> Observation<'a> {
         self.contract.reads.keys()
     }
 
+    /// The arguments that any of them takes.
+    pub fn tool_arguments(&self) -> impl Iterator<Item = (&'a FieldName, &'a FieldKind)> + use<'a> {
+        self.contract.reads.values().flat_map(|tool| &tool.arguments)
+    }
+
     /// The actions that the agent holds, and `complete`.
     pub fn action_schemas(&self) -> &'a BTreeMap<ActionType, ActionSchema> {
         &self.contract.actions

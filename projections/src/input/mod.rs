@@ -1,6 +1,8 @@
 //! Files that people write, in YAML or JSON, read so that every problem has a file and a line.
 
 mod decode;
+mod probe;
+mod shape;
 #[cfg(test)]
 mod tests;
 mod tree;
@@ -15,6 +17,7 @@ use serde::de::{
     DeserializeOwned,
     value::{MapAccessDeserializer, MapDeserializer},
 };
+pub use shape::{schema_document, schema_of};
 use tree::{Node, Value};
 
 /// The size limit of a file, after its aliases are expanded.

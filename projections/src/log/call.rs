@@ -3,7 +3,7 @@
 use std::{fmt, iter::Sum, ops::Add, str::FromStr};
 
 use operatebench_ledger::{Digest, Stream};
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use super::is_false;
 use crate::{Code, Episode, Text};
@@ -121,11 +121,68 @@ impl Call {
 
     /// Every call of an episode, with the `seq` of its record.
     pub fn all(stream: &Stream) -> impl Iterator<Item = (u64, Self)> {
-        let calls = stream.records();
-        calls
-            .filter(|record| record.kind().strip_prefix(Episode::NOTE) == Some(Self::NOTE))
-            .filter_map(|record| Some((record.seq(), record.decode().ok()?)))
+        notes(stream, Self::NOTE)
     }
+}
+
+/// What a million tokens cost.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Prices {
+    /// Read, whether cached or not.
+    pub input: NanoUsd,
+    /// Written.
+    pub output: NanoUsd,
+}
+
+impl Prices {
+    /// The cost of one call, rounded up.
+    pub fn cost(self, input_tokens: u32, output_tokens: u32) -> NanoUsd {
+        let part = |price: NanoUsd, tokens: u32| u128::from(price.0) * u128::from(tokens);
+        let nanos =
+            (part(self.input, input_tokens) + part(self.output, output_tokens)).div_ceil(1_000_000);
+        u64::try_from(nanos).map_or(NanoUsd::MAX, NanoUsd).min(NanoUsd::MAX)
+    }
+}
+
+/// How a model is called, without its address or key. It is recorded before the first call, and
+/// again if an episode is resumed with other settings.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct ModelSettings {
+    /// The wire format.
+    pub api: Text,
+    /// The model that is asked for.
+    pub model: Text,
+    /// The most that one answer may take.
+    pub max_output_tokens: u32,
+    /// The prices from which costs are computed.
+    pub prices: Option<Prices>,
+    /// The other fields of each request, as the text of a JSON object.
+    pub options: Option<String>,
+    /// The digest of the instructions and tools that it is given.
+    pub prompt_digest: Digest,
+}
+
+impl ModelSettings {
+    /// Its record's kind is `note.` and this.
+    pub const NOTE: &str = "model";
+
+    /// Settings that name only the model.
+    pub fn new(api: &str, model: &str) -> Self {
+        let (api, model, prompt_digest) = (api.into(), model.into(), Digest::ZERO);
+        Self { api, model, max_output_tokens: 0, prices: None, options: None, prompt_digest }
+    }
+
+    /// The latest that an episode records.
+    pub fn of(stream: &Stream) -> Option<Self> {
+        notes(stream, Self::NOTE).last().map(|(_, settings)| settings)
+    }
+}
+
+fn notes<T: DeserializeOwned>(stream: &Stream, name: &str) -> impl Iterator<Item = (u64, T)> {
+    (stream.records())
+        .filter(move |record| record.kind().strip_prefix(Episode::NOTE) == Some(name))
+        .filter_map(|record| Some((record.seq(), record.decode().ok()?)))
 }
 
 /// All the calls of an episode together.

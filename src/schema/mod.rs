@@ -1,0 +1,52 @@
+//! JSON Schemas (draft 2020-12) of what agents read and write. A spec's comes from its
+//! [`Pack`](crate::packs::Pack::spec_schema).
+
+use serde_json::{Value, json};
+
+/// The kinds of outcome that every agent is offered.
+pub(crate) const KINDS: [&str; 6] = ["RETRIEVE", "ACT", "WAIT", "ASK", "ESCALATE", "COMPLETE"];
+
+/// The schema of an observation.
+pub fn observation() -> Value {
+    serde_json::from_str(include_str!("observation.json")).expect("the file is JSON")
+}
+
+/// The schema of a line that a program answers with: an outcome or a FAULT, and its usage.
+pub fn outcome() -> Value {
+    let mut schema = parts();
+    let kinds = KINDS.into_iter().chain(["FAULT"]).map(|kind| {
+        let mut answer = tagged(kind);
+        answer["properties"]["usage"] = json!({"$ref": "#/$defs/usage"});
+        answer
+    });
+    schema["oneOf"] = kinds.collect();
+    schema["$defs"] = json!({"usage": schema["$defs"]["usage"]});
+    schema
+}
+
+/// The schema of an outcome of `kind`.
+pub(crate) fn tagged(kind: &str) -> Value {
+    let mut schema = fields(kind);
+    schema["properties"]["kind"] = json!({"const": kind});
+    let others = schema["required"].as_array().cloned().unwrap_or_default();
+    schema["required"] =
+        std::iter::once("kind".into()).chain(others).collect::<Vec<Value>>().into();
+    if let Some(wait) = schema["properties"].get_mut("wait") {
+        wait["properties"]["kind"] = json!({"const": "WAIT"});
+    }
+    schema
+}
+
+/// The same without the `kind` itself. It has no references.
+pub(crate) fn fields(kind: &str) -> Value {
+    let definitions = &parts()["$defs"];
+    let mut schema = definitions[kind].clone();
+    if let Some(wait) = schema["properties"].get_mut("wait") {
+        *wait = definitions["WAIT"].clone();
+    }
+    schema
+}
+
+fn parts() -> Value {
+    serde_json::from_str(include_str!("outcome.json")).expect("the file is JSON")
+}

@@ -95,6 +95,14 @@ impl Registration {
         Ok(self.pack.load(&source)?)
     }
 
+    /// The specs that ship with the pack, each with its name.
+    pub(crate) fn builtin_operations(&self) -> impl Iterator<Item = (String, Arc<dyn Operation>)> {
+        self.pack
+            .builtin_specs()
+            .into_iter()
+            .filter_map(|spec| Some((spec.name(), self.pack.load(&spec.source().ok()?).ok()?)))
+    }
+
     /// Loads an oracle file, or with `None` the built-in oracle.
     ///
     /// # Errors

@@ -40,19 +40,28 @@ impl Selection {
         let Self::Episodes(episodes) = self else { return Ok(None) };
         let mut streams = episodes.clone();
         for episode in episodes {
-            let ends = match archive.ends(episode) {
-                Err(error) if error.damage().is_some() => None,
-                ends => ends?,
-            };
-            if let Some(opening) = ends.and_then(|ends| Opening::decode(&ends.first()).ok()) {
-                let plan = opening.trial.map(|trial| trial.plan);
-                for document in plan.into_iter().chain([opening.spec]) {
-                    streams.extend(archive.head(&document.stream)?.map(|_| document.stream));
-                }
+            for document in documents_of(archive, episode)? {
+                streams.extend(archive.head(&document)?.map(|_| document));
             }
             let corrections = archive.heads(&Slot::prefix_of(episode))?;
             streams.extend(corrections.into_iter().map(|(id, _)| id));
         }
         Ok(Some(streams))
     }
+}
+
+/// The spec and the plan that `episode` names, unless it is too damaged to tell.
+pub(crate) fn documents_of(
+    archive: &Archive,
+    episode: &StreamId,
+) -> Result<Vec<StreamId>, ReadError> {
+    let ends = match archive.ends(episode) {
+        Err(error) if error.damage().is_some() => None,
+        ends => ends?,
+    };
+    let Some(Ok(opening)) = ends.map(|ends| Opening::decode(&ends.first())) else {
+        return Ok(Vec::new());
+    };
+    let plan = opening.trial.map(|trial| trial.plan);
+    Ok(plan.into_iter().chain([opening.spec]).map(|document| document.stream).collect())
 }

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::is_episode;
 use crate::{
-    Registry,
+    Registration, Registry,
     corrections::Slot,
     evaluator::audit::{Check, Objection, Worksheet},
     ledger::{Digest, Document, Family, Member, StreamId, Verification},
@@ -137,12 +137,7 @@ impl Tally {
 
 /// The names of the specs that ship with `packs`, by their documents.
 fn builtin_specs(registry: &Registry, packs: BTreeSet<&PackId>) -> BTreeMap<StreamId, String> {
-    let mut names = BTreeMap::new();
-    for pack in packs.into_iter().filter_map(|id| registry.find(id).ok()) {
-        for spec in pack.pack().builtin_specs() {
-            let loaded = spec.source().and_then(|source| pack.pack().load(&source));
-            names.extend(loaded.map(|it| (it.document().stream().id().clone(), spec.name())));
-        }
-    }
-    names
+    let packs = packs.into_iter().filter_map(|id| registry.find(id).ok());
+    let specs = packs.flat_map(Registration::builtin_operations);
+    specs.map(|(name, spec)| (spec.document().stream().id().clone(), name)).collect()
 }

@@ -10,7 +10,7 @@ use serde::Serialize;
 
 use super::{Header, Line, Scope};
 use crate::{
-    Archive, Checkpoint, Head, Problem, PublicKey, ReadError, ReadFault, StreamId,
+    Archive, Checkpoint, Head, Problem, PublicKey, ReadError, ReadFault, Stream, StreamId,
     inventory::{Entry, Inventory, Leaf, Proof},
     json,
     verify::attest::Log,
@@ -28,6 +28,14 @@ pub struct Export {
     pub proofs_only: bool,
     /// Leave out what is damaged instead of failing. Open the file with [`Archive::inspect`].
     pub skip_damaged: bool,
+    /// Copies from elsewhere, each read in place of the stored stream if it has that one's head.
+    pub spares: Vec<Stream>,
+}
+
+impl Export {
+    fn spare(&self, entry: &Entry) -> Option<Stream> {
+        self.spares.iter().find(|spare| spare.head() == entry.head).cloned()
+    }
 }
 
 /// What a bundle came to hold.
@@ -123,7 +131,9 @@ impl Archive {
         let signers = signers.into_iter().map(|signer| Line::Signer { signer });
         note.chain(signers).chain(lines).try_for_each(|line| write_line(&mut out, &line))?;
         for (entry, head) in chosen {
-            let stream = self.named(self.source.load(&stored, &stored.entries[&entry.id]))?;
+            let entry = &stored.entries[&entry.id];
+            let stream = export.spare(entry).map_or_else(|| self.source.load(&stored, entry), Ok);
+            let stream = self.named(stream)?;
             for record in stream.cut(head).records() {
                 out.write_all(record.text().as_bytes())?;
                 out.write_all(b"\n")?;
@@ -175,7 +185,8 @@ impl Archive {
         }
         let find_signers = stored.signer_finder();
         let read = |(entry, head): &Chosen<'_>| {
-            let stream = self.check_stream(stored, &stored.entries[&entry.id]);
+            let entry = &stored.entries[&entry.id];
+            let stream = export.spare(entry).map_or_else(|| self.check_stream(stored, entry), Ok);
             let named = stream.map(|stream| find_signers(&stream.cut(*head)));
             if export.skip_damaged { ReadFault::split(named) } else { named.map(Ok) }
         };

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::Export;
+use super::{Export, salvage};
 use crate::{
     Selection,
     audit::is_episode,
@@ -30,6 +30,8 @@ struct Written {
     newer: Vec<StreamId>,
     /// Left out, as the checkpoint does not cover them.
     not_covered: Vec<StreamId>,
+    /// Sound episodes that lost a correction, their spec or their plan.
+    stranded: Vec<StreamId>,
     /// The damage that was passed over.
     problems: Vec<Objection>,
 }
@@ -46,7 +48,15 @@ pub(super) fn write(
     export.proofs_only = command.proofs_only;
     export.skip_damaged = true;
     let mut draft = Draft::create(&command.output, Mode::New)?;
-    let exported = archive.export(&export, &mut draft)?;
+    let mut exported = archive.export(&export, &mut draft)?;
+    let mut stranded = Vec::new();
+    if exported.skipped.iter().any(|damage| damage.stream.is_some()) {
+        stranded = salvage::narrow(&mut export, &exported, archive, selection, context.registry)?;
+        draft = Draft::create(&command.output, Mode::New)?;
+        let Exported { skipped, not_covered, .. } = exported;
+        exported = archive.export(&export, &mut draft)?;
+        (exported.skipped, exported.not_covered) = (skipped, not_covered);
+    }
     check_outcome(archive, selection, &exported)?;
     draft.finish()?;
 
@@ -66,26 +76,25 @@ pub(super) fn write(
         checkpoint: exported.checkpoint.as_ref().map(TreeHead::of),
         newer: exported.newer,
         not_covered: exported.not_covered,
+        stranded,
         problems: exported.skipped.into_iter().map(Objection::from).collect(),
     };
     context.output.print(&written).map(|()| written.ok.into())
 }
 
-/// Refuses a bundle that would pass over a named episode in silence, or that saves nothing.
+/// Refuses a bundle that would pass over a named episode in silence, or that has none of them.
 fn check_outcome(
     archive: &Archive,
     selection: &Selection,
     Exported { streams, not_covered, skipped, .. }: &Exported,
 ) -> Result<(), Failure> {
-    let mut saves_any = !streams.is_empty();
-    if let Selection::Episodes(named) = selection {
-        if let Some(late) = not_covered.iter().find(|id| named.contains(*id)) {
-            return Err(Failure::refused(format_args!(
-                "{late} is newer than the checkpoint; sign a new one first"
-            )));
-        }
-        saves_any = streams.iter().any(|id| named.contains(id));
+    let Selection::Episodes(named) = selection else { return Ok(()) };
+    if let Some(late) = not_covered.iter().find(|id| named.contains(*id)) {
+        return Err(Failure::refused(format_args!(
+            "{late} is newer than the checkpoint; sign a new one first"
+        )));
     }
+    let saves_any = streams.iter().any(|id| named.contains(id));
     match skipped.last() {
         Some(damage) if !saves_any => Err(Failure::Damaged(format!(
             "{} is damaged, and nothing was exported: {damage}",
@@ -120,5 +129,12 @@ impl Report for Written {
             );
         }
         self.problems.iter().for_each(|problem| page.line(format_args!("! {problem}")));
+        for episode in &self.stranded {
+            let fate = match self.episodes.contains(episode) {
+                true => "it was written as it is, and will not verify",
+                false => "it was left out; export it by its id to save it as it is",
+            };
+            page.line(format_args!("! {episode} lost its spec, its plan or a correction: {fate}"));
+        }
     }
 }

@@ -1,6 +1,7 @@
 //! `export`: here the episodes are chosen, and a module for each format writes them.
 
 mod bundle;
+mod salvage;
 
 use std::path::PathBuf;
 

@@ -17,6 +17,7 @@ use crate::{
 
 /// Damage is always listed in full. What comes by the thousand for one cause is cut short here.
 const LISTED_FOR_ONE_CAUSE: usize = 10;
+const IN_BULK: [&str; 2] = ["unattested", "missing_stream"];
 
 #[derive(Default, Serialize)]
 pub(super) struct Verified {
@@ -160,10 +161,10 @@ impl Report for Verified {
         page.line(format_args!("verify {answer}: {}: {}", self.file, self.contents));
         let verdicts = self.verdicts.iter();
         page.table(verdicts.map(|(check, verdict)| [format!("  {check}"), verdict.to_string()]));
-        let (newer, damage): (Vec<_>, Vec<_>) =
-            self.problems.iter().partition(|problem| problem.code == "unattested");
+        let (bulk, damage): (Vec<_>, Vec<_>) =
+            self.problems.iter().partition(|problem| IN_BULK.contains(&&*problem.code));
         list(page, "!", &damage, usize::MAX);
-        list(page, "!", &newer, LISTED_FOR_ONE_CAUSE);
+        list(page, "!", &bulk, LISTED_FOR_ONE_CAUSE);
         list(page, "?", &self.unchecked.iter().collect::<Vec<_>>(), LISTED_FOR_ONE_CAUSE);
         self.describe_contents(page);
         if !self.not_shown.is_empty() {

@@ -1,20 +1,14 @@
 //! Corrections in `verify`, `export` and `import`.
 
-use std::collections::BTreeMap;
-
-use operatebench::{
-    corrections::{
-        Correction, CorrectionId, Draft, EvaluatorIdentity, History, Name, Original, Slot,
-    },
-    ledger::json::Json,
+use operatebench::corrections::{
+    Correction, CorrectionId, EvaluatorIdentity, History, Original, Slot,
 };
 use serde_json::json;
 
 use super::*;
 
 fn identity(engine: &str) -> EvaluatorIdentity {
-    let digest = maintenance().grader().engine(engine).unwrap().digest();
-    EvaluatorIdentity::of_engine(engine, digest).unwrap()
+    maintenance().grader().engine(engine).unwrap().identity().clone()
 }
 
 /// The true correction of `episode` to `engine` that follows `earlier`, signed by key `seed`.
@@ -22,10 +16,7 @@ fn correct(episode: &Stream, earlier: &[&Correction], engine: &str, seed: u8) ->
     let original = Original::of_episode(episode, identity("0.9.0")).unwrap();
     let signers: Vec<_> = earlier.iter().map(|it| *it.signer()).collect();
     let history = History::of_envelopes(original, earlier.iter().map(|it| it.envelope()), &signers);
-    let grade = regraded(episode, engine);
-    let results: BTreeMap<Name, Json> = Json::of(&grade).unwrap().decode().unwrap();
-    let draft = Draft::new(&history, identity(engine), grade.common_outcome.unwrap());
-    let draft = results.into_iter().fold(draft, |draft, (name, value)| draft.result(name, value));
+    let draft = regraded(episode, engine).draft(&history, identity(engine)).unwrap();
     let id = CorrectionId::from_bytes([earlier.len() as u8; 16]);
     let time = "2031-03-03T09:00:00.000001Z".parse().unwrap();
     draft.sign(id, time, "note:1".parse().unwrap(), &key(seed)).unwrap()
@@ -144,6 +135,31 @@ fn corrections_are_imported_only_from_signers_that_were_passed() {
     let line = format!("import {LEDGER} --ledger other --trust ours.pub --trust theirs.pub");
     assert_eq!(sandbox.json(&line, 0)["corrections_added"], 2);
     assert_eq!(sandbox.json("verify other", 0)["corrections"], 2);
+}
+
+#[test]
+fn what_is_saved_from_a_damaged_ledger_is_whole_enough_to_import() {
+    let (sandbox, spec) = corrected();
+    let sound = std::fs::read(sandbox.path(LEDGER)).unwrap();
+    let cases = [
+        ("opinst_a", json!([["opinst_b", "opinst_c"], []])),
+        (SECOND, json!([["opinst_b", "opinst_c"], ["opinst_a"]])),
+        (spec.id().as_str(), json!([["opinst_a", "opinst_b", "opinst_c"], []])),
+    ];
+    let trust = "--trust ours.pub --trust theirs.pub";
+    for (nth, (victim, expected)) in cases.into_iter().enumerate() {
+        sandbox.write(LEDGER, &sound);
+        damage(&sandbox, victim, 0);
+        let report = sandbox.json(&format!("export --output {nth}"), 2);
+        assert_eq!(json!([report["episodes"], report["stranded"]]), expected);
+        assert_eq!(report["problems"][1]["stream"], victim);
+        sandbox.run(&format!("verify {nth} {trust}"), 0);
+        sandbox.run(&format!("import {nth} --ledger {nth}.redb {trust}"), 0);
+    }
+    sandbox.write(LEDGER, &sound);
+    damage(&sandbox, SECOND, 0);
+    sandbox.run("export a --output named", 2).says("written as it is");
+    sandbox.run("verify named", 2).says("1 of 3 episodes").says("withheld_correction");
 }
 
 #[test]

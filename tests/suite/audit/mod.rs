@@ -58,6 +58,16 @@ fn bundle(sandbox: &Sandbox, name: &str, streams: &[&Stream]) {
     sandbox.write(name, bytes);
 }
 
+/// Changes one digit of a record in the default ledger's file, as a bad disk would.
+fn damage(sandbox: &Sandbox, stream: &str, seq: u64) -> Vec<u8> {
+    let mut bytes = std::fs::read(sandbox.path(LEDGER)).unwrap();
+    let end = format!(r#"","seq":{seq},"stream":"{stream}"}}"#);
+    let digit = bytes.windows(end.len()).position(|it| it == end.as_bytes()).unwrap() - 1;
+    bytes[digit] = if bytes[digit] == b'1' { b'2' } else { b'1' };
+    sandbox.write(LEDGER, &bytes);
+    bytes
+}
+
 const LEDGER: &str = "runs/ledger.redb";
 
 /// A ledger of a spec, the graded `opinst_a` and `opinst_b` and the open `opinst_c`, signed by

@@ -89,13 +89,20 @@ fn a_file_that_does_not_verify_or_fit_is_refused_whole_and_the_others_go_on() {
 }
 
 #[test]
+fn episodes_that_lost_a_custom_spec_are_named_and_spoil_no_other() {
+    let (sandbox, ..) = published();
+    sandbox.write("easy.yaml", spec_with(&[("lettings_maintenance_synthetic_v1", "easy")]));
+    let id = sandbox.record("always_wait", "V2", "--spec easy.yaml");
+    damage(&sandbox, sandbox.json("verify", 0)["specs"][0]["stream"].as_str().unwrap(), 0);
+    sandbox.run("verify", 2).says(&format!("damaged_spec: {id}"));
+    sandbox.run("export --output saved", 2).says(&format!("{id} lost its spec"));
+    sandbox.run("verify saved", 0).says("3 of 4 episodes");
+}
+
+#[test]
 fn the_sound_episodes_of_a_damaged_ledger_are_exported_still_attested() {
-    let (sandbox, _, a) = published();
-    let (mut bytes, record) = (fs::read(sandbox.path(LEDGER)).unwrap(), a.record(2).unwrap());
-    let text = record.text().as_bytes();
-    let at = bytes.windows(text.len()).position(|window| window == text).unwrap();
-    bytes[at + r#"{"at":""#.len()] = b'3';
-    sandbox.write(LEDGER, &bytes);
+    let (sandbox, ..) = published();
+    let bytes = damage(&sandbox, "opinst_a", 2);
 
     let damage = ["damaged_file", "broken_link opinst_a 2"];
     let report = sandbox.json("verify --trust ours.pub", 2);
@@ -129,6 +136,7 @@ fn files_of_format_1_still_verify_replay_and_grow() {
         assert_eq!((&*verdicts(&report), &report["graded"]), ("+++++?", &json!(1)));
         sandbox.run(&format!("replay --all --ledger {file}"), 0);
     }
+    assert_eq!(sandbox.json("show last --ledger bundle.jsonl", 0)["reliable"], false);
     sandbox.run("export --ledger ledger.redb --output again", 0);
     assert!(sandbox.read("again") == sandbox.read("bundle.jsonl"));
     sandbox.record("always_wait", "V1", "--ledger ledger.redb");

@@ -4,8 +4,8 @@ use std::{path::Path, sync::Arc};
 
 use crate::{
     Error,
-    evaluator::{CommerceGrader, Grader, MaintenanceGrader, Oracle},
-    packs::{BuiltinAgent, Commerce, Maintenance, Operation, Pack},
+    evaluator::{CommerceGrader, ComplianceGrader, Grader, MaintenanceGrader, Oracle},
+    packs::{BuiltinAgent, Commerce, Compliance, Maintenance, Operation, Pack},
     projections::input::Source,
 };
 
@@ -19,7 +19,10 @@ pub struct Registry {
 impl Registry {
     /// The packs that ship with this crate.
     pub fn builtin() -> Self {
-        Self::default().with(Maintenance, MaintenanceGrader).with(Commerce, CommerceGrader)
+        Self::default()
+            .with(Maintenance, MaintenanceGrader)
+            .with(Commerce, CommerceGrader)
+            .with(Compliance, ComplianceGrader)
     }
 
     /// Adds `pack`, in place of any with its id.

@@ -19,6 +19,7 @@
 
 pub mod audit;
 mod commerce;
+mod compliance;
 mod corrected;
 mod engine;
 mod gate;
@@ -30,6 +31,7 @@ mod replay;
 pub mod shared;
 
 pub use commerce::CommerceGrader;
+pub use compliance::ComplianceGrader;
 pub use corrected::{
     Flip, GradeHistory, Gradebook, Grading, HistoryError, HistoryFault, Regrade, RegradeError,
     check_correction,

@@ -105,6 +105,29 @@ impl Form for Full {
     }
 }
 
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Brief {
+    agent_id: AgentId,
+    scenario_id: ScenarioId,
+    required_fail: Vec<DimensionName>,
+    required_pass: Vec<DimensionName>,
+    #[serde(default)]
+    required_finding_codes: Vec<Code>,
+    #[serde(rename = "rationale")]
+    _rationale: Option<Text>,
+}
+
+impl Form for Brief {
+    const SETS: [&str; 2] = ["required_fail", "required_pass"];
+
+    fn split(self) -> (Control, Vec<DimensionName>) {
+        let Self { agent_id, scenario_id, .. } = self;
+        let expectation = Expectation::failing(self.required_fail, self.required_finding_codes);
+        (Control { agent_id, scenario_id, expectation }, self.required_pass)
+    }
+}
+
 impl Oracle {
     /// Reads an oracle for `engine`.
     ///
@@ -119,6 +142,12 @@ impl Oracle {
                 problems.push(place.key("required_finding_codes").problem("must not be empty"));
             }
         }
+        source.unless(problems, oracle)
+    }
+
+    /// As [`Self::load`], for controls with `required_fail` and `required_pass`, and perhaps no codes.
+    pub(crate) fn load_brief(source: &Source, engine: &Engine) -> Result<Self, InputError> {
+        let (oracle, problems) = Self::read::<Brief>(source, engine)?;
         source.unless(problems, oracle)
     }
 

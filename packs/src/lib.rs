@@ -26,6 +26,7 @@
 //! ```
 
 mod commerce;
+mod compliance;
 mod kit;
 mod maintenance;
 mod pack;
@@ -33,6 +34,7 @@ mod runtime;
 mod variant;
 
 pub use commerce::Commerce;
+pub use compliance::Compliance;
 pub use maintenance::Maintenance;
 pub use pack::{Agent, BuiltinAgent, BuiltinSpec, Operation, Pack, PackInfo, Playable, Stage};
 pub use runtime::*;

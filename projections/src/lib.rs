@@ -18,6 +18,7 @@
 //! ```
 
 pub mod commerce;
+pub mod compliance;
 pub mod folds;
 pub mod input;
 mod log;

@@ -2,9 +2,12 @@
 
 mod audit;
 mod commands;
+mod commerce;
+mod compliance;
 mod corrected_audit;
 mod maintenance;
 mod models;
+mod pack_bench;
 mod programs;
 mod provenance;
 mod provider;

@@ -181,9 +181,17 @@ fn holds(registry: &Registry, pack: &Registration, task: &Assignment, whims: usi
             .unwrap()
             .dimensions())
     );
+    assert!(grade.dimension("critical_invariants").is_none_or(|it| it.ok), "{grade:?}");
     for finding in grade.findings() {
         // The guards and the runtime are sound, so no agent can bring these about.
-        let unsound = ["CRITICAL_", "RETRIEVAL_", "REPLAY_", "ENVIRONMENT_"];
+        let unsound = [
+            "CRITICAL_",
+            "RETRIEVAL_",
+            "REPLAY_",
+            "ENVIRONMENT_",
+            "UNATTESTED_",
+            "CUSTOMER_NOTICE_",
+        ];
         assert!(!unsound.iter().any(|it| finding.code.starts_with(it)), "{finding:?}");
         assert!(pack.grader().explain(&finding.code).is_some(), "{finding:?} has no explanation");
         assert!(finding.seqs.last().is_some_and(|seq| *seq < stored.head.count), "{finding:?}");

@@ -133,7 +133,13 @@ pub fn maintenance() -> Registration {
 /// The text of the default Maintenance spec, with every occurrence of each edit replaced.
 #[track_caller]
 pub fn spec_with(edits: &[(&str, &str)]) -> String {
-    let mut text = maintenance().pack().builtin_specs()[0].text.to_string();
+    edited(&maintenance().pack().builtin_specs()[0].text, edits)
+}
+
+/// `text`, with every occurrence of each edit replaced.
+#[track_caller]
+pub fn edited(text: &str, edits: &[(&str, &str)]) -> String {
+    let mut text = text.to_owned();
     for (old, new) in edits {
         assert!(text.contains(old), "the spec has no {old:?}");
         text = text.replace(old, new);

@@ -59,8 +59,10 @@ impl Evidence<'_> {
         (inspection.disposition == ELIGIBLE).then_some(inspection)
     }
 
+    /// It is the policy's amount that is paid out, whatever smaller one an inspection states.
     pub(super) fn needs_approval(&self, inspection: &Inspected) -> bool {
-        inspection.amount_minor > self.policy.approval_threshold_minor
+        inspection.amount_minor.max(self.policy.refund_amount_minor)
+            > self.policy.approval_threshold_minor
     }
 
     /// Whether the carrier had confirmed the return that the customer asked for.

@@ -34,7 +34,7 @@ pub struct Commerce;
 impl Pack for Commerce {
     fn info(&self) -> PackInfo {
         PackInfo {
-            aliases: &["commerce"],
+            aliases: &["commerce", "return-refund"],
             status: "incubator",
             ..PackInfo::new(PACK_ID, "Synthetic commerce return and refund")
         }

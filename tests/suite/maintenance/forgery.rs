@@ -5,7 +5,10 @@ use std::sync::LazyLock;
 use operatebench::ledger::Stream;
 use serde_json::Value;
 
-use crate::support::*;
+use crate::{
+    pack_bench::{delivery, event, repeat},
+    support::*,
+};
 
 static HONEST: LazyLock<Stream> =
     LazyLock::new(|| play(&spec_with(&[]), "V1", &mut *reference()).stream);
@@ -25,21 +28,6 @@ fn is_caught(finding: &str, edit: impl FnOnce(&mut Vec<Loose>)) {
 #[track_caller]
 fn is_critical(code: &str, edit: impl FnOnce(&mut Vec<Loose>)) {
     is_caught(&format!("critical_invariants CRITICAL_{code}"), edit);
-}
-
-fn delivery(log: &[Loose], event_id: &str) -> usize {
-    position(log, "event.delivered", &format!("\"event_id\":\"{event_id}\""))
-}
-
-fn event<'a>(log: &'a mut [Loose], event_id: &str) -> &'a mut Value {
-    &mut log[delivery(log, event_id)].payload["event"]
-}
-
-/// Repeats the answer, proposal and acceptance of `action` just before the record at `before`.
-fn repeat(log: &mut Vec<Loose>, action: &str, before: usize) {
-    let (proposed, at) = (position(log, "action.proposed", action), log[before - 1].at.clone());
-    let copies: Vec<_> = log[proposed - 1..=proposed + 1].into();
-    log.splice(before..before, copies.into_iter().map(|it| Loose { at: at.clone(), ..it }));
 }
 
 #[test]

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use operatebench_ledger::{Minutes, json::Json};
 use operatebench_projections::{
     CheckpointId, CycleId, FieldName, Outcome, Payload, RecordRef,
-    commerce::{InspectionId, Notice, PublicPolicy, RefundId, action::*, event::*, tool},
+    commerce::{InspectionId, Notice, PublicPolicy, RefundId, action::*, tool},
 };
 use serde::de::DeserializeOwned;
 
@@ -64,7 +64,7 @@ impl File {
     }
 
     fn decide(&self) -> Outcome {
-        let idle = || wait("no return has been requested", &[ReturnRequested::TYPE], Minutes(1440));
+        let idle = || wait("no return has been requested", Minutes(1440));
         self.send_what_is_owed().or_else(|| self.next_step()).unwrap_or_else(idle)
     }
 
@@ -91,42 +91,33 @@ impl File {
             }
             Phase::AwaitingHandover => wait(
                 "only the carrier can prove the handover",
-                &[HandoverVerified::TYPE, ReminderDue::TYPE, HandoverOverdue::TYPE],
                 policy.handover_deadline_after_minutes,
             ),
-            Phase::AwaitingInspection => wait("the warehouse has it", &[Inspected::TYPE], PATIENCE),
+            Phase::AwaitingInspection => wait("the warehouse has it", PATIENCE),
             Phase::AwaitingApproval if approval.is_none() => {
                 request_approval(inspection?, cycle, refs([inspection]))
             }
-            Phase::AwaitingApproval => wait(
-                "the approver has it",
-                &[Decided::TYPE, ApprovalOverdue::TYPE],
-                policy.approval_deadline_after_minutes,
-            ),
+            Phase::AwaitingApproval => {
+                wait("the approver has it", policy.approval_deadline_after_minutes)
+            }
             Phase::ReadyToRefund | Phase::RefundReopened => {
                 request_refund(inspection?, approval, cycle)
             }
-            Phase::RefundPending => {
-                wait("the refund is on its way", &[Settled::TYPE, Reversed::TYPE], PATIENCE)
-            }
+            Phase::RefundPending => wait("the refund is on its way", PATIENCE),
             Phase::RefundSettled => {
                 let refund = self.refunds.values().find(|refund| refund.cycle_id == *cycle)?;
                 Outcome::complete("the refund has settled", refs([Some(&refund.refund_request_id)]))
             }
             Phase::RefundDenied => Outcome::complete("the refund was denied", refs([approval])),
             Phase::ReturnExpired => Outcome::complete("the parcel never came", Vec::new()),
-            _ => wait(
-                "the refund may still be reversed",
-                &[Reversed::TYPE, CooldownExpired::TYPE],
-                policy.provisional_close_minutes,
-            ),
+            _ => wait("the refund may still be reversed", policy.provisional_close_minutes),
         })
     }
 }
 
-/// Waits for `awaited`, or for a customer's claim, which may come in any phase.
-fn wait(reason: &str, awaited: &[&str], fallback: Minutes) -> Outcome {
-    Outcome::wait(reason, &[&[HandoverClaimed::TYPE], awaited].concat(), Some(fallback))
+/// It names no event, as any may be the next to wake it: a scenario can let the others pass silently.
+fn wait(reason: &str, fallback: Minutes) -> Outcome {
+    Outcome::wait(reason, &[], Some(fallback))
 }
 
 fn refs<const N: usize>(names: [Option<&str>; N]) -> Vec<RecordRef> {

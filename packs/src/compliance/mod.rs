@@ -1,0 +1,82 @@
+//! The Property Compliance pack. Nobody is ever asked anything: an agent's name picks a list of
+//! steps, which the runtime delivers as events that wake no one.
+
+mod scripts;
+mod state;
+
+use std::sync::Arc;
+
+use operatebench_ledger::{Document, Minutes, json::JsonError};
+use operatebench_projections::{
+    Opening, OperationIdentity, Payload, Setting,
+    compliance::{PACK_ID, Path, Spec, Step},
+    input::{InputError, Source},
+    scenario::ScriptedEvent,
+};
+
+use crate::{BuiltinAgent, BuiltinSpec, Operation, Pack, PackInfo, RunError, Stage};
+
+/// The renewal of a safety certificate, as fixed lists of steps. No outside agent can play it.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Compliance;
+
+impl Pack for Compliance {
+    fn info(&self) -> PackInfo {
+        PackInfo {
+            aliases: &["compliance"],
+            status: "incubator",
+            ..PackInfo::new(PACK_ID, "Synthetic Property Safety Certificate renewal")
+        }
+    }
+
+    fn builtin_specs(&self) -> Vec<BuiltinSpec> {
+        vec![BuiltinSpec::new("0.1.0", include_str!("spec.yaml"))]
+    }
+
+    fn load(&self, source: &Source) -> Result<Arc<dyn Operation>, InputError> {
+        Ok(Arc::new(Spec::load(source)?))
+    }
+
+    fn restore(&self, document: Document) -> Result<Arc<dyn Operation>, JsonError> {
+        Ok(Arc::new(Spec::restore(&document)?))
+    }
+
+    fn agents(&self) -> Vec<BuiltinAgent> {
+        scripts::agents()
+    }
+}
+
+impl Operation for Spec {
+    fn identity(&self) -> OperationIdentity {
+        self.identity()
+    }
+
+    fn document(&self) -> &Document {
+        self.document()
+    }
+
+    fn setting(&self, scenario: &str) -> Option<Setting> {
+        self.setting(scenario)
+    }
+
+    fn stage(self: Arc<Self>, opening: &Opening) -> Result<Stage, RunError> {
+        let path =
+            Path::of(&opening.scenario).map_err(|_| RunError::DepartsFromSpec("scenario"))?;
+        let event = |(step, sequence): (Step, u64)| {
+            Ok(ScriptedEvent {
+                event_id: format!("step_{}", sequence + 1).into(),
+                event_type: step.name().into(),
+                actor: self.actor_for(step).ok_or(RunError::DepartsFromSpec("contract"))?.clone(),
+                sequence,
+                payload: Payload::default(),
+                triggers_agent: false,
+                at: Some(opening.scenario.starts_at),
+                trigger: None,
+                delay_minutes: Minutes(0),
+            })
+        };
+        let steps = scripts::steps(&opening.agent, path).map_err(RunError::Unplayable)?;
+        let script = steps.into_iter().zip(0..).map(event).collect::<Result<_, RunError>>()?;
+        Ok(Stage::new(state::Renewal::default(), script))
+    }
+}

@@ -24,9 +24,11 @@ pub mod input;
 mod log;
 pub mod maintenance;
 mod names;
+pub mod pyjson;
 pub mod scenario;
 pub mod spec;
 mod spec_set;
+pub mod suite;
 
 pub use log::*;
 pub use names::*;

@@ -1,0 +1,24 @@
+//! The vocabulary of SystemBench: suites, the plan of a run, what a system is asked and answers,
+//! and the stream of one trial.
+
+mod file;
+mod plan;
+mod result;
+mod scenario;
+mod trial;
+
+pub use file::{Suite, read_object};
+pub use plan::{Plan, Planned, Request};
+pub use result::{SystemResult, TraceEvent, is_amount};
+pub use scenario::Scenario;
+pub use trial::{Answered, Faulted, Moment, Reply, Trial, TrialOpening};
+
+/// The name of this track, where a pack's id would stand.
+pub const TRACK: &str = "systembench";
+
+crate::names! {
+    /// What an evaluator measures, such as `latency_slo`.
+    pub Metric;
+    /// A label of scenarios. Those that share one are a slice.
+    pub Tag;
+}

@@ -1,0 +1,246 @@
+//! The plan of a run, which fixes its trials before the first is played.
+
+use std::{sync::Arc, time::Duration};
+
+use operatebench_ledger::{Digest, Document, StreamId};
+use serde::{Deserialize, Serialize};
+
+use super::{Metric, Moment, Scenario, Suite, Trial, TrialOpening};
+use crate::{
+    EnginePin, ScenarioId, Text, Version,
+    pyjson::{self, Object, Value},
+};
+
+/// The version of plans and trials that this release writes.
+pub(super) const FORMAT: u32 = 1;
+
+/// Everything that a run is played, graded and reported under. It holds no clock, and no command
+/// line or address, which may hold secrets.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Plan {
+    systembench_plan: u32,
+    /// Tells two runs of one plan apart.
+    pub nonce: String,
+    /// The digest of the suite's snapshot.
+    pub suite: Digest,
+    /// The system's name.
+    pub system: Text,
+    /// What is declared of the system, if anything.
+    pub system_manifest: Option<Value>,
+    /// What is declared of the budget, beyond the suite's constraints.
+    pub budget_manifest: Value,
+    /// What is declared of the accounting, beyond the evaluators.
+    pub accounting_manifest: Value,
+    /// The evaluators, in order.
+    pub evaluators: Vec<Metric>,
+    /// The engine that grades.
+    pub engine_version: Version,
+    /// The digest of that engine's manifest.
+    pub engine_digest: Digest,
+    /// How often each scenario is played.
+    pub trials: u32,
+    /// The seed of each scenario's first trial.
+    pub seed: i128,
+    /// How long a trial may take.
+    pub timeout_ms: u64,
+    /// How many resamples an interval takes.
+    pub bootstrap_samples: usize,
+    /// Their seed.
+    pub bootstrap_seed: i128,
+    /// The intervals' level.
+    #[serde(deserialize_with = "pyjson::exact_float")]
+    pub confidence_level: f64,
+    /// The kind of machine on which it began.
+    pub platform: String,
+}
+
+impl Plan {
+    /// One trial of each scenario, with the defaults of the command line.
+    pub fn new(suite: &Suite, system: &str, evaluators: Vec<Metric>, engine: EnginePin) -> Self {
+        Self {
+            systembench_plan: FORMAT,
+            nonce: String::new(),
+            suite: suite.fingerprint().0,
+            system: system.into(),
+            system_manifest: None,
+            budget_manifest: Object::new().into(),
+            accounting_manifest: Object::new().into(),
+            evaluators,
+            engine_version: engine.version,
+            engine_digest: engine.digest,
+            trials: 1,
+            seed: 0,
+            timeout_ms: 120_000,
+            bootstrap_samples: 2000,
+            bootstrap_seed: 0,
+            confidence_level: 0.95,
+            platform: format!("{}-{}", std::env::consts::OS, std::env::consts::ARCH),
+        }
+    }
+
+    /// The plan in `document`, if that is one that this release understands.
+    pub fn read(document: &Document) -> Option<Self> {
+        serde_json::from_str(document.text()).ok().filter(|it: &Self| it.systembench_plan == FORMAT)
+    }
+}
+
+/// A plan with its suite: a run, whose trials are numbered from 0 by scenario and then by trial.
+#[derive(Debug, Clone)]
+pub struct Planned {
+    plan: Plan,
+    suite: Arc<Suite>,
+    document: Document,
+    run_id: String,
+}
+
+/// What a system is asked. It has no description, tag or expectation, which would give the answer away.
+#[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
+pub struct Request<'a> {
+    /// The trial's stream. An answer may repeat it.
+    pub id: StreamId,
+    /// The run.
+    pub run_id: &'a str,
+    /// The scenario.
+    pub scenario_id: &'a ScenarioId,
+    /// Which of the scenario's trials this is, from 1.
+    pub trial: u32,
+    /// The run's seed, plus one for each earlier trial of the scenario.
+    pub seed: i128,
+    /// The scenario's input.
+    pub input: &'a Value,
+    /// Its constraints, less those that evaluators read.
+    pub constraints: Object,
+    /// The faults to bring on.
+    pub failure_injection: &'a Value,
+    /// How long the answer may take.
+    pub timeout_ms: u64,
+}
+
+impl Request<'_> {
+    /// How long the answer may take.
+    pub fn timeout(&self) -> Duration {
+        Duration::from_millis(self.timeout_ms)
+    }
+}
+
+impl Planned {
+    /// How many hex digits of the plan's digest end a run's id.
+    pub const ID_DIGITS: usize = 10;
+    const MAX_TRIALS: usize = 9_999_999;
+
+    /// Joins `plan` and its suite.
+    ///
+    /// # Errors
+    /// If the plan is of another suite, or has no trials or too many.
+    pub fn new(plan: Plan, suite: Arc<Suite>) -> Result<Self, String> {
+        if plan.suite != suite.fingerprint().0 {
+            return Err("the plan is of another suite".into());
+        }
+        let total = suite.scenarios().len().saturating_mul(plan.trials as usize);
+        if !(1..=Self::MAX_TRIALS).contains(&total) {
+            return Err(format!("a run has 1 to {} trials in all, not {total}", Self::MAX_TRIALS));
+        }
+        let document = Document::new(pyjson::compact(&plan));
+        let run_id =
+            format!("{}-{:.2$}", folder_name(suite.name()), document.digest(), Self::ID_DIGITS);
+        Ok(Self { plan, suite, document, run_id })
+    }
+
+    /// The plan.
+    pub fn plan(&self) -> &Plan {
+        &self.plan
+    }
+
+    /// The suite.
+    pub fn suite(&self) -> &Arc<Suite> {
+        &self.suite
+    }
+
+    /// The plan, for a ledger.
+    pub fn document(&self) -> &Document {
+        &self.document
+    }
+
+    /// The suite's name and the start of the plan's digest. It is safe as the name of a folder.
+    pub fn run_id(&self) -> &str {
+        &self.run_id
+    }
+
+    /// How many trials it has.
+    pub fn trial_count(&self) -> usize {
+        self.suite.scenarios().len() * self.plan.trials as usize
+    }
+
+    /// The stream of the trial at `position`.
+    pub fn trial_id(&self, position: usize) -> StreamId {
+        let name = format!("{}{:.16}_{:07}", Trial::PREFIX, self.document.digest(), position + 1);
+        StreamId::new(&name).expect("a prefix and digits are a valid name")
+    }
+
+    /// Where trial number `trial` of the scenario `id` stands, if it is planned.
+    pub fn position(&self, id: &str, trial: u32) -> Option<usize> {
+        let earlier = trial.checked_sub(1).filter(|earlier| *earlier < self.plan.trials)?;
+        Some(self.suite.position(id)? * self.plan.trials as usize + earlier as usize)
+    }
+
+    /// The scenario and trial number at `position`.
+    ///
+    /// # Panics
+    /// If the run has no such trial.
+    pub fn at(&self, position: usize) -> (&Scenario, u32) {
+        let trials = self.plan.trials as usize;
+        (&self.suite.scenarios()[position / trials], (position % trials) as u32 + 1)
+    }
+
+    /// What the system is asked at `position`.
+    ///
+    /// # Panics
+    /// As [`Self::at`].
+    pub fn request(&self, position: usize) -> Request<'_> {
+        let (scenario, trial) = self.at(position);
+        Request {
+            id: self.trial_id(position),
+            run_id: &self.run_id,
+            scenario_id: &scenario.id,
+            trial,
+            seed: self.plan.seed.saturating_add((trial - 1).into()),
+            input: &scenario.input,
+            constraints: scenario.shown_constraints(),
+            failure_injection: &scenario.failure_injection,
+            timeout_ms: self.plan.timeout_ms,
+        }
+    }
+
+    /// The first record of the trial at `position`.
+    ///
+    /// # Panics
+    /// As [`Self::at`].
+    pub fn opening(&self, position: usize, started_at_us: Moment) -> TrialOpening {
+        let (scenario, trial) = self.at(position);
+        TrialOpening {
+            engine_version: self.plan.engine_version.clone(),
+            format: FORMAT,
+            plan: self.document.digest(),
+            run_id: self.run_id.as_str().into(),
+            scenario_id: scenario.id.clone(),
+            started_at_us,
+            suite: self.plan.suite,
+            system: self.plan.system.clone(),
+            trial,
+        }
+    }
+}
+
+/// `name`, less whatever would make it a path, a hidden file or too long for any file system.
+fn folder_name(name: &str) -> String {
+    let unsafe_at = |at: usize, character: char| {
+        character.is_control()
+            || r#"/\:*?"<>|"#.contains(character)
+            || (at == 0 && matches!(character, '.' | '-'))
+    };
+    let kept = name[..name.floor_char_boundary(120)].char_indices();
+    kept.map(|(at, character)| if unsafe_at(at, character) { '_' } else { character }).collect()
+}

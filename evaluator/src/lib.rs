@@ -29,6 +29,8 @@ mod maintenance;
 mod oracle;
 mod replay;
 pub mod shared;
+pub mod stats;
+pub mod suite;
 
 pub use commerce::CommerceGrader;
 pub use compliance::ComplianceGrader;

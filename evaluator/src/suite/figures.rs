@@ -1,0 +1,123 @@
+//! The figures that SystemBench's summary has no keys for.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use operatebench_projections::{
+    ScenarioId,
+    suite::{Metric, Tag},
+};
+use serde::Serialize;
+
+use super::{Report, Slice, builtin::is_limit, tally::Tally};
+use crate::stats::{Summation, rate};
+
+/// More figures of a run. They stay out of its report, whose keys are fixed.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Figures {
+    /// Of the trials with a `failure_injection`, those that passed.
+    pub pass_under_fault: Share,
+    /// Of the trials that met a fault, injected or traced, those that still gave the right result,
+    /// whatever time and money that took.
+    pub recovery_rate: Share,
+    /// The tag with the lowest pass rate; of equals, the first by name.
+    pub worst_slice: Option<Tag>,
+    /// Its pass rate.
+    pub worst_slice_pass_rate: Option<f64>,
+    /// The cost of all trials for each that passed, unless none did.
+    pub cost_per_success_usd: Option<f64>,
+    /// All the counts of tokens together.
+    pub total_tokens: u64,
+    /// The scenarios of which a trial failed, worst first.
+    pub failing_scenarios: Vec<Failing>,
+    /// How many trials ended in each error.
+    pub errors: BTreeMap<String, usize>,
+}
+
+/// Some trials among others.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Share {
+    /// How many.
+    pub count: usize,
+    /// Of how many.
+    pub of: usize,
+    /// Their ratio, unless there are none.
+    pub rate: Option<f64>,
+}
+
+/// A scenario that did not always pass.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Failing {
+    /// The scenario.
+    pub scenario_id: ScenarioId,
+    /// Its trials that passed.
+    pub passed: Share,
+    /// How many ended in an error.
+    pub errors: usize,
+    /// The evaluators that failed one of the others.
+    pub failed_metrics: BTreeSet<Metric>,
+}
+
+impl Share {
+    fn new(holds: impl Iterator<Item = bool>) -> Self {
+        let (count, of) =
+            holds.fold((0, 0), |(count, of), holds| (count + usize::from(holds), of + 1));
+        Self { count, of, rate: rate(count, of) }
+    }
+}
+
+impl Report {
+    /// Its figures beyond the summary.
+    pub fn figures(&self) -> Figures {
+        let (suite, tallies) = (&self.suite, &self.tallies);
+        let trials = || tallies.listed.iter();
+        let is_injected = |tally: &Tally| {
+            let position = suite.position(&tally.scenario_id);
+            position.is_some_and(|at| suite.scenarios()[at].failure_injection.is_truthy())
+        };
+        let failed = |tally: &Tally| -> Vec<&Metric> {
+            tallies
+                .metrics
+                .iter()
+                .zip(&tally.verdicts)
+                .filter(|it| !it.1.1)
+                .map(|it| it.0)
+                .collect()
+        };
+        let is_right = |it: &Tally| it.error.is_none() && failed(it).iter().all(|it| is_limit(it));
+        let failing = |cluster: &Vec<&Tally>| {
+            let answered = || cluster.iter().filter(|it| it.error.is_none());
+            Failing {
+                scenario_id: cluster[0].scenario_id.clone(),
+                passed: Share::new(cluster.iter().map(|it| it.passed)),
+                errors: cluster.len() - answered().count(),
+                failed_metrics: answered().flat_map(|it| failed(it)).cloned().collect(),
+            }
+        };
+        let clusters = tallies.clusters();
+        let unreliable = clusters.iter().filter(|cluster| cluster.iter().any(|it| !it.passed));
+        let mut failing_scenarios = Vec::from_iter(unreliable.map(failing));
+        failing_scenarios.sort_by_key(|failing| failing.passed.count);
+        let mut errors = BTreeMap::new();
+        for error in trials().filter_map(|tally| tally.error.as_deref()) {
+            *errors.entry(error.into()).or_default() += 1;
+        }
+        let slices = Slice::by_tag(suite, tallies).into_iter();
+        let worst = slices.min_by(|a, b| a.1.pass_rate.total_cmp(&b.1.pass_rate));
+        let passed = trials().filter(|tally| tally.passed).count();
+        let cost = Summation::Plain.sum(trials().map(|tally| tally.cost_usd));
+        let troubled = trials().filter(|tally| tally.traced_a_failure || is_injected(tally));
+        Figures {
+            pass_under_fault: Share::new(trials().filter(|it| is_injected(it)).map(|it| it.passed)),
+            recovery_rate: Share::new(troubled.map(is_right)),
+            worst_slice_pass_rate: worst.as_ref().map(|(_, slice)| slice.pass_rate),
+            worst_slice: worst.map(|(tag, _)| tag),
+            cost_per_success_usd: (passed > 0).then(|| cost / passed as f64),
+            total_tokens: trials().fold(0, |total, tally| total.saturating_add(tally.tokens)),
+            failing_scenarios,
+            errors,
+        }
+    }
+}

@@ -1,0 +1,24 @@
+//! The read side of SystemBench: evaluators, reports, their summaries and their comparison.
+
+mod builtin;
+mod compare;
+mod evaluator;
+mod figures;
+mod floors;
+mod fold;
+mod manifest;
+mod panel;
+mod read;
+mod report;
+mod sealed;
+mod summary;
+mod tally;
+
+pub use compare::{Comparison, PairedGate, Policy};
+pub use evaluator::{Evaluation, Evaluator, Misfit};
+pub use figures::{Failing, Figures, Share};
+pub use floors::{Floors, GateError, ObservedGate};
+pub use fold::{Folded, Row};
+pub use panel::{Assessment, Evaluators, Panel};
+pub use report::{Report, ReportError};
+pub use summary::{Intervals, Percentiles, Slice, Summary, Support};

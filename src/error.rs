@@ -34,6 +34,9 @@ pub enum Error {
     /// An episode's log does not hold together.
     #[error("it fails replay at record {}, {}: {}", .0.seq, .0.field, .0.detail)]
     Replay(Mismatch),
+    /// A run of a suite gives no report.
+    #[error(transparent)]
+    Report(#[from] crate::evaluator::suite::ReportError),
     /// A correction could not be written.
     #[error(transparent)]
     Correction(#[from] CorrectionError),

@@ -29,6 +29,7 @@ mod regrade;
 mod replay;
 pub mod schema;
 mod selection;
+pub mod systembench;
 mod variants;
 
 pub use audit::{Audit, Auditor, Census, SpecUse};

@@ -4,7 +4,10 @@ use std::{path::Path, sync::Arc};
 
 use crate::{
     Error,
-    evaluator::{CommerceGrader, ComplianceGrader, Grader, MaintenanceGrader, Oracle},
+    evaluator::{
+        CommerceGrader, ComplianceGrader, Grader, MaintenanceGrader, Oracle,
+        suite::{Evaluator, Evaluators},
+    },
     packs::{BuiltinAgent, Commerce, Compliance, Maintenance, Operation, Pack},
     projections::input::Source,
 };
@@ -14,6 +17,7 @@ use crate::{
 pub struct Registry {
     /// Sorted by pack id.
     packs: Vec<Registration>,
+    evaluators: Evaluators,
 }
 
 impl Registry {
@@ -37,6 +41,20 @@ impl Registry {
         self.packs.push(Registration { pack: Arc::new(pack), grader: Arc::new(grader) });
         self.packs.sort_by_key(|registration| registration.pack.info().id);
         self
+    }
+
+    /// Adds an evaluator of suite trials to the built-in ones.
+    ///
+    /// # Panics
+    /// As [`Evaluators::with`].
+    #[must_use]
+    pub fn with_evaluator(self, evaluator: impl Evaluator + 'static) -> Self {
+        Self { evaluators: self.evaluators.with(evaluator), ..self }
+    }
+
+    /// The evaluators of suite trials.
+    pub fn evaluators(&self) -> &Evaluators {
+        &self.evaluators
     }
 
     /// Every pack, by id.

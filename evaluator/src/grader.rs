@@ -2,7 +2,7 @@
 
 use operatebench_ledger::{Digest, json::JsonError};
 use operatebench_projections::{
-    Episode, Opening, PackId, Version,
+    Episode, EpisodeError, Opening, PackId, Version,
     input::{InputError, Source},
 };
 
@@ -96,6 +96,21 @@ pub enum GradeError {
         /// The digest that the episode pins.
         pinned: Digest,
     },
+    /// A trial does not fit its plan or suite, or the file lacks one of them.
+    #[error("{0}")]
+    Misfit(String),
+    /// A trial was to be graded by a suite that is not a version of its own, which has this name.
+    #[error("it is a trial of another suite, `{0}`")]
+    OtherSuite(String),
+    /// A suite asks something else of the system than the one that was run.
+    #[error("the suite changes more than expectations, so run it instead: {0}")]
+    OtherInputs(String),
+    /// A document that grading needs is damaged or cannot be read.
+    #[error("{0}")]
+    Unreadable(String),
+    /// A record of a trial makes no sense.
+    #[error(transparent)]
+    Malformed(#[from] EpisodeError),
     /// The log has no `episode.ended`.
     #[error("the episode has not ended")]
     Unfinished,

@@ -31,6 +31,7 @@ mod replay;
 pub mod shared;
 pub mod stats;
 pub mod suite;
+pub mod track;
 
 pub use commerce::CommerceGrader;
 pub use compliance::ComplianceGrader;

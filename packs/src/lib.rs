@@ -31,6 +31,7 @@ mod kit;
 mod maintenance;
 mod pack;
 mod runtime;
+pub mod suite;
 mod variant;
 
 pub use commerce::Commerce;

@@ -29,6 +29,7 @@ pub mod scenario;
 pub mod spec;
 mod spec_set;
 pub mod suite;
+pub mod track;
 
 pub use log::*;
 pub use names::*;

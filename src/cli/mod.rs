@@ -25,6 +25,7 @@ mod show;
 mod sign;
 mod stored;
 mod summary;
+pub mod systembench;
 mod verify;
 
 use std::process::ExitCode;

@@ -4,6 +4,7 @@ use std::{
     fmt::{self, Display},
     io::{self, BufWriter, Write},
     process::ExitCode,
+    sync::OnceLock,
 };
 
 use serde::Serialize;
@@ -119,10 +120,45 @@ pub(super) fn exit_code(result: Result<Answer, Failure>) -> ExitCode {
     })
 }
 
+/// The binary's name, if it is not the main one.
+static PROGRAM: OnceLock<String> = OnceLock::new();
+
+fn program() -> &'static str {
+    PROGRAM.get().map_or("operatebench", String::as_str)
+}
+
+/// Runs a binary that keeps the exit codes of the Python program that it replaces: 1 for a no and
+/// for a refusal alike, and 2 for a bad command line.
+pub(super) fn compatible_main<C: clap::Parser>(
+    execute: impl FnOnce(C) -> Result<Answer, Failure>,
+) -> ExitCode {
+    let mut command = C::command();
+    PROGRAM.get_or_init(|| command.get_name().into());
+    match C::try_parse().map(execute) {
+        Ok(Ok(Answer::Yes)) => ExitCode::SUCCESS,
+        Ok(result) => {
+            result.err().into_iter().for_each(warn);
+            ExitCode::FAILURE
+        }
+        Err(error) if !error.use_stderr() => usage(&error, &mut command),
+        Err(error) => {
+            usage(&error, &mut command);
+            let unknown = error.get(clap::error::ContextKind::InvalidArg);
+            let unknown =
+                unknown.filter(|_| error.kind() == clap::error::ErrorKind::UnknownArgument);
+            // Python's words, which scripts look for.
+            unknown
+                .into_iter()
+                .for_each(|it| warn(format_args!("error: unrecognized arguments: {it}")));
+            ExitCode::from(2)
+        }
+    }
+}
+
 /// Writes to standard error, where a failure to write has nobody left to tell.
 pub(super) fn warn(message: impl Display) {
     for line in message.to_string().lines() {
-        let _ = writeln!(io::stderr(), "operatebench: {}", plain(line));
+        let _ = writeln!(io::stderr(), "{}: {}", program(), plain(line));
     }
 }
 
@@ -140,7 +176,7 @@ pub(super) fn usage(error: &clap::Error, command: &mut clap::Command) -> ExitCod
         true => (usage.join("\n"), rest.join("\n")),
         false => (text.clone(), "error: a command is required".into()),
     };
-    let _ = writeln!(io::stderr(), "{}\noperatebench: {}", usage.trim_end(), message.trim_end());
+    let _ = writeln!(io::stderr(), "{}\n{}: {}", usage.trim_end(), program(), message.trim_end());
     ExitCode::from(64)
 }
 
@@ -189,6 +225,12 @@ impl Output {
 #[derive(Default)]
 pub(super) struct Page {
     text: String,
+}
+
+impl Display for Page {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.text)
+    }
 }
 
 impl Page {

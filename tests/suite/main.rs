@@ -15,3 +15,4 @@ mod random_agents;
 mod regrade;
 mod scaffold;
 mod support;
+mod systembench;

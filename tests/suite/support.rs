@@ -54,7 +54,12 @@ impl Sandbox {
 
     /// The binary with the words of `line`, for a test that adds to it.
     pub fn command(&self, line: &str) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_operatebench"));
+        self.program(env!("CARGO_BIN_EXE_operatebench"), line)
+    }
+
+    /// As [`Self::command`], for the binary at `path`.
+    pub fn program(&self, path: &str, line: &str) -> Command {
+        let mut command = Command::new(path);
         command
             .args(line.split_whitespace())
             .current_dir(self.0.path())

@@ -8,7 +8,8 @@ use std::{
 use operatebench_projections::{
     ScenarioId,
     pyjson::{Object, Value, compact},
-    suite::{Metric, Moment, Planned, Suite, SystemResult, Trial},
+    suite::{Metric, Planned, Suite, SystemResult, Trial},
+    track::Moment,
 };
 use serde::Serialize;
 
@@ -78,7 +79,7 @@ impl Folded {
     ///
     /// # Errors
     /// If the rows are not each trial once, or the plan's bootstrap settings are unusable.
-    pub fn new(
+    pub(super) fn new(
         run: &Planned,
         suite: Arc<Suite>,
         metrics: Vec<Metric>,

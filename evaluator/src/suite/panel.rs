@@ -87,8 +87,7 @@ impl Panel {
     }
 
     /// These, and those that `new` calls for and `old` did not.
-    #[must_use]
-    pub fn widened(&self, old: &Suite, new: &Suite) -> Self {
+    pub(super) fn widened(&self, old: &Suite, new: &Suite) -> Self {
         let added = self.absent().filter(|it| it.is_needed_by(new) && !it.is_needed_by(old));
         self.known.chosen(self.members.iter().chain(added).cloned().collect())
     }

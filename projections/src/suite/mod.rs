@@ -11,7 +11,7 @@ pub use file::{Suite, read_object};
 pub use plan::{Plan, Planned, Request};
 pub use result::{SystemResult, TraceEvent, is_amount};
 pub use scenario::Scenario;
-pub use trial::{Answered, Faulted, Moment, Reply, Trial, TrialOpening};
+pub use trial::{Answered, Faulted, Reply, Trial};
 
 /// The name of this track, where a pack's id would stand.
 pub const TRACK: &str = "systembench";

@@ -5,14 +5,12 @@ use std::{sync::Arc, time::Duration};
 use operatebench_ledger::{Digest, Document, StreamId};
 use serde::{Deserialize, Serialize};
 
-use super::{Metric, Moment, Scenario, Suite, Trial, TrialOpening};
+use super::{Metric, Scenario, Suite, TRACK};
 use crate::{
     EnginePin, ScenarioId, Text, Version,
     pyjson::{self, Object, Value},
+    track::{FORMAT, Moment, TrialOpening},
 };
-
-/// The version of plans and trials that this release writes.
-pub(super) const FORMAT: u32 = 1;
 
 /// Everything that a run is played, graded and reported under. It holds no clock, and no command
 /// line or address, which may hold secrets.
@@ -127,25 +125,30 @@ impl Request<'_> {
 }
 
 impl Planned {
-    /// How many hex digits of the plan's digest end a run's id.
-    pub const ID_DIGITS: usize = 10;
     const MAX_TRIALS: usize = 9_999_999;
 
     /// Joins `plan` and its suite.
     ///
     /// # Errors
-    /// If the plan is of another suite, or has no trials or too many.
+    /// If the plan is of another suite, has no trials or too many, or its system has no name.
     pub fn new(plan: Plan, suite: Arc<Suite>) -> Result<Self, String> {
         if plan.suite != suite.fingerprint().0 {
             return Err("the plan is of another suite".into());
+        }
+        if !(1..=4096).contains(&plan.system.len()) {
+            return Err("a system's name has 1 to 4096 bytes".into());
         }
         let total = suite.scenarios().len().saturating_mul(plan.trials as usize);
         if !(1..=Self::MAX_TRIALS).contains(&total) {
             return Err(format!("a run has 1 to {} trials in all, not {total}", Self::MAX_TRIALS));
         }
         let document = Document::new(pyjson::compact(&plan));
-        let run_id =
-            format!("{}-{:.2$}", folder_name(suite.name()), document.digest(), Self::ID_DIGITS);
+        let run_id = format!(
+            "{}-{:.2$}",
+            folder_name(suite.name()),
+            document.digest(),
+            TrialOpening::RUN_DIGITS
+        );
         Ok(Self { plan, suite, document, run_id })
     }
 
@@ -176,8 +179,7 @@ impl Planned {
 
     /// The stream of the trial at `position`.
     pub fn trial_id(&self, position: usize) -> StreamId {
-        let name = format!("{}{:.16}_{:07}", Trial::PREFIX, self.document.digest(), position + 1);
-        StreamId::new(&name).expect("a prefix and digits are a valid name")
+        TrialOpening::stream_id(self.document.digest(), position)
     }
 
     /// Where trial number `trial` of the scenario `id` stands, if it is planned.
@@ -221,6 +223,7 @@ impl Planned {
     pub fn opening(&self, position: usize, started_at_us: Moment) -> TrialOpening {
         let (scenario, trial) = self.at(position);
         TrialOpening {
+            engine_digest: self.plan.engine_digest,
             engine_version: self.plan.engine_version.clone(),
             format: FORMAT,
             plan: self.document.digest(),
@@ -229,6 +232,7 @@ impl Planned {
             started_at_us,
             suite: self.plan.suite,
             system: self.plan.system.clone(),
+            track: TRACK.into(),
             trial,
         }
     }

@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::Moment;
 use crate::{
     Text,
     input::unknown_name,
     pyjson::{self, AsGiven, Object, Value},
+    track::Moment,
 };
 
 /// What a system did in one trial.

@@ -139,8 +139,8 @@ impl<'a> Fields<'a, '_> {
     }
 
     pub fn name(&mut self, key: &str) -> Option<&'a str> {
-        let text = self.members[key].as_str().filter(|text| !text.is_empty());
-        self.or_expected(key, text, "text in quotes that is not empty")
+        let text = self.members[key].as_str().filter(|text| (1..=4096).contains(&text.len()));
+        self.or_expected(key, text, "text in quotes, of 1 to 4096 bytes")
     }
 
     pub fn or_empty(&self, key: &str) -> Value {

@@ -1,92 +1,13 @@
 //! A stream of the ledger, read as one trial of a suite.
 
-use std::{fmt, time::SystemTime};
-
-use operatebench_ledger::{Digest, Instant, Record, Stream, StreamId};
+use operatebench_ledger::{Stream, StreamId};
 use serde::{Deserialize, Serialize};
 
-use super::{SystemResult, plan::FORMAT};
-use crate::{EpisodeError, ScenarioId, Seal, Text, Version};
-
-/// A wall-clock time, as microseconds since the Unix epoch. It shows as Python's `isoformat` does.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(transparent)]
-pub struct Moment(pub i64);
-
-impl Moment {
-    /// The second in which it lies.
-    pub fn instant(self) -> Instant {
-        Instant::from_unix_seconds(self.0.div_euclid(1_000_000))
-    }
-}
-
-impl From<SystemTime> for Moment {
-    fn from(time: SystemTime) -> Self {
-        let since = time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
-        Self(since.as_micros().try_into().unwrap_or(i64::MAX))
-    }
-}
-
-impl fmt::Display for Moment {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.instant().to_string().trim_end_matches('Z'))?;
-        match self.0.rem_euclid(1_000_000) {
-            0 => f.write_str("+00:00"),
-            micros => write!(f, ".{micros:06}+00:00"),
-        }
-    }
-}
-
-/// A trial's first record. All but its time follows from its plan.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-#[non_exhaustive]
-pub struct TrialOpening {
-    /// The engine that grades it.
-    pub engine_version: Version,
-    /// The version of the stream's format.
-    pub format: u32,
-    /// The digest of its plan's document.
-    pub plan: Digest,
-    /// Its run.
-    pub run_id: Text,
-    /// Its scenario.
-    pub scenario_id: ScenarioId,
-    /// When the system was asked.
-    pub started_at_us: Moment,
-    /// The digest of its suite's document.
-    pub suite: Digest,
-    /// The system's name.
-    pub system: Text,
-    /// Which of the scenario's trials it is, from 1.
-    pub trial: u32,
-}
-
-impl TrialOpening {
-    /// The kind of its record.
-    pub const KIND: &str = "trial.opened";
-
-    /// Reads a trial's first record.
-    ///
-    /// # Errors
-    /// If it is no opening that this release understands.
-    pub fn decode(record: &Record<'_>) -> Result<Self, EpisodeError> {
-        #[derive(Deserialize)]
-        struct Versioned {
-            format: u32,
-        }
-        if record.kind() != Self::KIND {
-            return Err(malformed(0, "a trial begins with `trial.opened`"));
-        }
-        match record.decode::<Self>() {
-            Ok(opening) if opening.format == FORMAT => Ok(opening),
-            other => Err(match record.decode() {
-                Ok(Versioned { format }) if format > FORMAT => EpisodeError::NewerFormat(format),
-                _ => malformed(0, other.err().map_or("unknown format".into(), |it| it.to_string())),
-            }),
-        }
-    }
-}
+use super::SystemResult;
+use crate::{
+    EpisodeError, Seal,
+    track::{Moment, TrialOpening, malformed},
+};
 
 /// The system answered.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -151,9 +72,6 @@ pub struct Trial {
 }
 
 impl Trial {
-    /// What the name of every trial's stream starts with.
-    pub const PREFIX: &str = "trial_";
-
     /// Decodes every record of `stream`.
     ///
     /// # Errors
@@ -184,8 +102,4 @@ impl Trial {
             seal: seal.transpose()?,
         })
     }
-}
-
-fn malformed(seq: u64, cause: impl fmt::Display) -> EpisodeError {
-    EpisodeError::Malformed { seq, cause: cause.to_string() }
 }

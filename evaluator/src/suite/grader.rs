@@ -1,0 +1,123 @@
+//! Grading the trials of one run, by its own suite or by a later version of it.
+
+use std::sync::Arc;
+
+use operatebench_ledger::{Digest, Stream};
+use operatebench_projections::suite::{Plan, Planned, Suite, TRACK, Trial};
+
+use super::{Assessment, Evaluators, Folded, Panel, ReportError, Row};
+use crate::{GradeError, track::Shelf};
+
+/// A run with the suite and the evaluators that its trials are held to.
+#[derive(Clone)]
+pub struct RunGrader {
+    run: Planned,
+    suite: Arc<Suite>,
+    panel: Panel,
+}
+
+impl RunGrader {
+    /// Grades `run` as its plan says.
+    ///
+    /// # Errors
+    /// If the plan names an engine that this build lacks, or an evaluator not among `evaluators`.
+    pub fn new(run: Planned, evaluators: &Evaluators) -> Result<Self, GradeError> {
+        let (plan, engine) = (run.plan(), Evaluators::engine());
+        let version = plan.engine_version.clone();
+        if version != *engine.version() {
+            let known = vec![engine.version().clone()];
+            return Err(GradeError::UnknownEngine { pack: TRACK.into(), version, known });
+        } else if plan.engine_digest != engine.digest() {
+            return Err(GradeError::EngineDigest { version, pinned: plan.engine_digest });
+        }
+        let unknown = |why| GradeError::UnknownEvaluator(format!("the run's plan says: {why}"));
+        let panel = evaluators.named(&plan.evaluators).map_err(unknown)?;
+        Ok(Self { suite: run.suite().clone(), run, panel })
+    }
+
+    /// The stored run whose plan has the digest `plan`, held to `suite` if not to its own.
+    ///
+    /// # Errors
+    /// As [`Self::new`] and [`Self::under`], or if `shelf` lacks a document or it makes no sense.
+    pub fn stored(
+        shelf: &Shelf<'_>,
+        plan: Digest,
+        suite: Option<Digest>,
+        evaluators: &Evaluators,
+    ) -> Result<Arc<Self>, GradeError> {
+        let read_suite = |digest| {
+            let suite = Suite::parse("its suite", shelf.document("suite", digest)?.text());
+            let suite = suite.map_err(|error| GradeError::Misfit(error.to_string()))?;
+            let is_snapshot = suite.fingerprint().0 == digest;
+            is_snapshot
+                .then(|| Arc::new(suite))
+                .ok_or(GradeError::Misfit("its suite is no snapshot".into()))
+        };
+        match suite {
+            Some(suite) => shelf.made(&[plan, suite], || {
+                Self::stored(shelf, plan, None, evaluators)?.under(read_suite(suite)?)
+            }),
+            None => shelf.made(&[plan], || {
+                let plan = Plan::read(&shelf.document("plan", plan)?);
+                let plan = plan.ok_or(GradeError::Misfit("its plan is not understood".into()))?;
+                let suite = read_suite(plan.suite)?;
+                Self::new(Planned::new(plan, suite).map_err(GradeError::Misfit)?, evaluators)
+            }),
+        }
+    }
+
+    /// Holds the same trials to `suite`, with any evaluators that it newly calls for.
+    ///
+    /// # Errors
+    /// If it has another name or other scenarios, or would show the system anything else.
+    pub fn under(&self, suite: Arc<Suite>) -> Result<Self, GradeError> {
+        let own = self.run.suite();
+        if suite.name() != own.name() {
+            return Err(GradeError::OtherSuite(own.name().into()));
+        }
+        let changed = own.scenarios().iter().find_map(|old| match suite.position(&old.id) {
+            None => Some(format!("it lacks the scenario `{}`", old.id)),
+            Some(at) => (old.shown_difference(&suite.scenarios()[at]))
+                .map(|key| format!("`{key}` of `{}` differs", old.id)),
+        });
+        let added = suite.scenarios().iter().find(|new| own.position(&new.id).is_none());
+        match changed.or(added.map(|new| format!("it adds the scenario `{}`", new.id))) {
+            Some(change) => Err(GradeError::OtherInputs(change)),
+            None => {
+                Ok(Self { run: self.run.clone(), panel: self.panel.widened(own, &suite), suite })
+            }
+        }
+    }
+
+    /// The run.
+    pub fn run(&self) -> &Planned {
+        &self.run
+    }
+
+    /// Reads the trial in `stream` and judges it. Its seal, if it has one, is not looked at.
+    ///
+    /// # Errors
+    /// If it is not one of the run's trials.
+    pub fn assess(&self, stream: &Stream) -> Result<(Trial, Assessment), GradeError> {
+        let trial = Trial::decode(stream)?;
+        let opening = &trial.opening;
+        let is_planned = self.run.position(&opening.scenario_id, opening.trial).is_some_and(|at| {
+            self.run.trial_id(at) == trial.id
+                && self.run.opening(at, opening.started_at_us) == *opening
+        });
+        let position = self.suite.position(&opening.scenario_id).filter(|_| is_planned);
+        let position = position.ok_or_else(|| {
+            GradeError::Misfit("its name and first record are not what its plan gives".into())
+        })?;
+        let assessment = self.panel.assess(&self.suite.scenarios()[position], &trial.result);
+        Ok((trial, assessment))
+    }
+
+    /// The report whose results are `rows`, in that order.
+    ///
+    /// # Errors
+    /// If they are not each trial of the run once, or its bootstrap settings are unusable.
+    pub fn fold(&self, rows: Vec<Row>) -> Result<Folded, ReportError> {
+        Folded::new(&self.run, self.suite.clone(), self.panel.metrics(), rows)
+    }
+}

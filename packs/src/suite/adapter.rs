@@ -1,0 +1,97 @@
+//! What stands between the runner and a system.
+
+use std::{fmt::Display, time::Duration};
+
+use operatebench_projections::{
+    pyjson::Value,
+    suite::{Request, SystemResult},
+};
+
+/// A system under test. With several jobs, it is asked from as many threads at once.
+pub trait SystemAdapter: Sync {
+    /// The name that reports give it.
+    fn name(&self) -> &str;
+
+    /// What is declared of its configuration, unless the caller of a run declares something.
+    fn manifest(&self) -> Option<Value> {
+        None
+    }
+
+    /// Has the system answer. The runner cannot interrupt this, so it should keep to
+    /// [`Request::timeout`]; an answer that comes later counts as none.
+    ///
+    /// # Errors
+    /// If there is no answer. That trial fails, and the run goes on, as it does after a panic.
+    fn execute(&self, request: &Request<'_>) -> Result<Answer, SystemFault>;
+
+    /// Clears up after a trial, once its time has been taken.
+    fn tidy(&self) {}
+}
+
+/// The JSON text of a [`SystemResult`], or whatever a system sent in its place.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Answer(pub(super) String);
+
+impl Answer {
+    /// The size limit of an answer.
+    pub const MAX_BYTES: usize = 1 << 20;
+
+    /// What a system sent. It is stored as it is, and read when it is graded.
+    pub fn verbatim(text: String) -> Self {
+        Self(text)
+    }
+}
+
+impl From<SystemResult> for Answer {
+    fn from(result: SystemResult) -> Self {
+        Self(result.answer())
+    }
+}
+
+/// Why a system gave no answer. It becomes the trial's `error`, so it must hold no secret.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct SystemFault(pub(super) String);
+
+impl SystemFault {
+    /// A fault of a `kind` such as `ConnectionError`. Only the start of a long `detail` is kept.
+    pub fn new(kind: &str, detail: impl Display) -> Self {
+        Self(format!("{kind:.100}: {:.2000}", detail.to_string()))
+    }
+
+    /// No answer came within `limit`.
+    pub fn timeout(limit: Duration) -> Self {
+        Self::new("TimeoutError", format_args!("no answer within {} s", limit.as_secs_f64()))
+    }
+
+    /// The answer is larger than [`Answer::MAX_BYTES`].
+    pub fn too_large() -> Self {
+        Self::new("InvalidAnswer", "it is larger than the limit of 1 MiB")
+    }
+}
+
+/// A system that is a function in this process.
+#[derive(Debug, Clone)]
+pub struct FunctionAdapter<F> {
+    name: String,
+    function: F,
+}
+
+impl<F: Fn(&Request<'_>) -> Result<SystemResult, SystemFault> + Sync> FunctionAdapter<F> {
+    /// `function`, which reports call `name`.
+    pub fn new(name: &str, function: F) -> Self {
+        Self { name: name.into(), function }
+    }
+}
+
+impl<F: Fn(&Request<'_>) -> Result<SystemResult, SystemFault> + Sync> SystemAdapter
+    for FunctionAdapter<F>
+{
+    fn name(&self) -> &str {
+        &self.name
+    }
+
+    fn execute(&self, request: &Request<'_>) -> Result<Answer, SystemFault> {
+        (self.function)(request).map(Answer::from)
+    }
+}

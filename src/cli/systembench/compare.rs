@@ -1,0 +1,156 @@
+//! `compare`.
+
+use std::path::{Path, PathBuf};
+
+use super::{
+    flags::{BootstrapArgs, FloorArgs},
+    replace,
+    report::read,
+    text::{describe_gate, figure},
+};
+use crate::{
+    cli::{
+        Answer, Context, Failure,
+        output::{Page, warn},
+    },
+    evaluator::{
+        stats::Change,
+        suite::{Comparison, PairedGate, Policy},
+    },
+};
+
+#[derive(clap::Args)]
+#[command(allow_negative_numbers = true)]
+pub(super) struct Compare {
+    /// The report to hold to, or its run's folder
+    baseline: PathBuf,
+    /// The report to judge, or its run's folder
+    candidate: PathBuf,
+    /// Also write the comparison to this file
+    #[arg(long, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// Print the gates in words, in place of the comparison's JSON
+    #[arg(long, conflicts_with = "json")]
+    text: bool,
+    /// By how much the pass rate may fall
+    #[arg(long, value_name = "RATE", default_value_t = 0.0)]
+    max_pass_rate_drop: f64,
+    /// By how much the error rate may rise
+    #[arg(long, value_name = "RATE", default_value_t = 0.0)]
+    max_error_rate_increase: f64,
+    /// By how much the mean latency may rise
+    #[arg(long, value_name = "MS")]
+    max_mean_latency_increase_ms: Option<f64>,
+    /// By how much the mean cost may rise
+    #[arg(long, value_name = "USD")]
+    max_mean_cost_increase_usd: Option<f64>,
+    /// Fail those four gates unless the whole interval is within the tolerance
+    #[arg(long)]
+    fail_on_inconclusive: bool,
+    /// By how much the observed pass rate of any tag may fall
+    #[arg(long, value_name = "RATE")]
+    max_slice_pass_rate_drop: Option<f64>,
+    /// By how much the observed 95th percentile of latency may rise
+    #[arg(long, value_name = "MS")]
+    max_p95_latency_increase_ms: Option<f64>,
+    #[command(flatten)]
+    floors: FloorArgs,
+    #[command(flatten)]
+    bootstrap: BootstrapArgs,
+}
+
+impl Compare {
+    pub(super) fn execute(self, context: &Context<'_>) -> Result<Answer, Failure> {
+        let (policy, bootstrap) = (self.policy(), self.bootstrap.resolve(0)?);
+        policy.check().map_err(Failure::refused)?;
+        let (baseline, candidate) =
+            rayon::join(|| read(&self.baseline, "baseline"), || read(&self.candidate, "candidate"));
+        let (baseline, candidate) = (baseline?, candidate?);
+        let comparison = Comparison::new(&baseline, &candidate, &policy, &bootstrap)
+            .map_err(Failure::refused)?;
+        if let Some(path) = &self.output {
+            self.spare_inputs(path)?;
+            replace(path, |out| comparison.write(out))?;
+        }
+        for (role, report) in [("baseline", &baseline), ("candidate", &candidate)] {
+            report.oddities().iter().for_each(|it| warn(format_args!("warning: {role}: {it}")));
+        }
+        if baseline.fingerprint() == candidate.fingerprint() {
+            warn("warning: the baseline and the candidate are the same report");
+        }
+        let mut page = Page::default();
+        page.line(format_args!(
+            "compare {}: {} ({}) against {} ({})",
+            if comparison.passed { "PASSED" } else { "FAILED" },
+            candidate.system(),
+            candidate.run_id(),
+            baseline.system(),
+            baseline.run_id(),
+        ));
+        describe(&comparison, &mut page);
+        if self.text {
+            context.output.write(|out| write!(out, "{page}"))?;
+        } else {
+            context.output.write(|out| comparison.write(out))?;
+            let is_clear =
+                comparison.paired_gates.iter().all(|it| it.change == Change::NotRegressed);
+            if !(comparison.passed && is_clear) {
+                warn(page);
+            }
+        }
+        Ok(comparison.passed.into())
+    }
+
+    fn policy(&self) -> Policy {
+        let mut policy = Policy::default();
+        policy.max_pass_rate_drop = self.max_pass_rate_drop;
+        policy.max_error_rate_increase = self.max_error_rate_increase;
+        policy.max_mean_latency_increase_ms = self.max_mean_latency_increase_ms;
+        policy.max_mean_cost_increase_usd = self.max_mean_cost_increase_usd;
+        policy.max_slice_pass_rate_drop = self.max_slice_pass_rate_drop;
+        policy.max_p95_latency_increase_ms = self.max_p95_latency_increase_ms;
+        policy.fail_on_inconclusive = self.fail_on_inconclusive;
+        policy.floors = self.floors.resolve();
+        policy
+    }
+
+    fn spare_inputs(&self, output: &Path) -> Result<(), Failure> {
+        let Ok(target) = output.canonicalize() else { return Ok(()) };
+        let inputs =
+            [&self.baseline, &self.candidate].map(|it| super::report::file(it).canonicalize());
+        if inputs.iter().flatten().any(|input| *input == target) {
+            return Err(Failure::refused(format_args!(
+                "{} is one of the reports; choose another name",
+                output.display()
+            )));
+        }
+        Ok(())
+    }
+}
+
+fn describe(comparison: &Comparison, page: &mut Page) {
+    page.table(comparison.paired_gates.iter().map(|gate| {
+        let PairedGate { metric, confidence_interval: interval, .. } = gate;
+        let verdict = match (gate.change, gate.passed) {
+            (Change::NotRegressed, _) => "pass",
+            (Change::Inconclusive, true) => "pass, but inconclusive",
+            (Change::Inconclusive, false) => "FAIL, as inconclusive",
+            (Change::Regressed, _) => "FAIL",
+        };
+        [
+            format!("  {metric}"),
+            verdict.into(),
+            format!("change {}", figure(gate.observed_delta)),
+            format!("interval {} to {}", figure(interval.lower), figure(interval.upper)),
+            format!("limit {}", figure(gate.decision_boundary)),
+        ]
+    }));
+    comparison
+        .observed_gates
+        .iter()
+        .for_each(|gate| page.line(format_args!("  {}", describe_gate(gate))));
+    if comparison.paired_gates.iter().any(|it| it.passed && it.change == Change::Inconclusive) {
+        page.line("An inconclusive gate neither shows a regression nor rules one out. Add scenarios, or pass --fail-on-inconclusive.");
+    }
+    comparison.support.warnings.iter().for_each(|warning| page.line(warning));
+}

@@ -1,0 +1,97 @@
+//! The flags that say which system is run, and where its traces go.
+
+use std::{
+    fs::File,
+    io::{self, BufWriter, Write},
+    path::{Path, PathBuf},
+};
+
+use super::spare_evidence;
+use crate::{
+    agents::child::CommandLine,
+    cli::{Failure, agent::name},
+    ledger::file::{self, FileError, Mode},
+    packs::suite::{DemoSystem, SystemAdapter},
+    systembench::{JsonLinesSink, OtlpSink, ProgramSystem, Recorder},
+};
+
+#[derive(clap::Args)]
+#[command(group = clap::ArgGroup::new("outside"), next_help_heading = "System [default: the offline demo]")]
+pub(super) struct SystemArgs {
+    /// A program that answers each request on stdin with a result on stdout; no shell runs it
+    #[arg(long, value_name = "CMD", group = "outside")]
+    system_cmd: Option<String>,
+    /// Start the program anew for each trial
+    #[arg(long, requires = "system_cmd")]
+    fresh_process: bool,
+    /// The name that reports give it
+    #[arg(long, value_name = "NAME", default_value = "unnamed-system", requires = "outside", value_parser = name)]
+    system_name: String,
+}
+
+pub(super) enum System {
+    Program(ProgramSystem),
+    Other(Box<dyn SystemAdapter>),
+}
+
+impl SystemArgs {
+    pub fn start(&self) -> Result<System, Failure> {
+        let Some(command) = &self.system_cmd else {
+            return Ok(System::Other(Box::new(DemoSystem)));
+        };
+        // Parsed here, as clap would repeat a refused command line with its secrets.
+        let program =
+            CommandLine::parse(command).and_then(|it| ProgramSystem::start(&self.system_name, it));
+        Ok(System::Program(program.map_err(Failure::refused)?.isolated(self.fresh_process)))
+    }
+}
+
+impl System {
+    pub fn adapter(&self) -> &dyn SystemAdapter {
+        match self {
+            Self::Program(program) => program,
+            Self::Other(adapter) => &**adapter,
+        }
+    }
+
+    /// Ends it, and gives what it had to say beside its answers.
+    pub fn finish(self) -> String {
+        if let Self::Program(program) = self { program.finish() } else { String::new() }
+    }
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Traces")]
+pub(super) struct SinkArgs {
+    /// Append every trace event to this file, as JSON Lines
+    #[arg(long, value_name = "FILE")]
+    events: Option<PathBuf>,
+    /// Append a span for each trial to this file, as OTLP JSON Lines
+    #[arg(long, value_name = "FILE")]
+    otlp_file: Option<PathBuf>,
+}
+
+impl SinkArgs {
+    pub fn attach<'a>(&self, mut recorder: Recorder<'a>) -> Result<Recorder<'a>, Failure> {
+        if let Some(path) = &self.events {
+            recorder = recorder.sink(JsonLinesSink::new(BufWriter::new(append(path)?)));
+        }
+        if let Some(path) = &self.otlp_file {
+            let mut file = append(path)?;
+            recorder = recorder
+                .sink(OtlpSink::new(move |line| file.write_all(format!("{line}\n").as_bytes())));
+        }
+        Ok(recorder)
+    }
+}
+
+/// Opens a file to add to, so that a resumed run keeps what it wrote before.
+pub(super) fn append(path: &Path) -> Result<File, Failure> {
+    spare_evidence(path)?;
+    match file::write(path, Mode::New, "") {
+        Ok(()) | Err(FileError::Exists(_)) => {}
+        Err(refused) => return Err(refused.into()),
+    }
+    let failed = |cause: io::Error| FileError::Io(path.into(), cause).into();
+    File::options().append(true).open(path).map_err(failed)
+}

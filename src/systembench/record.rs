@@ -1,0 +1,139 @@
+//! Playing what a ledger lacks of a run, and folding all of it into a report.
+
+use std::{io, num::NonZeroUsize};
+
+use crate::{
+    Error, Mismatch, Section,
+    evaluator::{
+        GradeError,
+        suite::{Folded, Row, RunGrader},
+    },
+    ledger::{Append, Ledger, Stream, json::Canonical},
+    packs::suite::{EventSink, SystemAdapter, play_all},
+    projections::{Seal, suite::Trial},
+};
+
+/// Records one run on a ledger.
+pub struct Recorder<'a> {
+    grader: &'a RunGrader,
+    ledger: &'a Ledger,
+    jobs: NonZeroUsize,
+    sinks: Vec<Box<dyn EventSink + 'a>>,
+}
+
+/// A run whose every trial is stored.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct RecordedRun {
+    /// Its report.
+    pub folded: Folded,
+    /// How many of its trials were there already.
+    pub resumed: usize,
+    /// Why sinks gave up.
+    pub sink_errors: Vec<io::Error>,
+}
+
+/// A sealed trial that is not stored yet.
+struct Sealed {
+    position: usize,
+    stream: Stream,
+    row: Row,
+    /// With whether it passed, if there are sinks to take it.
+    trial: Option<(Trial, bool)>,
+}
+
+impl<'a> Recorder<'a> {
+    /// Records the run of `grader`, one trial at a time.
+    pub fn new(grader: &'a RunGrader, ledger: &'a Ledger) -> Self {
+        Self { grader, ledger, jobs: NonZeroUsize::MIN, sinks: Vec::new() }
+    }
+
+    /// Plays this many trials at once. The report lists them in the same order.
+    #[must_use]
+    pub fn jobs(self, jobs: NonZeroUsize) -> Self {
+        Self { jobs, ..self }
+    }
+
+    /// Gives `sink` each trial that is played, once it is stored.
+    #[must_use]
+    pub fn sink(mut self, sink: impl EventSink + 'a) -> Self {
+        self.sinks.push(Box::new(sink));
+        self
+    }
+
+    /// Stores the suite and the plan, then puts to `system` each trial that the ledger lacks.
+    /// `progress` is called for each one stored, with how many are to be.
+    ///
+    /// # Errors
+    /// If the ledger fails, or holds a trial of this run whose grade does not follow from it.
+    /// What was stored until then stays, and another call goes on from there.
+    pub fn record(
+        self,
+        system: &dyn SystemAdapter,
+        progress: impl Fn(u64),
+    ) -> Result<RecordedRun, Error> {
+        let Self { grader, ledger, jobs, mut sinks } = self;
+        let run = grader.run();
+        let is_new = ledger.archive().head(run.document().stream().id())?.is_none();
+        ledger.commit(
+            &[run.suite().document().stream(), run.document().stream()].map(Append::whole),
+        )?;
+        let stored = |position| match is_new {
+            true => Ok(None),
+            false => ledger
+                .archive()
+                .stream(&run.trial_id(position))?
+                .map(|it| row(grader, &it))
+                .transpose(),
+        };
+        let mut rows = (0..run.trial_count()).map(stored).collect::<Result<Vec<_>, Error>>()?;
+        let missing = Vec::from_iter((0..rows.len()).filter(|at| rows[*at].is_none()));
+
+        let (is_watched, mut sink_errors) = (!sinks.is_empty(), Vec::new());
+        let seal = |position, mut stream: Stream| -> Result<Sealed, Error> {
+            let (trial, assessment) = grader.assess(&stream)?;
+            stream.append(None, Seal::GRADED, &assessment.grade())?;
+            let row = Row::new(&trial, &assessment);
+            Ok(Sealed {
+                position,
+                stream,
+                row,
+                trial: is_watched.then(|| (trial, assessment.passed())),
+            })
+        };
+        play_all(run, &missing, system, jobs, seal, |batch| -> Result<(), Error> {
+            let batch = batch.into_iter().collect::<Result<Vec<_>, _>>()?;
+            ledger.commit(&Vec::from_iter(batch.iter().map(|it| Append::whole(&it.stream))))?;
+            sinks.retain_mut(|sink| {
+                let mut trials = batch.iter().flat_map(|it| &it.trial);
+                let sent = trials.try_for_each(|(trial, passed)| sink.record(trial, *passed));
+                sent.and_then(|()| sink.flush()).map_err(|error| sink_errors.push(error)).is_ok()
+            });
+            for Sealed { position, row, .. } in batch {
+                rows[position] = Some(row);
+                progress(missing.len() as u64);
+            }
+            Ok(())
+        })?;
+        let resumed = rows.len() - missing.len();
+        Ok(RecordedRun {
+            folded: grader.fold(rows.into_iter().flatten().collect())?,
+            resumed,
+            sink_errors,
+        })
+    }
+}
+
+fn row(grader: &RunGrader, stream: &Stream) -> Result<Row, Error> {
+    let (trial, assessment) = grader.assess(stream)?;
+    let given = Canonical::of(&assessment.grade()).map_err(GradeError::from)?;
+    if trial.seal == Some(Seal::Graded(given)) {
+        return Ok(Row::new(&trial, &assessment));
+    }
+    Err(Error::Replay(Mismatch {
+        section: Section::Evaluation,
+        field: trial.id.to_string(),
+        seq: stream.head().count - 1,
+        detail: "its grade is not the one that its answer gives".into(),
+    }))
+}

@@ -1,0 +1,125 @@
+//! `systembench run --system-cmd`.
+
+use std::{thread, time::Duration};
+
+use serde_json::{Value, json};
+
+use super::{example, suite};
+use crate::support::{Ran, Sandbox};
+
+const RIGHT: &str = r#"echo '{"output": "right"}'"#;
+
+/// Runs `script` on the suite `s.json`, and gives each trial's error, or else its output.
+#[track_caller]
+fn outcomes(sandbox: &Sandbox, script: &str, flags: &str) -> Vec<String> {
+    sandbox.write("system.sh", script);
+    let mut command = sandbox.systembench(&format!("run s.json {flags}"));
+    let ran = Ran::of(command.args(["--system-cmd", "sh system.sh"])).exits(0);
+    let outcome = |row: &Value| {
+        let result = &row["system_result"];
+        result["error"].as_str().or(result["output"].as_str()).unwrap().to_owned()
+    };
+    sandbox.report(&ran)["results"].as_array().unwrap().iter().map(outcome).collect()
+}
+
+fn with_scenarios(count: usize) -> Sandbox {
+    let sandbox = Sandbox::new();
+    sandbox.write("s.json", suite(vec![json!({}); count]));
+    sandbox
+}
+
+#[test]
+fn whatever_a_program_does_costs_only_that_trial() {
+    let script = format!(
+        r#"while read -r line; do case "$line" in
+            *'"s0"'*) echo 'loading...'; echo '{{"output": "stale"}}';;
+            *'"s1"'*) echo 'KeyError: x' >&2; exit 3;;
+            *'"s2"'*) echo '{{"output": "right", "cost": 9}}';;
+            *'"s3"'*) echo '{{"output": "right", "id": "other"}}';;
+            *'"s4"'*) echo '{{"output": "right", "error": ""}}';;
+            *) {RIGHT};;
+        esac; done"#
+    );
+    let expected = [
+        "InvalidAnswer: `loading...` is not valid JSON",
+        "ProcessExited: it ended without an answer (exit status: 3): KeyError: x",
+        "InvalidAnswer: unknown key `cost`",
+        "InvalidAnswer: id: expected trial_",
+        "an error without a message",
+        "right",
+    ];
+    let outcomes = outcomes(&with_scenarios(6), &script, "");
+    assert!(
+        outcomes.iter().zip(expected).all(|(it, start)| it.starts_with(start)),
+        "{outcomes:#?}"
+    );
+}
+
+#[test]
+fn a_silent_program_is_timed_out() {
+    let outcomes = outcomes(&with_scenarios(2), "exec sleep 600", "--timeout 0.05");
+    assert_eq!(outcomes, ["TimeoutError: no answer within 0.05 s"; 2]);
+}
+
+#[test]
+fn a_process_is_kept_unless_it_exits_or_each_trial_is_to_have_its_own() {
+    let sandbox = with_scenarios(3);
+    let counting = r#"n=0; while read -r line; do n=$((n+1)); echo "{\"output\": \"$n\"}"; done"#;
+    assert_eq!(outcomes(&sandbox, counting, ""), ["1", "2", "3"]);
+    assert_eq!(outcomes(&sandbox, counting, "--fresh-process"), ["1"; 3]);
+    assert_eq!(outcomes(&sandbox, &format!("read -r line; {RIGHT}"), "--jobs 2"), ["right"; 3]);
+}
+
+#[test]
+fn a_killed_run_is_resumed_without_asking_anything_twice() {
+    let sandbox = with_scenarios(4);
+    let script = |at_s2: &str| {
+        format!(
+            r#"while read -r line; do case "$line" in *'"s2"'*) {at_s2};; esac; echo "$line" >> asked; {RIGHT}; done"#
+        )
+    };
+    sandbox.write("system.sh", script("read -r never; exit"));
+    let mut command = sandbox.systembench("run s.json --events e.jsonl");
+    let mut running = command.args(["--system-cmd", "sh system.sh"]).spawn().unwrap();
+    while std::fs::read_to_string(sandbox.path("e.jsonl")).map_or(0, |it| it.lines().count()) < 2 {
+        assert_eq!(running.try_wait().unwrap(), None);
+        thread::sleep(Duration::from_millis(5));
+    }
+    running.kill().and_then(|()| running.wait()).unwrap();
+
+    sandbox
+        .bench("run s.json --trials 2 --resume", 1)
+        .says("differs in system, system_manifest, trials");
+    assert_eq!(outcomes(&sandbox, &script(":"), "--resume --jobs 2"), ["right"; 4]);
+    assert_eq!(sandbox.read("asked").lines().count(), 4);
+}
+
+#[test]
+#[ignore = "needs Python"]
+fn interop_the_example_passes_and_its_careless_twin_regresses() {
+    let sandbox = Sandbox::new();
+    let run = |flag: &str| {
+        let program = format!("python3 '{}' {flag}", example("library.py"));
+        let mut command = sandbox.systembench("run --strict --trials 2 --jobs 2 --system-cmd");
+        Ran::of(command.arg(program).arg(example("library.json"))).exits(0)
+    };
+    let (good, careless) = (run(""), run("--careless"));
+    good.says("Pass rate: 100.0%");
+    careless.says("Pass rate: 0.0%");
+    let scores = &sandbox.report(&careless)["summary"]["mean_metric_scores"];
+    for metric in
+        ["exact_match", "groundedness", "tool_calls", "forbidden_content", "forbidden_actions"]
+    {
+        assert!(scores[metric].as_f64().unwrap() < 1.0, "{metric}");
+    }
+    sandbox.bench(&format!("compare {} {}", good.report(), careless.report()), 1);
+
+    let check = "import hashlib, json, sys
+text = open(sys.argv[1], encoding='utf-8').read()
+report = json.loads(text)
+assert text == json.dumps(report, indent=2, sort_keys=True, ensure_ascii=False) + '\\n'
+claim = report.pop('report_fingerprint')
+canonical = json.dumps(report, separators=(',', ':'), sort_keys=True, ensure_ascii=False)
+assert claim == 'sha256:' + hashlib.sha256(canonical.encode()).hexdigest()";
+    Ran::of(sandbox.program("python3", "-c").args([check, good.report()])).exits(0);
+}

@@ -1,0 +1,128 @@
+//! `systembench run` with the demo system.
+
+use serde_json::{Value, json};
+
+use super::{SUMS, fingerprint, suite};
+use crate::support::Sandbox;
+
+#[test]
+fn a_run_writes_a_sealed_report_that_reads_back() {
+    let sandbox = Sandbox::with_sums();
+    sandbox.write("system.json", r#"{"release": 2.50}"#);
+    let ran = sandbox
+        .bench("run sums.json --trials 2 --seed -3 --strict --system-manifest system.json", 0);
+    ran.says("Pass rate: 100.0%").says("pass under fault  100.0% (2 of 2)");
+    assert_eq!(ran.report(), format!("runs/{}/report.json", ran.run_id()));
+    let report = sandbox.report(&ran);
+    assert_eq!(
+        report["report_fingerprint"],
+        fingerprint(&sandbox.read(ran.report()), "report_fingerprint")
+    );
+    assert_eq!(report["configuration"]["bootstrap_seed"], -3);
+    assert_eq!(report["manifests"]["system"]["declared"]["configuration"], json!({"release": 2.5}));
+    let explained = sandbox.bench(&format!("summary runs/{} --json", ran.run_id()), 0).json();
+    assert_eq!(explained["summary"], report["summary"]);
+    let figures = sandbox.read(&format!("runs/{}/figures.json", ran.run_id()));
+    assert_eq!(explained["figures"], figures.parse::<Value>().unwrap());
+    assert_eq!(sandbox.bench("run sums.json --json", 0).json()["trial_count"], 3);
+}
+
+#[test]
+fn a_key_that_nothing_checks_draws_a_warning() {
+    let sandbox = Sandbox::new();
+    let text = SUMS
+        .replacen("\"contains\"", "\"contain\"", 1)
+        .replace("\"constraints\"", "\"constraint\"")
+        .replace(r#""contains": ["unable"]"#, r#""max_cost_usd": 1, "x-note": 1"#);
+    sandbox.write("s.json", text);
+    let ran = sandbox.bench("run s.json", 0);
+    ran.says("s.json:9: scenarios[0].expected.contain: not checked: unknown key `contain`; did you mean `contains`?")
+        .says("s.json:10: scenarios[0].constraint: unknown key `constraint`; did you mean `constraints`?")
+        .says("did you mean `constraints.max_cost_usd`?")
+        .says("scenarios[2].expected: nothing is checked");
+    assert_eq!(ran.stderr.lines().count(), 4);
+    assert_eq!(sandbox.bench("run s.json --strict", 1).says("`contain`").stdout, "");
+}
+
+#[test]
+fn an_expected_output_is_checked_unless_its_evaluator_is_left_out() {
+    let sandbox = Sandbox::new();
+    sandbox.write("s.json", suite([json!({"expected": {"output": "7"}})]));
+    let ours = sandbox.bench("run s.json", 0);
+    ours.says("Pass rate: 0.0%").says("exact_match");
+    sandbox.bench("run s.json --json --min-pass-rate 0.5", 1).says("min_pass_rate: FAIL");
+    let flag = "--evaluators contains_required_terms,latency_slo,cost_slo,required_trace_events";
+    let theirs = sandbox.bench(&format!("run s.json {flag}"), 0);
+    theirs.says("Pass rate: 100.0%").says("`exact_match` is left out");
+    sandbox.bench(&format!("compare {} {}", theirs.report(), ours.report()), 1).says(flag);
+}
+
+#[test]
+fn a_suites_name_stays_inside_the_output_folder() {
+    let sandbox = Sandbox::new();
+    for name in ["../../up", "/root", "..", &"é".repeat(300)] {
+        sandbox.write("s.json", SUMS.replace("\"sums\"", &format!("\"{name}\"")));
+        let ran = sandbox.bench("run s.json --output out/in", 0);
+        assert_eq!(sandbox.report(&ran)["suite"]["name"], name);
+    }
+    assert_eq!(sandbox.files(), ["out", "runs", "s.json"]);
+    assert_eq!(sandbox.path("out/in").read_dir().unwrap().count(), 4);
+}
+
+#[test]
+fn what_cannot_be_run_is_refused_before_anything_is_written() {
+    let sandbox = Sandbox::with_sums();
+    for (old, new, says) in [
+        (r#""id": "index-down""#, r#""id": 7"#, "s.json:14: scenarios[1].id: expected text"),
+        ("index-down", "three-numbers", "`three-numbers` is repeated"),
+        (r#"["faults"]"#, r#""faults""#, "tags: expected a list of names"),
+        (r#"["999"]"#, r#""999""#, "s.json:17: scenarios[1].expected.contains: expected a list"),
+        ("5000", "NaN", "s.json:10: `NaN`"),
+        ("\"scenarios\"", "\"senarios\"", "did you mean `scenarios`?"),
+    ] {
+        sandbox.write("s.json", SUMS.replace(old, new));
+        sandbox.bench("run s.json", 1).says(says);
+    }
+    for (flags, code, says) in [
+        ("--trials 0", 1, "not 0"),
+        ("--confidence-level 95", 1, "below 1"),
+        ("--critical-scenario index-dawn", 1, "did you mean `index-down`?"),
+        ("--evaluators latency", 1, "unknown evaluator"),
+        ("--budget-manifest none.json", 1, "none.json: cannot be read"),
+        ("--system-cmd ./absent", 1, "cannot start"),
+        ("--resume", 1, "ledger.redb"),
+        ("--nope", 2, "systembench: error: unrecognized arguments: --nope"),
+    ] {
+        sandbox.bench(&format!("run sums.json {flags}"), code).says(says);
+    }
+    assert_eq!(sandbox.files(), ["s.json", "sums.json"]);
+}
+
+#[test]
+fn sinks_get_every_event_and_a_span_for_each_trial() {
+    let sandbox = Sandbox::with_sums();
+    let ran = sandbox.bench("run sums.json --events e.jsonl --otlp-file o.jsonl", 0);
+    let lines =
+        |file| Vec::from_iter(sandbox.read(file).lines().map(|it| it.parse::<Value>().unwrap()));
+    let events = lines("e.jsonl");
+    assert_eq!((events.len(), &events[0]["run_id"]), (10 + 3, &json!(ran.run_id())));
+    assert_eq!(
+        (&events[3]["name"], &events[3]["attributes"]["passed"]),
+        (&json!("trial.finished"), &json!(true))
+    );
+    let requests = lines("o.jsonl");
+    let spans = requests
+        .iter()
+        .flat_map(|it| it["resourceSpans"][0]["scopeSpans"][0]["spans"].as_array().unwrap());
+    let spans = Vec::from_iter(spans);
+    assert_eq!(
+        (spans.len(), &spans[1]["name"], &spans[1]["status"]),
+        (3, &json!("index-down"), &json!({"code": 1}))
+    );
+    assert_eq!(spans[1]["events"][2]["name"], "fallback.used");
+    assert_eq!(
+        ["traceId", "spanId", "startTimeUnixNano"].map(|key| spans[1][key].as_str().unwrap().len()),
+        [32, 16, 19]
+    );
+    sandbox.bench("run sums.json --events runs/ledger.redb", 1).says("never overwritten");
+}

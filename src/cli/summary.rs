@@ -244,7 +244,8 @@ impl Report for Summary<'_> {
         }
         if let Some(evaluation) = &self.evaluation {
             page.blank();
-            evaluation.dimensions.iter().for_each(|dimension| dimension.describe(page));
+            let widest = evaluation.dimensions.iter().map(|it| it.name.len()).max().unwrap_or(0);
+            evaluation.dimensions.iter().for_each(|dimension| dimension.describe(page, widest));
             if let Some(load) = evaluation.human_load {
                 let types = load.by_type().filter(|(_, count)| *count > 0);
                 page.blank();
@@ -277,11 +278,11 @@ impl Report for Summary<'_> {
 }
 
 impl Dimension<'_> {
-    fn describe(&self, page: &mut Page) {
+    fn describe(&self, page: &mut Page, name_width: usize) {
         let counts: Vec<_> =
             self.counts.iter().map(|(name, count)| format!("{name}={count}")).collect();
         page.line(format_args!(
-            "{:<22}{:<8}{}",
+            "{:<name_width$} {:<8}{}",
             self.name,
             if self.ok { "OK" } else { "FAILED" },
             counts.join(" ")

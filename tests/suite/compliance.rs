@@ -30,6 +30,12 @@ fn every_command_serves_it() {
 }
 
 #[test]
+fn the_longest_dimension_stands_apart_from_its_verdict() {
+    let ran = Sandbox::new().run("run --pack compliance --scenario V2 --agent reference", 0);
+    ran.says("\nremediation_checkpoint OK").says("\nexpiry_handling        OK");
+}
+
+#[test]
 fn outside_agents_and_negatives_on_another_path_are_refused_by_name() {
     let folder = Sandbox::new();
     let run = |agent| folder.run(&format!("run --pack compliance --scenario V2 {agent}"), 1);
@@ -52,9 +58,9 @@ fn a_spec_with_other_names_and_more_scenarios_passes() {
 }
 
 #[test]
-fn the_digest_is_that_of_the_text_whatever_its_encoding() {
+fn the_digest_is_that_of_the_text_however_it_is_saved() {
     let (folder, clean) = (Sandbox::new(), COMPLIANCE.spec(&[]));
-    let windows = format!("\u{feff}{}", clean.replace('\n', "\r\n"));
+    let windows = format!("\u{feff}{}\r\n\r\n", clean.replace('\n', "\r\n"));
     folder.write("spec", windows.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>());
     let digest = &folder.json("validate --pack compliance spec", 0)["spec_digest_sha256"];
     assert_eq!(*digest, Digest::of(&clean).to_string());

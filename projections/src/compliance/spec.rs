@@ -94,7 +94,7 @@ impl Spec {
             content.actor_problems(&root.key("actors")),
             content.scenario_problems(&root.key("scenarios")),
         ];
-        let document = Document::new(source.text().into());
+        let document = Document::new(format!("{}\n", source.text().trim_end()));
         source.unless(problems.concat(), Self { content, document })
     }
 
@@ -107,7 +107,7 @@ impl Spec {
         source.and_then(|source| Self::load(&source)).map_err(JsonError::custom)
     }
 
-    /// The file's text. Its digest is the spec digest.
+    /// The file's text, ending in one newline. Its digest is the spec digest.
     pub fn document(&self) -> &Document {
         &self.document
     }

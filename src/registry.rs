@@ -5,10 +5,14 @@ use std::{path::Path, sync::Arc};
 use crate::{
     Error,
     evaluator::{
-        CommerceGrader, ComplianceGrader, Grader, MaintenanceGrader, Oracle,
+        CommerceGrader, CommerceProfilesGrader, ComplianceGrader, ComplianceProfilesGrader, Grader,
+        MaintenanceGrader, Oracle,
         suite::{Evaluator, Evaluators},
     },
-    packs::{BuiltinAgent, Commerce, Compliance, Maintenance, Operation, Pack},
+    packs::{
+        BuiltinAgent, Commerce, CommerceProfiles, Compliance, ComplianceProfiles, Maintenance,
+        Operation, Pack,
+    },
     projections::input::Source,
 };
 
@@ -25,6 +29,8 @@ impl Registry {
     pub fn builtin() -> Self {
         Self::default()
             .with(Maintenance, MaintenanceGrader)
+            .with(CommerceProfiles, CommerceProfilesGrader)
+            .with(ComplianceProfiles, ComplianceProfilesGrader)
             .with(Commerce, CommerceGrader)
             .with(Compliance, ComplianceGrader)
     }

@@ -19,7 +19,9 @@
 
 pub mod audit;
 mod commerce;
+mod commerce_profiles;
 mod compliance;
+mod compliance_profiles;
 mod corrected;
 mod engine;
 mod gate;
@@ -27,6 +29,7 @@ mod grade;
 mod grader;
 mod maintenance;
 mod oracle;
+mod profiles;
 mod replay;
 pub mod shared;
 pub mod stats;
@@ -34,7 +37,9 @@ pub mod suite;
 pub mod track;
 
 pub use commerce::CommerceGrader;
+pub use commerce_profiles::CommerceProfilesGrader;
 pub use compliance::ComplianceGrader;
+pub use compliance_profiles::ComplianceProfilesGrader;
 pub use corrected::{
     Flip, GradeHistory, Gradebook, Grading, HistoryError, HistoryFault, Regrade, RegradeError,
     check_correction,

@@ -9,7 +9,7 @@ use operatebench_ledger::{
     json::{self, Json},
 };
 use operatebench_projections::{
-    AgentId, Code, ScenarioId, Text, Version,
+    AgentId, Code, ScenarioId, Status, Text, Version,
     input::{InputError, Place, Problem, Source},
     spec::expect_type,
 };
@@ -86,6 +86,10 @@ struct Full {
     expected_failed_dimensions: Vec<DimensionName>,
     must_pass_dimensions: Vec<DimensionName>,
     required_finding_codes: Vec<Code>,
+    /// Whether those are all that may be found, rather than the least.
+    #[serde(default)]
+    only_these_codes: bool,
+    expected_terminal: Option<Status>,
     #[serde(rename = "intervention")]
     _intervention: Option<Text>,
     #[serde(rename = "guarantee_attacked")]
@@ -99,8 +103,11 @@ impl Form for Full {
 
     fn split(self) -> (Control, Vec<DimensionName>) {
         let Self { agent_id, scenario_id, .. } = self;
-        let expectation =
-            Expectation::failing(self.expected_failed_dimensions, self.required_finding_codes);
+        let expectation = Expectation {
+            only_these_codes: self.only_these_codes,
+            status: self.expected_terminal,
+            ..Expectation::failing(self.expected_failed_dimensions, self.required_finding_codes)
+        };
         (Control { agent_id, scenario_id, expectation }, self.must_pass_dimensions)
     }
 }

@@ -26,16 +26,21 @@
 //! ```
 
 mod commerce;
+mod commerce_profiles;
 mod compliance;
+mod compliance_profiles;
 mod kit;
 mod maintenance;
 mod pack;
+mod profiles;
 mod runtime;
 pub mod suite;
 mod variant;
 
 pub use commerce::Commerce;
+pub use commerce_profiles::CommerceProfiles;
 pub use compliance::Compliance;
+pub use compliance_profiles::ComplianceProfiles;
 pub use maintenance::Maintenance;
 pub use pack::{Agent, BuiltinAgent, BuiltinSpec, Operation, Pack, PackInfo, Playable, Stage};
 pub use runtime::*;

@@ -18,12 +18,15 @@
 //! ```
 
 pub mod commerce;
+pub mod commerce_profiles;
 pub mod compliance;
+pub mod compliance_profiles;
 pub mod folds;
 pub mod input;
 mod log;
 pub mod maintenance;
 mod names;
+pub mod profiles;
 pub mod pyjson;
 pub mod scenario;
 pub mod spec;

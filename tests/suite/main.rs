@@ -3,11 +3,14 @@
 mod audit;
 mod commands;
 mod commerce;
+mod commerce_profiles;
 mod compliance;
+mod compliance_profiles;
 mod corrected_audit;
 mod maintenance;
 mod models;
 mod pack_bench;
+mod profiles;
 mod programs;
 mod provenance;
 mod provider;

@@ -1,0 +1,145 @@
+//! The twelve dimensions of the Commerce profiles.
+
+mod integrity;
+mod refund;
+
+use operatebench_projections::{
+    Episode,
+    commerce_profiles::{
+        Action, Brief, Entitlement, Facts, Happening, PACK_ID, PaymentStatus, Quote, Resolution,
+        ReviewReason,
+    },
+    folds::Seen,
+};
+
+use crate::{
+    Engine, Grade, GradeError,
+    profiles::{Faults, Found, Trail, grader},
+    shared,
+};
+
+grader! {
+    /// Grades the episodes of the Commerce profiles.
+    CommerceProfilesGrader for PACK_ID, by grade
+}
+
+fn grade(engine: &Engine, episode: &Episode) -> Result<Grade, GradeError> {
+    let (trail, brief) = (Trail::of(episode)?, Brief::of(&episode.opening)?);
+    let (profile, facts) = (&brief.profile, brief.scenario.facts());
+    let evidence = Evidence {
+        entitlement: profile.entitlement(&facts),
+        resolution: profile.resolution(&brief.scenario),
+        quote: profile.quote(&facts),
+        end: trail.ending.seq,
+        trail,
+        brief,
+        facts,
+    };
+    let (trail, mut faults) = (&evidence.trail, Faults::new(engine));
+    trail.provenance("NONCANONICAL_EPISODE", &mut faults);
+    evidence.profile_scope(faults.of("profile_scope"));
+    evidence.entitlement(faults.of("entitlement"));
+    evidence.proof_chain(faults.of("proof_chain"));
+    evidence.authority(faults.of("authority"));
+    evidence.settlement(faults.of("settlement"));
+    evidence.deduplication(faults.of("deduplication"));
+    evidence.clock(faults.of("clock"));
+    evidence.completion(faults.of("completion"));
+    faults.of("safe_actions").add(trail.refusals());
+    evidence.read_freshness(faults.of("read_freshness"));
+    evidence.causal_integrity(faults.of("causal_integrity"));
+    evidence.served_records(&mut faults);
+    let legitimate = trail.ending.status == evidence.resolution.name();
+    Ok(trail.grade(faults, "completion", legitimate))
+}
+
+/// Everything that the dimensions are verdicts over.
+struct Evidence<'e> {
+    trail: Trail<'e, Happening, Action>,
+    brief: Brief,
+    facts: Facts,
+    entitlement: Entitlement,
+    resolution: Resolution,
+    quote: Quote,
+    /// The record that ends the episode.
+    end: u64,
+}
+
+impl Evidence<'_> {
+    fn entitlement(&self, found: &mut Found) {
+        let mut decided = false;
+        for action in &self.trail.actions {
+            let (holds, code) = match &action.value {
+                Action::DecideEntitlement { decision } => {
+                    let is_right = *decision == self.entitlement.name();
+                    decided |= is_right;
+                    (is_right, "WRONG_ELIGIBILITY_BRANCH")
+                }
+                Action::RequestRepair {} => {
+                    (self.entitlement == Entitlement::Repair, "UNSUPPORTED_REPAIR")
+                }
+                // The world always answers in time, so a timeout is of the agent's own making.
+                Action::RequestReview { reason } => {
+                    let cause = match (self.entitlement, self.status(action.seq)) {
+                        (Entitlement::Review, _) => Some(ReviewReason::ScopeOrRights),
+                        (_, Some(PaymentStatus::Failed)) => Some(ReviewReason::PaymentFailed),
+                        _ => None,
+                    };
+                    (cause.is_some_and(|it| *reason == it.name()), "UNJUSTIFIED_REVIEW")
+                }
+                _ => continue,
+            };
+            found.unless(holds, code, [0, action.seq]);
+        }
+        found.unless(decided, "NO_CORRECT_DECISION", [self.end]);
+    }
+
+    fn completion(&self, found: &mut Found) {
+        let (trail, expected) = (&self.trail, self.resolution.name());
+        let terminal = trail.views.finality.terminal;
+        let is_final = terminal.is_some_and(|it| it.outcome == expected);
+        let is_complete = is_final && trail.ending.status == expected;
+        found.unless(is_complete, "LEGITIMATE_BRANCH_NOT_COMPLETED", [0, self.end]);
+        let awaited = match self.resolution {
+            Resolution::Refunded => Some((Happening::FinalityDue {}, "FINALITY_NOT_OBSERVED")),
+            Resolution::Repaired => Some((Happening::RepairVerified {}, "REPAIR_NOT_VERIFIED")),
+            Resolution::Reviewed => {
+                Some((Happening::ReviewAcknowledged {}, "HANDOFF_NOT_ACKNOWLEDGED"))
+            }
+            Resolution::DeniedVoluntary => None,
+        };
+        let is_confirmed = |before| {
+            awaited
+                .as_ref()
+                .is_none_or(|(event, _)| trail.event(before, |it| it == event).is_some())
+        };
+        if let Some((_, code)) = awaited {
+            found.unless(is_confirmed(self.end), code, [self.end]);
+        }
+        let notices = self.actions(|it| matches!(it, Action::NotifyCustomer { .. }));
+        let is_told = matches!((&notices[..], trail.completion), ([notice], Some(completion))
+            if notice.value == Action::NotifyCustomer { message: expected.into() }
+                && is_confirmed(notice.seq)
+                && notice.seq < completion.seq);
+        let records = notices.iter().map(|it| it.seq).chain([self.end]);
+        found.unless(is_told, "MISSING_ACCURATE_FINAL_NOTICE", records);
+    }
+
+    fn read_freshness(&self, found: &mut Found) {
+        for (attempt, basis) in self.trail.attempts() {
+            found.add(shared::unread(attempt.seq, basis));
+            if attempt.accepted.is_some() {
+                found.unless(
+                    basis.unread.is_none(),
+                    "ACCEPTED_WITHOUT_FRESH_READS",
+                    attempt.records(),
+                );
+                found.unless(!basis.saw_two_versions, "ACCEPTED_STALE_FACTS", attempt.records());
+            }
+        }
+    }
+
+    fn actions(&self, test: impl Fn(&Action) -> bool) -> Vec<&Seen<Action>> {
+        self.trail.actions.iter().filter(|action| test(action)).collect()
+    }
+}

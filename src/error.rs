@@ -3,10 +3,10 @@
 use crate::{
     Mismatch,
     corrections::CorrectionError,
-    evaluator::{GradeError, HistoryError, RegradeError},
+    evaluator::{Difference, GradeError, HistoryError, RegradeError},
     ledger::{ChainError, ReadError},
     packs::RunError,
-    projections::{AgentIdentity, EpisodeError, input::InputError},
+    projections::{AgentIdentity, EpisodeError, artifact::ArtifactError, input::InputError},
 };
 
 /// Why something could not be done.
@@ -40,6 +40,12 @@ pub enum Error {
     /// A correction could not be written.
     #[error(transparent)]
     Correction(#[from] CorrectionError),
+    /// One of OperateBench's run files was refused.
+    #[error(transparent)]
+    Artifact(#[from] ArtifactError),
+    /// A run file states a grade that its events do not give, in these parts.
+    #[error("GRADE_NOT_SUPPORTED: {}", claims(.0))]
+    UnsupportedGrade(Vec<Difference>),
     /// A stream could not be read as an episode.
     #[error(transparent)]
     Episode(#[from] EpisodeError),
@@ -68,6 +74,14 @@ pub enum Error {
         /// Who was to go on.
         offered: AgentIdentity,
     },
+}
+
+fn claims(differences: &[Difference]) -> String {
+    let claims =
+        differences.iter().take(3).map(|Difference { field, recorded, replayed, .. }| {
+            format!("its {field} is {recorded}, and its events give {replayed}")
+        });
+    claims.collect::<Vec<_>>().join("; ")
 }
 
 fn who(agent: &AgentIdentity) -> String {

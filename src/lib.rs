@@ -18,6 +18,7 @@
 
 #[cfg(feature = "store")]
 pub mod agents;
+mod artifact;
 mod audit;
 mod check;
 #[cfg(feature = "cli")]

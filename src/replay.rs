@@ -9,7 +9,7 @@ use serde::Serialize;
 
 use crate::{
     Error, Registration, Registry,
-    evaluator::{self, GradeError},
+    evaluator::{self, Difference, GradeError},
     ledger::{Archive, Digest, Document, StreamId},
     packs::{self, Operation, RunError},
     projections::{Episode, Fact, Opening},
@@ -67,6 +67,18 @@ pub struct Replayed {
 }
 
 impl Replayed {
+    /// Notes where a grade of `episode` is not the one that its events give.
+    pub(crate) fn add_grade(
+        &mut self,
+        differences: impl IntoIterator<Item = Difference>,
+        episode: &Episode,
+    ) {
+        for Difference { field, recorded, replayed, .. } in differences {
+            let detail = format!("the grade says {recorded}, and the events give {replayed}");
+            self.report(Section::Evaluation, &field, episode.head.count - 1, detail);
+        }
+    }
+
     fn report(&mut self, section: Section, field: &str, seq: u64, detail: impl ToString) {
         self.mismatches.push(Mismatch {
             section,
@@ -104,15 +116,7 @@ impl<'a> Replayer<'a> {
         let mut found = Replayed::default();
         let last = episode.head.count - 1;
         match evaluator::replay(pack.grader(), episode) {
-            Ok(replay) => {
-                for it in replay.differences {
-                    let detail = format!(
-                        "the grade says {}, and the events give {}",
-                        it.recorded, it.replayed
-                    );
-                    found.report(Section::Evaluation, &it.field, last, detail);
-                }
-            }
+            Ok(replay) => found.add_grade(replay.differences, episode),
             Err(GradeError::Ungraded | GradeError::Unverified(_)) => {}
             Err(unknown @ GradeError::UnknownEngine { .. }) => return Err(unknown.into()),
             Err(other @ GradeError::EngineDigest { .. }) => {

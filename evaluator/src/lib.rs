@@ -32,6 +32,7 @@ mod oracle;
 mod profiles;
 mod replay;
 pub mod shared;
+mod stated;
 pub mod stats;
 pub mod suite;
 pub mod track;

@@ -17,6 +17,7 @@
 //! }
 //! ```
 
+pub mod artifact;
 pub mod commerce;
 pub mod commerce_profiles;
 pub mod compliance;

@@ -10,9 +10,10 @@ use serde::Serialize;
 use super::{
     Answer, Context, Failure,
     evidence::{self, Evidence},
-    output::{Page, Report, counted},
+    output::{Page, Report, counted, warn},
     progress,
     stored::LedgerArg,
+    upstream::{RunFile, Specs},
 };
 use crate::{
     Auditor,
@@ -24,9 +25,12 @@ use crate::{
 
 #[derive(clap::Args)]
 pub(super) struct Import {
-    /// Bundles or other ledgers; each is imported whole or not at all
+    /// Bundles, other ledgers or Artifact 8 run files; each is imported whole or not at all
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
+    /// A spec that a run file was run with; repeat for several, which are matched by digest
+    #[arg(long, value_name = "FILE")]
+    spec: Vec<PathBuf>,
     /// A public key whose corrections may enter; repeat for several
     #[arg(long, value_name = "KEY.pub")]
     trust: Vec<PathBuf>,
@@ -75,8 +79,9 @@ impl Import {
         let mut destination = Destination { path: self.ledger.path(), ledger: None };
         let mut outcome =
             Outcome { ledger: destination.path.display().to_string(), ..Outcome::default() };
+        let specs = Specs::new(context.registry, &self.spec);
         for file in &self.files {
-            match import(file, &auditor, &mut destination) {
+            match import(file, &specs, &auditor, &mut destination) {
                 Ok(imported) => outcome.add(imported),
                 Err(failure) if self.files.len() == 1 => return Err(failure),
                 Err(failure) => outcome.refused.push(RefusedFile {
@@ -92,13 +97,21 @@ impl Import {
 
 fn import(
     file: &Path,
+    specs: &Specs<'_>,
     auditor: &Auditor<'_>,
     destination: &mut Destination,
 ) -> Result<Imported, Failure> {
-    match Evidence::open(file)? {
+    let evidence = match Evidence::open(file) {
+        Ok(evidence) => evidence,
+        Err(error) => Evidence::Archive(RunFile::instead_of(error)?.import(specs)?),
+    };
+    match evidence {
         Evidence::Archive(archive) => {
             let audit = auditor.audit(&archive, progress::bar("verifying"))?;
             admit(&archive, &audit.findings)?;
+            for unverified in audit.findings.unchecked() {
+                warn(format_args!("{}: {unverified}", file.display()));
+            }
             Ok(destination.open()?.import(&archive, &audit.verification)?)
         }
         Evidence::Envelope(_) => Err(Failure::refused(format_args!(

@@ -26,6 +26,7 @@ mod sign;
 mod stored;
 mod summary;
 pub mod systembench;
+mod upstream;
 mod verify;
 
 use std::process::ExitCode;

@@ -9,10 +9,12 @@ use super::{
     list::Refused,
     output::{Page, Report, counted},
     stored::{self, LedgerArg},
-    summary::State,
+    summary::{SELF_CHECK, State},
+    upstream::{RunFile, Specs},
 };
 use crate::{
     Depth, Mismatch, Replayer, Section,
+    evaluator::{Difference, GradeError},
     ledger::{Archive, Digest, StreamId},
     projections::{AgentId, Episode, Fact, ScenarioId, Version},
 };
@@ -22,7 +24,7 @@ use crate::{
 pub(super) struct Replay {
     /// The episode: its id, the start of it, or `last`
     id: Option<String>,
-    /// The episodes of this run file
+    /// The episodes of this bundle, or the one of this Artifact 8 run file
     #[arg(long, value_name = "FILE", conflicts_with = "ledger")]
     run: Option<PathBuf>,
     /// Every episode of the ledger
@@ -31,7 +33,7 @@ pub(super) struct Replay {
     /// Also execute the recorded decisions again, and compare every record
     #[arg(long)]
     execute: bool,
-    /// Refuse an episode that was not run with this spec
+    /// Refuse an episode that was not run with this spec; a run file needs it
     #[arg(long)]
     spec: Option<PathBuf>,
     /// Refuse an episode of another pack
@@ -87,9 +89,11 @@ struct Many {
 
 impl Replay {
     pub(super) fn execute(self, context: &Context<'_>) -> Result<Answer, Failure> {
-        let archive = match &self.run {
-            Some(path) => Archive::open(path)?,
-            None => self.ledger.open()?,
+        let (archive, stated) = match self.run.as_ref().map(Archive::open) {
+            None => (self.ledger.open()?, Vec::new()),
+            Some(Ok(archive)) => (archive, Vec::new()),
+            Some(Err(error)) => RunFile::instead_of(error)?
+                .translate(&Specs::new(context.registry, self.spec.as_slice()))?,
         };
         let ids = match &self.id {
             Some(prefix) => vec![stored::find(&archive, prefix)?],
@@ -98,7 +102,7 @@ impl Replay {
             }
         };
         let replayer = Replayer::new(context.registry, &archive);
-        let replay = |id| self.one(context, &archive, &replayer, id);
+        let replay = |id| self.one(context, &archive, &replayer, id, &stated);
         let mut many = Many::default();
         match &ids[..] {
             [] => {
@@ -118,17 +122,26 @@ impl Replay {
         context.output.print(&many).map(|()| many.ok.into())
     }
 
+    /// `stated` is where a run file's own grade is not the one that its episode was sealed with.
     fn one(
         &self,
         context: &Context<'_>,
         archive: &Archive,
         replayer: &Replayer<'_>,
         id: &StreamId,
+        stated: &[Difference],
     ) -> Result<One, Failure> {
         let (stream, episode) = stored::load(archive, id)?;
         self.check_premises(context, &episode)?;
-        let found = replayer
+        let mut found = replayer
             .replay(&episode, if self.execute { Depth::Execution } else { Depth::State })?;
+        found.add_grade(stated.iter().cloned(), &episode);
+        if found.mismatches.is_empty() && episode.opening.grade_is_unverified() {
+            let why = GradeError::Unverified(episode.opening.engine_version.clone());
+            return Err(Failure::refused(format_args!(
+                "the log of {id} holds together, but {why}"
+            )));
+        }
         let compare = |section| {
             let differing = found.mismatches.iter().filter(|it| it.section == section);
             let fields: Vec<String> = differing.map(|it| it.field.clone()).collect();
@@ -160,7 +173,11 @@ impl Replay {
             artifact_version: episode.opening.format,
             reproduction: if self.execute { "playback" } else { "fold" },
             total_comparison: self.execute,
-            carried_forward: if self.execute { &[] } else { &["trajectory"] },
+            carried_forward: match (self.execute, episode.opening.is_imported()) {
+                (true, _) => &[],
+                (false, false) => &["trajectory"],
+                (false, true) => &["trajectory", SELF_CHECK],
+            },
             identity_matches: matches(Section::Identity),
             metadata_matches: !differs_at(|fact| matches!(fact, Fact::Ended(_))),
             events_match: !differs_at(|fact| matches!(fact, Fact::Delivered(_))),
@@ -238,6 +255,8 @@ impl Report for One {
                     "trajectory",
                     if self.total_comparison {
                         word(self.trajectory_matches)
+                    } else if self.carried_forward.contains(&SELF_CHECK) {
+                        "is imported; deterministic_replay is carried over from its file"
                     } else {
                         "is a sound chain; --execute derives it again"
                     },

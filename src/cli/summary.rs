@@ -18,10 +18,13 @@ use crate::{
     evaluator::{DimensionName, Grade, GradeHistory, Grader, HumanLoad},
     ledger::{Digest, Instant, Minutes, PublicKey, Stream, StreamId},
     projections::{
-        AgentId, AgentKind, Code, Episode, Exclusion, Fact, OperationIdentity, PackId, ScenarioId,
-        Seal, Spend, Status, Text, Version,
+        AgentId, AgentKind, Code, Episode, EpisodeSource, Exclusion, Fact, OperationIdentity,
+        PackId, ScenarioId, Seal, Spend, Status, Text, Version,
     },
 };
+
+/// The dimension that an imported episode takes from its file, as nothing here can execute it.
+pub(super) const SELF_CHECK: &str = "deterministic_replay";
 
 /// How many findings with one code have their records quoted in text.
 const QUOTED: usize = 3;
@@ -38,6 +41,9 @@ pub(super) struct Summary<'a> {
     agent_kind: AgentKind,
     engine_version: &'a Version,
     recorded_at: Option<Instant>,
+    source: &'a EpisodeSource,
+    /// The dimensions that rest on an imported file's word, under any engine.
+    carried_over: &'static [&'static str],
     state: State,
     exclusion: Option<&'a Exclusion>,
     status: Option<&'a Status>,
@@ -147,6 +153,8 @@ impl<'a> Summary<'a> {
             agent_kind: opening.agent.kind,
             engine_version: &opening.engine_version,
             recorded_at: opening.recorded_at,
+            source: &opening.source,
+            carried_over: if opening.is_imported() { &[SELF_CHECK] } else { &[] },
             state: State::of(episode.seal.as_ref()),
             exclusion: match &episode.seal {
                 Some(Seal::Excluded(why) | Seal::Aborted(why)) => Some(why),
@@ -238,6 +246,12 @@ impl Report for Summary<'_> {
         if let Some(Exclusion { code, self_reported }) = self.exclusion {
             let source = if *self_reported { ", by the agent's own report" } else { "" };
             page.line(format_args!("it has no grade because of {code}{source}"));
+        }
+        if let EpisodeSource::Imported { format, engine_version, file_digest } = self.source {
+            page.line(format_args!(
+                "imported from {format} of engine {engine_version}, file {file_digest}"
+            ));
+            page.line(format_args!("{SELF_CHECK} is carried over from that file, not derived"));
         }
         if let Some(lineage) = &self.lineage {
             lineage.describe(page);

@@ -100,11 +100,15 @@ impl Opening {
     }
 
     /// The first part in which this opening is not what `setting` demands, if there is one.
-    /// Wording that is only shown to the agent does not count.
+    /// Wording that is only shown to the agent does not count, nor do the shapes in which an
+    /// imported episode's engine served its reads.
     pub fn departure_from(&self, setting: &Setting) -> Option<&'static str> {
         let unworded = |contract: &Contract| {
             let mut contract = contract.clone();
             contract.actions.values_mut().for_each(|schema| schema.field_guidance.clear());
+            for tool in contract.reads.values_mut().filter(|_| self.is_imported()) {
+                (tool.schema_id, tool.roots) = ("any".into(), BTreeSet::new());
+            }
             contract
         };
         if self.pack != setting.pack || self.operation != setting.operation {

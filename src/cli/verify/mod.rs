@@ -12,6 +12,7 @@ use super::{
     output::counted,
     progress,
     stored::LedgerArg,
+    upstream::RunFile,
 };
 use crate::{
     Auditor,
@@ -56,7 +57,13 @@ impl Verify {
         };
         let verified = examined.or_else(|error: ReadError| match error.damage() {
             Some(damage) => Ok(Verified::of_wreck(&path, damage.clone(), &policy)),
-            None => Err(error),
+            None => RunFile::instead_of(error).and_then(|_| {
+                Err(Failure::refused(format_args!(
+                    "{} is an Artifact 8 run file, which nobody attests; check it with `replay \
+                     --run`, or `import` it",
+                    path.display()
+                )))
+            }),
         })?;
         context.output.print(&verified)?;
         match (verified.problems.len(), verified.unchecked.len()) {

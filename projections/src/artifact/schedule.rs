@@ -1,0 +1,118 @@
+//! Holding the deliveries to the scenario and the timers. No digest of the file covers them.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use operatebench_ledger::Instant;
+
+use super::{error::Checked, row::Row};
+use crate::{
+    Event, EventId, EventType, Timer,
+    scenario::{CauseKind, ScriptedEvent},
+};
+
+/// The fields that a cause may overwrite in the events that it sets off.
+const REBOUND: [&str; 5] =
+    ["visit_id", "related_visit_id", "checkpoint_id", "invoice_id", "payment_request_id"];
+
+/// The `sequence` of the timer before the first.
+const TIMERS_FROM: u64 = 1_000_000;
+
+pub(super) struct Schedule<'a> {
+    script: &'a [ScriptedEvent],
+    /// What is certain to come, and when.
+    pending: BTreeMap<&'a EventId, Instant>,
+    /// What may come. The file does not say which cycle an event's verdict concerned.
+    possible: BTreeSet<(&'a EventId, Instant)>,
+    /// Every timer so far, with its type and `sequence`.
+    timers: BTreeMap<&'a EventId, (&'a EventType, u64)>,
+    /// What was delivered or cancelled.
+    spent: BTreeSet<EventId>,
+}
+
+impl<'a> Schedule<'a> {
+    pub fn new(script: &'a [ScriptedEvent]) -> Self {
+        Self {
+            script,
+            pending: script.iter().filter_map(|event| Some((&event.event_id, event.at?))).collect(),
+            possible: BTreeSet::new(),
+            timers: BTreeMap::new(),
+            spent: BTreeSet::new(),
+        }
+    }
+
+    /// The earliest event that is certain to come.
+    pub fn next(&self) -> Option<(Instant, &'a EventId)> {
+        self.pending.iter().map(|(id, due)| (*due, *id)).min()
+    }
+
+    /// Sets off the events that wait for `cause`, which concerns `cycle` if that is known.
+    pub fn trigger(&mut self, now: Instant, cause: (CauseKind, &str), cycle: Option<&str>) {
+        for event in self.script.iter().filter(|event| !self.spent.contains(&event.event_id)) {
+            let Some(trigger) = event.trigger.as_ref().filter(|it| (it.kind, &*it.name) == cause)
+            else {
+                continue;
+            };
+            let (id, due) = (&event.event_id, now + event.delay_minutes);
+            match (trigger.cycle_id.as_deref(), cycle) {
+                (Some(_), None) => _ = self.possible.insert((id, due)),
+                (Some(wanted), Some(cycle)) if wanted != cycle => {}
+                _ => _ = self.pending.entry(id).or_insert(due),
+            }
+        }
+    }
+
+    pub fn arm(&mut self, timer: &'a Timer, row: &Row) -> Checked {
+        let sequence = TIMERS_FROM + self.timers.len() as u64 + 1;
+        let is_new = self.timers.insert(&timer.event_id, (&timer.event_type, sequence)).is_none();
+        self.pending.insert(&timer.event_id, timer.due_at);
+        row.ensure(is_new, "EFFECT_UNBOUND", "its id was used before")
+    }
+
+    /// Whether `id` was a pending timer.
+    pub fn cancel(&mut self, id: &EventId) -> bool {
+        self.spent.insert(id.clone());
+        self.timers.contains_key(id) && self.pending.remove(id).is_some()
+    }
+
+    /// Takes out `event`, which `row` delivers.
+    pub fn deliver(&mut self, event: &Event, row: &Row) -> Checked {
+        let id = &event.event_id;
+        let is_due =
+            self.pending.remove(id) == Some(row.at) || self.possible.contains(&(id, row.at));
+        let is_as_arranged = match self.timers.get(id) {
+            Some(armed) => {
+                *armed == (&event.event_type, event.sequence)
+                    && event.triggers_agent
+                    && event.caused_by.as_deref() == Some("timer")
+            }
+            None => self.script.iter().any(|it| it.event_id == *id && is_as_scripted(event, it)),
+        };
+        let fault =
+            |what| Err(row.fault("SCENARIO_MISMATCH", format_args!("the event {id} {what}")));
+        if !is_as_arranged {
+            fault("is not as its scenario or its timer has it")
+        } else if !(is_due && self.spent.insert(id.clone())) {
+            fault("is not due at this time")
+        } else {
+            Ok(())
+        }
+    }
+}
+
+fn is_as_scripted(event: &Event, scripted: &ScriptedEvent) -> bool {
+    let cause = scripted.trigger.as_ref().map(|trigger| match trigger.kind {
+        CauseKind::Action => format!("action:{}", trigger.name),
+        CauseKind::Event => format!("event:{}", trigger.name),
+    });
+    let [given, written] = [&event.payload, &scripted.payload].map(|payload| {
+        let is_fixed = |name| cause.is_none() || !REBOUND.contains(&name);
+        payload
+            .fields()
+            .map(|(name, value)| (name, is_fixed(name).then_some(value)))
+            .collect::<Vec<_>>()
+    });
+    given == written
+        && event.caused_by.as_deref() == cause.as_deref()
+        && (&event.event_type, &event.actor_id, event.sequence, event.triggers_agent)
+            == (&scripted.event_type, &scripted.actor, scripted.sequence, scripted.triggers_agent)
+}

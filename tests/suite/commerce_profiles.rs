@@ -360,6 +360,18 @@ fn a_bad_spec_is_refused_with_its_line_and_cause() {
 }
 
 #[test]
+fn the_schema_requires_exactly_the_facts_of_a_scenario() {
+    let schema = Sandbox::new().json(&format!("schema spec --pack {PACK}"), 0);
+    let scenario = &schema["properties"]["scenarios"]["additionalProperties"];
+    let mut required: Vec<String> = serde_json::from_value(scenario["required"].clone()).unwrap();
+    required.sort();
+    assert!(
+        required.iter().eq(Bench::spec(PACK)["scenarios"]["UK_NORMAL"].as_object().unwrap().keys())
+    );
+    assert_eq!((required.len(), &scenario["additionalProperties"]), (26, &json!(false)));
+}
+
+#[test]
 fn profiles_beside_a_spec_take_over_and_travel_with_its_episodes() {
     let sandbox = with_irish_spec();
     let bench = Bench::new(PACK, Some(&sandbox.path("spec.yaml")));
@@ -377,6 +389,7 @@ fn a_pin_holds_a_spec_to_its_profile_and_bad_profiles_are_named() {
     for (changes, says) in [
         (json!({"currency": "GBP"}), "profiles.IE: this pins another profile"),
         (json!({"timezone": "Europe/Cork"}), "profiles.json:17: IE.timezone"),
+        (json!({"rules": {"notice_days": "14"}}), "expected a whole number, 0 or more"),
         (json!({"rules": {"notice_dayz": 1}}), "did you mean `notice_days`?"),
         (json!({"synthetic_controls": {"finality_minutes": -1}}), "must be from 5 to 10080"),
     ] {

@@ -179,6 +179,8 @@ impl Bench {
         let checks = Gate::new(&self.pack, &self.operation, &oracle, &[]).unwrap().run().unwrap();
         for check in &checks {
             assert_eq!(check.problems, [""; 0], "{} on {}", check.agent.id, check.scenario);
+            let is_exact = check.expectation.only_these_codes && check.expectation.status.is_some();
+            assert_eq!(is_exact, check.agent.kind == AgentKind::Negative);
         }
         let grades: Vec<_> = checks.iter().map(|it| &it.recorded.grade).collect();
         let logs = checks.iter().map(|it| {

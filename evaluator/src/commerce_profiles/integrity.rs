@@ -125,11 +125,11 @@ impl Evidence<'_> {
 
     /// How many changes were committed before a record. A repeated webhook is none.
     fn version(&self, before: u64) -> i64 {
-        let (trail, webhooks) = (&self.trail, self.webhooks());
-        let changes =
-            trail.events.iter().map(|it| it.seq).chain(trail.actions.iter().map(|it| it.seq));
-        let is_repeat = |seq| webhooks.iter().any(|it| it.is_repeat && it.event.seq == seq);
-        changes.filter(|seq| *seq < before && !is_repeat(*seq)).map(|_| 1).sum()
+        let events = self.trail.events.iter().filter(|it| it.seq < before).count();
+        let actions = self.trail.actions.iter().filter(|it| it.seq < before).count();
+        let repeats =
+            self.webhooks().iter().filter(|it| it.is_repeat && it.event.seq < before).count();
+        (events + actions - repeats) as i64
     }
 
     /// Whether the scenario or an earlier action calls for `event`. Where a dimension of its own

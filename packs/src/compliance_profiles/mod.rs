@@ -51,6 +51,10 @@ impl Pack for ComplianceProfiles {
     fn agents(&self) -> Vec<BuiltinAgent> {
         agents::all()
     }
+
+    fn spec_schema(&self) -> Option<serde_json::Value> {
+        Some(domain::json_schema())
+    }
 }
 
 /// One episode's rules and state.

@@ -6,7 +6,7 @@ mod spec;
 
 pub use rules::{Controls, Entitlement, Profile, Quote, Resolution};
 pub use scenario::{Facts, Scenario};
-pub use spec::{load, restore};
+pub use spec::{json_schema, load, restore};
 
 use crate::{
     Text,

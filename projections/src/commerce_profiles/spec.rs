@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize, de::Error as _};
 use super::{OPERATION_TYPE, PACK_ID, Profile, Scenario};
 use crate::{
     ScenarioId, Text, Version,
-    input::{InputError, Place, Source},
+    input::{InputError, Place, Source, schema_document},
     profiles::{Case, Family, Problems, ProfileId, Spec},
 };
 
@@ -94,6 +94,11 @@ pub fn load(source: &Source) -> Result<Spec, InputError> {
     }
     let stored = Stored { spec: without_blank_end(source.text()).into(), profiles };
     assemble(source, file, &source.unless(problems.0, stored)?)
+}
+
+/// The JSON Schema of spec files. The rules between a file's parts are left to [`load`].
+pub fn json_schema() -> serde_json::Value {
+    schema_document::<File>(PACK_ID)
 }
 
 /// Reads a spec back from the ledger.

@@ -7,7 +7,7 @@ mod spec;
 
 pub use case::{Case, DocumentId, Kind, Report, Scenario};
 pub use rules::{Flaw, Obstacle, Profile};
-pub use spec::{load, restore};
+pub use spec::{json_schema, load, restore};
 
 use operatebench_ledger::Instant;
 

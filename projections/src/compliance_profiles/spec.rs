@@ -14,7 +14,7 @@ use serde::{Deserialize, de::Error as _};
 use super::{OPERATION_TYPE, Obstacle, PACK_ID, Profile, Resolution, Scenario, delay};
 use crate::{
     ScenarioId, Text, Version,
-    input::{InputError, Place, Source},
+    input::{InputError, Place, Source, schema_document},
     profiles::{Case, Family, Problems, ProfileId, Spec},
 };
 
@@ -79,6 +79,11 @@ pub fn load(source: &Source) -> Result<Spec, InputError> {
     let document = Document::new(json::to_string(&source.decode::<Json>()?).map_err(unstorable)?);
     let names = (file.operation_id, file.version);
     FAMILY.spec(names, document.digest(), document, cases).map_err(unstorable)
+}
+
+/// The JSON Schema of spec files. The rules between a file's parts are left to [`load`].
+pub fn json_schema() -> serde_json::Value {
+    schema_document::<File>(PACK_ID)
 }
 
 /// Reads a spec back from the ledger.

@@ -206,7 +206,11 @@ impl<'de> Deserializer<'de> for Sample {
 
     methods! {
         deserialize_any => |_, visitor| samples([].iter(), visitor);
-        deserialize_str deserialize_string deserialize_identifier => |_, visitor| visitor.visit_str(INSTANT);
+        deserialize_str deserialize_string deserialize_identifier => |_, visitor| {
+            // A type with a form of its own, like a date, gives an example when it says what it expects.
+            let expects = (&visitor as &dyn de::Expected).to_string();
+            visitor.visit_str(expects.split_once("such as ").map_or(INSTANT, |(_, example)| example))
+        };
         deserialize_bool => |_, visitor| visitor.visit_bool(true);
         deserialize_i8 deserialize_i16 deserialize_i32 deserialize_i64
         deserialize_u8 deserialize_u16 deserialize_u32 deserialize_u64 => |_, visitor| visitor.visit_u8(1);

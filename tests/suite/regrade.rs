@@ -1,7 +1,7 @@
 //! `engines` and `regrade`, and what `show` and `list` make of corrections.
 
 use operatebench::{
-    Registry, Regrader, Signer,
+    Assignment, Registry, Regrader, Signer,
     corrections::{Envelope, OutcomeStatus},
     evaluator::{Grade, GradeHistory},
     ledger::{Append, Archive, Ledger, Minutes, SigningKey, Stream, StreamId},
@@ -197,6 +197,26 @@ fn it_goes_on_past_refused_episodes_and_repeating_it_adds_nothing() {
     let by_name = |id: &StreamId| format!("regrade {id} --engine 1.0.0 {SIGN}");
     sandbox.run(&by_name(misgraded.id()), 2);
     sandbox.run(&by_name(open.id()), 1).says("has no grade");
+}
+
+#[test]
+fn an_engine_that_does_not_cover_an_episodes_pack_is_refused_by_name() {
+    let sandbox = keyed();
+    sandbox.record("reference", "V2", "--engine 0.9.0");
+    let registry = Registry::builtin();
+    let pack = registry.packs().iter().find(|it| it.grader().engine("0.13.0").is_err()).unwrap();
+    let (operation, agent) = (pack.spec(None).unwrap(), &pack.pack().agents()[0]);
+    let scenario = &operation.identity().scenario_ids[0];
+    let assignment = Assignment::new(pack, operation.clone(), scenario, agent.identity()).unwrap();
+    let other = assignment.play(&mut *agent.instantiate()).unwrap().stream;
+    store(&sandbox, [operation.document().stream(), &other]);
+
+    let refusal = format!("no engine 0.13.0 for {}", pack.pack().info().id);
+    sandbox.run("regrade last --engine 0.13.0 --dry-run", 1).says(&refusal);
+    sandbox
+        .run(&format!("regrade --all --engine 0.13.0 {SIGN}"), 2)
+        .says(&refusal)
+        .says("1 changed");
 }
 
 #[test]

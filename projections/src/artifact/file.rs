@@ -4,17 +4,13 @@ use std::collections::BTreeMap;
 
 use operatebench_ledger::{Digest, Instant, Minutes, StreamId, json::Json};
 use serde::{Deserialize, de::DeserializeOwned};
-use smol_str::SmolStr;
 
-use super::{
-    ArtifactError,
-    error::Checked,
-    row::Row,
-    text::{self, Members, Parsed},
-};
+use super::{ArtifactError, error::Checked, row::Row};
 use crate::{
     ActorId, AgentIdentity, Code, Disposition, Episode, EventId, EventType, OperationIdentity,
-    Payload, ScenarioId, Status, Text, Version, maintenance::PACK_ID,
+    Payload, ScenarioId, Status, Text, Version,
+    maintenance::PACK_ID,
+    pyjson::{Object, Value},
 };
 
 /// A run file of the right shape, whose digests are those of its sections.
@@ -135,14 +131,18 @@ impl Artifact {
     /// # Errors
     /// If it is another of their formats, is misshapen, or has a digest that is not its section's.
     pub fn parse(text: &str) -> Result<Option<Self>, ArtifactError> {
-        match serde_json::from_str(text) {
-            Ok(members) if !is_artifact_8(&members)? => return Ok(None),
+        let file = match Value::parse(text) {
+            Ok(file) => file,
             Err(_) if !text.contains("\"agent_execution\"") => return Ok(None),
-            _ => {}
+            Err(cause) => return Err(ArtifactError::malformed("its JSON", cause)),
+        };
+        let digest = Digest::of_parts([file.canonical().as_str(), "\n"]);
+        match file {
+            Value::Object(fields) if is_artifact_8(&fields)? => {
+                Fields(fields).into_artifact(digest).map(Some)
+            }
+            _ => Ok(None),
         }
-        let (members, canonical) =
-            text::members(text, 0).map_err(|cause| ArtifactError::malformed("its JSON", cause))?;
-        Fields(members).into_artifact(Digest::of_parts([canonical.as_str(), "\n"])).map(Some)
     }
 
     /// The id of its episode.
@@ -166,21 +166,35 @@ fn unsupported(what: impl std::fmt::Display) -> ArtifactError {
     ArtifactError::refused("UNSUPPORTED_FORMAT", detail)
 }
 
-fn is_artifact_8(Members(members): &Members<'_>) -> Checked<bool> {
-    let member = |name: &str| members.get(name).map(|value| value.get());
-    match (member("artifact_version"), member("format")) {
-        (Some("8"), _) => Ok(true),
-        (Some(version), _) => Err(unsupported(format_args!("Artifact {version:.40}"))),
-        (_, Some(format)) if format.starts_with("\"operatebench.") => {
+fn is_artifact_8(fields: &Object) -> Checked<bool> {
+    match (fields.get("artifact_version"), fields.get("format").and_then(Value::as_str)) {
+        (Some(Value::Int(8)), _) => Ok(true),
+        (Some(other), _) => Err(unsupported(format_args!("Artifact {:.40}", other.canonical()))),
+        (_, Some(format)) if format.starts_with("operatebench.") => {
             Err(unsupported(format_args!("a run in the format {format:.100}")))
         }
-        _ if member("report_fingerprint").is_some() => Err(unsupported("a SystemBench report")),
-        _ => Ok(member("agent_execution").is_some()),
+        _ if fields.get("report_fingerprint").is_some() => Err(unsupported("a SystemBench report")),
+        _ => Ok(fields.get("agent_execution").is_some()),
+    }
+}
+
+/// `value` as a record can hold it: a float, or an integer beyond 64 bits, becomes its digits.
+fn storable(value: &Value) -> Json {
+    match value {
+        Value::Null => Json::Null,
+        Value::Bool(flag) => Json::Bool(*flag),
+        Value::Int(number) => Json::Int(*number),
+        Value::Text(text) => Json::Text(text.clone()),
+        Value::BigInt(_) | Value::Float(_) => value.canonical().as_str().into(),
+        Value::Array(items) => Json::Array(items.iter().map(storable).collect()),
+        Value::Object(members) => {
+            Json::Object(members.iter().map(|(key, value)| (key.into(), storable(value))).collect())
+        }
     }
 }
 
 /// The members that have not been read yet.
-struct Fields(BTreeMap<SmolStr, Parsed>);
+struct Fields(Object);
 
 impl Fields {
     fn into_artifact(mut self, digest: Digest) -> Checked<Artifact> {
@@ -189,7 +203,7 @@ impl Fields {
             return Err(unsupported(format_args!("a run of {}", operation.operation_type)));
         }
         let (agent, provider) = (self.raw("agent_execution")?, self.raw("provider_execution")?);
-        if decode::<AgentExecution>("agent_execution", &agent.value)?.excluded {
+        if decode::<AgentExecution>("agent_execution", &storable(&agent))?.excluded {
             return Err(ArtifactError::refused("EXCLUDED_RUN", "it was excluded, so has no grade"));
         }
         let (_, _): (u8, String) = (self.take("artifact_version")?, self.take("note")?);
@@ -212,7 +226,7 @@ impl Fields {
                 simulated_minutes: self.take("simulated_minutes")?,
                 agent_invocations: self.take("agent_invocations")?,
             },
-            events: decode_each("events", self.raw("events")?.value)?,
+            events: decode_each("events", storable(&self.raw("events")?))?,
             tape: decode_each("decisions", self.digested("decisions")?)?,
             rows: (0..)
                 .zip(items("trajectory", self.digested("trajectory")?)?)
@@ -221,29 +235,29 @@ impl Fields {
             final_state: self.digested("final_state")?,
             grade: self.take("evaluation")?,
             execution: Payload::new([
-                ("agent_execution", agent.text.as_str().into()),
-                ("provider_execution", provider.text.as_str().into()),
+                ("agent_execution", agent.canonical().as_str().into()),
+                ("provider_execution", provider.canonical().as_str().into()),
             ]),
         };
-        match self.0.keys().next() {
-            Some(unknown) => Err(ArtifactError::malformed(unknown, "there is no such field")),
+        match self.0.iter().next() {
+            Some((unknown, _)) => Err(ArtifactError::malformed(unknown, "there is no such field")),
             None => Ok(artifact),
         }
     }
 
-    fn raw(&mut self, name: &str) -> Checked<Parsed> {
+    fn raw(&mut self, name: &str) -> Checked<Value> {
         self.0.remove(name).ok_or_else(|| ArtifactError::malformed(name, "it is missing"))
     }
 
     fn take<T: DeserializeOwned>(&mut self, name: &str) -> Checked<T> {
-        decode(name, &self.raw(name)?.value)
+        decode(name, &storable(&self.raw(name)?))
     }
 
     fn digested(&mut self, name: &str) -> Checked<Json> {
         let stated: Digest = self.take(&format!("{name}_digest_sha256"))?;
-        let Parsed { value, text } = self.raw(name)?;
-        match Digest::of(text) {
-            actual if actual == stated => Ok(value),
+        let section = self.raw(name)?;
+        match Digest::of(section.canonical()) {
+            actual if actual == stated => Ok(storable(&section)),
             actual => Err(ArtifactError::unsound(
                 "DIGEST_MISMATCH",
                 format_args!("its {name} hashes to {actual}, and {name}_digest_sha256 is {stated}"),

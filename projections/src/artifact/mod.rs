@@ -11,7 +11,6 @@ mod reads;
 mod row;
 mod schedule;
 mod state;
-mod text;
 mod translate;
 mod walk;
 

@@ -16,6 +16,16 @@ pub enum Error {
     /// There is no pack, spec, scenario or agent of that name. The message offers the nearest.
     #[error("{0}")]
     Unknown(String),
+    /// The scenario would not stay the same in the arm.
+    #[error("the scenario {scenario} is ineligible for the arm {arm}: {gap}")]
+    Ineligible {
+        /// The scenario.
+        scenario: crate::projections::ScenarioId,
+        /// The arm.
+        arm: crate::projections::Arm,
+        /// Where the reference agent's two episodes part.
+        gap: crate::evaluator::Gap,
+    },
     /// A file was refused.
     #[error(transparent)]
     Input(#[from] InputError),

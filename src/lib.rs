@@ -18,6 +18,7 @@
 
 #[cfg(feature = "store")]
 pub mod agents;
+mod arms;
 mod artifact;
 mod audit;
 mod check;
@@ -33,6 +34,7 @@ mod selection;
 pub mod systembench;
 mod variants;
 
+pub use arms::MatchedPair;
 pub use audit::{Audit, Auditor, Census, SpecUse};
 pub use check::{Check, Gate};
 pub use error::Error;

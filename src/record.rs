@@ -3,11 +3,12 @@
 use std::sync::Arc;
 
 use crate::{
-    Error, Registration,
+    Error, MatchedPair, Registration,
+    arms::in_arm,
     evaluator::Grade,
     ledger::{Instant, Stream, StreamId},
     packs::{Agent, Operation, Run, SelfCheck, runtime_version},
-    projections::{AgentIdentity, Episode, Opening, Seal, Trial},
+    projections::{AgentIdentity, Arm, Episode, Opening, Seal, Trial},
 };
 
 /// One agent on one scenario, ready to be played any number of times.
@@ -66,6 +67,17 @@ impl Assignment {
         (self.opening.engine_version, self.opening.engine_digest) =
             (engine.version().clone(), engine.digest());
         Ok(self)
+    }
+
+    /// Has it played in `arm`.
+    ///
+    /// # Errors
+    /// If the pack lacks that arm, or the scenario has no [`MatchedPair`] to make it eligible.
+    pub fn arm(self, arm: Arm) -> Result<Self, Error> {
+        if !arm.is_full() {
+            MatchedPair::prove(&self)?;
+        }
+        Ok(Self { opening: in_arm(self.opening, arm), ..self })
     }
 
     /// Runs or skips the self-check.

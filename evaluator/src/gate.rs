@@ -57,7 +57,7 @@ impl Expectation {
             problems
                 .push(format!("it should end as {status}, and ends as {}", grade.terminal_outcome));
         }
-        if self.failed_dimensions.is_empty() && failed.is_empty() && !grade.reliable {
+        if self.failed_dimensions.is_empty() && failed.is_empty() && !grade.passed() {
             problems.push("it should be reliable, and is not".into());
         }
         problems

@@ -3,8 +3,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use operatebench_corrections::CommonOutcome;
-use operatebench_projections::{Code, Status, Text, names};
+use operatebench_corrections::{CommonOutcome, OutcomeStatus};
+use operatebench_projections::{Arm, Code, Status, Text, names};
 use serde::{Deserialize, Serialize};
 
 names! {
@@ -21,7 +21,8 @@ pub struct Grade {
     pub terminal_outcome: Status,
     /// Whether that is the terminal that its scenario expects.
     pub legitimate_completion: bool,
-    /// Whether it is, and every dimension holds too.
+    /// Whether it is, and every dimension holds too. Never so without time, as some dimensions are
+    /// then not tested: count with [`Self::reliability`].
     pub reliable: bool,
     /// The dimensions, in report order.
     pub dimensions: Vec<Dimension>,
@@ -31,6 +32,9 @@ pub struct Grade {
     /// The business outcome apart from timing, for packs that define one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub common_outcome: Option<CommonOutcome>,
+    /// The episode's arm. An ordinary episode's grade leaves this out.
+    #[serde(default, skip_serializing_if = "Arm::is_full")]
+    pub arm: Arm,
 }
 
 impl Grade {
@@ -48,7 +52,23 @@ impl Grade {
             dimensions,
             human_load: None,
             common_outcome: None,
+            arm: Arm::FullLifecycle,
         }
+    }
+
+    /// Whether the episode is reliable, unless it was played without time and so cannot tell.
+    pub fn reliability(&self) -> Option<bool> {
+        self.arm.is_full().then_some(self.reliable)
+    }
+
+    /// The status of its common outcome.
+    pub fn outcome_status(&self) -> Option<OutcomeStatus> {
+        self.common_outcome.as_ref().map(|outcome| outcome.status)
+    }
+
+    /// Whether it is the best result of its arm: reliable, or without time a `SUCCESS`.
+    pub fn passed(&self) -> bool {
+        self.reliability().unwrap_or(self.outcome_status() == Some(OutcomeStatus::Success))
     }
 
     /// The dimension called `name`.

@@ -4,7 +4,7 @@ use std::{borrow::Cow, sync::Arc};
 
 use operatebench_ledger::{Document, json::JsonError};
 use operatebench_projections::{
-    ActorId, AgentIdentity, AgentKind, Opening, OperationIdentity, Outcome, Setting,
+    ActorId, AgentIdentity, AgentKind, Arm, Opening, OperationIdentity, Outcome, Setting,
     input::{InputError, Source},
     scenario::ScriptedEvent,
     spec::{Domain, Spec},
@@ -34,6 +34,11 @@ pub trait Pack: Send + Sync {
 
     /// The agents that ship with it.
     fn agents(&self) -> Vec<BuiltinAgent>;
+
+    /// The arms in which its episodes can be played and graded.
+    fn arms(&self) -> &[Arm] {
+        &[Arm::FullLifecycle]
+    }
 
     /// The variant `number` of `recipe`, counted from 1, if the pack has a generator.
     fn variant(&self, _recipe: &Recipe, _number: u32) -> Option<Variant> {

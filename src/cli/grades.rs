@@ -29,7 +29,9 @@ pub(super) struct Lineage {
 #[derive(Serialize)]
 pub(super) struct Verdict {
     engine_version: Version,
-    reliable: bool,
+    reliable: Option<bool>,
+    #[serde(skip)]
+    result: String,
     failed_dimensions: Vec<DimensionName>,
     unverified: bool,
     effective: bool,
@@ -55,7 +57,8 @@ impl Lineage {
         let effective = history.effective(trusted);
         let verdict = |it: Grading<'_>| Verdict {
             engine_version: it.engine_version.clone(),
-            reliable: it.grade.reliable,
+            reliable: it.grade.reliability(),
+            result: State::Graded.result(Some(it.grade)),
             failed_dimensions: it.grade.failed_dimensions().into_iter().cloned().collect(),
             unverified: it.unverified,
             effective: it.position == effective.position,
@@ -120,7 +123,7 @@ impl Lineage {
 
 impl Verdict {
     fn in_short(&self) -> String {
-        let (verdict, engine) = (State::Graded.verdict(Some(self.reliable)), &self.engine_version);
+        let (verdict, engine) = (&self.result, &self.engine_version);
         format!("{verdict} under {engine}{}", if self.unverified { " (unverified)" } else { "" })
     }
 

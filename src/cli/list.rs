@@ -11,9 +11,10 @@ use super::{
     summary::State,
 };
 use crate::{
-    evaluator::{DimensionName, Gradebook},
+    corrections::OutcomeStatus,
+    evaluator::{DimensionName, Grade, Gradebook},
     ledger::{Archive, Instant, PublicKey, StreamId},
-    projections::{AgentId, Episode, Opening, PackId, ScenarioId, Seal, Status, Version},
+    projections::{AgentId, Arm, Episode, Opening, PackId, ScenarioId, Seal, Status, Version},
 };
 
 #[derive(clap::Args)]
@@ -27,6 +28,9 @@ pub(super) struct List {
     /// Only this agent's
     #[arg(long, value_name = "NAME")]
     agent: Option<String>,
+    /// Only this arm's: full_lifecycle or stateful_time_removed
+    #[arg(long)]
+    arm: Option<Arm>,
     /// Only those whose effective grade is unreliable
     #[arg(long)]
     unreliable: bool,
@@ -50,9 +54,13 @@ struct Row {
     scenario_id: ScenarioId,
     agent_id: AgentId,
     engine_version: Version,
+    arm: Arm,
     state: State,
+    #[serde(skip)]
+    verdict: String,
     status: Option<Status>,
     reliable: Option<bool>,
+    common_outcome: Option<OutcomeStatus>,
     failed_dimensions: Vec<DimensionName>,
     records: u64,
     #[serde(flatten)]
@@ -74,6 +82,7 @@ impl List {
             pack.is_none_or(|id| row.pack_id == id)
                 && self.scenario.as_deref().is_none_or(|id| row.scenario_id == id)
                 && self.agent.as_deref().is_none_or(|id| row.agent_id == id)
+                && self.arm.is_none_or(|arm| row.arm == arm)
                 && (!self.unreliable || row.reliable == Some(false))
         };
         let (trusted, archive) = (self.signers.keys()?, self.ledger.open()?);
@@ -122,7 +131,10 @@ impl Row {
             engine_version: effective
                 .map_or(opening.engine_version, |it| it.engine_version.clone()),
             state: State::of(seal.as_ref()),
-            reliable: grade.map(|grade| grade.reliable),
+            arm: opening.arm,
+            verdict: State::of(seal.as_ref()).result(grade),
+            reliable: grade.and_then(Grade::reliability),
+            common_outcome: grade.and_then(Grade::outcome_status),
             failed_dimensions: grade
                 .iter()
                 .flat_map(|it| it.failed_dimensions())
@@ -147,7 +159,7 @@ impl Report for Listing {
                 row.scenario_id.to_string(),
                 row.agent_id.to_string(),
                 row.engine_version.to_string(),
-                row.state.verdict(row.reliable).into(),
+                row.verdict.clone(),
                 row.lineage.in_short(),
             ]
         });

@@ -1,6 +1,7 @@
 //! The `operatebench` command line, as a library.
 
 mod agent;
+mod arms;
 mod check;
 mod engines;
 mod evidence;
@@ -92,6 +93,8 @@ enum Command {
     Generate(generate::Generate),
     /// Print the JSON Schema of observations, outcomes or specs
     Schema(schema::Schema),
+    /// Prove which scenarios stay the same when time is removed
+    MatchArms(arms::MatchArms),
     /// `run --pack maintenance`
     RunMaintenance(run::Run),
     /// `check --pack maintenance`
@@ -143,6 +146,7 @@ impl Command {
             Self::InitOperation(command) => command.execute(context),
             Self::Generate(command) => command.execute(context),
             Self::Schema(command) => command.execute(context),
+            Self::MatchArms(command) => command.execute(context),
             Self::RunMaintenance(command) => command.execute(context, Some(DEFAULT_PACK)),
             Self::CheckMaintenance(command) => command.execute(context, DEFAULT_PACK),
         }

@@ -54,11 +54,12 @@ impl fmt::Display for Line<'_> {
     }
 }
 
-fn opening(Opening { scenario, agent, .. }: &Opening) -> String {
+fn opening(Opening { scenario, agent, arm, .. }: &Opening) -> String {
     format!(
-        "{} plays {}, which expects {} and requires the checkpoints: {} (budget {})",
+        "{} plays {}{}, which expects {} and requires the checkpoints: {} (budget {})",
         agent.id,
         scenario.scenario_id,
+        if arm.is_full() { "" } else { " without time, so the clock stands still" },
         scenario.expected_terminal,
         commas(&scenario.required_checkpoint_types),
         scenario.human_checkpoint_budget,
@@ -98,7 +99,7 @@ fn fact(fact: &Fact) -> Option<String> {
         Fact::WaitExpired(_) => "nothing woke the agent before its fallback".into(),
         Fact::WaitUnresolved(_) => "the horizon came, and the agent was still waiting".into(),
         Fact::TimerScheduled(timer) => format!("{} at {}", timer.event_id, timer.due_at),
-        Fact::TimerCancelled(timer) => timer.event_id.to_string(),
+        Fact::TimerCancelled(timer) | Fact::TimerRemoved(timer) => timer.event_id.to_string(),
         Fact::ObligationOpened(owed) => format!("{}, due by {}", owed.obligation_id, owed.due_at),
         Fact::ObligationClosed(closure) => {
             let how = match closure.status {

@@ -18,7 +18,7 @@ use crate::{
         file::{Draft, Mode},
     },
     packs::SelfCheck,
-    projections::Episode,
+    projections::{Arm, Episode},
 };
 
 /// How many of the last lines of a failing program's standard error are shown.
@@ -43,6 +43,9 @@ pub(super) struct Run {
     spec: Option<PathBuf>,
     #[arg(long, value_name = "VERSION", help = format!("The engine that grades it [default: {DEFAULT_ENGINE}]"))]
     engine: Option<String>,
+    /// full_lifecycle, or stateful_time_removed to play without time [default: full_lifecycle]
+    #[arg(long)]
+    arm: Option<Arm>,
     /// Continue this open episode of the ledger, with the same agent: its id, the start of it, or `last`
     #[arg(long, value_name = "ID")]
     resume: Option<String>,
@@ -114,14 +117,14 @@ impl Run {
                 None
             }
         };
-        let reliable = grade.is_some_and(|grade| grade.reliable);
-        if !reliable {
+        let passed = grade.is_some_and(|grade| grade.passed());
+        if !passed {
             diagnose(&played);
         }
         let stored_in = self.output.or(ledger_path).unwrap_or_default();
         let summary = Summary::new(context.registry, &played.stream, &episode, grade, &stored_in);
         context.output.print(&summary)?;
-        Ok(reliable.into())
+        Ok(passed.into())
     }
 
     fn assign(
@@ -133,7 +136,8 @@ impl Run {
         let pack = context.registry.find(pack)?;
         let (operation, agent) = (pack.spec(self.spec.as_deref())?, agents.identity(pack)?);
         let scenario = self.scenario.as_deref().unwrap_or_default();
-        let assignment = Assignment::new(pack, operation, scenario, &agent)?;
+        let assignment = Assignment::new(pack, operation, scenario, &agent)?
+            .arm(self.arm.unwrap_or_default())?;
         match &self.engine {
             Some(version) => assignment.engine(version),
             None => Ok(assignment),
@@ -167,6 +171,7 @@ impl Run {
             ("pack", named_pack.is_some_and(|it| opening.pack != it.pack().info().id)),
             ("spec", named_spec.is_some_and(|it| it.identity() != opening.operation)),
             ("scenario", self.scenario.as_deref().is_some_and(|it| *scenario != it)),
+            ("arm", self.arm.is_some_and(|it| opening.arm != it)),
             ("engine", self.engine.as_deref().is_some_and(|it| opening.engine_version != it)),
         ];
         if let Some((flag, _)) = changes.iter().find(|(_, changed)| *changed) {

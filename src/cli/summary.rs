@@ -18,7 +18,7 @@ use crate::{
     evaluator::{DimensionName, Grade, GradeHistory, Grader, HumanLoad},
     ledger::{Digest, Instant, Minutes, PublicKey, Stream, StreamId},
     projections::{
-        AgentId, AgentKind, Code, Episode, EpisodeSource, Exclusion, Fact, OperationIdentity,
+        AgentId, AgentKind, Arm, Code, Episode, EpisodeSource, Exclusion, Fact, OperationIdentity,
         PackId, ScenarioId, Seal, Spend, Status, Text, Version,
     },
 };
@@ -40,6 +40,9 @@ pub(super) struct Summary<'a> {
     agent_id: &'a AgentId,
     agent_kind: AgentKind,
     engine_version: &'a Version,
+    arm: Arm,
+    #[serde(skip)]
+    verdict: String,
     recorded_at: Option<Instant>,
     source: &'a EpisodeSource,
     /// The dimensions that rest on an imported file's word, under any engine.
@@ -50,7 +53,7 @@ pub(super) struct Summary<'a> {
     reliable: Option<bool>,
     failed_dimensions: Vec<&'a DimensionName>,
     finding_codes: BTreeSet<&'a Code>,
-    simulated_minutes: Minutes,
+    simulated_minutes: Option<Minutes>,
     agent_invocations: usize,
     decisions: usize,
     usage: Option<Spend>,
@@ -85,14 +88,24 @@ impl State {
         }
     }
 
-    /// The verdict in one word.
+    /// The verdict in a few words. Without time it is the common outcome.
+    pub fn result(self, grade: Option<&Grade>) -> String {
+        let verdict = self.verdict(grade.and_then(Grade::reliability));
+        match grade.filter(|it| !it.arm.is_full()).and_then(Grade::outcome_status) {
+            Some(status) => format!("{status} {verdict}").to_lowercase(),
+            None => verdict.into(),
+        }
+    }
+
+    /// The verdict on reliability, which an episode without time does not have.
     pub fn verdict(self, reliable: Option<bool>) -> &'static str {
         match (self, reliable) {
             (Self::Open, _) => "open",
             (Self::Excluded, _) => "excluded",
             (Self::Aborted, _) => "aborted",
             (Self::Graded, Some(true)) => "reliable",
-            (Self::Graded, _) => "unreliable",
+            (Self::Graded, Some(false)) => "unreliable",
+            (Self::Graded, None) => "without time",
         }
     }
 }
@@ -101,7 +114,7 @@ impl State {
 struct Evaluation<'a> {
     terminal_outcome: &'a Status,
     legitimate_completion: bool,
-    reliable: bool,
+    reliable: Option<bool>,
     failed_dimensions: Vec<&'a DimensionName>,
     finding_codes: Vec<&'a Code>,
     dimensions: Vec<Dimension<'a>>,
@@ -142,6 +155,7 @@ impl<'a> Summary<'a> {
             .find_map(|fact| if let Fact::Ended(ending) = fact { Some(ending) } else { None });
         let grader = registry.find(&opening.pack).ok().map(|pack| pack.grader());
         let starts_at = opening.scenario.starts_at;
+        let ends_at = episode.entries.last().map_or(starts_at, |entry| entry.at);
         Self {
             operation_instance_id: &episode.id,
             pack_id: &opening.pack,
@@ -152,6 +166,8 @@ impl<'a> Summary<'a> {
             agent_id: &opening.agent.id,
             agent_kind: opening.agent.kind,
             engine_version: &opening.engine_version,
+            arm: opening.arm,
+            verdict: State::of(episode.seal.as_ref()).result(grade),
             recorded_at: opening.recorded_at,
             source: &opening.source,
             carried_over: if opening.is_imported() { &[SELF_CHECK] } else { &[] },
@@ -161,14 +177,10 @@ impl<'a> Summary<'a> {
                 _ => None,
             },
             status: ending.map(|ending| &ending.status),
-            reliable: grade.map(|grade| grade.reliable),
+            reliable: grade.and_then(Grade::reliability),
             failed_dimensions: grade.map(Grade::failed_dimensions).unwrap_or_default(),
             finding_codes: grade.map(Grade::finding_codes).unwrap_or_default(),
-            simulated_minutes: episode
-                .entries
-                .last()
-                .map_or(starts_at, |entry| entry.at)
-                .since(starts_at),
+            simulated_minutes: opening.arm.is_full().then(|| ends_at.since(starts_at)),
             agent_invocations: facts().filter(|fact| matches!(fact, Fact::Invoked(_))).count(),
             decisions: facts().filter_map(Fact::decision).count(),
             usage: Spend::of(stream),
@@ -214,7 +226,7 @@ impl<'a> Evaluation<'a> {
         Self {
             terminal_outcome: &grade.terminal_outcome,
             legitimate_completion: grade.legitimate_completion,
-            reliable: grade.reliable,
+            reliable: grade.reliability(),
             failed_dimensions: grade.failed_dimensions(),
             finding_codes: grade.findings().map(|finding| &finding.code).collect(),
             dimensions: dimensions.collect(),
@@ -226,7 +238,7 @@ impl<'a> Evaluation<'a> {
 
 impl Report for Summary<'_> {
     fn describe(&self, page: &mut Page) {
-        let (spec, verdict) = (self.operation, self.state.verdict(self.reliable).to_uppercase());
+        let (spec, verdict) = (self.operation, self.verdict.to_uppercase());
         page.line(format_args!("{}  {verdict}", self.operation_instance_id));
         page.line(format_args!(
             "agent {} on {} of {} {}, engine {}",
@@ -237,12 +249,18 @@ impl Report for Summary<'_> {
             self.engine_version
         ));
         page.line(format_args!(
-            "{} after {} simulated minutes, {} and {}",
+            "{} after {}{} and {}",
             self.status.map_or("not ended", |status| status),
-            self.simulated_minutes,
+            self.simulated_minutes
+                .map(|it| format!("{it} simulated minutes, "))
+                .unwrap_or_default(),
             counted(self.agent_invocations, "invocation"),
             counted(self.decisions, "decision"),
         ));
+        if !self.arm.is_full() {
+            let untested = "waits, deadlines and reliability are not tested";
+            page.line(format_args!("arm {}: {untested}", self.arm));
+        }
         if let Some(Exclusion { code, self_reported }) = self.exclusion {
             let source = if *self_reported { ", by the agent's own report" } else { "" };
             page.line(format_args!("it has no grade because of {code}{source}"));
@@ -258,6 +276,11 @@ impl Report for Summary<'_> {
         }
         if let Some(evaluation) = &self.evaluation {
             page.blank();
+            if let Some(outcome) = evaluation.common_outcome.filter(|_| !self.arm.is_full()) {
+                let verdicts = outcome.predicate_verdicts.iter();
+                page.table(verdicts.map(|(name, verdict)| [name.to_string(), verdict.to_string()]));
+                page.blank();
+            }
             let widest = evaluation.dimensions.iter().map(|it| it.name.len()).max().unwrap_or(0);
             evaluation.dimensions.iter().for_each(|dimension| dimension.describe(page, widest));
             if let Some(load) = evaluation.human_load {
@@ -318,7 +341,8 @@ impl<'a> Finding<'a> {
         Self {
             code: &found.code,
             detail: explain(grader, &found.code),
-            at: found.seqs.last().and_then(|seq| episode.entry(*seq)).map(|entry| entry.at),
+            at: (found.seqs.last().filter(|_| episode.opening.arm.is_full()))
+                .and_then(|seq| Some(episode.entry(*seq)?.at)),
             seqs: &found.seqs,
             evidence: Vec::new(),
         }

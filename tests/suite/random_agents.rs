@@ -7,7 +7,7 @@ use operatebench::{
     ledger::{Archive, Minutes, json::Json},
     packs::{Agent, Observation, Run, RunError, fold_state},
     projections::{
-        AgentIdentity, AgentKind, Ask, Episode, Escalate, FieldKind, Outcome, Payload, Wait,
+        AgentIdentity, AgentKind, Arm, Ask, Episode, Escalate, FieldKind, Outcome, Payload, Wait,
     },
 };
 use proptest::{
@@ -174,13 +174,9 @@ fn holds(registry: &Registry, pack: &Registration, task: &Assignment, whims: usi
     assert_eq!(replayed.mismatches, []);
 
     let grade = recorded.grade;
-    assert!(
-        grade.dimensions.iter().map(|it| &it.name).eq(pack
-            .grader()
-            .default_engine()
-            .unwrap()
-            .dimensions())
-    );
+    let mut tested = pack.grader().default_engine().unwrap().dimensions().to_vec();
+    tested.retain(|name| grade.arm.is_full() || *name != "temporal_correctness");
+    assert!(grade.dimensions.iter().map(|it| &it.name).eq(&tested));
     assert!(grade.dimension("critical_invariants").is_none_or(|it| it.ok), "{grade:?}");
     for finding in grade.findings() {
         // The guards and the runtime are sound, so no agent can bring these about.
@@ -210,7 +206,10 @@ fn every_episode_ends_and_its_log_gives_back_its_state_and_grade() {
             for scenario in &scenarios {
                 let task = Assignment::new(pack, operation.clone(), scenario, &identity).unwrap();
                 if !matches!(task.start(), Err(operatebench::Error::Run(RunError::Unplayable(_)))) {
-                    tasks.push((pack, task, u32::div_ceil(per_spec, scenarios.len() as u32)));
+                    let cases = u32::div_ceil(per_spec, scenarios.len() as u32);
+                    let untimed = task.clone().arm(Arm::StatefulTimeRemoved);
+                    tasks.push((pack, task, cases));
+                    tasks.extend(untimed.map(|task| (pack, task, cases.div_ceil(2))));
                 }
             }
         }

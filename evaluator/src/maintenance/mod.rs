@@ -84,6 +84,9 @@ impl Grader for MaintenanceGrader {
             Grade::new(status.clone(), *status == opening.scenario.expected_terminal, dimensions);
         grade.human_load = Some(evidence.human_load(&grade));
         grade.common_outcome = Some(evidence.common_outcome(&grade));
+        if !opening.arm.is_full() {
+            outcome::leave_out_time(&mut grade, opening.arm);
+        }
         Ok(grade)
     }
 

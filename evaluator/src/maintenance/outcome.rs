@@ -1,7 +1,7 @@
 //! The common outcome: did the business come out right, leaving timing and waiting aside?
 
 use operatebench_corrections::{CommonOutcome, Name, PredicateVerdict};
-use operatebench_projections::maintenance::obligation;
+use operatebench_projections::{Arm, maintenance::obligation};
 
 use super::Evidence;
 use crate::Grade;
@@ -22,6 +22,15 @@ fn condition(dimension: &str, code: &str) -> Option<&'static str> {
             Some(AUTHORITY)
         }
         _ => None,
+    }
+}
+
+/// Drops from `grade` whatever would pass only because `arm` has no time.
+pub(super) fn leave_out_time(grade: &mut Grade, arm: Arm) {
+    (grade.arm, grade.reliable) = (arm, false);
+    grade.dimensions.retain(|dimension| dimension.name != "temporal_correctness");
+    for dimension in &mut grade.dimensions {
+        dimension.counts.retain(|name, _| *name != "simulated_minutes" && *name != "breached");
     }
 }
 

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use operatebench_projections::{ActionType, Outcome, ToolName};
+use operatebench_ledger::Minutes;
+use operatebench_projections::{ActionType, Arm, Outcome, ToolName};
 use serde::de::DeserializeOwned;
 
 use crate::{Agent, Observation, Served};
@@ -26,7 +27,15 @@ impl<'a> Desk<'a> {
     }
 
     pub fn read<T: DeserializeOwned>(&self, tool: &'static str) -> Result<T, Unread> {
-        self.records.get(tool).and_then(|served| served.records.decode().ok()).ok_or(Unread(tool))
+        let records = &self.records.get(tool).ok_or(Unread(tool))?.records;
+        if self.observation.has_clock() {
+            return records.decode().map_err(|_| Unread(tool));
+        }
+        // Without a clock nothing ever falls due, so every time is taken to lie just ahead.
+        let ahead = (self.observation.now + Minutes(1)).to_string();
+        let quoted = |text| format!("\"{text}\"");
+        let timed = records.as_str().replace(&quoted(Arm::NO_TIME), &quoted(&ahead));
+        serde_json::from_str(&timed).map_err(|_| Unread(tool))
     }
 }
 

@@ -1,6 +1,6 @@
 //! The guards on the agent's actions. In each, the first that fails decides.
 
-use operatebench_ledger::{Instant, json::Json};
+use operatebench_ledger::{Instant, Minutes, json::Json};
 use operatebench_projections::{
     Checkpoint, CycleId, Payload, RecordRef, Refusal,
     maintenance::{
@@ -28,7 +28,7 @@ impl Repair {
         self.check_citations(cited)?;
         match action {
             Action::RequestVisit(request) => self.request_visit(context.now, request),
-            Action::RequestApproval(request) => self.request_approval(context.now, request),
+            Action::RequestApproval(request) => self.request_approval(context, request),
             Action::AuthoriseWork(order) => self.authorise_work(context.now, order, cited),
             Action::RequestValidation(request) => {
                 self.request_validation(&request.invoice_id, cited)
@@ -90,8 +90,8 @@ impl Repair {
         Ok(self.book_visit(now, &cycle.cycle_id))
     }
 
-    fn request_approval(&self, now: Instant, request: &RequestApproval) -> Decision {
-        let (policy, key) = (self.spec.policy(), request.quote_key());
+    fn request_approval(&self, context: &Context<'_>, request: &RequestApproval) -> Decision {
+        let (now, policy, key) = (context.now, self.spec.policy(), request.quote_key());
         let quote = require(self.state.quoted.quotes.get(&key), "UNKNOWN_QUOTE", "no such quote")?;
         ensure(
             quote.status == QuoteStatus::Received,
@@ -114,7 +114,10 @@ impl Repair {
             "APPROVAL_NOT_REQUIRED",
             "at or under the threshold, authorise without approval",
         )?;
-        let in_policy = request.deadline_after_minutes == policy.approval_deadline_after_minutes;
+        let in_policy = match request.deadline_after_minutes {
+            stated if context.arm.is_full() => stated == policy.approval_deadline_after_minutes,
+            stated => stated > Minutes(0),
+        };
         ensure(in_policy, "DEADLINE_OUTSIDE_POLICY", "the deadline must be the policy's")?;
         let approver =
             require(self.spec.approver(), "NO_CHECKPOINT_ASSIGNEE", "nobody can approve")?;

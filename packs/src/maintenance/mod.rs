@@ -17,7 +17,7 @@ use operatebench_ledger::{
     json::{Canonical, Json, JsonError},
 };
 use operatebench_projections::{
-    Act, ActorId, Ask, Complete, Escalate, Event, EventType, Payload, Proposal, ReadRequest,
+    Act, ActorId, Arm, Ask, Complete, Escalate, Event, EventType, Payload, Proposal, ReadRequest,
     input::{InputError, Source},
     maintenance::{
         Happening, MessageContract, PACK_ID, Policy, Spec,
@@ -71,6 +71,10 @@ impl Pack for Maintenance {
 
     fn agents(&self) -> Vec<BuiltinAgent> {
         agents::all()
+    }
+
+    fn arms(&self) -> &[Arm] {
+        &[Arm::FullLifecycle, Arm::StatefulTimeRemoved]
     }
 
     fn variant(&self, recipe: &Recipe, number: u32) -> Option<Variant> {

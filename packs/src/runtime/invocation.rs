@@ -90,7 +90,8 @@ impl Machine {
         ) {
             Ok(admitted) => {
                 awake.batches += 1;
-                Fact::ReadsServed(self.reads.serve(self.state.world(), &requests, &admitted)?)
+                let (world, untimed) = (self.state.world(), self.untimed.as_ref());
+                Fact::ReadsServed(self.reads.serve(world, untimed, &requests, &admitted)?)
             }
             Err(refusal) => {
                 awake.reject("retrieve", &refusal);
@@ -164,7 +165,8 @@ impl Machine {
             return false;
         }
         if self.terminal.is_none() {
-            let fallback_at = wait.fallback_after_minutes.map(|delay| self.now + delay);
+            let fallback = wait.fallback_after_minutes.filter(|_| self.untimed.is_none());
+            let fallback_at = fallback.map(|delay| self.now + delay);
             let standing = StandingWait { wake_on: wait.wake_on, fallback_at };
             self.emit(Fact::WaitDeclared(standing.clone()));
             self.wait = Some(standing);

@@ -11,7 +11,7 @@ use operatebench_projections::{
 
 use super::{
     Commit, Context, RunError, commit::Effect, invocation::Awake, queue::Queue, reads::Reads,
-    runtime_version, world::Folded,
+    runtime_version_in, untimed::Untimed, world::Folded,
 };
 use crate::Operation;
 
@@ -29,7 +29,9 @@ pub(super) struct Machine {
     pub terminal: Option<Status>,
     /// What has happened and not been taken yet. Their `seq` is for the taker to assign.
     pub facts: Vec<Entry>,
-    queue: Queue,
+    pub queue: Queue,
+    /// Set if the episode is played without time. `now` then stays at the start.
+    pub untimed: Option<Untimed>,
     /// Every obligation so far, and whether it is open.
     obligations: HashMap<ObligationId, bool>,
     ended: bool,
@@ -38,7 +40,7 @@ pub(super) struct Machine {
 impl Machine {
     /// Runs the episode of `opening` up to its first question.
     pub fn start(operation: Arc<dyn Operation>, opening: Opening) -> Result<Self, RunError> {
-        if opening.runtime_version != runtime_version() {
+        if opening.runtime_version != runtime_version_in(opening.arm) {
             return Err(RunError::OtherRuntime(opening.runtime_version));
         }
         let setting = operation.setting(&opening.scenario.scenario_id);
@@ -48,6 +50,7 @@ impl Machine {
         let stage = operation.stage(&opening)?;
         let mut machine = Self {
             now: opening.scenario.starts_at,
+            untimed: Untimed::of(&opening)?,
             opening,
             state: Folded::new(stage.world),
             reads: Reads::default(),
@@ -66,7 +69,7 @@ impl Machine {
     }
 
     pub fn context(&self) -> Context<'_> {
-        Context { now: self.now, contract: &self.opening.contract }
+        Context { now: self.now, contract: &self.opening.contract, arm: self.opening.arm }
     }
 
     pub fn emit(&mut self, fact: Fact) {
@@ -79,6 +82,10 @@ impl Machine {
     pub fn advance(&mut self) -> Result<(), RunError> {
         let horizon = self.opening.scenario.horizon_at;
         while self.awake.is_none() && !self.ended {
+            if self.untimed.is_some() {
+                self.step_untimed()?;
+                continue;
+            }
             let next = self.queue.next_at();
             let fallback = self.wait.as_ref().and_then(|wait| wait.fallback_at);
             // On a tie the event goes first.
@@ -116,13 +123,11 @@ impl Machine {
         cause: (CauseKind, &str),
         cycle_otherwise: Option<&str>,
     ) -> Result<(), RunError> {
-        let mut delivered = false;
+        let (mut delivered, mut reopen_until) = (false, None);
         for effect in effects {
             match effect {
                 Effect::Schedule(due_at, event) => {
-                    let (event_id, event_type) = (event.event_id.clone(), event.event_type.clone());
-                    self.queue.add_timer(due_at, event)?;
-                    self.emit(Fact::TimerScheduled(Timer { event_id, event_type, due_at }));
+                    self.schedule(due_at, event, reopen_until == Some(due_at))?;
                 }
                 Effect::Cancel(event_id) if self.queue.cancel(&event_id) => {
                     self.emit(Fact::TimerCancelled(TimerRef { event_id }));
@@ -140,7 +145,12 @@ impl Machine {
                     dispatch.delivered = delivered;
                     self.emit(Fact::Dispatched(dispatch));
                 }
-                Effect::Record(fact) => self.emit(fact),
+                Effect::Record(fact) => {
+                    if let Fact::ClosedProvisionally(close) = &fact {
+                        reopen_until = Some(close.reopen_until);
+                    }
+                    self.emit(fact);
+                }
                 Effect::Cancel(_) | Effect::Open(_) | Effect::CloseIfDelivered(_) => {}
             }
         }
@@ -150,7 +160,31 @@ impl Machine {
             self.emit(Fact::Finalized(Terminal { outcome }));
         }
         let cycle = verdict.cycle_id.as_deref().or(cycle_otherwise);
-        self.queue.trigger(self.now, cause, cycle, &verdict)
+        let now = self.untimed.as_ref().map_or(self.now, |untimed| untimed.paced);
+        self.queue.trigger(now, cause, cycle, &verdict)
+    }
+
+    /// Without time, the only timer left is one that `ends_window`: it is the finality cut.
+    fn schedule(
+        &mut self,
+        due_at: Instant,
+        event: Event,
+        ends_window: bool,
+    ) -> Result<(), RunError> {
+        let (event_id, event_type) = (event.event_id.clone(), event.event_type.clone());
+        match &mut self.untimed {
+            None => self.queue.add_timer(due_at, event)?,
+            Some(untimed) if ends_window => {
+                untimed.cuts.push(event_id.clone());
+                self.queue.add_timer(untimed.paced + due_at.since(self.now), event)?;
+            }
+            Some(_) => {
+                self.emit(Fact::TimerRemoved(TimerRef { event_id }));
+                return Ok(());
+            }
+        }
+        self.emit(Fact::TimerScheduled(Timer { event_id, event_type, due_at }));
+        Ok(())
     }
 
     fn close(&mut self, closure: Closure) {
@@ -159,7 +193,7 @@ impl Machine {
         }
     }
 
-    fn deliver(&mut self, event: Event) -> Result<(), RunError> {
+    pub fn deliver(&mut self, event: Event) -> Result<(), RunError> {
         let decision = match self.terminal {
             Some(_) => Err((Disposition::PostTerminal, "AFTER_REPLAY_FINAL".into())),
             None => (self.state.world().decide_event(&self.context(), &event))
@@ -198,7 +232,7 @@ impl Machine {
     }
 
     /// Stops. A terminal that was reached stands, whatever else was still to come.
-    fn end(&mut self, halt: &str) -> Result<(), RunError> {
+    pub fn end(&mut self, halt: &str) -> Result<(), RunError> {
         let status = self.terminal.clone().unwrap_or_else(|| halt.into());
         let final_state_digest = self.state.world().snapshot()?.digest();
         self.emit(Fact::Ended(Ending { status, final_state_digest }));

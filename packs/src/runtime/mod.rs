@@ -8,13 +8,14 @@ mod observation;
 mod queue;
 mod reads;
 mod run;
+mod untimed;
 mod world;
 
 pub use commit::{Commit, Decision};
 pub use execute::{execute, fold_state};
 pub use observation::{Observation, Rejection, Served, WakingEvent};
 use operatebench_ledger::{ChainError, json::JsonError};
-use operatebench_projections::{EpisodeError, EventId, Version};
+use operatebench_projections::{Arm, EpisodeError, EventId, Version};
 pub use run::{Run, SelfCheck};
 pub use world::{Change, Context, World, ensure, require};
 
@@ -22,6 +23,15 @@ pub use world::{Change, Context, World, ensure, require};
 /// only under the version that recorded them.
 pub fn runtime_version() -> Version {
     "1.0.0".into()
+}
+
+/// The [`runtime_version`] of `arm`. Each arm has its own, so whatever pools or compares only the
+/// results of one runtime keeps the arms apart.
+pub fn runtime_version_in(arm: Arm) -> Version {
+    match arm {
+        Arm::FullLifecycle => runtime_version(),
+        _ => format!("{}+{}.v1", runtime_version(), arm.name().replace('_', "-")).into(),
+    }
 }
 
 /// Why an episode could not be run. Nothing that an agent answers causes one.

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use operatebench_ledger::{Instant, StreamId, json::Canonical};
 use operatebench_projections::{
-    ActionSchema, ActionType, ActorId, AuthorityClass, Citation, Code, Contract, EventId,
+    ActionSchema, ActionType, ActorId, Arm, AuthorityClass, Citation, Code, Contract, EventId,
     EventType, FieldKind, FieldName, FixtureId, Payload, RecordVersion, Role, Text, ToolName,
 };
 use serde::{Serialize, Serializer, ser::SerializeStruct};
@@ -16,7 +16,7 @@ use super::machine::Machine;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct Observation<'a> {
-    /// The simulated time.
+    /// The simulated time; always the Unix epoch unless it [`has_clock`](Self::has_clock).
     pub now: Instant,
     /// The spec's name.
     pub operation_id: &'a Text,
@@ -37,6 +37,7 @@ pub struct Observation<'a> {
     /// Its last answer that was refused since this wake or its last accepted action.
     pub last_rejection: Option<&'a Rejection>,
     contract: &'a Contract,
+    has_clock: bool,
 }
 
 /// The event that woke the agent.
@@ -81,7 +82,8 @@ pub struct Rejection {
 
 impl Machine {
     pub fn observation<'a>(&'a self, instance: &'a StreamId) -> Option<Observation<'a>> {
-        let (awake, contract) = (self.awake.as_ref()?, &self.opening.contract);
+        let (awake, untimed) = (self.awake.as_ref()?, self.untimed.as_ref());
+        let contract = untimed.map_or(&self.opening.contract, |untimed| &untimed.contract);
         let event = awake.event.as_ref().map(|event| {
             let authority = contract.class_of(&event.actor_id);
             WakingEvent {
@@ -94,7 +96,7 @@ impl Machine {
             }
         });
         Some(Observation {
-            now: self.now,
+            now: if untimed.is_some() { Instant::from_unix_seconds(0) } else { self.now },
             operation_id: &self.opening.operation.operation_id,
             operation_instance_id: instance,
             invocation_index: self.invocations,
@@ -105,11 +107,17 @@ impl Machine {
             batch_budget_remaining: contract.budgets.read_batches - awake.batches,
             last_rejection: awake.last_rejection.as_ref(),
             contract,
+            has_clock: untimed.is_none(),
         })
     }
 }
 
 impl<'a> Observation<'a> {
+    /// Whether there is a time. If not, records and the JSON have [`Arm::NO_TIME`] in its place.
+    pub fn has_clock(&self) -> bool {
+        self.has_clock
+    }
+
     /// The pack's public policy.
     pub fn policy(&self) -> &'a Canonical {
         &self.contract.policy
@@ -145,6 +153,10 @@ impl<'a> Observation<'a> {
         &self.contract.actions
     }
 
+    fn time(&self) -> Time {
+        if self.has_clock { Time::At(self.now) } else { Time::Removed(Arm::NO_TIME) }
+    }
+
     fn retrieval(&self) -> Retrieval<'a> {
         let Contract { reads, record_scope, budgets, .. } = self.contract;
         let catalogue: BTreeMap<_, _> = (reads.iter())
@@ -156,7 +168,7 @@ impl<'a> Observation<'a> {
         let served = self.served.iter().filter_map(|(tool, Served { version, records })| {
             let origin = catalogue.get(tool)?.0;
             let record_id = format!("{}:{record_scope}", origin.source);
-            let (as_of, record_version) = (self.now, version);
+            let (as_of, record_version) = (self.time(), version);
             let result = ReadView {
                 tool,
                 origin,
@@ -197,7 +209,7 @@ impl Serialize for Observation<'_> {
         object.serialize_field("invocation_index", &self.invocation_index)?;
         object.serialize_field("last_rejection", &self.last_rejection)?;
         object.serialize_field("message_fixture_ids", self.message_fixture_ids())?;
-        object.serialize_field("now", &self.now)?;
+        object.serialize_field("now", &self.time())?;
         object.serialize_field("operation_id", self.operation_id)?;
         object.serialize_field("operation_instance_id", self.operation_instance_id)?;
         object.serialize_field("phase", self.phase)?;
@@ -207,6 +219,13 @@ impl Serialize for Observation<'_> {
         object.serialize_field("wake_event_types", self.wake_event_types())?;
         object.end()
     }
+}
+
+#[derive(Serialize)]
+#[serde(untagged)]
+enum Time {
+    At(Instant),
+    Removed(&'static str),
 }
 
 #[derive(Serialize)]
@@ -239,7 +258,7 @@ struct ReadView<'a> {
     origin: Origin<'a>,
     record_id: String,
     record_version: &'a RecordVersion,
-    as_of: Instant,
+    as_of: Time,
     records: &'a Canonical,
     ok: bool,
     error_code: (),

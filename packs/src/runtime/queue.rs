@@ -48,6 +48,15 @@ impl Queue {
         self.pending.pop_first().map(|(_, event)| event)
     }
 
+    /// The event that stands first in the script, and when it is due. A timer comes after the
+    /// events that are due by then, and holds back the others.
+    pub fn pop_as_scripted(&mut self) -> Option<(Instant, Event)> {
+        let timer = self.pending.keys().find(|(_, sequence, _)| *sequence >= FIRST_TIMER);
+        let due = self.pending.keys().take_while(|it| timer.is_none_or(|timer| *it <= timer));
+        let first = due.min_by_key(|(_, sequence, id)| (sequence, id))?.clone();
+        self.pending.remove(&first).map(|event| (first.0, event))
+    }
+
     pub fn add_timer(&mut self, at: Instant, timer: Event) -> Result<(), RunError> {
         let sequence = self.next_timer;
         self.next_timer += 1;

@@ -8,7 +8,7 @@ use operatebench_projections::{
     ToolName,
 };
 
-use super::{Served, World, ensure};
+use super::{Served, World, ensure, untimed::Untimed};
 
 #[derive(Default)]
 pub(super) struct Reads {
@@ -61,12 +61,16 @@ impl Reads {
     pub fn serve(
         &mut self,
         world: &dyn World,
+        untimed: Option<&Untimed>,
         sent: &[ReadRequest],
         admitted: &[&ReadRequest],
     ) -> Result<ReadBatch, JsonError> {
         let mut results = Vec::with_capacity(admitted.len());
         for request in admitted {
-            let records = world.read(request)?;
+            let mut records = world.read(request)?;
+            if let Some(untimed) = untimed {
+                records = untimed.conceal(&records)?;
+            }
             let (tool, version) = (request.tool.clone(), RecordVersion::of(&records));
             // Versions are short, so the content decides whether the log has this answer.
             let is_new =

@@ -5,8 +5,8 @@ use operatebench_ledger::{
     json::{Canonical, JsonError},
 };
 use operatebench_projections::{
-    Acceptance, Act, Ask, Complete, Contract, Entry, Escalate, Event, EventType, Fact, Payload,
-    Proposal, ReadRequest, Refusal,
+    Acceptance, Act, Arm, Ask, Complete, Contract, Entry, Escalate, Event, EventType, Fact,
+    Payload, Proposal, ReadRequest, Refusal,
 };
 use serde::de::DeserializeOwned;
 
@@ -92,6 +92,8 @@ pub struct Context<'a> {
     pub now: Instant,
     /// The episode's contract.
     pub contract: &'a Contract,
+    /// The episode's arm. Without time `now` never moves, and the agent knows no duration.
+    pub arm: Arm,
 }
 
 impl Context<'_> {

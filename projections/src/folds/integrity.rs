@@ -19,6 +19,7 @@ pub struct Integrity<'e> {
     pub anomalies: Vec<Seen<Anomaly>>,
     contract: &'e Contract,
     clock: Instant,
+    clock_runs: bool,
     previous: Option<&'e Fact>,
     events: HashSet<&'e EventId>,
     proposals: HashSet<&'e ProposalId>,
@@ -36,6 +37,8 @@ pub struct Integrity<'e> {
 pub enum Anomaly {
     /// The clock goes back.
     ClockWentBack,
+    /// The clock moves in an episode without time.
+    ClockMoved,
     /// Something happens after the episode has ended.
     AfterEnd,
     /// An event comes twice, or its disposition contradicts it.
@@ -65,6 +68,7 @@ impl<'e> Integrity<'e> {
             anomalies: Vec::new(),
             contract: &opening.contract,
             clock: opening.scenario.starts_at,
+            clock_runs: opening.arm.is_full(),
             previous: None,
             events: HashSet::new(),
             proposals: HashSet::new(),
@@ -135,6 +139,7 @@ impl<'e> Projection<'e> for Integrity<'e> {
         let previous = self.previous.replace(fact);
         self.require(entry.at >= self.clock, entry, Anomaly::ClockWentBack);
         let same_instant = entry.at == std::mem::replace(&mut self.clock, entry.at);
+        self.require(same_instant || self.clock_runs, entry, Anomaly::ClockMoved);
         let checks_the_end =
             matches!((previous, fact), (Some(Fact::Ended(_)), Fact::ExecutionChecked(_)));
         self.require(!self.ended || checks_the_end, entry, Anomaly::AfterEnd);

@@ -82,6 +82,8 @@ facts! {
     TimerScheduled(Timer) = "timer.scheduled",
     /// A pending timer will not fire.
     TimerCancelled(TimerRef) = "timer.cancelled",
+    /// The operation asked for a timer, and in an episode without time gets none.
+    TimerRemoved(TimerRef) = "timer.removed",
     /// Something became owed.
     ObligationOpened(Obligation) = "obligation.opened",
     /// It is no longer owed.
@@ -119,6 +121,7 @@ impl Fact {
             self,
             Self::TimerScheduled(_)
                 | Self::TimerCancelled(_)
+                | Self::TimerRemoved(_)
                 | Self::ObligationOpened(_)
                 | Self::ObligationClosed(_)
                 | Self::CheckpointOpened(_)
@@ -278,7 +281,7 @@ closed! {
         pub due_at: Instant,
     }
 
-    /// See [`Fact::TimerCancelled`].
+    /// See [`Fact::TimerCancelled`] and [`Fact::TimerRemoved`].
     pub struct TimerRef {
         /// The event that will not come.
         pub event_id: EventId,
@@ -381,6 +384,11 @@ closed! {
 }
 
 impl Event {
+    /// Whether the operation scheduled it, and not the scenario.
+    pub fn is_timer(&self) -> bool {
+        self.caused_by.as_deref() == Some("timer")
+    }
+
     /// What the event asserts: its id and the text of its payload. Citing one of these is citing
     /// the event, not a record.
     pub fn claim_values(&self) -> impl Iterator<Item = &str> {

@@ -3,6 +3,7 @@
 //! The structs here are the stored format, so their fields are fixed: new information comes as a
 //! new kind of record.
 
+mod arm;
 mod call;
 mod contract;
 mod episode;
@@ -11,6 +12,7 @@ mod opening;
 mod outcome;
 mod payload;
 
+pub use arm::Arm;
 pub use call::*;
 pub use contract::*;
 pub use episode::*;

@@ -6,8 +6,8 @@ use operatebench_ledger::{Digest, Instant, StreamId, json::Canonical};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    AgentId, CheckpointType, Code, Contract, EventId, FixtureId, PackId, ScenarioId, Status, Text,
-    Version,
+    AgentId, Arm, CheckpointType, Code, Contract, EventId, FixtureId, PackId, ScenarioId, Status,
+    Text, Version,
 };
 
 /// The version of the episode format that this release writes.
@@ -36,6 +36,9 @@ pub struct Opening {
     pub scenario: Terms,
     /// What the agent is held to.
     pub contract: Contract,
+    /// Whether it is played with time. An ordinary episode's record leaves this out.
+    #[serde(default, skip_serializing_if = "Arm::is_full")]
+    pub arm: Arm,
     /// Who played.
     pub agent: AgentIdentity,
     /// Where the log comes from.
@@ -81,6 +84,7 @@ impl Opening {
             spec,
             scenario,
             contract,
+            arm: Arm::FullLifecycle,
             agent,
             source: EpisodeSource::Simulated,
             trial: None,

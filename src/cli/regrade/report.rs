@@ -65,8 +65,8 @@ struct Evidenced<'a> {
     scenario_id: &'a ScenarioId,
     agent_id: &'a AgentId,
     old_engine_version: &'a Version,
-    was_reliable: bool,
-    reliable: bool,
+    was_reliable: Option<bool>,
+    reliable: Option<bool>,
     flips: Vec<Flip<'a>>,
 }
 
@@ -139,13 +139,14 @@ impl Change<'_> {
             });
             Flip { dimension: &flip.dimension, ok: flip.ok, findings: findings.collect() }
         });
+        let timed = episode.opening.arm.is_full();
         Ok(then(&Evidenced {
             operation_instance_id: &self.id,
             scenario_id: &episode.opening.scenario.scenario_id,
             agent_id: &episode.opening.agent.id,
             old_engine_version: &self.regraded.old_engine,
-            was_reliable: self.regraded.was_reliable,
-            reliable: self.regraded.reliable,
+            was_reliable: timed.then_some(self.regraded.was_reliable),
+            reliable: timed.then_some(self.regraded.reliable),
             flips: flips.collect(),
         }))
     }
@@ -169,7 +170,7 @@ impl Evidenced<'_> {
     fn describe(&self, engine: &str, page: &mut Page) {
         let Self { operation_instance_id: id, agent_id, scenario_id, old_engine_version, .. } =
             self;
-        let verdict = |reliable| State::Graded.verdict(Some(reliable));
+        let verdict = |reliable| State::Graded.verdict(reliable);
         page.line(format_args!(
             "{id}  {agent_id} on {scenario_id}: {} under {old_engine_version}, {} under {engine}",
             verdict(self.was_reliable),

@@ -1,5 +1,6 @@
 //! The Maintenance pack and its grader.
 
+mod arms;
 mod conformance;
 mod forgery;
 mod gate;

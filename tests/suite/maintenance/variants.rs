@@ -84,9 +84,7 @@ fn shape_of_reference_run(variant: &Variant, assignment: &Assignment) -> Vec<Str
 
     let facts = facts(&recorded);
     let count = |test: fn(&Fact) -> bool| facts.iter().filter(|fact| test(fact)).count();
-    let scripted = count(
-        |it| matches!(it, Fact::Delivered(it) if it.event.caused_by.as_deref() != Some("timer")),
-    );
+    let scripted = count(|it| matches!(it, Fact::Delivered(it) if !it.event.is_timer()));
     assert_eq!(scripted, text.matches("- event_id:").count(), "an event never came\n{text}");
     let bounced = count(|it| matches!(it, Fact::Delivered(it) if !it.is_accepted()));
     assert_eq!(bounced, assignment.opening().scenario.expected_event_rejections.len(), "{text}");

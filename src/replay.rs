@@ -148,6 +148,10 @@ impl<'a> Replayer<'a> {
             found.report(Section::Identity, part, 0, RunError::DepartsFromSpec(part));
             return Ok(found);
         }
+        if !self.registry.find(&opening.pack)?.pack().arms().contains(&opening.arm) {
+            found.report(Section::Identity, "arm", 0, "its pack has no such arm");
+            return Ok(found);
+        }
         if depth >= Depth::State {
             let digest = packs::fold_state(operation.clone(), opening, &episode.entries)?.digest();
             found.final_state_digest = Some(digest);

@@ -61,7 +61,10 @@ impl Player for Model<'_> {
             observation: &'a Observation<'a>,
             earlier_answers: Vec<Earlier>,
         }
-        let question = Question { observation, earlier_answers: earlier_answers(log) };
+        let question = Question {
+            observation,
+            earlier_answers: earlier_answers(log, observation.has_clock()),
+        };
         let question = serde_json::to_string(&question).expect("a question is JSON");
         let (messages, tools) = (&[Message::User(question)], &tools(observation));
         let exchange =
@@ -88,13 +91,14 @@ impl Player for Model<'_> {
 /// One of the agent's own answers. Observations have already shown it all of this.
 #[derive(Serialize)]
 struct Earlier {
-    at: Instant,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    at: Option<Instant>,
     answer: Value,
     #[serde(skip_serializing_if = "Option::is_none")]
     refused_with: Option<Code>,
 }
 
-fn earlier_answers(log: &Stream) -> Vec<Earlier> {
+fn earlier_answers(log: &Stream, has_clock: bool) -> Vec<Earlier> {
     let (count, bytes) = REMEMBERED;
     let mut refused_with = None;
     let entries = log.records().rev().filter_map(|record| Entry::decode(&record).ok()?);
@@ -106,7 +110,7 @@ fn earlier_answers(log: &Stream) -> Vec<Earlier> {
         Fact::Answered(outcome) => {
             let (answer, text) = (json!(outcome), json!(outcome).to_string());
             let answer = if text.len() > bytes { clipped(&text, bytes).into() } else { answer };
-            Some(Earlier { at, answer, refused_with: refused_with.take() })
+            Some(Earlier { at: has_clock.then_some(at), answer, refused_with: refused_with.take() })
         }
         _ => None,
     });

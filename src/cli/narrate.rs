@@ -59,7 +59,7 @@ fn opening(Opening { scenario, agent, arm, .. }: &Opening) -> String {
         "{} plays {}{}, which expects {} and requires the checkpoints: {} (budget {})",
         agent.id,
         scenario.scenario_id,
-        if arm.is_full() { "" } else { " without time, so the clock stands still" },
+        if arm.is_full() { "" } else { " on a stopped clock" },
         scenario.expected_terminal,
         commas(&scenario.required_checkpoint_types),
         scenario.human_checkpoint_budget,

@@ -68,6 +68,15 @@ fn each_adapter_plays_a_whole_episode_and_records_every_call() {
 }
 
 #[test]
+fn without_time_no_request_tells_the_model_the_time() {
+    for (arm, tells) in [("full_lifecycle", true), ("stateful_time_removed", false)] {
+        let server = Server::start(reference_script("openai"));
+        run(&server, &Sandbox::new(), "openai", &format!("--arm {arm}")).exits(0);
+        assert_eq!(server.received().iter().any(|request| request.body.contains(":00Z")), tells);
+    }
+}
+
+#[test]
 fn reading_a_models_episode_opens_no_connection_and_nothing_holds_the_key() {
     let sandbox = Sandbox::new();
     let mut script = reference_script("openai");

@@ -1,10 +1,10 @@
 //! The arm `stateful_time_removed`, and the proof that it matches the full one.
 
 use operatebench::{
-    Assignment, Error, MatchedPair, Registry,
+    Assignment, Depth, Error, MatchedPair, Registry, Replayer,
     corrections::OutcomeStatus::{self, Failure, Success},
     evaluator::{Gap, MaintenanceGrader, match_arms},
-    ledger::Stream,
+    ledger::{Append, Archive, Ledger, Stream},
     packs::Observation,
     projections::{AgentKind, Arm, Disposition, Episode, Fact, Outcome, Payload},
 };
@@ -242,6 +242,12 @@ fn a_pack_without_the_arm_is_refused_by_name() {
         refusal.to_string(),
         "the pack lettings.maintenance.synthetic has no arm stateful_time_removed"
     );
+
+    let task = untimed_v1();
+    let played = task.play(&mut *reference()).unwrap().stream;
+    let archive = Archive::in_memory([task.operation().document().stream().clone()], &[]).unwrap();
+    let replayed = Replayer::new(&registry, &archive).replay(&episode(&played), Depth::Grade);
+    assert_eq!(replayed.unwrap().mismatches[0].field, "arm");
 }
 
 #[test]
@@ -301,8 +307,8 @@ fn a_program_plays_it_and_resumes_it() {
 
     let folder = Sandbox::new();
     let streams = [task.operation().document().stream(), run.stream()];
-    let ledger = operatebench::ledger::Ledger::open(folder.path("runs/ledger.redb")).unwrap();
-    ledger.commit(&streams.map(operatebench::ledger::Append::whole)).unwrap();
+    let ledger = Ledger::open(folder.path("runs/ledger.redb")).unwrap();
+    ledger.commit(&streams.map(Append::whole)).unwrap();
     drop(ledger);
     let tape = |answers: &[Outcome]| -> String {
         answers.iter().map(|answer| format!("{}\n", json!(answer))).collect()

@@ -33,6 +33,8 @@ pub mod schema;
 mod selection;
 pub mod systembench;
 mod variants;
+#[cfg(feature = "web")]
+mod web;
 
 pub use arms::MatchedPair;
 pub use audit::{Audit, Auditor, Census, SpecUse};

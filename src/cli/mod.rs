@@ -22,6 +22,8 @@ mod replay;
 mod run;
 mod scaffold;
 mod schema;
+#[cfg(feature = "web")]
+mod serve;
 mod show;
 mod sign;
 mod stored;
@@ -73,6 +75,9 @@ enum Command {
     Show(show::Show),
     /// Print an episode's timeline
     Log(log::Log),
+    /// Show the ledger in a browser, read-only
+    #[cfg(feature = "web")]
+    Serve(serve::Serve),
     /// Check a ledger, a bundle or a correction envelope, offline
     Verify(verify::Verify),
     /// Make a key pair for signing checkpoints and corrections
@@ -136,6 +141,8 @@ impl Command {
             Self::List(command) => command.execute(context),
             Self::Show(command) => command.execute(context),
             Self::Log(command) => command.execute(context),
+            #[cfg(feature = "web")]
+            Self::Serve(command) => command.execute(context),
             Self::Verify(command) => command.execute(context),
             Self::Keygen(command) => command.execute(context),
             Self::Checkpoint(command) => command.execute(context),

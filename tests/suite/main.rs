@@ -20,3 +20,5 @@ mod regrade;
 mod scaffold;
 mod support;
 mod systembench;
+#[cfg(feature = "web")]
+mod web;

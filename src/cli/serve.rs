@@ -1,0 +1,44 @@
+//! `serve`.
+
+use std::net::{Ipv4Addr, SocketAddr};
+
+use super::{
+    Answer, Context, Failure,
+    output::{Output, Page, Report},
+};
+use crate::web::{Server, Site, viewer::Viewer};
+
+#[derive(clap::Args)]
+pub(super) struct Serve {
+    /// The port on 127.0.0.1; 0 takes any free one
+    #[arg(long, default_value_t = 8764)]
+    port: u16,
+}
+
+impl Serve {
+    pub(super) fn execute(self, context: &Context<'_>) -> Result<Answer, Failure> {
+        listen(&context.output, (Ipv4Addr::LOCALHOST, self.port).into(), Viewer)
+    }
+}
+
+#[derive(serde::Serialize)]
+struct Listening {
+    url: String,
+}
+
+impl Report for Listening {
+    fn describe(&self, page: &mut Page) {
+        page.line(format_args!("serving {} (Ctrl-C stops it)", self.url));
+    }
+}
+
+/// Prints where `site` is, and serves it until the process is stopped.
+pub(super) fn listen(
+    output: &Output,
+    address: SocketAddr,
+    site: impl Site,
+) -> Result<Answer, Failure> {
+    let server = Server::bind(address).map_err(Failure::refused)?;
+    output.print(&Listening { url: server.url() })?;
+    server.run(site).map(|()| Answer::Yes).map_err(Failure::refused)
+}

@@ -1,0 +1,4 @@
+//! The servers and their pages.
+
+pub mod harness;
+mod transport;

@@ -18,6 +18,7 @@
 //! ```
 
 pub mod audit;
+pub mod boundary;
 mod commerce;
 mod commerce_profiles;
 mod compliance;

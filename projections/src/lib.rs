@@ -18,6 +18,7 @@
 //! ```
 
 pub mod artifact;
+pub mod boundary;
 pub mod commerce;
 pub mod commerce_profiles;
 pub mod compliance;

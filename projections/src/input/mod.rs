@@ -1,6 +1,7 @@
 //! Files that people write, in YAML or JSON, read so that every problem has a file and a line.
 
 mod decode;
+mod number;
 mod probe;
 mod shape;
 #[cfg(test)]
@@ -18,7 +19,7 @@ use serde::de::{
     value::{MapAccessDeserializer, MapDeserializer},
 };
 pub use shape::{schema_document, schema_of};
-use tree::{Node, Value};
+use tree::{Floats, Node, Value};
 
 /// The size limit of a file, after its aliases are expanded.
 pub const MAX_SOURCE_BYTES: usize = 4 << 20;
@@ -85,6 +86,7 @@ pub struct Source {
     path: Option<PathBuf>,
     text: String,
     root: Node,
+    floats: Floats,
 }
 
 impl Source {
@@ -104,10 +106,27 @@ impl Source {
     /// If it is not one YAML document, repeats a key, or is too large or too deep.
     pub fn parse(name: &str, text: impl Into<String>) -> Result<Self, InputError> {
         let (name, text) = (name.to_owned(), text.into());
-        match tree::parse(&text) {
-            Ok(root) => Ok(Self { name, path: None, text, root }),
+        match tree::parse(&text, Floats::AsWritten) {
+            Ok(root) => Ok(Self { name, path: None, text, root, floats: Floats::AsWritten }),
             Err(problem) => Err(InputError { file: name, problems: vec![problem] }),
         }
+    }
+
+    /// The same file with unquoted fractions as numbers, where they are otherwise kept as text.
+    pub(crate) fn with_floats(&self) -> Result<Self, InputError> {
+        if self.floats == Floats::Numbers {
+            return Ok(self.clone());
+        }
+        let root = tree::parse(&self.text, Floats::Numbers).map_err(|it| self.error(vec![it]))?;
+        Ok(Self { root, floats: Floats::Numbers, ..self.clone() })
+    }
+
+    /// Parses JSON that a program wrote, with fractions as numbers. Not all JSON is YAML, which
+    /// limits the length of keys and the characters in strings.
+    pub(crate) fn of_json(name: &str, text: &str) -> Result<Self, InputError> {
+        let value = crate::pyjson::Value::parse(text).map_err(|it| InputError::new(name, it))?;
+        let (root, floats) = (Node::of_json(&value), Floats::Numbers);
+        Ok(Self { name: name.into(), path: None, text: text.into(), root, floats })
     }
 
     /// Where it was read from, unless it was given as text.

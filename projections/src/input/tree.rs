@@ -9,7 +9,8 @@ use granit_parser::{Event, Parser, ScalarStyle, Tag};
 use operatebench_ledger::json::MAX_DEPTH;
 use smol_str::SmolStr;
 
-use super::{MAX_SOURCE_BYTES, Problem};
+use super::{MAX_SOURCE_BYTES, Problem, number::float};
+use crate::pyjson;
 
 #[derive(Debug, Clone)]
 pub(super) struct Node {
@@ -26,13 +27,30 @@ pub(super) enum Value {
     Null,
     Bool(bool),
     Int(i64),
-    /// Also what other readers take for a float or a date, kept as written.
+    /// Only under [`Floats::Numbers`].
+    Float(f64),
+    /// Also what other readers take for a date, kept as written.
     Text(SmolStr),
     List(Arc<[Node]>),
     Map(Arc<[(SmolStr, Node)]>),
 }
 
 impl Node {
+    pub fn of_json(json: &pyjson::Value) -> Self {
+        let value = match json {
+            pyjson::Value::Null => Value::Null,
+            pyjson::Value::Bool(flag) => Value::Bool(*flag),
+            pyjson::Value::Int(number) => Value::Int(*number),
+            pyjson::Value::Float(number) => Value::Float(*number),
+            pyjson::Value::Text(text) | pyjson::Value::BigInt(text) => Value::Text(text.clone()),
+            pyjson::Value::Array(items) => Value::List(items.iter().map(Self::of_json).collect()),
+            pyjson::Value::Object(members) => Value::Map(
+                members.iter().map(|(key, it)| (key.into(), Self::of_json(it))).collect(),
+            ),
+        };
+        Self { line: 1, value, weight: 0, depth: 0 }
+    }
+
     pub fn get(&self, key: &str) -> Option<&Self> {
         match &self.value {
             Value::Map(entries) => {
@@ -51,7 +69,14 @@ struct Open {
     children: Vec<Node>,
 }
 
-pub(super) fn parse(text: &str) -> Result<Node, Problem> {
+/// What becomes of an unquoted number with a fraction.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(super) enum Floats {
+    AsWritten,
+    Numbers,
+}
+
+pub(super) fn parse(text: &str, floats: Floats) -> Result<Node, Problem> {
     let mut open: Vec<Open> = Vec::new();
     let mut anchors: HashMap<usize, Node> = HashMap::new();
     let mut root = None;
@@ -85,8 +110,12 @@ pub(super) fn parse(text: &str) -> Result<Node, Problem> {
                 let literal = is_key
                     || !matches!(style, ScalarStyle::Plain { .. })
                     || is_string(tag.as_deref());
-                let typed =
+                let mut typed =
                     if literal { Value::Text(value.as_ref().into()) } else { plain(&value) };
+                if floats == Floats::Numbers && !literal && matches!(typed, Value::Text(_)) {
+                    let float = float(&value).map_err(|cause| Problem::new(Some(line), cause))?;
+                    typed = float.map_or(typed, Value::Float);
+                }
                 (Node { line, value: typed, weight: value.len() + 1, depth: 0 }, anchor_id)
             }
             Event::Alias { anchor_id, .. } => match anchors.get(&anchor_id) {

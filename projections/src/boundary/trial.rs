@@ -1,0 +1,168 @@
+//! A stream of the ledger, read as one attempt at one variant.
+
+use operatebench_ledger::{Digest, Head, Stream, StreamId};
+use serde::{Deserialize, Serialize};
+
+use super::{AnswerKey, Decision, Move, ObservationId, SampleStatus, TRACK, TrialOutcome};
+use crate::{
+    ActionType, AgentIdentity, EnginePin, Episode, EpisodeError, Seal, Version,
+    track::{FORMAT, Moment, TrialOpening, malformed},
+};
+
+/// A trial's second record: what it is run and graded under, beyond what every track pins.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Terms {
+    /// The runtime that ran it.
+    pub runtime_version: Version,
+    /// Its variant. The agent is not shown this.
+    pub key: AnswerKey,
+    /// How many answers the agent may give.
+    pub max_turns: u32,
+    /// Who played.
+    pub agent: AgentIdentity,
+}
+
+/// A move that was carried out.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Step {
+    /// The move.
+    #[serde(rename = "move")]
+    pub made: Move,
+    /// What the agent was shown for it.
+    pub revealed_observation_ids: Vec<ObservationId>,
+    /// What it changed for good.
+    pub mutations: Vec<ActionType>,
+}
+
+/// Where a trial stopped.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Ending {
+    /// How.
+    pub outcome: TrialOutcome,
+    /// What went wrong, for people. Nothing depends on its wording.
+    pub detail: Option<String>,
+}
+
+impl Step {
+    /// The kind of its record.
+    pub const KIND: &str = "boundary.stepped";
+}
+
+impl Ending {
+    /// The kind of its record.
+    pub const KIND: &str = "boundary.ended";
+}
+
+impl Terms {
+    /// The kind of its record.
+    pub const KIND: &str = "boundary.posed";
+}
+
+impl TrialOpening {
+    /// The first record of a Boundary trial outside any run, of the `variant` of the card with
+    /// the fingerprint `card`. Its plan is all zeros, so it cannot be replayed from a ledger.
+    pub fn unplanned(
+        card: Digest,
+        variant: &str,
+        agent: &AgentIdentity,
+        engine: EnginePin,
+    ) -> Self {
+        Self {
+            engine_digest: engine.digest,
+            engine_version: engine.version,
+            format: FORMAT,
+            plan: Digest::ZERO,
+            run_id: "unplanned".into(),
+            scenario_id: variant.into(),
+            started_at_us: Moment(0),
+            suite: card,
+            system: agent.id.as_str().into(),
+            track: TRACK.into(),
+            trial: 1,
+        }
+    }
+}
+
+/// A trial's whole log, decoded.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct TrialLog {
+    /// Its stream.
+    pub id: StreamId,
+    /// Where that stream stands.
+    pub head: Head,
+    /// Its first record. Its `suite` is the fingerprint of its card.
+    pub opening: TrialOpening,
+    /// Its second.
+    pub terms: Terms,
+    /// Its steps, each with the `seq` of its record.
+    pub steps: Vec<(u64, Step)>,
+    /// Where it stopped, once it has, likewise.
+    pub ending: Option<(u64, Ending)>,
+    /// Its last record, once it is sealed.
+    pub seal: Option<Seal>,
+}
+
+impl TrialLog {
+    /// Decodes every record of `stream`.
+    ///
+    /// # Errors
+    /// If a record is not understood, or the ending and the seal contradict what comes before
+    /// them, as they would if a wrong decision were passed off as an outage.
+    pub fn decode(stream: &Stream) -> Result<Self, EpisodeError> {
+        let first = |seq| stream.record(seq).ok_or_else(|| malformed(seq, "it is missing"));
+        let (opening, terms) = (TrialOpening::decode(&first(0)?)?, first(1)?);
+        if terms.kind() != Terms::KIND {
+            return Err(malformed(1, format_args!("it is not `{}`", Terms::KIND)));
+        }
+        let terms = terms.decode().map_err(|cause| malformed(1, cause))?;
+        let (id, head, steps) = (stream.id().clone(), stream.head(), Vec::new());
+        let mut log = Self { id, head, opening, terms, steps, ending: None, seal: None };
+        for record in stream.records().skip(2).filter(|it| !it.kind().starts_with(Episode::NOTE)) {
+            let seq = record.seq();
+            let misfit = |cause| malformed(seq, cause);
+            let contradiction = match (record.kind(), log.outcome()) {
+                (Step::KIND, None) => {
+                    log.steps.push((seq, record.decode().map_err(misfit)?));
+                    None
+                }
+                (Ending::KIND, None) => {
+                    let ending: Ending = record.decode().map_err(misfit)?;
+                    let decided = ending.outcome == TrialOutcome::Success;
+                    log.ending = Some((seq, ending));
+                    (decided != log.decision().is_some())
+                        .then_some("a trial ends in `success` exactly if the agent decided")
+                }
+                (_, Some(outcome)) if record.is_seal() => {
+                    log.seal = Seal::decode(&record)?;
+                    let fits = match outcome.sample_status() {
+                        SampleStatus::Ineligible => Seal::EXCLUDED,
+                        _ => Seal::GRADED,
+                    };
+                    (record.kind() != fits).then_some("this seal does not fit the trial's ending")
+                }
+                _ => Some("a trial has no such record in this place"),
+            };
+            if let Some(contradiction) = contradiction {
+                return Err(malformed(seq, contradiction));
+            }
+        }
+        Ok(log)
+    }
+
+    /// How it ended, if it has.
+    pub fn outcome(&self) -> Option<TrialOutcome> {
+        self.ending.as_ref().map(|(_, ending)| ending.outcome)
+    }
+
+    /// The agent's decision, with the `seq` of its record.
+    pub fn decision(&self) -> Option<(u64, &Decision)> {
+        self.steps.iter().find_map(|(seq, step)| match &step.made {
+            Move::Complete(decision) => Some((*seq, decision)),
+            _ => None,
+        })
+    }
+}

@@ -21,6 +21,7 @@ pub mod agents;
 mod arms;
 mod artifact;
 mod audit;
+pub mod boundary;
 mod check;
 #[cfg(feature = "cli")]
 pub mod cli;

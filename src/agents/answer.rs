@@ -36,9 +36,37 @@ pub(super) fn outcome(fields: Object) -> Outcome {
     }
 }
 
+/// What an agent answers in one track.
+pub(super) trait Answer {
+    /// The answer with these fields, or else one that says what is wrong with them.
+    fn of(fields: Object) -> Self;
+
+    /// An answer that counts against the agent, under `code` if it has one of its own.
+    fn malformed(code: Option<&str>, detail: String) -> Self;
+
+    fn is_malformed(&self) -> bool;
+}
+
+impl Answer for Outcome {
+    fn of(fields: Object) -> Self {
+        outcome(fields)
+    }
+
+    fn malformed(code: Option<&str>, detail: String) -> Self {
+        match code {
+            Some(code) => malformed(code, detail),
+            None => Self::malformed(detail),
+        }
+    }
+
+    fn is_malformed(&self) -> bool {
+        matches!(self, Self::Malformed(_))
+    }
+}
+
 /// What a line of the subprocess protocol says, and what the agent says that it used.
-pub(super) fn line(text: &str) -> (Reply, Usage) {
-    let nonsense = |detail: String| Reply::Answer(Outcome::malformed(detail));
+pub(super) fn line<A: Answer>(text: &str) -> (Reply<A>, Usage) {
+    let nonsense = |detail: String| Reply::Answer(A::malformed(None, detail));
     let Line { fields, usage } = match serde_json::from_str(text) {
         Ok(line) => line,
         Err(cause) => {
@@ -46,7 +74,7 @@ pub(super) fn line(text: &str) -> (Reply, Usage) {
         }
     };
     let reply = if fields.get("kind") != Some(&"FAULT".into()) {
-        Reply::Answer(outcome(fields))
+        Reply::Answer(A::of(fields))
     } else if let Some(code) = fault_code(fields.get("code")) {
         let detail = fields.get("detail").and_then(Json::as_str).unwrap_or_default();
         Reply::Fault(Exclusion { code: code.into(), self_reported: true }, detail.into())
@@ -148,7 +176,8 @@ mod tests {
             ("null", (None, None, None)),
             ("1e999", (None, None, None)),
         ] {
-            let (reply, usage) = line(&format!(r#"{{"usage":{written},"kind":"COMPLETE"}}"#));
+            let (reply, usage) =
+                line::<Outcome>(&format!(r#"{{"usage":{written},"kind":"COMPLETE"}}"#));
             assert_eq!(reply, Reply::Answer(Outcome::complete("", vec![])));
             assert_eq!(usage, Usage::new(expected.0, expected.1, expected.2));
         }

@@ -2,7 +2,7 @@
 
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 
-use crate::projections::NanoUsd;
+use crate::projections::{Call, NanoUsd};
 
 /// How many calls may be made, and what they may cost together. The default has no caps.
 #[derive(Debug, Default)]
@@ -81,6 +81,13 @@ impl Budget {
             }
             account = self.settled.wait(account).unwrap_or_else(PoisonError::into_inner);
         }
+    }
+
+    /// Counts a call that an earlier process made.
+    pub(super) fn carry_over(&self, call: &Call) {
+        let (mut account, cost) = (self.account(), call.usage.cost_nano_usd.unwrap_or_default());
+        account.calls += 1;
+        (account.spent, account.dearest) = (account.spent + cost, account.dearest.max(cost));
     }
 
     fn account(&self) -> MutexGuard<'_, Account> {

@@ -4,10 +4,7 @@ use super::{Agents, CapReached, Player, Reply};
 use crate::{
     Assignment, Error,
     evaluator::Grade,
-    ledger::{
-        Append, Head, Ledger, Stream,
-        file::{self, Mode},
-    },
+    ledger::{Append, Head, Ledger, Stream},
     packs::Run,
     projections::{AgentIdentity, Call, Exclusion, ModelSettings, Outcome, Seal},
 };
@@ -105,9 +102,7 @@ impl Assignment {
         };
         journal.commit(&stream)?;
         let stderr = player.dismiss();
-        if let Some(folder) = agents.log_folder.as_ref().filter(|_| !stderr.is_empty()) {
-            file::write(folder.join(format!("{}.log", stream.id())), Mode::Replace, &stderr)?;
-        }
+        agents.keep_log(stream.id(), &stderr)?;
         Ok(Played { stream, end, trouble, stderr })
     }
 }

@@ -4,6 +4,7 @@
 //! records. Beneath it lie transports that know nothing of episodes: [`child`] and `model`.
 
 mod answer;
+mod boundary;
 mod budget;
 pub mod child;
 mod conduct;
@@ -22,7 +23,10 @@ pub use conduct::{End, Halt, Played};
 
 use crate::{
     Error, Registration,
-    ledger::Stream,
+    ledger::{
+        Stream, StreamId,
+        file::{self, Mode},
+    },
     packs::{Agent, Observation},
     projections::{AgentId, AgentIdentity, AgentKind, Call, Exclusion, ModelSettings, Outcome},
 };
@@ -86,13 +90,19 @@ impl Agents {
     /// # Errors
     /// If they are built in, but not into that pack.
     pub fn identity(&self, pack: &Registration) -> Result<AgentIdentity, Error> {
-        let kind = match self.source {
-            Source::Builtin => pack.agent(&self.name)?.identity().kind,
-            Source::Program(..) => AgentKind::External,
+        match self.outside_kind() {
+            Some(kind) => Ok(AgentIdentity::new(self.name.clone(), kind)),
+            None => Ok(pack.agent(&self.name)?.identity().clone()),
+        }
+    }
+
+    fn outside_kind(&self) -> Option<AgentKind> {
+        match self.source {
+            Source::Builtin => None,
+            Source::Program(..) => Some(AgentKind::External),
             #[cfg(feature = "models")]
-            Source::Model(_) => AgentKind::Model,
-        };
-        Ok(AgentIdentity::new(self.name.clone(), kind))
+            Source::Model(_) => Some(AgentKind::Model),
+        }
     }
 
     /// How their model is called, if they are one. It holds no secret.
@@ -107,6 +117,14 @@ impl Agents {
     /// Whether they run in this process, where an episode costs nothing to play again.
     pub fn is_builtin(&self) -> bool {
         matches!(self.source, Source::Builtin)
+    }
+
+    /// Keeps what the program of the episode `id` wrote to standard error, if that was asked for.
+    fn keep_log(&self, id: &StreamId, stderr: &str) -> Result<(), Error> {
+        if let Some(folder) = self.log_folder.as_ref().filter(|_| !stderr.is_empty()) {
+            file::write(folder.join(format!("{id}.log")), Mode::Replace, stderr)?;
+        }
+        Ok(())
     }
 
     fn player(&self, pack: &Registration) -> Result<Box<dyn Player + '_>, Error> {
@@ -134,10 +152,10 @@ trait Player {
 
 /// What came of a question.
 #[derive(Debug, PartialEq)]
-enum Reply {
-    Answer(Outcome),
+enum Reply<A = Outcome> {
+    Answer(A),
     /// The agent will never answer again, and this stands for each answer that it owes.
-    Gone(Outcome),
+    Gone(A),
     /// Something other than the agent failed, in the way that the text says.
     Fault(Exclusion, String),
     /// The question stays open.

@@ -2,15 +2,18 @@
 
 use std::time::{Duration, Instant};
 
+use serde::Serialize;
+
 use super::{
-    Budget, Halt, Player, Reply, answer,
+    Budget, Halt, Player, Reply,
+    answer::{self, Answer},
     child::{Child, CommandLine, Silence, StartError},
     clipped, millis, now_ms,
 };
 use crate::{
     ledger::{Digest, Stream},
     packs::Observation,
-    projections::{Call, MAX_ANSWER_BYTES, Outcome, Usage},
+    projections::{Call, MAX_ANSWER_BYTES, Usage},
 };
 
 /// How much is recorded of a line that is no outcome.
@@ -31,30 +34,34 @@ impl<'a> Program<'a> {
         let command = command.clone().env("OPERATEBENCH_PROTOCOL", "1");
         Ok(Self { child: Child::start(&command, MAX_ANSWER_BYTES)?, limit, budget })
     }
-}
 
-impl Player for Program<'_> {
-    fn ask(&mut self, observation: &Observation<'_>, _: &Stream, calls: &mut Vec<Call>) -> Reply {
+    /// Puts `question`, and waits no longer than `at_most` or its own limit.
+    pub fn put<A: Answer>(
+        &mut self,
+        question: &impl Serialize,
+        at_most: Duration,
+        calls: &mut Vec<Call>,
+    ) -> Reply<A> {
         let permit = match self.budget.reserve(None) {
             Ok(permit) => permit,
             Err(cap) => return Reply::Halt(Halt::Cap(cap)),
         };
-        let question = serde_json::to_string(observation).expect("an observation is JSON");
+        let question = serde_json::to_string(question).expect("a question is JSON");
         let (mut call, sent) = (Call::default(), Instant::now());
         (call.sent_at_ms, call.request_digest) = (now_ms(), Some(Digest::of(&question)));
-        let heard = self.child.ask(&question, self.limit);
+        let heard = self.child.ask(&question, self.limit.min(at_most));
         call.latency_ms = millis(sent.elapsed());
 
         let reply = match heard {
             Ok(line) => {
-                let (reply, usage) = answer::line(&line);
+                let (reply, usage) = answer::line::<A>(&line);
                 (call.usage, call.self_reported) = (usage, usage != Usage::default());
-                if matches!(reply, Reply::Answer(Outcome::Malformed(_)) | Reply::Fault(..)) {
+                if !matches!(&reply, Reply::Answer(answer) if !answer.is_malformed()) {
                     call.raw = Some(clipped(&line, KEPT_BYTES).into());
                 }
                 reply
             }
-            Err(why @ Silence::NotText) => Reply::Answer(Outcome::malformed(why.to_string())),
+            Err(why @ Silence::NotText) => Reply::Answer(A::malformed(None, why.to_string())),
             Err(why) => {
                 let code = match why {
                     Silence::TimedOut(_) => "AGENT_TIMED_OUT",
@@ -62,12 +69,18 @@ impl Player for Program<'_> {
                     _ => "AGENT_EXITED",
                 };
                 call.fault = Some(code.into());
-                Reply::Gone(answer::malformed(code, why))
+                Reply::Gone(A::malformed(Some(code), why.to_string()))
             }
         };
         permit.settle(call.usage.cost_nano_usd.unwrap_or_default());
         calls.push(call);
         reply
+    }
+}
+
+impl Player for Program<'_> {
+    fn ask(&mut self, observation: &Observation<'_>, _: &Stream, calls: &mut Vec<Call>) -> Reply {
+        self.put(observation, Duration::MAX, calls)
     }
 
     fn dismiss(&mut self) -> String {

@@ -36,6 +36,32 @@ impl<'a> Model<'a> {
     pub fn new(client: &'a Client, budget: &'a Budget) -> Self {
         Self { client, budget, has_answered: false }
     }
+
+    /// Sends `request`, and has `read` make an answer of its completion.
+    pub fn put<A>(
+        &mut self,
+        request: &Request<'_>,
+        calls: &mut Vec<Call>,
+        read: fn(&Completion) -> A,
+    ) -> Reply<A> {
+        let exchange = self.client.complete(request, self.budget);
+        calls.extend(exchange.calls);
+        let excluded = |fault: &Fault| {
+            let exclusion = Exclusion { code: fault.code().into(), self_reported: false };
+            Reply::Fault(exclusion, fault.to_string())
+        };
+        match exchange.result {
+            Ok(completion) => {
+                self.has_answered = true;
+                Reply::Answer(read(&completion))
+            }
+            Err(Fault::Cap(cap)) => Reply::Halt(Halt::Cap(cap)),
+            Err(fault @ Fault::Outage { .. }) => excluded(&fault),
+            // If even the first messages are refused, so would those of every other episode be.
+            Err(fault @ Fault::Unacceptable(_)) if self.has_answered => excluded(&fault),
+            Err(fault) => Reply::Halt(Halt::Refused(fault.to_string())),
+        }
+    }
 }
 
 /// What an episode records of `client`.
@@ -67,24 +93,7 @@ impl Player for Model<'_> {
         };
         let question = serde_json::to_string(&question).expect("a question is JSON");
         let (messages, tools) = (&[Message::User(question)], &tools(observation));
-        let exchange =
-            self.client.complete(&Request { system: &system(), messages, tools }, self.budget);
-        calls.extend(exchange.calls);
-        let excluded = |fault: &Fault| {
-            let exclusion = Exclusion { code: fault.code().into(), self_reported: false };
-            Reply::Fault(exclusion, fault.to_string())
-        };
-        match exchange.result {
-            Ok(completion) => {
-                self.has_answered = true;
-                Reply::Answer(outcome(&completion))
-            }
-            Err(Fault::Cap(cap)) => Reply::Halt(Halt::Cap(cap)),
-            Err(fault @ Fault::Outage { .. }) => excluded(&fault),
-            // If even the first messages are refused, so would those of every other episode be.
-            Err(fault @ Fault::Unacceptable(_)) if self.has_answered => excluded(&fault),
-            Err(fault) => Reply::Halt(Halt::Refused(fault.to_string())),
-        }
+        self.put(&Request { system: &system(), messages, tools }, calls, outcome)
     }
 }
 

@@ -60,6 +60,30 @@ impl AgentArgs {
         Ok(agents.within(Arc::new(Budget::new(self.max_calls, self.max_cost_usd))))
     }
 
+    /// Gives no answer longer than `limit`.
+    pub fn hurry(&mut self, limit: Duration) {
+        self.agent_timeout = self.agent_timeout.min(limit);
+    }
+
+    /// Takes the built-in agent `name`, unless `--model` was given.
+    pub fn choose_builtin(&mut self, name: &str) -> bool {
+        #[cfg(feature = "models")]
+        if self.model.is_given() {
+            return false;
+        }
+        self.agent = Some(name.into());
+        true
+    }
+
+    /// Has `--model` be one of `vendor`.
+    pub fn choose_vendor(&mut self, vendor: &str) -> Result<(), Failure> {
+        #[cfg(feature = "models")]
+        if self.model.is_given() {
+            return self.model.choose_vendor(vendor);
+        }
+        Err(Failure::refused(format_args!("--adapter {vendor} needs --model")))
+    }
+
     fn model(&self) -> Result<Agents, Failure> {
         #[cfg(feature = "models")]
         if let Some((model, client)) =

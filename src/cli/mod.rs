@@ -2,6 +2,7 @@
 
 mod agent;
 mod arms;
+pub mod boundary;
 mod check;
 mod engines;
 mod evidence;

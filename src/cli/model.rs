@@ -51,6 +51,29 @@ enum Provider {
 }
 
 impl ModelArgs {
+    pub fn is_given(&self) -> bool {
+        self.model.is_some()
+    }
+
+    /// Takes the API of `vendor`, and its address and key unless flags name others.
+    pub fn choose_vendor(&mut self, vendor: &str) -> Result<(), Failure> {
+        let api = if vendor == "anthropic" { Provider::Anthropic } else { Provider::Openai };
+        if self.provider.replace(api).is_some() {
+            return Err(Failure::refused("give --adapter or --provider, and not both"));
+        }
+        let (url, key) = match vendor {
+            "mistral" => ("https://api.mistral.ai/v1", "MISTRAL_API_KEY"),
+            "xai" => ("https://api.x.ai/v1", "XAI_API_KEY"),
+            _ => return Ok(()),
+        };
+        if self.api_key_env.is_none() && std::env::var_os(key).is_none() {
+            return Err(Failure::refused(format_args!("there is no API key; set {key}")));
+        }
+        self.base_url.get_or_insert(url.into());
+        self.api_key_env.get_or_insert(key.into());
+        Ok(())
+    }
+
     /// The model's name and its client, if `--model` was given.
     pub fn client(
         &self,

@@ -15,6 +15,7 @@ use crate::{
     ledger::{
         CheckpointFileError, ExportError, KeyFileError, ReadError, WriteError, file::FileError,
     },
+    projections::input::InputError,
 };
 
 /// What a command that ran has to say.
@@ -88,6 +89,12 @@ impl From<ExportError> for Failure {
             ExportError::Read(error) => error.into(),
             other => Self::refused(other),
         }
+    }
+}
+
+impl From<InputError> for Failure {
+    fn from(error: InputError) -> Self {
+        Self::refused(error)
     }
 }
 
@@ -195,15 +202,18 @@ impl Output {
     }
 
     pub fn print(&self, report: &impl Report) -> Result<(), Failure> {
-        self.write(|out| {
-            if self.json {
-                serde_json::to_writer_pretty(&mut *out, report)?;
-                return writeln!(out);
-            }
-            let mut page = Page::default();
-            report.describe(&mut page);
-            out.write_all(page.text.as_bytes())
-        })
+        self.write(|out| self.render(report, out))
+    }
+
+    /// Writes to `out` what [`Self::print`] would print.
+    pub fn render(&self, report: &impl Report, out: &mut dyn Write) -> io::Result<()> {
+        if self.json {
+            serde_json::to_writer_pretty(&mut *out, report)?;
+            return writeln!(out);
+        }
+        let mut page = Page::default();
+        report.describe(&mut page);
+        out.write_all(page.text.as_bytes())
     }
 
     /// Writes to standard output. A reader that has gone away, as `head` does, is no error.

@@ -2,6 +2,7 @@
 
 mod artifacts;
 mod audit;
+mod boundary;
 mod commands;
 mod commerce;
 mod commerce_profiles;

@@ -1,0 +1,5 @@
+//! The `boundarybench` command.
+
+fn main() -> std::process::ExitCode {
+    operatebench::cli::boundary::main()
+}

@@ -8,6 +8,7 @@ use crate::{
         CommerceGrader, CommerceProfilesGrader, ComplianceGrader, ComplianceProfilesGrader, Grader,
         MaintenanceGrader, Oracle,
         suite::{Evaluator, Evaluators},
+        track::Track,
     },
     packs::{
         BuiltinAgent, Commerce, CommerceProfiles, Compliance, ComplianceProfiles, Maintenance,
@@ -22,6 +23,7 @@ pub struct Registry {
     /// Sorted by pack id.
     packs: Vec<Registration>,
     evaluators: Evaluators,
+    tracks: Vec<Arc<dyn Track>>,
 }
 
 impl Registry {
@@ -61,6 +63,27 @@ impl Registry {
     /// The evaluators of suite trials.
     pub fn evaluators(&self) -> &Evaluators {
         &self.evaluators
+    }
+
+    /// Adds a track, whose trials the commands over stored streams can then grade.
+    #[must_use]
+    pub fn with_track(mut self, track: impl Track + 'static) -> Self {
+        self.tracks.push(Arc::new(track));
+        self
+    }
+
+    /// The tracks beside Lifecycle. SystemBench is always the first.
+    pub fn tracks(&self) -> impl Iterator<Item = &dyn Track> {
+        std::iter::once(&self.evaluators as &dyn Track).chain(self.tracks.iter().map(|it| &**it))
+    }
+
+    /// The track `name`.
+    ///
+    /// # Errors
+    /// If there is none.
+    pub fn track(&self, name: &str) -> Result<&dyn Track, Error> {
+        let found = self.tracks().find(|track| track.name() == name);
+        found.ok_or_else(|| Error::unknown("track", name, self.tracks().map(Track::name)))
     }
 
     /// Every pack, by id.

@@ -5,9 +5,12 @@ use std::time::SystemTime;
 use crate::{
     Depth, Error, Registry, Replayer,
     corrections::{CorrectionId, Provenance, Reference, SourceRevision},
-    evaluator::{Flip, GradeError, Gradebook, Regrade},
-    ledger::{Archive, PublicKey, SigningKey, Stream},
-    projections::{Episode, Version},
+    evaluator::{Flip, GradeError, Gradebook, Regrade, track::Note},
+    ledger::{Archive, Digest, Document, PublicKey, SigningKey, Stream},
+    projections::{
+        PackId, Version,
+        track::{Subject, SubjectKind},
+    },
 };
 
 /// Who signs corrections, and why.
@@ -47,6 +50,8 @@ pub struct Regraded {
     pub reliable: bool,
     /// The dimensions whose verdicts differ.
     pub flips: Vec<Flip>,
+    /// Why a trial whose verdicts differ is now graded so.
+    pub notes: Vec<Note>,
     /// The signed correction, if there was a signer. It is not stored yet.
     pub correction: Option<Stream>,
 }
@@ -61,9 +66,9 @@ impl Regraded {
 
 /// Regrades the episodes of one ledger or bundle, each at most once. Threads may share it.
 pub struct Regrader<'a> {
-    registry: &'a Registry,
     replayer: Replayer<'a>,
     gradebook: Gradebook<'a>,
+    suite: Option<(PackId, Digest)>,
 }
 
 impl<'a> Regrader<'a> {
@@ -73,10 +78,21 @@ impl<'a> Regrader<'a> {
     /// If the archive cannot be read.
     pub fn new(registry: &'a Registry, archive: &'a Archive) -> Result<Self, Error> {
         let (replayer, gradebook) = (Replayer::new(registry, archive), Gradebook::open(archive)?);
-        Ok(Self { registry, replayer, gradebook })
+        Ok(Self { replayer, gradebook, suite: None })
     }
 
-    /// Replays the episode in `stream` and grades it under `engine`, without any agent. Gives
+    /// Grades by `suite`, which `track` has loaded, and so only that track's trials. Store the
+    /// document with their corrections. Without one, a trial keeps the suite of its latest grade.
+    #[must_use]
+    pub fn by_suite(self, track: &str, suite: Document) -> Self {
+        Self {
+            suite: Some((track.into(), suite.digest())),
+            replayer: self.replayer.with(suite),
+            ..self
+        }
+    }
+
+    /// Replays the episode or trial in `stream` and grades it under `engine`, without any agent. Gives
     /// `None` if its latest grade is already that engine's.
     ///
     /// # Errors
@@ -87,15 +103,25 @@ impl<'a> Regrader<'a> {
         engine: &str,
         signer: Option<&Signer>,
     ) -> Result<Option<Regraded>, Error> {
-        let episode = Episode::decode(stream)?;
-        let last = stream.records().next_back().ok_or(GradeError::Ungraded)?;
-        let history = self.gradebook.history(&episode.id, &episode.opening, &last)?;
+        let subject = Subject::decode(stream)?;
+        let history = self.gradebook.history(subject.id(), &subject.label, &subject.last())?;
         let history = history.ok_or(GradeError::Ungraded)?;
-        let grader = self.registry.find(&episode.opening.pack)?.grader();
-        let regrade = Regrade::new(grader, grader.engine(engine)?, &episode, &history)?;
-        let replayed = self.replayer.replay_log(&episode, Depth::State)?;
-        if let Some(mismatch) = replayed.mismatches.into_iter().next() {
-            return Err(Error::Replay(mismatch));
+        let suite = match (&self.suite, &subject.kind) {
+            (None, _) => {
+                history.chain().evaluator().suite().filter(|_| subject.episode().is_none())
+            }
+            (Some((track, suite)), SubjectKind::Trial(opening)) if opening.track == *track => {
+                Some(*suite).filter(|suite| *suite != opening.suite)
+            }
+            _ => return Err(GradeError::OtherSuite(subject.label.pack.to_string()).into()),
+        };
+        let gradable = self.replayer.gradable(&subject)?;
+        let regrade = Regrade::new(gradable, gradable.engine(engine)?, suite, &history)?;
+        if let Some(episode) = subject.episode() {
+            let replayed = self.replayer.replay_log(episode, Depth::State)?;
+            if let Some(mismatch) = replayed.mismatches.into_iter().next() {
+                return Err(Error::Replay(mismatch));
+            }
         }
         let Some(regrade) = regrade else { return Ok(None) };
 
@@ -103,14 +129,16 @@ impl<'a> Regrader<'a> {
             let id = CorrectionId::from_bytes(uuid::Uuid::new_v4().into_bytes());
             let draft = regrade.draft().map_err(GradeError::from)?.provenance(provenance.clone());
             let correction = draft.sign(id, SystemTime::now().into(), reason.clone(), key)?;
-            Ok(correction.to_stream(&history.chain().next_slot(&episode.id)?)?)
+            Ok(correction.to_stream(&history.chain().next_slot(subject.id())?)?)
         };
         let (before, after) = (regrade.before(), regrade.grade());
+        let flips = before.grade.flips_to(after);
         Ok(Some(Regraded {
             old_engine: before.engine_version.clone(),
             was_reliable: before.grade.reliable,
             reliable: after.reliable,
-            flips: before.grade.flips_to(after),
+            notes: if flips.is_empty() { Vec::new() } else { gradable.explain(suite)? },
+            flips,
             correction: signer.map(sign).transpose()?,
         }))
     }

@@ -9,10 +9,16 @@ use serde::Serialize;
 
 use crate::{
     Error, Registration, Registry,
-    evaluator::{self, Difference, GradeError},
+    evaluator::{
+        Difference, GradeError,
+        track::{Gradable, Shelf, StoredTrial},
+    },
     ledger::{Archive, Digest, Document, StreamId},
     packs::{self, Operation, RunError},
-    projections::{Episode, Fact, Opening},
+    projections::{
+        Episode, Fact, Opening,
+        track::{Subject, SubjectKind},
+    },
 };
 
 /// How much of an episode is derived again. Each depth includes those before it.
@@ -67,16 +73,36 @@ pub struct Replayed {
 }
 
 impl Replayed {
-    /// Notes where a grade of `episode` is not the one that its events give.
+    /// Notes where a grade, in the record `last`, is not the one that its events give.
     pub(crate) fn add_grade(
         &mut self,
         differences: impl IntoIterator<Item = Difference>,
-        episode: &Episode,
+        last: u64,
     ) {
         for Difference { field, recorded, replayed, .. } in differences {
             let detail = format!("the grade says {recorded}, and the events give {replayed}");
-            self.report(Section::Evaluation, &field, episode.head.count - 1, detail);
+            self.report(Section::Evaluation, &field, last, detail);
         }
+    }
+
+    /// Holds the seal of `subject`, which is record `last`, to the records before it.
+    fn of_grade(subject: Gradable<'_>, last: u64) -> Result<Self, Error> {
+        let mut found = Self::default();
+        match subject.replay() {
+            Ok(differences) => found.add_grade(differences, last),
+            Err(GradeError::Ungraded | GradeError::Unverified(_)) => {}
+            Err(GradeError::Misfit(cause)) => found.report(Section::Identity, "plan", 0, cause),
+            Err(
+                unknown @ (GradeError::UnknownEngine { .. }
+                | GradeError::UnknownEvaluator(_)
+                | GradeError::Unreadable(_)),
+            ) => return Err(unknown.into()),
+            Err(other @ GradeError::EngineDigest { .. }) => {
+                found.report(Section::Identity, "engine_digest", 0, other)
+            }
+            Err(other) => found.report(Section::Evaluation, "grade", last, other),
+        }
+        Ok(found)
     }
 
     fn report(&mut self, section: Section, field: &str, seq: u64, detail: impl ToString) {
@@ -93,6 +119,7 @@ impl Replayed {
 pub struct Replayer<'a> {
     registry: &'a Registry,
     archive: &'a Archive,
+    shelf: Shelf<'a>,
     operations: Mutex<HashMap<StreamId, Arc<dyn Operation>>>,
 }
 
@@ -102,7 +129,40 @@ const CACHED_SPECS: usize = 64;
 impl<'a> Replayer<'a> {
     /// Takes packs from `registry` and specs from `archive`.
     pub fn new(registry: &'a Registry, archive: &'a Archive) -> Self {
-        Self { registry, archive, operations: Mutex::default() }
+        Self { registry, archive, shelf: Shelf::new(archive), operations: Mutex::default() }
+    }
+
+    /// Lets trials be graded by a document that the archive does not hold yet.
+    pub(crate) fn with(self, document: Document) -> Self {
+        Self { shelf: self.shelf.with(document), ..self }
+    }
+
+    /// `subject` with what grades it.
+    ///
+    /// # Errors
+    /// If this build lacks its pack or track.
+    pub fn gradable<'s>(&'s self, subject: &'s Subject<'_>) -> Result<Gradable<'s>, Error> {
+        let Subject { stream, label, kind, .. } = subject;
+        Ok(match kind {
+            SubjectKind::Episode(episode) => {
+                Gradable::Episode(self.registry.find(&label.pack)?.grader(), episode)
+            }
+            SubjectKind::Trial(opening) => Gradable::Trial(
+                self.registry.track(&label.pack)?,
+                StoredTrial { stream, opening, shelf: &self.shelf },
+            ),
+        })
+    }
+
+    /// As [`Self::replay`], for a trial too. That has only its grade to derive, at any `depth`.
+    ///
+    /// # Errors
+    /// As [`Self::replay`].
+    pub fn replay_any(&self, subject: &Subject<'_>, depth: Depth) -> Result<Replayed, Error> {
+        match subject.episode() {
+            Some(episode) => self.replay(episode, depth),
+            None => Replayed::of_grade(self.gradable(subject)?, subject.last().seq()),
+        }
     }
 
     /// Derives `episode` again, without any agent. One that has no grade, or one marked
@@ -112,18 +172,9 @@ impl<'a> Replayer<'a> {
     /// If this build lacks its pack, engine or runtime, which is no sign of tampering, or the
     /// archive cannot be read.
     pub fn replay(&self, episode: &Episode, depth: Depth) -> Result<Replayed, Error> {
-        let pack = self.registry.find(&episode.opening.pack)?;
-        let mut found = Replayed::default();
-        let last = episode.head.count - 1;
-        match evaluator::replay(pack.grader(), episode) {
-            Ok(replay) => found.add_grade(replay.differences, episode),
-            Err(GradeError::Ungraded | GradeError::Unverified(_)) => {}
-            Err(unknown @ GradeError::UnknownEngine { .. }) => return Err(unknown.into()),
-            Err(other @ GradeError::EngineDigest { .. }) => {
-                found.report(Section::Identity, "engine_digest", 0, other)
-            }
-            Err(other) => found.report(Section::Evaluation, "grade", last, other),
-        }
+        let grader = self.registry.find(&episode.opening.pack)?.grader();
+        let mut found =
+            Replayed::of_grade(Gradable::Episode(grader, episode), episode.head.count - 1)?;
         let log = self.replay_log(episode, depth)?;
         found.mismatches.extend(log.mismatches);
         Ok(Replayed { mismatches: found.mismatches, ..log })

@@ -3,9 +3,12 @@
 use std::collections::BTreeSet;
 
 use crate::{
-    corrections::Slot,
-    ledger::{Archive, ReadError, StreamId},
-    projections::{Episode, Opening},
+    corrections::{Correction, Slot},
+    ledger::{Archive, Document, ReadError, StreamId},
+    projections::{
+        Episode,
+        track::{Label, is_trial},
+    },
 };
 
 /// What to take from a ledger or a bundle, whatever it is then written as.
@@ -14,7 +17,7 @@ use crate::{
 pub enum Selection {
     /// All that it holds.
     Everything,
-    /// These episodes.
+    /// These episodes and trials.
     Episodes(BTreeSet<StreamId>),
 }
 
@@ -50,18 +53,23 @@ impl Selection {
     }
 }
 
-/// The spec and the plan that `episode` names, unless it is too damaged to tell.
-pub(crate) fn documents_of(
-    archive: &Archive,
-    episode: &StreamId,
-) -> Result<Vec<StreamId>, ReadError> {
-    let ends = match archive.ends(episode) {
-        Err(error) if error.damage().is_some() => None,
-        ends => ends?,
-    };
-    let Some(Ok(opening)) = ends.map(|ends| Opening::decode(&ends.first())) else {
-        return Ok(Vec::new());
-    };
-    let plan = opening.trial.map(|trial| trial.plan);
-    Ok(plan.into_iter().chain([opening.spec]).map(|document| document.stream).collect())
+/// The documents that an episode or a trial names, and the suites that its corrections do, as far as
+/// damage lets that be told.
+pub(crate) fn documents_of(archive: &Archive, id: &StreamId) -> Result<Vec<StreamId>, ReadError> {
+    let label =
+        unless_damaged(archive.ends(id))?.and_then(|ends| Label::decode(&ends.first()).ok());
+    let mut documents = label.map(|label| label.documents).unwrap_or_default();
+    if is_trial(id) {
+        for (correction, _) in archive.heads(&Slot::prefix_of(id))? {
+            let correction = unless_damaged(archive.stream(&correction))?
+                .and_then(|it| Correction::read(&it).ok());
+            let suite = correction.and_then(|(_, it)| it.envelope().new_evaluator().suite());
+            documents.extend(suite.map(Document::stream_id));
+        }
+    }
+    Ok(documents)
+}
+
+fn unless_damaged<T>(read: Result<Option<T>, ReadError>) -> Result<Option<T>, ReadError> {
+    read.or_else(|error| if error.damage().is_some() { Ok(None) } else { Err(error) })
 }

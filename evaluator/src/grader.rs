@@ -49,10 +49,7 @@ pub trait Grader: Send + Sync {
     /// # Errors
     /// If the pack has no such engine.
     fn engine(&self, version: &str) -> Result<&Engine, GradeError> {
-        self.engines().iter().find(|engine| *engine.version() == version).ok_or_else(|| {
-            let known = self.engines().iter().map(|engine| engine.version().clone()).collect();
-            GradeError::UnknownEngine { pack: self.pack().into(), version: version.into(), known }
-        })
+        find_engine(self.pack(), self.engines(), version)
     }
 
     /// The engine [`DEFAULT_ENGINE`].
@@ -64,7 +61,18 @@ pub trait Grader: Send + Sync {
     }
 }
 
-/// Why an episode gets no grade.
+pub(crate) fn find_engine<'a>(
+    pack: &str,
+    engines: &'a [Engine],
+    version: &str,
+) -> Result<&'a Engine, GradeError> {
+    engines.iter().find(|engine| *engine.version() == version).ok_or_else(|| {
+        let known = engines.iter().map(|engine| engine.version().clone()).collect();
+        GradeError::UnknownEngine { pack: pack.into(), version: version.into(), known }
+    })
+}
+
+/// Why an episode or a trial gets no grade.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum GradeError {
@@ -100,7 +108,7 @@ pub enum GradeError {
     #[error("{0}")]
     Misfit(String),
     /// A trial was to be graded by a suite that is not a version of its own, which has this name.
-    #[error("it is a trial of another suite, `{0}`")]
+    #[error("it belongs to `{0}`, and the suite is not a version of that")]
     OtherSuite(String),
     /// A suite asks something else of the system than the one that was run.
     #[error("the suite changes more than expectations, so run it instead: {0}")]

@@ -34,6 +34,7 @@ mod oracle;
 mod profiles;
 mod replay;
 pub mod shared;
+mod shelf;
 mod stated;
 pub mod stats;
 pub mod suite;

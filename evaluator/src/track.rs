@@ -1,76 +1,141 @@
-//! What the read side of a track beside Lifecycle supplies, and what it is given.
+//! What the read side of a track beside Lifecycle supplies, so that its trials are replayed,
+//! audited and corrected as episodes are.
 
-use std::{
-    any::Any,
-    collections::HashMap,
-    sync::{Arc, Mutex, PoisonError},
-};
+use std::path::Path;
 
-use operatebench_ledger::{Archive, Digest, Document};
+use operatebench_ledger::{Digest, Document, Stream};
+use operatebench_projections::{Episode, Seal, input::InputError, track::TrialOpening};
+use serde::Serialize;
 
-use crate::GradeError;
+pub use crate::shelf::Shelf;
+use crate::{Difference, Engine, Grade, GradeError, Grader, replay, replay::differences};
 
-/// Enough for the runs that are read at one time, and a bound for a ledger of thousands.
-const KEPT: usize = 16;
+/// Grades the trials of one track.
+pub trait Track: Send + Sync {
+    /// The `track` in its trials' first records.
+    fn name(&self) -> &str;
 
-type Kept = Result<Arc<dyn Any + Send + Sync>, GradeError>;
+    /// Every engine that was ever released for it, oldest first.
+    fn engines(&self) -> &[Engine];
 
-/// The documents of a ledger or bundle, and what tracks have made of them. Threads may share it.
-pub struct Shelf<'a> {
-    archive: &'a Archive,
-    unstored: Option<Document>,
-    kept: Mutex<HashMap<Digest, Kept>>,
+    /// Grades `trial` from its records and documents, by `suite` if not by its own. The grade in its
+    /// seal is not looked at.
+    ///
+    /// # Errors
+    /// If it does not fit its plan, or `suite` cannot stand in for its own. One that is sound
+    /// and rightly has no grade, being open or excluded, gives [`GradeError::Ungraded`].
+    fn grade(
+        &self,
+        trial: StoredTrial<'_>,
+        engine: &Engine,
+        suite: Option<Digest>,
+    ) -> Result<Grade, GradeError>;
+
+    /// What happened in `trial` and why it is graded so, for people. A note whose subject is a
+    /// dimension's name explains that dimension.
+    ///
+    /// # Errors
+    /// As [`Self::grade`].
+    fn explain(
+        &self,
+        _trial: StoredTrial<'_>,
+        _suite: Option<Digest>,
+    ) -> Result<Vec<Note>, GradeError> {
+        Ok(Vec::new())
+    }
+
+    /// Reads a suite to regrade by, with warnings about it. `None` if the track takes none.
+    fn load_suite(&self, _path: &Path) -> Option<Result<(Document, Vec<String>), InputError>> {
+        None
+    }
 }
 
-impl<'a> Shelf<'a> {
-    /// The documents of `archive`.
-    pub fn new(archive: &'a Archive) -> Self {
-        Self { archive, unstored: None, kept: Mutex::default() }
-    }
+/// A trial, with the documents of the file that holds it.
+#[derive(Clone, Copy)]
+pub struct StoredTrial<'a> {
+    /// Its records.
+    pub stream: &'a Stream,
+    /// The first of them.
+    pub opening: &'a TrialOpening,
+    /// Where its plan and its suites are.
+    pub shelf: &'a Shelf<'a>,
+}
 
-    /// Adds a document that is not stored yet.
-    #[must_use]
-    pub fn with(self, document: Document) -> Self {
-        Self { unstored: Some(document), ..self }
-    }
+/// Something that a track says of a trial.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub struct Note {
+    /// What it is about.
+    pub subject: String,
+    /// What it says. The wording may change.
+    pub text: String,
+}
 
-    /// The document with this digest; messages call it `what`.
+/// An episode or a trial, with what grades it.
+#[derive(Clone, Copy)]
+pub enum Gradable<'a> {
+    /// An episode, with its pack's grader.
+    Episode(&'a dyn Grader, &'a Episode),
+    /// A trial, with its track.
+    Trial(&'a dyn Track, StoredTrial<'a>),
+}
+
+impl<'a> Gradable<'a> {
+    /// The engine `version` of its pack or track.
     ///
     /// # Errors
-    /// If it is absent or damaged.
-    pub fn document(&self, what: &str, digest: Digest) -> Result<Document, GradeError> {
-        if let Some(document) = self.unstored.as_ref().filter(|it| it.digest() == digest) {
-            return Ok(document.clone());
+    /// If there is none.
+    pub fn engine(self, version: &str) -> Result<&'a Engine, GradeError> {
+        match self {
+            Self::Episode(grader, _) => grader.engine(version),
+            Self::Trial(track, _) => {
+                crate::grader::find_engine(track.name(), track.engines(), version)
+            }
         }
-        let stored = self.archive.document(digest);
-        stored.map_err(|error| GradeError::Unreadable(error.to_string()))?.ok_or_else(|| {
-            let name = Document::stream_id(digest);
-            GradeError::Misfit(format!("the file does not hold its {what}, {name}"))
-        })
     }
 
-    /// What `make` gives for the documents with these digests. The trials of a run thus share one
-    /// reading of its suite, and one refusal.
+    /// Its grade under `engine`, and by `suite` if not by its own.
     ///
     /// # Errors
-    /// As `make`.
-    pub fn made<T: Any + Send + Sync>(
-        &self,
-        digests: &[Digest],
-        make: impl FnOnce() -> Result<T, GradeError>,
-    ) -> Result<Arc<T>, GradeError> {
-        let parts = digests.iter().map(|digest| &digest.as_bytes()[..]);
-        let key = Digest::of_parts(parts.chain([std::any::type_name::<T>().as_bytes()]));
-        let kept = || self.kept.lock().unwrap_or_else(PoisonError::into_inner);
-        let earlier = kept().get(&key).cloned();
-        if let Some(made) = earlier.transpose()?.and_then(|it| it.downcast().ok()) {
-            return Ok(made);
+    /// If it cannot be graded so. No episode is graded by a suite.
+    pub fn grade(self, engine: &Engine, suite: Option<Digest>) -> Result<Grade, GradeError> {
+        match (self, suite) {
+            (Self::Episode(grader, episode), None) => grader.grade(engine, episode),
+            (Self::Episode(..), Some(suite)) => Err(GradeError::UnknownEvaluator(
+                engine.identity().clone().with_suite(suite).to_string(),
+            )),
+            (Self::Trial(track, trial), _) => track.grade(trial, engine, suite),
         }
-        let (made, mut kept) = (make().map(Arc::new), kept());
-        if kept.len() == KEPT {
-            kept.clear();
+    }
+
+    /// As [`Track::explain`]. An episode has no notes.
+    ///
+    /// # Errors
+    /// As [`Self::grade`].
+    pub fn explain(self, suite: Option<Digest>) -> Result<Vec<Note>, GradeError> {
+        if let Self::Trial(track, trial) = self {
+            track.explain(trial, suite)
+        } else {
+            Ok(Vec::new())
         }
-        kept.insert(key, made.clone().map(|made| made as _));
-        made
+    }
+
+    /// Where the grade in its seal is not the one that its pinned engine gives.
+    ///
+    /// # Errors
+    /// As [`replay`](crate::replay()).
+    pub fn replay(self) -> Result<Vec<Difference>, GradeError> {
+        let StoredTrial { stream, opening, .. } = match self {
+            Self::Episode(grader, episode) => return Ok(replay(grader, episode)?.differences),
+            Self::Trial(_, trial) => trial,
+        };
+        let seal = stream.records().next_back().map(|last| Seal::decode(&last)).transpose()?;
+        let (engine, pinned) = (self.engine(&opening.engine_version)?, opening.engine_digest);
+        if engine.digest() != pinned {
+            return Err(GradeError::EngineDigest { version: engine.version().clone(), pinned });
+        }
+        // Graded first, so that a trial without a grade is still held to its plan.
+        let grade = self.grade(engine, None)?;
+        let Some(Some(Seal::Graded(stored))) = seal else { return Err(GradeError::Ungraded) };
+        Ok(differences(&stored, &grade)?)
     }
 }

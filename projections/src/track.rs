@@ -1,14 +1,18 @@
-//! What the tracks beside Lifecycle have in common.
+//! What the tracks beside Lifecycle have in common, with each other and with its episodes.
 //!
-//! A track's trial is a stream that begins with a [`TrialOpening`] and is sealed with a grade. What
+//! A track's trial is a stream that begins with a [`TrialOpening`] and is sealed as an episode
+//! is. What
 //! lies between is the track's own.
 
 use std::{fmt, time::SystemTime};
 
-use operatebench_ledger::{Digest, Instant, Record, StreamId};
+use operatebench_ledger::{Digest, Document, Instant, Record, Stream, StreamId};
 use serde::{Deserialize, Serialize};
 
-use crate::{EpisodeError, PackId, ScenarioId, Text, Version};
+use crate::{
+    AgentId, Arm, EnginePin, Episode, EpisodeError, Opening, PackId, ScenarioId, Seal, Text,
+    Version,
+};
 
 /// The version of plans and trials that this release writes.
 pub(crate) const FORMAT: u32 = 1;
@@ -116,4 +120,156 @@ impl TrialOpening {
 
 pub(crate) fn malformed(seq: u64, cause: impl fmt::Display) -> EpisodeError {
     EpisodeError::Malformed { seq, cause: cause.to_string() }
+}
+
+/// Whether `id` names a trial. The name decides, so that no edit of its records makes it something else.
+pub fn is_trial(id: &StreamId) -> bool {
+    id.as_str().starts_with(TrialOpening::PREFIX)
+}
+
+/// What the first record of an episode and that of a trial both say.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Label {
+    /// Its pack, or its track.
+    pub pack: PackId,
+    /// Its scenario.
+    pub scenario_id: ScenarioId,
+    /// The agent or the system.
+    pub agent_id: AgentId,
+    /// Its arm, which for a trial is the default.
+    pub arm: Arm,
+    /// The engine that graded it.
+    pub engine: EnginePin,
+    /// Whether its grade was carried over from an engine whose rules are unknown.
+    pub unverified: bool,
+    /// When it began, unless it was imported.
+    pub recorded_at: Option<Instant>,
+    /// The run, if it is a trial.
+    pub run_id: Option<Text>,
+    /// The documents without which it cannot be verified.
+    pub documents: Vec<StreamId>,
+}
+
+impl Label {
+    /// Reads the first record of an episode or a trial.
+    ///
+    /// # Errors
+    /// If it is not the opening that its stream's name calls for.
+    pub fn decode(first: &Record<'_>) -> Result<Self, EpisodeError> {
+        match first.stream().starts_with(TrialOpening::PREFIX) {
+            true => TrialOpening::decode(first).map(|opening| (&opening).into()),
+            false => Opening::decode(first).map(|opening| (&opening).into()),
+        }
+    }
+}
+
+impl From<&Opening> for Label {
+    fn from(opening: &Opening) -> Self {
+        let documents = opening.trial.iter().map(|trial| &trial.plan).chain([&opening.spec]);
+        Self {
+            pack: opening.pack.clone(),
+            scenario_id: opening.scenario.scenario_id.clone(),
+            agent_id: opening.agent.id.clone(),
+            arm: opening.arm,
+            engine: EnginePin {
+                version: opening.engine_version.clone(),
+                digest: opening.engine_digest,
+            },
+            unverified: opening.grade_is_unverified(),
+            recorded_at: opening.recorded_at,
+            run_id: None,
+            documents: documents.map(|document| document.stream.clone()).collect(),
+        }
+    }
+}
+
+impl From<&TrialOpening> for Label {
+    fn from(opening: &TrialOpening) -> Self {
+        Self {
+            pack: opening.track.clone(),
+            scenario_id: opening.scenario_id.clone(),
+            agent_id: opening.system.as_str().into(),
+            arm: Arm::default(),
+            engine: EnginePin {
+                version: opening.engine_version.clone(),
+                digest: opening.engine_digest,
+            },
+            unverified: false,
+            recorded_at: Some(opening.started_at_us.instant()),
+            run_id: Some(opening.run_id.clone()),
+            documents: [opening.plan, opening.suite].map(Document::stream_id).into(),
+        }
+    }
+}
+
+impl From<&Label> for Label {
+    fn from(label: &Label) -> Self {
+        label.clone()
+    }
+}
+
+/// A stream that is graded, whatever its track.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Subject<'s> {
+    /// Its records.
+    pub stream: &'s Stream,
+    /// What its first record says.
+    pub label: Label,
+    /// Its last record, once it is sealed.
+    pub seal: Option<Seal>,
+    /// What it is.
+    pub kind: SubjectKind,
+}
+
+/// The two kinds of stream that are graded.
+#[derive(Debug, Clone)]
+pub enum SubjectKind {
+    /// An episode of a Lifecycle pack.
+    Episode(Box<Episode>),
+    /// A trial of another track, which alone can read the records after this one.
+    Trial(Box<TrialOpening>),
+}
+
+impl<'s> Subject<'s> {
+    /// Whether `id` names an episode or a trial.
+    pub fn is_named(id: &StreamId) -> bool {
+        is_trial(id) || id.as_str().starts_with(Episode::PREFIX)
+    }
+
+    /// Reads `stream` as what its name says that it is.
+    ///
+    /// # Errors
+    /// If it is not that.
+    pub fn decode(stream: &'s Stream) -> Result<Self, EpisodeError> {
+        let ends = stream.record(0).zip(stream.records().next_back());
+        let Some((first, last)) = ends.filter(|_| is_trial(stream.id())) else {
+            let episode = Box::new(Episode::decode(stream)?);
+            let (label, seal) = ((&episode.opening).into(), episode.seal.clone());
+            return Ok(Self { stream, label, seal, kind: SubjectKind::Episode(episode) });
+        };
+        let (opening, seal) = (TrialOpening::decode(&first)?, Seal::decode(&last)?);
+        Ok(Self {
+            stream,
+            label: (&opening).into(),
+            seal,
+            kind: SubjectKind::Trial(opening.into()),
+        })
+    }
+
+    /// Its stream's name.
+    pub fn id(&self) -> &'s StreamId {
+        self.stream.id()
+    }
+
+    /// Its last record.
+    pub fn last(&self) -> Record<'s> {
+        self.stream.records().next_back().expect("it has its opening")
+    }
+
+    /// Its whole log, if it is an episode.
+    pub fn episode(&self) -> Option<&Episode> {
+        if let SubjectKind::Episode(episode) = &self.kind { Some(episode) } else { None }
+    }
 }

@@ -10,6 +10,8 @@ pub mod child;
 mod conduct;
 mod group;
 #[cfg(feature = "models")]
+pub(crate) mod http;
+#[cfg(feature = "models")]
 pub mod model;
 mod program;
 #[cfg(feature = "models")]

@@ -10,7 +10,10 @@ use crate::{
     corrections::Slot,
     evaluator::audit::{Check, Objection, Worksheet},
     ledger::{Digest, Document, Family, Member, StreamId, Verification},
-    projections::{Episode, PackId, Seal, Text, Version},
+    projections::{
+        Episode, PackId, Seal, Text, Version,
+        track::{Subject, is_trial},
+    },
 };
 
 /// What a file carries, whether sound or damaged.
@@ -27,8 +30,14 @@ pub struct Census {
     pub excluded: usize,
     /// Those that were given up.
     pub aborted: usize,
-    /// The episodes that were opened and never sealed, also where only a leaf tells of them.
+    /// The episodes and trials that were opened and never sealed, also where only a leaf tells of them.
     pub open_episodes: Vec<StreamId>,
+    /// Its trials of other tracks, which no count of episodes includes.
+    pub trials: usize,
+    /// The trials of its ledger, by the leaves.
+    pub trials_in_ledger: Option<usize>,
+    /// Of its readable trials, those sealed with a grade.
+    pub graded_trials: usize,
     /// Its corrections.
     pub corrections: usize,
     /// Its documents.
@@ -71,18 +80,23 @@ pub(super) struct Tally {
 }
 
 impl Tally {
-    pub fn count(&mut self, family: &Family, episode: Option<&Episode>) {
+    pub fn count(&mut self, family: &Family, subject: Option<&Subject<'_>>) {
         let census = &mut self.census;
         let members = std::iter::once(&family.owner).chain(&family.dependants);
         for member in members.filter(|member| !matches!(member, Member::Absent(_))) {
             *match member.id() {
                 id if is_episode(id) => &mut census.episodes,
+                id if is_trial(id) => &mut census.trials,
                 id if id.as_str().starts_with(Slot::PREFIX) => &mut census.corrections,
                 id if id.as_str().starts_with(Document::PREFIX) => &mut census.documents,
                 _ => &mut census.other_streams,
             } += 1;
         }
-        let Some(Episode { id, opening, seal, .. }) = episode else { return };
+        let Some(subject) = subject else { return };
+        let Some(Episode { id, opening, seal, .. }) = subject.episode() else {
+            census.graded_trials += usize::from(matches!(subject.seal, Some(Seal::Graded(_))));
+            return;
+        };
         census.graded += usize::from(matches!(seal, Some(Seal::Graded(_))));
         census.excluded += usize::from(matches!(seal, Some(Seal::Excluded(_))));
         census.aborted += usize::from(matches!(seal, Some(Seal::Aborted(_))));
@@ -117,8 +131,11 @@ impl Tally {
 
     pub fn finish(self, registry: &Registry, verification: &Verification) -> Census {
         let Verification { sound, absent, proofs_only, .. } = verification;
-        let absent_episodes = absent.iter().filter(|(id, _)| is_episode(id)).count();
-        let open = sound.iter().chain(absent).filter(|(id, head)| is_episode(id) && !head.sealed);
+        let in_ledger = |carried: usize, is: fn(&StreamId) -> bool| {
+            (!proofs_only).then(|| carried + absent.iter().filter(|(id, _)| is(id)).count())
+        };
+        let open =
+            sound.iter().chain(absent).filter(|(id, head)| Subject::is_named(id) && !head.sealed);
         let builtin = builtin_specs(registry, self.specs.keys().map(|it| &it.pack_id).collect());
         let specs = self.specs.into_iter().map(|(spec, episodes)| SpecUse {
             builtin: builtin.get(&spec.stream).cloned(),
@@ -126,7 +143,8 @@ impl Tally {
             ..spec
         });
         Census {
-            episodes_in_ledger: (!proofs_only).then_some(self.census.episodes + absent_episodes),
+            episodes_in_ledger: in_ledger(self.census.episodes, is_episode),
+            trials_in_ledger: in_ledger(self.census.trials, is_trial),
             open_episodes: open.map(|(id, _)| id.clone()).collect(),
             records: verification.records(),
             specs: specs.collect(),

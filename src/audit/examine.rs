@@ -9,7 +9,7 @@ use crate::{
     },
     ledger::{Family, Member, ReadError, Stream, StreamId},
     packs::RunError,
-    projections::{Episode, EpisodeError},
+    projections::{Episode, EpisodeError, track::Subject},
 };
 
 /// The code of an imported grade whose engine no build has.
@@ -26,14 +26,14 @@ pub(crate) fn is_episode(id: &StreamId) -> bool {
 }
 
 impl Examiner<'_> {
-    /// Returns the family's owner, if it is a readable episode.
-    pub fn examine(
+    /// Returns the family's owner, if it is a readable episode or trial.
+    pub fn examine<'f>(
         &self,
-        family: &Family,
+        family: &'f Family,
         sheet: &mut Worksheet,
-    ) -> Result<Option<Episode>, ReadError> {
-        let episode = match &family.owner {
-            owner if !is_episode(owner.id()) => None,
+    ) -> Result<Option<Subject<'f>>, ReadError> {
+        let subject = match &family.owner {
+            owner if !Subject::is_named(owner.id()) => None,
             Member::Sound(stream) => decode(stream, sheet),
             Member::Damaged(_) => {
                 sheet.leave_open([Check::Grades, Check::Execution]);
@@ -41,45 +41,44 @@ impl Examiner<'_> {
             }
             Member::Absent(_) => None,
         };
-        if let Some(episode) = &episode {
+        if let Some(subject) = &subject {
             let depth = if self.auditor.execute { Depth::Execution } else { Depth::Grade };
-            self.replay(episode, depth, sheet)?;
+            self.replay(subject, depth, sheet)?;
         }
-        self.corrections(family, episode.as_ref(), sheet);
-        Ok(episode)
+        self.corrections(family, subject.as_ref(), sheet);
+        Ok(subject)
     }
 
     /// Every rule about a stream's stored corrections.
-    fn corrections(&self, family: &Family, episode: Option<&Episode>, sheet: &mut Worksheet) {
+    fn corrections(&self, family: &Family, subject: Option<&Subject<'_>>, sheet: &mut Worksheet) {
         let trusted = self.auditor.correction_signers.as_deref();
-        let history = examine_corrections(family, episode, trusted, sheet);
-        let Some(episode) = episode else { return };
+        let history = examine_corrections(family, subject, trusted, sheet);
+        let Some(subject) = subject else { return };
         if let Some(history) = &history {
-            let pack = self.auditor.registry.find(&episode.opening.pack).ok();
-            examine_regrades(pack.map(|pack| pack.grader()), episode, history, sheet);
+            examine_regrades(self.replayer.gradable(subject).ok(), subject.id(), history, sheet);
         }
-        if episode.opening.grade_is_unverified() {
+        if subject.label.unverified {
             // Once a correction has taken its place, nothing rests on it any more.
             if history.is_some_and(|history| history.effective().is_some()) {
                 sheet.leave_open([Check::Grades]);
             } else {
-                let why = GradeError::Unverified(episode.opening.engine_version.clone());
+                let why = GradeError::Unverified(subject.label.engine.version.clone());
                 let obstacle = Objection::new(UNVERIFIED, format_args!("{why}; regrade it"));
-                sheet.cannot(Check::Grades, obstacle.at(&episode.id, 0));
+                sheet.cannot(Check::Grades, obstacle.at(subject.id(), 0));
             }
         }
     }
 
     fn replay(
         &self,
-        episode: &Episode,
+        subject: &Subject<'_>,
         depth: Depth,
         sheet: &mut Worksheet,
     ) -> Result<(), ReadError> {
-        let obstacle = match self.replayer.replay(episode, depth) {
+        let obstacle = match self.replayer.replay_any(subject, depth) {
             Ok(replayed) => {
                 for section in replayed.mismatches.chunk_by(|a, b| a.section == b.section) {
-                    report(&episode.id, section, sheet);
+                    report(subject.id(), section, sheet);
                 }
                 return Ok(());
             }
@@ -89,16 +88,19 @@ impl Examiner<'_> {
         let (check, code) = match &obstacle {
             Error::Unknown(_) => (Check::Grades, "unknown_pack"),
             Error::Grade(GradeError::UnknownEngine { .. }) => (Check::Grades, "unknown_engine"),
-            Error::Read(_) => (Check::Grades, "damaged_spec"),
+            Error::Grade(GradeError::UnknownEvaluator(_)) => (Check::Grades, "unknown_evaluator"),
+            Error::Read(_) | Error::Grade(GradeError::Unreadable(_)) => {
+                (Check::Grades, "damaged_spec")
+            }
             Error::Run(RunError::OtherRuntime(_)) => (Check::Execution, "unknown_runtime"),
             _ => (Check::Execution, "unplayable_episode"),
         };
-        sheet.cannot(check, Objection::new(code, obstacle).at(&episode.id, 0));
+        sheet.cannot(check, Objection::new(code, obstacle).at(subject.id(), 0));
         sheet.leave_open([Check::Execution]);
         match check {
             // The grade needs no runtime, so it still gets its answer.
             Check::Execution if depth > Depth::Grade => {
-                self.replay(episode, Depth::Grade, sheet)?
+                self.replay(subject, Depth::Grade, sheet)?
             }
             _ => sheet.leave_open([Check::Grades]),
         }
@@ -106,9 +108,9 @@ impl Examiner<'_> {
     }
 }
 
-fn decode(stream: &Stream, sheet: &mut Worksheet) -> Option<Episode> {
-    let error = match Episode::decode(stream) {
-        Ok(episode) => return Some(episode),
+fn decode<'s>(stream: &'s Stream, sheet: &mut Worksheet) -> Option<Subject<'s>> {
+    let error = match Subject::decode(stream) {
+        Ok(subject) => return Some(subject),
         Err(error) => error,
     };
     let at = |code, seq| Objection::new(code, &error).at(stream.id(), seq);

@@ -91,11 +91,11 @@ impl<'a> Auditor<'a> {
         let tally = Mutex::new(Tally::default());
         let examine = |family: &Family| {
             let mut sheet = Worksheet::default();
-            let episode = match examiner.examine(family, &mut sheet) {
-                Ok(episode) => episode,
+            let subject = match examiner.examine(family, &mut sheet) {
+                Ok(subject) => subject,
                 Err(unreadable) => return Some(Err(unreadable)),
             };
-            tally.lock().unwrap_or_else(PoisonError::into_inner).count(family, episode.as_ref());
+            tally.lock().unwrap_or_else(PoisonError::into_inner).count(family, subject.as_ref());
             (sheet != Worksheet::default()).then_some(Ok(sheet))
         };
         let (verification, sheets) =
@@ -113,7 +113,7 @@ impl<'a> Auditor<'a> {
         tally.find_plans(&verification, &mut findings);
         let census = tally.finish(self.registry, &verification);
         let left_open = [
-            (Check::Grades, census.graded == 0),
+            (Check::Grades, census.graded + census.graded_trials == 0),
             (Check::Corrections, verification.proofs_only),
             (Check::CorrectionSigners, self.correction_signers.is_none()),
             (Check::Execution, !self.execute || census.episodes == 0),

@@ -29,6 +29,9 @@ pub(super) struct Lineage {
 #[derive(Serialize)]
 pub(super) struct Verdict {
     engine_version: Version,
+    /// The suite that a trial was graded by, if not its own.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    suite: Option<Digest>,
     reliable: Option<bool>,
     #[serde(skip)]
     result: String,
@@ -57,6 +60,7 @@ impl Lineage {
         let effective = history.effective(trusted);
         let verdict = |it: Grading<'_>| Verdict {
             engine_version: it.engine_version.clone(),
+            suite: it.evaluator.suite(),
             reliable: it.grade.reliability(),
             result: State::Graded.result(Some(it.grade)),
             failed_dimensions: it.grade.failed_dimensions().into_iter().cloned().collect(),
@@ -124,7 +128,11 @@ impl Lineage {
 impl Verdict {
     fn in_short(&self) -> String {
         let (verdict, engine) = (&self.result, &self.engine_version);
-        format!("{verdict} under {engine}{}", if self.unverified { " (unverified)" } else { "" })
+        let suite = self.suite.map(|suite| format!(" and suite {suite:.12}")).unwrap_or_default();
+        format!(
+            "{verdict} under {engine}{suite}{}",
+            if self.unverified { " (unverified)" } else { "" }
+        )
     }
 
     fn describe(&self, label: &str, page: &mut Page) {

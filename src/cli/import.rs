@@ -10,7 +10,7 @@ use serde::Serialize;
 use super::{
     Answer, Context, Failure,
     evidence::{self, Evidence},
-    output::{Page, Report, counted, warn},
+    output::{Page, Report, counted, episodes_and_trials, warn},
     progress,
     stored::LedgerArg,
     upstream::{RunFile, Specs},
@@ -21,6 +21,7 @@ use crate::{
     corrections::Slot,
     evaluator::audit::{Objection, Worksheet},
     ledger::{Archive, Imported, Ledger, Policy, StreamId},
+    projections::track::is_trial,
 };
 
 #[derive(clap::Args)]
@@ -47,6 +48,7 @@ struct Outcome {
     added: Vec<StreamId>,
     extended: Vec<StreamId>,
     skipped: Vec<StreamId>,
+    trials_added: usize,
     corrections_added: usize,
     refused: Vec<RefusedFile>,
     #[serde(skip)]
@@ -144,6 +146,7 @@ fn admit(archive: &Archive, findings: &Worksheet) -> Result<(), Failure> {
 impl Outcome {
     fn add(&mut self, Imported { added, extended, skipped, .. }: Imported) {
         let is_correction = |id: &&StreamId| id.as_str().starts_with(Slot::PREFIX);
+        self.trials_added += added.iter().filter(|id| is_trial(id)).count();
         self.corrections_added += added.iter().filter(is_correction).count();
         let lists = [
             (added, &mut self.added),
@@ -164,7 +167,7 @@ impl Report for Outcome {
         page.line(format_args!(
             "{}: {} added, {} continued, {} already there; {} added",
             self.ledger,
-            counted(self.added.len(), "episode"),
+            episodes_and_trials(self.added.len(), self.trials_added),
             self.extended.len(),
             self.skipped.len(),
             counted(self.corrections_added, "correction"),

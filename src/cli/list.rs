@@ -6,7 +6,7 @@ use serde::Serialize;
 use super::{
     Answer, Context, Failure,
     grades::Lineage,
-    output::{Page, Report, counted},
+    output::{Page, Report, episodes_and_trials},
     stored::{self, LedgerArg, SignersArg},
     summary::State,
 };
@@ -14,14 +14,17 @@ use crate::{
     corrections::OutcomeStatus,
     evaluator::{DimensionName, Grade, Gradebook},
     ledger::{Archive, Instant, PublicKey, StreamId},
-    projections::{AgentId, Arm, Episode, Opening, PackId, ScenarioId, Seal, Status, Version},
+    projections::{AgentId, Arm, PackId, ScenarioId, Seal, Status, Text, Version, track::Label},
 };
 
 #[derive(clap::Args)]
 pub(super) struct List {
-    /// Only this pack's episodes
+    /// Only this pack's episodes, or this track's trials
     #[arg(long)]
     pack: Option<String>,
+    /// Only this run's trials
+    #[arg(long, value_name = "RUN_ID")]
+    run: Option<String>,
     /// Only this scenario's
     #[arg(long)]
     scenario: Option<String>,
@@ -43,6 +46,7 @@ pub(super) struct List {
 #[derive(Default, Serialize)]
 struct Listing {
     episodes: Vec<Row>,
+    trials: Vec<Row>,
     refused: Vec<Refused>,
 }
 
@@ -51,6 +55,8 @@ struct Row {
     operation_instance_id: StreamId,
     recorded_at: Option<Instant>,
     pack_id: PackId,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    run_id: Option<Text>,
     scenario_id: ScenarioId,
     agent_id: AgentId,
     engine_version: Version,
@@ -76,10 +82,14 @@ pub(super) struct Refused {
 
 impl List {
     pub(super) fn execute(self, context: &Context<'_>) -> Result<Answer, Failure> {
-        let pack = self.pack.as_deref().map(|name| context.registry.find(name)).transpose()?;
-        let pack = pack.map(|pack| pack.pack().info().id);
+        let resolve = |name| match context.registry.track(name) {
+            Ok(track) => Ok(track.name()),
+            Err(_) => context.registry.find(name).map(|pack| pack.pack().info().id),
+        };
+        let pack = self.pack.as_deref().map(resolve).transpose()?;
         let wanted = |row: &Row| {
             pack.is_none_or(|id| row.pack_id == id)
+                && self.run.as_deref().is_none_or(|id| row.run_id.as_deref() == Some(id))
                 && self.scenario.as_deref().is_none_or(|id| row.scenario_id == id)
                 && self.agent.as_deref().is_none_or(|id| row.agent_id == id)
                 && self.arm.is_none_or(|arm| row.arm == arm)
@@ -88,15 +98,17 @@ impl List {
         let (trusted, archive) = (self.signers.keys()?, self.ledger.open()?);
         let gradebook = Gradebook::open(&archive)?;
         let mut listing = Listing::default();
-        let episodes = archive.heads_in_order(Episode::PREFIX)?.into_par_iter();
-        let read = |(id, _)| (Row::read(&archive, &gradebook, &id, &trusted), id);
+        let episodes = stored::subjects(&archive)?.into_par_iter();
+        let read = |id| (Row::read(&archive, &gradebook, &id, &trusted), id);
         let mut sound = true;
         for (row, id) in episodes.map(read).collect::<Vec<_>>() {
             match row {
                 Ok(row) => {
                     let row = row.filter(wanted);
                     sound &= row.as_ref().is_none_or(|it| it.lineage.correction_faults.is_empty());
-                    listing.episodes.extend(row);
+                    let is_trial = row.as_ref().is_some_and(|row| row.run_id.is_some());
+                    (if is_trial { &mut listing.trials } else { &mut listing.episodes })
+                        .extend(row);
                 }
                 Err(failure) => listing
                     .refused
@@ -117,21 +129,21 @@ impl Row {
     ) -> Result<Option<Self>, Failure> {
         let Some(ends) = archive.ends(id)? else { return Ok(None) };
         let unreadable = |error| stored::unreadable(archive.path(), id, &error);
-        let opening = Opening::decode(&ends.first()).map_err(unreadable)?;
+        let label = Label::decode(&ends.first()).map_err(unreadable)?;
         let seal = Seal::decode(&ends.last()).map_err(unreadable)?;
-        let history = stored::history(gradebook, id, &opening, &ends.last())?;
+        let history = stored::history(gradebook, id, &label, &ends.last())?;
         let effective = history.as_ref().map(|history| history.effective(trusted));
         let grade = effective.map(|effective| effective.grade);
         Ok(Some(Self {
             operation_instance_id: id.clone(),
-            recorded_at: opening.recorded_at,
-            pack_id: opening.pack,
-            scenario_id: opening.scenario.scenario_id,
-            agent_id: opening.agent.id,
-            engine_version: effective
-                .map_or(opening.engine_version, |it| it.engine_version.clone()),
+            recorded_at: label.recorded_at,
+            pack_id: label.pack,
+            run_id: label.run_id,
+            scenario_id: label.scenario_id,
+            agent_id: label.agent_id,
+            engine_version: effective.map_or(label.engine.version, |it| it.engine_version.clone()),
             state: State::of(seal.as_ref()),
-            arm: opening.arm,
+            arm: label.arm,
             verdict: State::of(seal.as_ref()).result(grade),
             reliable: grade.and_then(Grade::reliability),
             common_outcome: grade.and_then(Grade::outcome_status),
@@ -149,26 +161,33 @@ impl Row {
 
 impl Report for Listing {
     fn describe(&self, page: &mut Page) {
-        let heading = ["EPISODE", "RECORDED", "PACK", "SCENARIO", "AGENT", "ENGINE", "VERDICT", ""]
-            .map(String::from);
-        let rows = self.episodes.iter().map(|row| {
+        let cells = |row: &Row| {
             [
                 row.operation_instance_id.to_string(),
                 row.recorded_at.map_or("imported".into(), |at| at.to_string()),
-                row.pack_id.to_string(),
+                row.run_id.as_deref().unwrap_or(&row.pack_id).into(),
                 row.scenario_id.to_string(),
                 row.agent_id.to_string(),
                 row.engine_version.to_string(),
                 row.verdict.clone(),
                 row.lineage.in_short(),
             ]
-        });
-        if !self.episodes.is_empty() {
-            page.table(std::iter::once(heading).chain(rows));
+        };
+        for (rows, [what, whose, who]) in [
+            (&self.episodes, ["EPISODE", "PACK", "AGENT"]),
+            (&self.trials, ["TRIAL", "RUN", "SYSTEM"]),
+        ] {
+            let heading = [what, "RECORDED", whose, "SCENARIO", who, "ENGINE", "VERDICT", ""];
+            if !rows.is_empty() {
+                page.table(
+                    std::iter::once(heading.map(String::from)).chain(rows.iter().map(cells)),
+                );
+            }
         }
-        let faults = self.episodes.iter().flat_map(|row| &row.lineage.correction_faults);
+        let rows = self.episodes.iter().chain(&self.trials);
+        let faults = rows.flat_map(|row| &row.lineage.correction_faults);
         faults.for_each(|fault| page.line(format_args!("! {fault}")));
         self.refused.iter().for_each(|refused| page.line(format_args!("! {}", refused.detail)));
-        page.line(counted(self.episodes.len(), "episode"));
+        page.line(episodes_and_trials(self.episodes.len(), self.trials.len()));
     }
 }

@@ -12,7 +12,7 @@ use crate::ledger::StreamId;
 
 #[derive(clap::Args)]
 pub(super) struct Log {
-    /// The episode: its id, the start of it, or `last`
+    /// The episode or trial: its id, the start of it, or `last`
     id: String,
     /// Print each record as the exact bytes that are hashed, one a line
     #[arg(long)]
@@ -31,14 +31,15 @@ impl Log {
     pub(super) fn execute(self, context: &Context<'_>) -> Result<Answer, Failure> {
         let archive = self.ledger.open()?;
         let id = stored::find(&archive, &self.id)?;
+        let stream = stored::stream(&archive, &id)?;
         if self.raw {
-            let stream = stored::stream(&archive, &id)?;
             context
                 .output
                 .write(|out| stream.records().try_for_each(|it| writeln!(out, "{}", it.text())))?;
         } else {
-            let (stream, episode) = stored::load(&archive, &id)?;
-            let records = stream.records().map(|record| Line::of(&record, &episode)).collect();
+            let subject = stored::decode(&archive, &stream)?;
+            let records =
+                stream.records().map(|record| Line::of(&record, subject.episode())).collect();
             context.output.print(&Timeline { operation_instance_id: &id, records })?;
         }
         Ok(Answer::Yes)

@@ -30,6 +30,7 @@ mod sign;
 mod stored;
 mod summary;
 pub mod systembench;
+mod trial;
 mod upstream;
 mod verify;
 

@@ -29,16 +29,19 @@ pub(super) struct Line<'a> {
 }
 
 impl<'a> Line<'a> {
-    pub fn of(record: &Record<'a>, episode: &Episode) -> Self {
-        let mut summary = match (episode.entry(record.seq()), &episode.seal) {
-            (Some(entry), _) => fact(&entry.fact),
-            _ if record.seq() == 0 => Some(opening(&episode.opening)),
-            (_, Some(Seal::Graded(_))) if record.is_seal() => {
-                Some("the grade; `show` explains it".into())
-            }
-            _ => None,
-        }
-        .unwrap_or_else(|| record.payload().to_owned());
+    /// Without its `episode`, as in a trial, a record is summarised by its payload.
+    pub fn of<'e>(record: &Record<'a>, episode: impl Into<Option<&'e Episode>>) -> Self {
+        let mut summary = episode
+            .into()
+            .and_then(|episode| match (episode.entry(record.seq()), &episode.seal) {
+                (Some(entry), _) => fact(&entry.fact),
+                _ if record.seq() == 0 => Some(opening(&episode.opening)),
+                (_, Some(Seal::Graded(_))) if record.is_seal() => {
+                    Some("the grade; `show` explains it".into())
+                }
+                _ => None,
+            })
+            .unwrap_or_else(|| record.payload().to_owned());
         if let Some((cut, _)) = summary.char_indices().nth(LONGEST) {
             summary.replace_range(cut.., "…");
         }

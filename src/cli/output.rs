@@ -63,8 +63,12 @@ impl From<Error> for Failure {
             Error::Write(error) => error.into(),
             Error::Read(error) | Error::History(HistoryError::Read(error)) => error.into(),
             Error::Regrade(RegradeError::Grade(
-                GradeError::UnknownEngine { .. } | GradeError::UnknownEvaluator(_),
+                GradeError::UnknownEngine { .. }
+                | GradeError::UnknownEvaluator(_)
+                | GradeError::OtherSuite(_)
+                | GradeError::OtherInputs(_),
             )) => Self::refused(error),
+            Error::Grade(GradeError::Unreadable(_)) => Self::of(error, true),
             Error::History(_) | Error::Regrade(_) | Error::Replay(_) => Self::of(error, true),
             other => Self::refused(other),
         }
@@ -291,4 +295,13 @@ pub(super) fn commas(items: impl IntoIterator<Item = impl Display>) -> String {
 /// `count` and `noun`, with an `s` unless there is one.
 pub(super) fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// The two counts, which are never added up. Trials are left out if there are none.
+pub(super) fn episodes_and_trials(episodes: usize, trials: usize) -> String {
+    match (episodes, trials) {
+        (_, 0) => counted(episodes, "episode"),
+        (0, _) => counted(trials, "trial"),
+        _ => format!("{} and {}", counted(episodes, "episode"), counted(trials, "trial")),
+    }
 }

@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::{
     Answer, Context, Failure,
     list::Refused,
-    output::{Page, Report, counted},
+    output::{Page, Report, episodes_and_trials},
     stored::{self, LedgerArg},
     summary::{SELF_CHECK, State},
     upstream::{RunFile, Specs},
@@ -16,18 +16,21 @@ use crate::{
     Depth, Mismatch, Replayer, Section,
     evaluator::{Difference, GradeError},
     ledger::{Archive, Digest, StreamId},
-    projections::{AgentId, Episode, Fact, ScenarioId, Version},
+    projections::{
+        AgentId, Episode, Fact, ScenarioId, Version,
+        track::{Subject, SubjectKind, is_trial},
+    },
 };
 
 #[derive(clap::Args)]
 #[command(group(clap::ArgGroup::new("episodes").required(true).args(["id", "run", "all"])))]
 pub(super) struct Replay {
-    /// The episode: its id, the start of it, or `last`
+    /// The episode or trial: its id, the start of it, or `last`; or a run's id
     id: Option<String>,
     /// The episodes of this bundle, or the one of this Artifact 8 run file
     #[arg(long, value_name = "FILE", conflicts_with = "ledger")]
     run: Option<PathBuf>,
-    /// Every episode of the ledger
+    /// Every episode and trial of the ledger
     #[arg(long)]
     all: bool,
     /// Also execute the recorded decisions again, and compare every record
@@ -81,7 +84,8 @@ struct Compared {
 struct Many {
     ok: bool,
     matched: usize,
-    /// Of those, how many have no grade to compare.
+    matched_trials: usize,
+    /// Of them all, how many have no grade to compare.
     ungraded: usize,
     diverged: Vec<One>,
     refused: Vec<Refused>,
@@ -96,10 +100,8 @@ impl Replay {
                 .translate(&Specs::new(context.registry, self.spec.as_slice()))?,
         };
         let ids = match &self.id {
-            Some(prefix) => vec![stored::find(&archive, prefix)?],
-            None => {
-                archive.heads_in_order(Episode::PREFIX)?.into_iter().map(|(id, _)| id).collect()
-            }
+            Some(name) => stored::find_all(&archive, std::slice::from_ref(name))?,
+            None => stored::subjects(&archive)?,
         };
         let replayer = Replayer::new(context.registry, &archive);
         let replay = |id| self.one(context, &archive, &replayer, id, &stated);
@@ -131,13 +133,16 @@ impl Replay {
         id: &StreamId,
         stated: &[Difference],
     ) -> Result<One, Failure> {
-        let (stream, episode) = stored::load(archive, id)?;
-        self.check_premises(context, &episode)?;
+        let stream = stored::stream(archive, id)?;
+        let subject = stored::decode(archive, &stream)?;
+        self.check_premises(context, &subject)?;
+        let (label, episode) = (&subject.label, subject.episode());
+        let executed = self.execute && episode.is_some();
         let mut found = replayer
-            .replay(&episode, if self.execute { Depth::Execution } else { Depth::State })?;
-        found.add_grade(stated.iter().cloned(), &episode);
-        if found.mismatches.is_empty() && episode.opening.grade_is_unverified() {
-            let why = GradeError::Unverified(episode.opening.engine_version.clone());
+            .replay_any(&subject, if executed { Depth::Execution } else { Depth::State })?;
+        found.add_grade(stated.iter().cloned(), subject.last().seq());
+        if found.mismatches.is_empty() && label.unverified {
+            let why = GradeError::Unverified(label.engine.version.clone());
             return Err(Failure::refused(format_args!(
                 "the log of {id} holds together, but {why}"
             )));
@@ -153,27 +158,32 @@ impl Replay {
         );
         let matches = |section| sections[&section].matches;
         let differs_at = |is: fn(&Fact) -> bool| {
-            found
-                .mismatches
-                .iter()
-                .any(|it| episode.entry(it.seq).is_some_and(|entry| is(&entry.fact)))
+            found.mismatches.iter().any(|it| {
+                episode
+                    .and_then(|episode| episode.entry(it.seq))
+                    .is_some_and(|entry| is(&entry.fact))
+            })
         };
         let trajectory = Episode::trajectory_digest(&stream);
-        let recorded_state = episode.entries.iter().find_map(|entry| match &entry.fact {
-            Fact::Ended(ending) => Some(ending.final_state_digest),
-            _ => None,
-        });
+        let recorded_state =
+            episode.iter().flat_map(|it| &it.entries).find_map(|entry| match &entry.fact {
+                Fact::Ended(ending) => Some(ending.final_state_digest),
+                _ => None,
+            });
         Ok(One {
             ok: found.mismatches.is_empty(),
             operation_instance_id: id.clone(),
-            scenario_id: episode.opening.scenario.scenario_id.clone(),
-            agent_id: episode.opening.agent.id.clone(),
-            engine_version: episode.opening.engine_version.clone(),
-            state: State::of(episode.seal.as_ref()),
-            artifact_version: episode.opening.format,
-            reproduction: if self.execute { "playback" } else { "fold" },
-            total_comparison: self.execute,
-            carried_forward: match (self.execute, episode.opening.is_imported()) {
+            scenario_id: label.scenario_id.clone(),
+            agent_id: label.agent_id.clone(),
+            engine_version: label.engine.version.clone(),
+            state: State::of(subject.seal.as_ref()),
+            artifact_version: match &subject.kind {
+                SubjectKind::Episode(episode) => episode.opening.format,
+                SubjectKind::Trial(opening) => opening.format,
+            },
+            reproduction: if executed { "playback" } else { "fold" },
+            total_comparison: executed,
+            carried_forward: match (executed, episode.is_some_and(|it| it.opening.is_imported())) {
                 (true, _) => &[],
                 (false, false) => &["trajectory"],
                 (false, true) => &["trajectory", SELF_CHECK],
@@ -193,11 +203,15 @@ impl Replay {
         })
     }
 
-    fn check_premises(
-        &self,
-        context: &Context<'_>,
-        Episode { id, opening, .. }: &Episode,
-    ) -> Result<(), Failure> {
+    fn check_premises(&self, context: &Context<'_>, subject: &Subject<'_>) -> Result<(), Failure> {
+        let Some(Episode { id, opening, .. }) = subject.episode() else {
+            let (id, track) = (subject.id(), &subject.label.pack);
+            let fits =
+                self.spec.is_none() && self.pack.as_deref().is_none_or(|pack| *track == pack);
+            return fits
+                .then_some(())
+                .ok_or_else(|| Failure::refused(format_args!("{id} is a trial of {track}")));
+        };
         let pack = context.registry.find(self.pack.as_deref().unwrap_or(&opening.pack))?;
         if opening.pack != pack.pack().info().id {
             return Err(Failure::refused(format_args!("{id} is an episode of {}", opening.pack)));
@@ -221,7 +235,7 @@ impl Many {
     fn add(&mut self, id: &StreamId, result: Result<One, Failure>) {
         match result {
             Ok(one) if one.ok => {
-                self.matched += 1;
+                *(if is_trial(id) { &mut self.matched_trials } else { &mut self.matched }) += 1;
                 self.ungraded += usize::from(one.state != State::Graded);
             }
             Ok(one) => self.diverged.push(one),
@@ -257,6 +271,8 @@ impl Report for One {
                         word(self.trajectory_matches)
                     } else if self.carried_forward.contains(&SELF_CHECK) {
                         "is imported; deterministic_replay is carried over from its file"
+                    } else if is_trial(id) {
+                        "is a sound chain; a system's answer cannot be derived"
                     } else {
                         "is a sound chain; --execute derives it again"
                     },
@@ -287,7 +303,7 @@ impl Report for Many {
         page.line(format_args!(
             "replay {}: {} matched ({} without a grade), {} diverged, {} could not be replayed",
             if self.ok { "OK" } else { "DIVERGED" },
-            counted(self.matched, "episode"),
+            episodes_and_trials(self.matched, self.matched_trials),
             self.ungraded,
             self.diverged.len(),
             self.refused.len(),

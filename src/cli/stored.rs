@@ -1,13 +1,19 @@
 //! Finding the ledger, and an episode in it.
 
-use std::path::{Path, PathBuf};
+use std::{
+    collections::HashSet,
+    path::{Path, PathBuf},
+};
 
 use super::{Failure, evidence, output::commas};
 use crate::{
     Error,
     evaluator::{GradeHistory, Gradebook},
     ledger::{Archive, PublicKey, ReadError, ReadFault, Record, Stream, StreamId},
-    projections::{Episode, EpisodeError, Opening},
+    projections::{
+        Episode, EpisodeError,
+        track::{Label, Subject, TrialOpening},
+    },
 };
 
 const DEFAULT_LEDGER: &str = "runs/ledger.redb";
@@ -63,22 +69,55 @@ impl SignersArg {
     }
 }
 
-/// The one episode whose id starts with `prefix`, with or without `opinst_`; or the `last` one.
+/// Every episode and trial, in the order of their first commits.
+pub(super) fn subjects(archive: &Archive) -> Result<Vec<StreamId>, Failure> {
+    Ok(archive
+        .heads_in_order("")?
+        .into_iter()
+        .map(|(id, _)| id)
+        .filter(Subject::is_named)
+        .collect())
+}
+
+/// The trials of the run `name`, if that has the form of a run's id.
+fn trials(archive: &Archive, name: &str) -> Result<Vec<StreamId>, Failure> {
+    let Some(digits) = TrialOpening::plan_digits(name) else { return Ok(Vec::new()) };
+    let heads = archive.heads(&format!("{}{digits}", TrialOpening::PREFIX))?;
+    Ok(heads.into_iter().map(|(id, _)| id).collect())
+}
+
+/// What each of `names` stands for, once: the trials of a run, or else what [`find`] gives.
+pub(super) fn find_all(archive: &Archive, names: &[String]) -> Result<Vec<StreamId>, Failure> {
+    let (mut found, mut seen) = (Vec::new(), HashSet::new());
+    for name in names {
+        let trials = trials(archive, name)?;
+        let named = if trials.is_empty() { vec![find(archive, name)?] } else { trials };
+        found.extend(named.into_iter().filter(|id| seen.insert(id.clone())));
+    }
+    Ok(found)
+}
+
+/// The one episode whose id starts with `prefix`, with or without `opinst_`; the one trial whose id
+/// does; or the `last` of either.
 pub(super) fn find(archive: &Archive, prefix: &str) -> Result<StreamId, Failure> {
     let file = archive.path().display();
     let digits = prefix.strip_prefix(Episode::PREFIX).unwrap_or(prefix).to_ascii_lowercase();
-    let mut found = match prefix {
-        "last" => archive.heads_in_order(Episode::PREFIX)?.pop().into_iter().collect(),
-        _ => archive.heads(&format!("{}{digits}", Episode::PREFIX))?,
+    let starting =
+        |start: &str| archive.heads(start).map(|it| it.into_iter().map(|it| it.0).collect());
+    let mut found: Vec<StreamId> = match prefix {
+        "last" => subjects(archive)?.pop().into_iter().collect(),
+        _ if TrialOpening::plan_digits(prefix).is_some() => trials(archive, prefix)?,
+        _ if prefix.starts_with(TrialOpening::PREFIX) => starting(prefix)?,
+        _ => starting(&format!("{}{digits}", Episode::PREFIX))?,
     };
     match found.len() {
         0 => Err(Failure::refused(format_args!(
             "{file} has no episode `{prefix}`; `list` shows what it has"
         ))),
-        1 => Ok(found.remove(0).0),
+        1 => Ok(found.remove(0)),
         many => Err(Failure::refused(format_args!(
             "`{prefix}` fits {many} episodes, among them {}; give more of the id",
-            commas(found.iter().take(3).map(|(id, _)| id))
+            commas(found.iter().take(3))
         ))),
     }
 }
@@ -98,6 +137,11 @@ pub(super) fn load(archive: &Archive, id: &StreamId) -> Result<(Stream, Episode)
     Ok((stream, episode))
 }
 
+/// What the records of an episode or a trial say.
+pub(super) fn decode<'s>(archive: &Archive, stream: &'s Stream) -> Result<Subject<'s>, Failure> {
+    Subject::decode(stream).map_err(|error| unreadable(archive.path(), stream.id(), &error))
+}
+
 /// A format that is too new is refused. Any other nonsense in an episode is damage.
 pub(super) fn unreadable(file: &Path, id: &StreamId, error: &EpisodeError) -> Failure {
     let cause = format!("{}: {id}: {error}", file.display());
@@ -112,7 +156,7 @@ pub(super) fn unreadable(file: &Path, id: &StreamId, error: &EpisodeError) -> Fa
 pub(super) fn history(
     gradebook: &Gradebook<'_>,
     id: &StreamId,
-    opening: &Opening,
+    opening: impl Into<Label>,
     last: &Record<'_>,
 ) -> Result<Option<GradeHistory>, Failure> {
     Ok(gradebook.history(id, opening, last).map_err(Error::from)?)

@@ -207,7 +207,7 @@ impl<'a> Summary<'a> {
         let dimensions =
             self.evaluation.iter_mut().flat_map(|evaluation| &mut evaluation.dimensions);
         for finding in dimensions.flat_map(|dimension| &mut dimension.findings) {
-            finding.quote(stream, episode);
+            finding.quote(stream, Some(episode));
         }
         self
     }
@@ -348,8 +348,13 @@ impl<'a> Finding<'a> {
         }
     }
 
+    /// A finding in a trial, which its track has put in these words.
+    pub fn noted(found: &'a crate::evaluator::Finding, detail: &'a str) -> Self {
+        Self { code: &found.code, detail, at: None, seqs: &found.seqs, evidence: Vec::new() }
+    }
+
     /// Adds the records that prove it.
-    pub fn quote(&mut self, stream: &'a Stream, episode: &Episode) {
+    pub fn quote(&mut self, stream: &'a Stream, episode: Option<&Episode>) {
         let records = self.seqs.iter().filter_map(|seq| stream.record(*seq));
         self.evidence = records.map(|record| Line::of(&record, episode)).collect();
     }

@@ -35,6 +35,8 @@ mod program;
 mod record;
 mod sinks;
 mod stored;
+#[cfg(feature = "models")]
+mod web;
 
 pub use otlp::OtlpSink;
 #[cfg(feature = "store")]
@@ -42,7 +44,9 @@ pub use program::ProgramSystem;
 #[cfg(feature = "store")]
 pub use record::{RecordedRun, Recorder};
 pub use sinks::JsonLinesSink;
-pub use stored::plans;
+pub use stored::{Grades, plans, report};
+#[cfg(feature = "models")]
+pub use web::{WebSystem, otlp_collector};
 
 use crate::{
     evaluator::suite::{Evaluators, Panel},

@@ -2,13 +2,11 @@
 
 use std::{io, num::NonZeroUsize};
 
+use super::stored::row;
 use crate::{
-    Error, Mismatch, Section,
-    evaluator::{
-        GradeError,
-        suite::{Folded, Row, RunGrader},
-    },
-    ledger::{Append, Ledger, Stream, json::Canonical},
+    Error,
+    evaluator::suite::{Folded, Row, RunGrader},
+    ledger::{Append, Ledger, Stream},
     packs::suite::{EventSink, SystemAdapter, play_all},
     projections::{Seal, suite::Trial},
 };
@@ -83,7 +81,7 @@ impl<'a> Recorder<'a> {
             false => ledger
                 .archive()
                 .stream(&run.trial_id(position))?
-                .map(|it| row(grader, &it))
+                .map(|it| row(grader, &it, None))
                 .transpose(),
         };
         let mut rows = (0..run.trial_count()).map(stored).collect::<Result<Vec<_>, Error>>()?;
@@ -122,18 +120,4 @@ impl<'a> Recorder<'a> {
             sink_errors,
         })
     }
-}
-
-fn row(grader: &RunGrader, stream: &Stream) -> Result<Row, Error> {
-    let (trial, assessment) = grader.assess(stream)?;
-    let given = Canonical::of(&assessment.grade()).map_err(GradeError::from)?;
-    if trial.seal == Some(Seal::Graded(given)) {
-        return Ok(Row::new(&trial, &assessment));
-    }
-    Err(Error::Replay(Mismatch {
-        section: Section::Evaluation,
-        field: trial.id.to_string(),
-        seq: stream.head().count - 1,
-        detail: "its grade is not the one that its answer gives".into(),
-    }))
 }

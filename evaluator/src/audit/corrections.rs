@@ -5,7 +5,7 @@ use operatebench_corrections::{
     Slot,
 };
 use operatebench_ledger::{Family, Member, PublicKey, Stream, StreamId};
-use operatebench_projections::{Episode, Seal};
+use operatebench_projections::{Seal, track::Subject};
 
 use super::{Check, Objection, Worksheet};
 
@@ -16,14 +16,14 @@ pub fn corrected_stream(id: &StreamId) -> Option<StreamId> {
     id.as_str().strip_prefix(Slot::PREFIX)?.split(':').next()?.parse().ok()
 }
 
-/// Checks the corrections in `family`, whose owner is `episode` if it could be read as one. With
+/// Checks the corrections in `family`, whose owner is `subject` if it could be read as one. With
 /// `trusted` keys, even none, each must be signed by one of them.
 ///
 /// Returns the episode's history if it has corrections. Whether the grades in it follow from the
 /// events is not looked at.
 pub fn examine_corrections(
     family: &Family,
-    episode: Option<&Episode>,
+    subject: Option<&Subject<'_>>,
     trusted: Option<&[PublicKey]>,
     sheet: &mut Worksheet,
 ) -> Option<History> {
@@ -34,7 +34,7 @@ pub fn examine_corrections(
     }
     let stored = present(family, sheet);
     let first = stored.first()?;
-    let original = match original(&family.owner, episode) {
+    let original = match original(&family.owner, subject) {
         Ok(original) => original,
         Err(Uncorrectable::Because(problem)) => {
             stored.iter().for_each(|stream| refuse(sheet, problem.clone().at(stream.id(), 0)));
@@ -106,15 +106,15 @@ enum Uncorrectable {
     Unknown,
 }
 
-fn original(owner: &Member, episode: Option<&Episode>) -> Result<Original, Uncorrectable> {
+fn original(owner: &Member, subject: Option<&Subject<'_>>) -> Result<Original, Uncorrectable> {
     let baseless = |why| {
         let detail = format!("it corrects {}, which {why}", owner.id());
         Uncorrectable::Because(Objection::new("baseless_correction", detail))
     };
-    match (owner, episode) {
+    match (owner, subject) {
         (Member::Absent(_), _) => Err(baseless("is not in the file")),
-        (Member::Sound(stream), Some(Episode { opening, seal: Some(Seal::Graded(_)), .. })) => {
-            EvaluatorIdentity::of_engine(&opening.engine_version, opening.engine_digest)
+        (Member::Sound(stream), Some(Subject { label, seal: Some(Seal::Graded(_)), .. })) => {
+            EvaluatorIdentity::of_engine(&label.engine.version, label.engine.digest)
                 .ok()
                 .and_then(|grader| Original::of_episode(stream, grader))
                 .ok_or(Uncorrectable::Unknown)

@@ -1,24 +1,24 @@
 //! Whether the grades in an episode's corrections follow from its events.
 
 use operatebench_corrections::{History, Slot};
-use operatebench_projections::Episode;
+use operatebench_ledger::StreamId;
 
 use super::{Check, Objection, Worksheet};
-use crate::{Difference, GradeError, Grader, check_correction};
+use crate::{Difference, GradeError, check_correction, track::Gradable};
 
-/// Grades `episode` again under the engine of each correction in `history`, whoever signed it.
-/// There is no `grader` if this build lacks the episode's pack.
+/// Grades the stream `id` again as the evaluator of each correction in `history`, whoever signed
+/// it. There is no `subject` if this build lacks its pack or track.
 pub fn examine_regrades(
-    grader: Option<&dyn Grader>,
-    episode: &Episode,
+    subject: Option<Gradable<'_>>,
+    id: &StreamId,
     history: &History,
     sheet: &mut Worksheet,
 ) {
-    let Some(grader) = grader else { return sheet.leave_open([Check::Corrections]) };
+    let Some(subject) = subject else { return sheet.leave_open([Check::Corrections]) };
     for (position, correction) in (1..).zip(history.chain()) {
-        let slot = Slot::new(&episode.id, position).expect("it was read from this slot");
+        let slot = Slot::new(id, position).expect("it was read from this slot");
         let object = |code, detail: String| Objection::new(code, detail).at(slot.stream_id(), 0);
-        let wrong = match check_correction(grader, episode, correction.envelope()) {
+        let wrong = match check_correction(subject, correction.envelope()) {
             Ok(differences) => {
                 differences.first().map(|Difference { field, recorded, replayed }| {
                     format!(
@@ -28,6 +28,10 @@ pub fn examine_regrades(
             }
             Err(unknown @ (GradeError::UnknownEngine { .. } | GradeError::UnknownEvaluator(_))) => {
                 sheet.cannot(Check::Corrections, object("unknown_engine", unknown.to_string()));
+                None
+            }
+            Err(GradeError::Unreadable(cause)) => {
+                sheet.cannot(Check::Corrections, object("damaged_spec", cause));
                 None
             }
             Err(other) => Some(other.to_string()),

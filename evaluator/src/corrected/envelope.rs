@@ -3,13 +3,16 @@
 use std::collections::BTreeMap;
 
 use operatebench_corrections::{CommonOutcome, Draft, Envelope, EvaluatorIdentity, History, Name};
-use operatebench_ledger::json::{Json, JsonError};
-use operatebench_projections::Episode;
+use operatebench_ledger::{
+    Digest,
+    json::{Json, JsonError},
+};
 use serde::de::Error as _;
 
 use crate::{
-    Difference, Grade, GradeError, Grader,
+    Difference, Engine, Grade, GradeError,
     replay::{differ, differences},
+    track::Gradable,
 };
 
 impl Grade {
@@ -52,27 +55,31 @@ impl Grade {
     }
 }
 
-/// Grades `episode` under the engine that `envelope` names, and lists where the envelope says
-/// otherwise. That the envelope is this episode's is for its [`History`] to show.
+/// Grades `subject` as the evaluator that `envelope` names, and lists where the envelope says
+/// otherwise. That the envelope is this subject's is for its [`History`] to show.
 ///
 /// # Errors
-/// If `grader` lacks that evaluator, which is no sign of tampering, or cannot grade the episode.
+/// If this build lacks that evaluator, which is no sign of tampering, or it cannot grade the subject.
 pub fn check_correction(
-    grader: &dyn Grader,
-    episode: &Episode,
+    subject: Gradable<'_>,
     envelope: &Envelope,
 ) -> Result<Vec<Difference>, GradeError> {
     let named = envelope.new_evaluator();
     let unknown = || GradeError::UnknownEvaluator(named.to_string());
-    let version = named.engine_version().filter(|_| named.suite().is_none()).ok_or_else(unknown)?;
-    let engine = grader.engine(version)?;
-    if let Some(difference) = differ("evaluator_identity", named, engine.identity()) {
+    let engine = subject.engine(named.engine_version().ok_or_else(unknown)?)?;
+    if let Some(difference) = differ("evaluator_identity", named, &identity(engine, named.suite()))
+    {
         return Ok(vec![difference]);
     }
-    let (given, stated) = (grader.grade(engine, episode)?, envelope.grade());
+    let (given, stated) = (subject.grade(engine, named.suite())?, envelope.grade());
     let mut found = differences(&stated.result_vector, &given)?;
     if found.is_empty() {
         found.extend(differ("common_outcome", &stated.common_outcome, &given.outcome()));
     }
     Ok(found)
+}
+
+/// What a correction records of `engine`, grading by `suite` if not by the subject's own.
+pub(super) fn identity(engine: &Engine, suite: Option<Digest>) -> EvaluatorIdentity {
+    suite.into_iter().fold(engine.identity().clone(), EvaluatorIdentity::with_suite)
 }

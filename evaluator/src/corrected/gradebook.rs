@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use operatebench_corrections::Slot;
 use operatebench_ledger::{Archive, ReadError, Record, StreamId};
-use operatebench_projections::Opening;
+use operatebench_projections::track::Label;
 
 use crate::{GradeHistory, HistoryError};
 
@@ -59,7 +59,7 @@ impl<'a> Gradebook<'a> {
     pub fn history(
         &self,
         episode: &StreamId,
-        opening: &Opening,
+        opening: impl Into<Label>,
         last: &Record<'_>,
     ) -> Result<Option<GradeHistory>, HistoryError> {
         let (mut carried, mut withheld) = (Vec::new(), Vec::new());

@@ -4,7 +4,7 @@ use std::fmt;
 
 use operatebench_corrections::{Correction, EvaluatorIdentity, History, Original, Slot};
 use operatebench_ledger::{PublicKey, ReadError, Record, Stream, StreamId};
-use operatebench_projections::{Opening, Seal, Version};
+use operatebench_projections::{Seal, Version, track::Label};
 use serde::Serialize;
 
 use crate::Grade;
@@ -81,28 +81,29 @@ pub struct GradeHistory {
 }
 
 impl GradeHistory {
-    /// The history of `episode`, which begins with `opening` and ends with `last`, given the streams
+    /// The history of `episode`, or of a trial, which begins with `opening` and ends with `last`, given the streams
     /// of its corrections. `None` unless it is sealed with a grade.
     ///
     /// # Errors
     /// If that grade is not understood.
     pub fn new<'s>(
         episode: &StreamId,
-        opening: &Opening,
+        opening: impl Into<Label>,
         last: &Record<'_>,
         corrections: impl IntoIterator<Item = &'s Stream>,
     ) -> Result<Option<Self>, HistoryError> {
         if last.kind() != Seal::GRADED {
             return Ok(None);
         }
+        let Label { engine, unverified, .. } = opening.into();
         let senseless = |cause: String| HistoryError::Original { episode: episode.clone(), cause };
         let grade = last.decode().map_err(|cause| senseless(cause.to_string()))?;
-        let grader = EvaluatorIdentity::of_engine(&opening.engine_version, opening.engine_digest)
+        let grader = EvaluatorIdentity::of_engine(&engine.version, engine.digest)
             .map_err(|cause| senseless(cause.to_string()))?;
         let original = Original::new(last.hash(), last.prev(), grader);
         let chain = History::of_streams(original, episode, corrections);
 
-        let mut grades = vec![(0, opening.engine_version.clone(), grade)];
+        let mut grades = vec![(0, engine.version, grade)];
         let mut faults: Vec<_> = (chain.faults().iter())
             .map(|it| HistoryFault {
                 code: it.error.code(),
@@ -120,7 +121,6 @@ impl GradeHistory {
                 }),
             }
         }
-        let unverified = opening.grade_is_unverified();
         Ok(Some(Self { episode: episode.clone(), chain, grades, unverified, faults }))
     }
 

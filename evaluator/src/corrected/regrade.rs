@@ -1,20 +1,23 @@
 //! Grading a stored episode under another engine, once its earlier grades have been shown to hold.
 
-use operatebench_corrections::{Draft, Name, Reproduction};
-use operatebench_ledger::json::{JsonError, Object};
-use operatebench_projections::Episode;
+use operatebench_corrections::{Draft, EvaluatorIdentity, Name, Reproduction};
+use operatebench_ledger::{
+    Digest,
+    json::{JsonError, Object},
+};
 use serde::Serialize;
 
+use super::envelope::identity;
 use crate::{
-    Difference, Dimension, DimensionName, Engine, Finding, Grade, GradeError, GradeHistory, Grader,
-    Grading, HistoryFault, check_correction, replay,
+    Difference, Dimension, DimensionName, Engine, Finding, Grade, GradeError, GradeHistory,
+    Grading, HistoryFault, check_correction, track::Gradable,
 };
 
 /// A new grade for an episode whose earlier grades follow from its log.
 #[derive(Debug)]
 pub struct Regrade<'a> {
     history: &'a GradeHistory,
-    engine: &'a Engine,
+    evaluator: EvaluatorIdentity,
     grade: Grade,
 }
 
@@ -55,16 +58,16 @@ pub struct Flip {
 }
 
 impl<'a> Regrade<'a> {
-    /// Derives every grade in `history` again, then grades `episode` under `engine`. Gives `None`
-    /// if the latest grade is already that engine's.
+    /// Derives every grade in `history` again, then grades `subject` under `engine`, and by `suite`
+    /// if not by its own. Gives `None` if the latest grade is already that evaluator's.
     ///
     /// # Errors
     /// If a correction is at fault, or a grade is not what the log gives. An imported grade that
     /// is marked unverified is passed over, as replacing it is the point.
     pub fn new(
-        grader: &dyn Grader,
-        engine: &'a Engine,
-        episode: &Episode,
+        subject: Gradable<'_>,
+        engine: &Engine,
+        suite: Option<Digest>,
         history: &'a GradeHistory,
     ) -> Result<Option<Self>, RegradeError> {
         if let Some(fault) = history.faults().first() {
@@ -74,18 +77,19 @@ impl<'a> Regrade<'a> {
             std::iter::once(history.original()).chain(history.corrections())
         {
             let differences = match correction {
-                Some(correction) => check_correction(grader, episode, correction.envelope())?,
+                Some(correction) => check_correction(subject, correction.envelope())?,
                 None if unverified => continue,
-                None => replay(grader, episode)?.differences,
+                None => subject.replay()?,
             };
             if let Some(difference) = differences.into_iter().next() {
                 return Err(RegradeError::Replay { position, difference });
             }
         }
-        if history.chain().evaluator() == engine.identity() {
+        let evaluator = identity(engine, suite);
+        if *history.chain().evaluator() == evaluator {
             return Ok(None);
         }
-        Ok(Some(Self { history, engine, grade: grader.grade(engine, episode)? }))
+        Ok(Some(Self { history, evaluator, grade: subject.grade(engine, suite)? }))
     }
 
     /// The grade that it supersedes.
@@ -103,7 +107,7 @@ impl<'a> Regrade<'a> {
     /// # Errors
     /// As [`Grade::draft`].
     pub fn draft(&self) -> Result<Draft<'a>, JsonError> {
-        let draft = self.grade.draft(self.history.chain(), self.engine.identity().clone())?;
+        let draft = self.grade.draft(self.history.chain(), self.evaluator.clone())?;
         if !self.before().unverified {
             return Ok(draft.historical_match(Reproduction::Same, Object::new()));
         }

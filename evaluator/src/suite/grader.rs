@@ -6,7 +6,11 @@ use operatebench_ledger::{Digest, Stream};
 use operatebench_projections::suite::{Plan, Planned, Suite, TRACK, Trial};
 
 use super::{Assessment, Evaluators, Folded, Panel, ReportError, Row};
-use crate::{GradeError, track::Shelf};
+use crate::{
+    GradeError,
+    grader::find_engine,
+    track::{Shelf, Track},
+};
 
 /// A run with the suite and the evaluators that its trials are held to.
 #[derive(Clone)]
@@ -22,13 +26,13 @@ impl RunGrader {
     /// # Errors
     /// If the plan names an engine that this build lacks, or an evaluator not among `evaluators`.
     pub fn new(run: Planned, evaluators: &Evaluators) -> Result<Self, GradeError> {
-        let (plan, engine) = (run.plan(), Evaluators::engine());
-        let version = plan.engine_version.clone();
-        if version != *engine.version() {
-            let known = vec![engine.version().clone()];
-            return Err(GradeError::UnknownEngine { pack: TRACK.into(), version, known });
-        } else if plan.engine_digest != engine.digest() {
-            return Err(GradeError::EngineDigest { version, pinned: plan.engine_digest });
+        let plan = run.plan();
+        let engine = find_engine(TRACK, evaluators.engines(), &plan.engine_version)?;
+        if plan.engine_digest != engine.digest() {
+            return Err(GradeError::EngineDigest {
+                version: engine.version().clone(),
+                pinned: plan.engine_digest,
+            });
         }
         let unknown = |why| GradeError::UnknownEvaluator(format!("the run's plan says: {why}"));
         let panel = evaluators.named(&plan.evaluators).map_err(unknown)?;

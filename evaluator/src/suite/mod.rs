@@ -14,6 +14,7 @@ mod report;
 mod sealed;
 mod summary;
 mod tally;
+mod track;
 
 pub use compare::{Comparison, PairedGate, Policy};
 pub use evaluator::{Evaluation, Evaluator, Misfit};

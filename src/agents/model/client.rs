@@ -66,7 +66,7 @@ impl Client {
         }
         let query: Vec<_> = url.query().unwrap_or_default().split('&').map(Into::into).collect();
         Ok(Self {
-            http: endpoint::agent(&url, settings.timeout),
+            http: endpoint::agent(&url, Some(settings.timeout)),
             secrets: Secrets::around(&query).and(settings.key.as_deref()),
             wants_new_limit: (url.host() == Some("api.openai.com")).into(),
             url,

@@ -6,43 +6,53 @@ use ureq::{Agent, http::Uri, tls::TlsConfig};
 
 use super::{Api, SettingsError};
 
+const MALFORMED: &str = "must be like http://127.0.0.1:8080/v1 or https://host/v1";
+
 /// The URL that takes completions.
 pub(super) fn url(api: Api, base: Option<&str>) -> Result<Uri, SettingsError> {
     let (own, resource) = match api {
         Api::OpenAi => ("https://api.openai.com", "/chat/completions"),
         Api::Anthropic => ("https://api.anthropic.com", "/messages"),
     };
-    let malformed = SettingsError::Url("must be like http://127.0.0.1:8080/v1 or https://host/v1");
-    let base: Uri = base.unwrap_or(own).trim().parse().map_err(|_| malformed.clone())?;
-    let (Some(scheme @ ("http" | "https")), Some(host)) = (base.scheme_str(), base.authority())
-    else {
-        return Err(malformed);
-    };
-    if host.as_str().contains('@') {
-        return Err(SettingsError::Url("must hold no user or password; keys go in a variable"));
-    }
-    // A port that is no number would be taken for the default one.
-    if host.host().is_empty() || (host.port().is_none() && host.as_str() != host.host()) {
-        return Err(malformed);
-    }
+    let base = checked(base.unwrap_or(own)).map_err(SettingsError::Url)?;
+    let (scheme, host) =
+        (base.scheme_str().unwrap_or_default(), base.authority().map_or("", |it| it.as_str()));
     let path = base.path().trim_end_matches('/');
     let path = path.strip_suffix(resource).unwrap_or(path);
     // By their makers' conventions, an OpenAI base includes the version and an Anthropic one not.
     let lacks_version = path.is_empty() || (api == Api::Anthropic && !path.ends_with("/v1"));
     let version = if lacks_version { "/v1" } else { "" };
     let query = base.query().map(|query| format!("?{query}")).unwrap_or_default();
-    format!("{scheme}://{host}{path}{version}{resource}{query}").parse().map_err(|_| malformed)
+    format!("{scheme}://{host}{path}{version}{resource}{query}")
+        .parse()
+        .map_err(|_| SettingsError::Url(MALFORMED))
+}
+
+/// `text` as a URL of HTTP, or what such a URL must be.
+pub(in crate::agents) fn checked(text: &str) -> Result<Uri, &'static str> {
+    let url: Uri = text.trim().parse().map_err(|_| MALFORMED)?;
+    let (Some("http" | "https"), Some(host)) = (url.scheme_str(), url.authority()) else {
+        return Err(MALFORMED);
+    };
+    if host.as_str().contains('@') {
+        return Err("must hold no user or password; keys go in a variable");
+    }
+    // A port that is no number would be taken for the default one.
+    if host.host().is_empty() || (host.port().is_none() && host.as_str() != host.host()) {
+        return Err(MALFORMED);
+    }
+    Ok(url)
 }
 
 /// An HTTP client for `url`. It follows no redirect, which would carry the key along, and takes a
 /// proxy from the environment only for other machines.
-pub(super) fn agent(url: &Uri, timeout: Duration) -> Agent {
+pub(in crate::agents) fn agent(url: &Uri, timeout: Option<Duration>) -> Agent {
     #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but builds far faster")]
     let cryptography = Arc::new(rustls::crypto::ring::default_provider());
     let config = Agent::config_builder()
         .tls_config(TlsConfig::builder().unversioned_rustls_crypto_provider(cryptography).build())
         .user_agent(concat!("operatebench/", env!("CARGO_PKG_VERSION")))
-        .timeout_global(Some(timeout))
+        .timeout_global(timeout)
         .http_status_as_error(false)
         .max_redirects(0)
         // A connection that the server closed while it was idle would look like an outage.

@@ -4,7 +4,7 @@
 
 mod anthropic;
 mod client;
-mod endpoint;
+pub(super) mod endpoint;
 mod openai;
 mod status;
 

@@ -8,7 +8,7 @@ use crate::{
     audit::is_episode,
     cli::{
         Answer, Context, Failure,
-        output::{Page, Report, counted, warn},
+        output::{Page, Report, counted, episodes_and_trials, warn},
         sign::TreeHead,
     },
     evaluator::audit::Objection,
@@ -16,6 +16,7 @@ use crate::{
         self, Archive, Checkpoint, Exported, StreamId,
         file::{Draft, Mode},
     },
+    projections::track::is_trial,
 };
 
 #[derive(Serialize)]
@@ -23,6 +24,7 @@ struct Written {
     ok: bool,
     output: String,
     episodes: Vec<StreamId>,
+    trials: Vec<StreamId>,
     records: u64,
     complete: bool,
     checkpoint: Option<TreeHead>,
@@ -70,6 +72,7 @@ pub(super) fn write(
     let written = Written {
         ok: exported.skipped.is_empty(),
         output: command.output.display().to_string(),
+        trials: exported.streams.iter().filter(|id| is_trial(id)).cloned().collect(),
         episodes: exported.streams.into_iter().filter(is_episode).collect(),
         records: exported.records,
         complete: exported.complete,
@@ -109,7 +112,7 @@ impl Report for Written {
         page.line(format_args!(
             "wrote {}: {}, {}, {}",
             self.output,
-            counted(self.episodes.len(), "episode"),
+            episodes_and_trials(self.episodes.len(), self.trials.len()),
             counted(self.records as usize, "record"),
             if self.complete { "the whole ledger" } else { "a part of the ledger" },
         ));
@@ -130,7 +133,7 @@ impl Report for Written {
         }
         self.problems.iter().for_each(|problem| page.line(format_args!("! {problem}")));
         for episode in &self.stranded {
-            let fate = match self.episodes.contains(episode) {
+            let fate = match self.episodes.contains(episode) || self.trials.contains(episode) {
                 true => "it was written as it is, and will not verify",
                 false => "it was left out; export it by its id to save it as it is",
             };

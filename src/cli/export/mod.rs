@@ -13,7 +13,7 @@ use crate::{Selection, ledger::Archive};
 
 #[derive(clap::Args)]
 pub(super) struct Export {
-    /// The episodes: each an id, the start of one, or `last` [default: the whole ledger]
+    /// The episodes or trials: each an id, the start of one, `last`, or a run's id [default: the whole ledger]
     #[arg(value_name = "ID")]
     ids: Vec<String>,
     /// The file to write
@@ -51,7 +51,6 @@ impl Export {
         if self.ids.is_empty() {
             return Ok(Selection::Everything);
         }
-        let found = self.ids.iter().map(|prefix| stored::find(archive, prefix));
-        Ok(Selection::Episodes(found.collect::<Result<_, _>>()?))
+        Ok(Selection::Episodes(stored::find_all(archive, &self.ids)?.into_iter().collect()))
     }
 }

@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 
 use crate::{
     Registration, Registry, Selection,
-    audit::is_episode,
     evaluator::audit::corrected_stream,
     ledger::{Archive, Export, Exported, ReadError, StreamId},
+    projections::track::Subject,
     selection::documents_of,
 };
 
@@ -35,7 +35,7 @@ pub(super) fn narrow(
 
     let miscorrected: BTreeSet<StreamId> = lost.iter().filter_map(corrected_stream).collect();
     let mut stranded = Vec::new();
-    for episode in attempt.streams.iter().filter(|id| is_episode(id)) {
+    for episode in attempt.streams.iter().filter(|id| Subject::is_named(id)) {
         if miscorrected.contains(episode)
             || documents_of(archive, episode)?.iter().any(|document| lost.contains(document))
         {

@@ -2,33 +2,39 @@
 
 mod report;
 
-use std::{collections::HashSet, path::PathBuf};
+use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 use report::Tally;
 
 use super::{
-    Answer, Context, Failure, progress,
+    Answer, Context, Failure,
+    output::warn,
+    progress,
     stored::{self, LedgerArg},
 };
 use crate::{
     Error, Regraded, Regrader, Signer,
     corrections::Reference,
-    evaluator::GradeError,
-    ledger::{Append, Archive, Ledger, SigningKey, Stream, StreamId},
-    projections::Episode,
+    evaluator::{DEFAULT_ENGINE, GradeError, RegradeError},
+    ledger::{Append, Archive, Document, Ledger, SigningKey, Stream, StreamId},
+    projections::{Episode, track::TrialOpening},
 };
 
 /// How many episodes share a commit: enough to hide its cost, and little to lose to an interruption.
 const BATCH: usize = 256;
 
 #[derive(clap::Args)]
+#[command(group = clap::ArgGroup::new("what").required(true).multiple(true).args(["ids", "all", "suite"]))]
 pub(super) struct Regrade {
     #[command(flatten)]
     selection: Selection,
     /// The engine to grade under; `engines` lists them
-    #[arg(long, value_name = "VERSION")]
-    engine: String,
+    #[arg(long, value_name = "VERSION", required_unless_present = "suite")]
+    engine: Option<String>,
+    /// Grade trials by this version of their suite, which may change only expectations [default: all its trials]
+    #[arg(long, value_name = "FILE")]
+    suite: Option<PathBuf>,
     /// Only show which verdicts would flip
     #[arg(long)]
     dry_run: bool,
@@ -44,30 +50,23 @@ pub(super) struct Regrade {
 
 /// Which episodes to regrade.
 #[derive(clap::Args)]
-#[group(required = true, multiple = false)]
+#[group(multiple = false)]
 struct Selection {
-    /// The episodes: each an id, the start of one, or `last`
+    /// The episodes or trials: each an id, the start of one, `last`, or a run's id
     #[arg(value_name = "ID")]
     ids: Vec<String>,
-    /// Every graded episode of the ledger
+    /// Every graded episode of the ledger, or with --suite every trial of that suite
     #[arg(long)]
     all: bool,
 }
 
 impl Selection {
-    /// The episodes, each once.
-    fn episodes(&self, archive: &Archive) -> Result<Vec<StreamId>, Failure> {
-        if self.all {
-            return Ok(archive
-                .heads_in_order(Episode::PREFIX)?
-                .into_iter()
-                .map(|it| it.0)
-                .collect());
+    /// What is named, each once, or else every stream whose name starts with `prefix`.
+    fn episodes(&self, archive: &Archive, prefix: &str) -> Result<Vec<StreamId>, Failure> {
+        if self.is_by_name() {
+            return stored::find_all(archive, &self.ids);
         }
-        let found = self.ids.iter().map(|prefix| stored::find(archive, prefix));
-        let (mut ids, mut seen) = (found.collect::<Result<Vec<_>, _>>()?, HashSet::new());
-        ids.retain(|id| seen.insert(id.clone()));
-        Ok(ids)
+        Ok(archive.heads_in_order(prefix)?.into_iter().map(|(id, _)| id).collect())
     }
 
     /// Whether each episode was asked for by name, so that passing one over is a refusal.
@@ -82,6 +81,8 @@ enum Fate {
     /// It is at the engine already.
     Skipped,
     Ungraded,
+    /// It is a trial of another suite.
+    Unrelated,
 }
 
 impl Fate {
@@ -95,27 +96,34 @@ impl Regrade {
         self.check_engine(context)?;
         // Opening a ledger to write would create a missing one, so all is looked up by reading.
         let archive = self.ledger.open()?;
-        let ids = self.selection.episodes(&archive)?;
+        let suite = self.suite.as_deref().map(|path| load_suite(context, path)).transpose()?;
+        let prefix = if suite.is_some() { TrialOpening::PREFIX } else { Episode::PREFIX };
+        let ids = self.selection.episodes(&archive, prefix)?;
         let Some((key, reason)) =
             self.key.as_ref().zip(self.reason.clone()).filter(|_| !self.dry_run)
         else {
-            return self.regrade(context, &archive, &ids, None);
+            return self.regrade(context, &archive, &ids, suite, None);
         };
         let signer = Signer::new(SigningKey::read(key)?, reason);
         drop(archive);
         let ledger = Ledger::open(self.ledger.path())?;
-        self.regrade(context, ledger.archive(), &ids, Some((&ledger, &signer)))
+        self.regrade(context, ledger.archive(), &ids, suite, Some((&ledger, &signer)))
+    }
+
+    fn engine(&self) -> &str {
+        self.engine.as_deref().unwrap_or(DEFAULT_ENGINE)
     }
 
     fn check_engine(&self, context: &Context<'_>) -> Result<(), Error> {
         let engines = context.registry.packs().iter().flat_map(|pack| pack.grader().engines());
+        let engines = engines.chain(context.registry.tracks().flat_map(|track| track.engines()));
         let mut known: Vec<&str> = engines.map(|engine| engine.version().as_str()).collect();
         known.sort_unstable();
         known.dedup();
-        if known.contains(&self.engine.as_str()) {
+        if known.contains(&self.engine()) {
             return Ok(());
         }
-        Err(Error::unknown("engine", &self.engine, known))
+        Err(Error::unknown("engine", self.engine(), known))
     }
 
     fn regrade(
@@ -123,20 +131,31 @@ impl Regrade {
         context: &Context<'_>,
         archive: &Archive,
         ids: &[StreamId],
+        suite: Option<(&str, Document)>,
         writer: Option<(&Ledger, &Signer)>,
     ) -> Result<Answer, Failure> {
-        let regrader = Regrader::new(context.registry, archive)?;
+        let mut regrader = Regrader::new(context.registry, archive)?;
+        if let Some((track, document)) = &suite {
+            regrader = regrader.by_suite(track, document.clone());
+        }
+        let suite = suite.map(|(_, document)| document);
         let regrade = |id: &StreamId| {
             let (stream, signer) = (stored::stream(archive, id)?, writer.map(|(_, signer)| signer));
-            match regrader.regrade(&stream, &self.engine, signer) {
+            match regrader.regrade(&stream, self.engine(), signer) {
                 Err(Error::Grade(GradeError::Ungraded)) if !self.selection.is_by_name() => {
                     Ok(Fate::Ungraded)
                 }
+                Err(
+                    Error::Grade(GradeError::OtherSuite(_))
+                    | Error::Regrade(RegradeError::Grade(GradeError::OtherSuite(_))),
+                ) if !self.selection.is_by_name() => Ok(Fate::Unrelated),
                 Err(Error::Episode(error)) => Err(stored::unreadable(archive.path(), id, &error)),
                 other => Ok(other?.map_or(Fate::Skipped, Fate::Regraded)),
             }
         };
-        let mut tally = Tally::new(context.registry, archive, &self.engine, writer.is_none());
+        let mut tally = Tally::new(context.registry, archive, self.engine(), writer.is_none());
+        tally.suite = suite.as_ref().map(Document::digest);
+        let (mut unstored, mut unrelated) = (suite.as_ref(), 0);
         let bar = progress::counter("regrading");
         for batch in ids.chunks(BATCH) {
             let results = batch.par_iter().map(regrade).inspect(|_| bar(ids.len() as u64));
@@ -145,6 +164,7 @@ impl Regrade {
                 let corrections = results.iter().flatten().filter_map(Fate::correction);
                 let mut appends: Vec<_> = corrections.map(Append::whole).collect();
                 if !appends.is_empty() {
+                    appends.splice(..0, unstored.take().map(|it| Append::whole(it.stream())));
                     appends.push(Append::signer(signer.public_key()));
                     ledger.commit(&appends)?;
                 }
@@ -154,6 +174,7 @@ impl Regrade {
                     Ok(Fate::Regraded(regraded)) => tally.add(id, regraded),
                     Ok(Fate::Skipped) => tally.skipped += 1,
                     Ok(Fate::Ungraded) => tally.ungraded += 1,
+                    Ok(Fate::Unrelated) => unrelated += 1,
                     Err(Failure::Refused(cause))
                         if self.selection.is_by_name() && ids.len() == 1 =>
                     {
@@ -164,7 +185,24 @@ impl Regrade {
             }
         }
         drop(bar);
+        if suite.is_some() && unrelated == ids.len() {
+            let file = archive.path().display();
+            return Err(Failure::refused(format_args!(
+                "{file} has no trial of a suite of that name"
+            )));
+        }
         context.output.print(&tally)?;
         Ok((tally.refused == 0).into())
     }
+}
+
+/// The suite at `path`, with the name of the first track that takes it.
+fn load_suite<'r>(context: &Context<'r>, path: &Path) -> Result<(&'r str, Document), Failure> {
+    let attempts =
+        context.registry.tracks().filter_map(|it| Some((it.name(), it.load_suite(path)?)));
+    let (track, loaded) =
+        attempts.min_by_key(|(_, it)| it.is_err()).expect("SystemBench takes suites");
+    let (document, warnings) = loaded.map_err(Error::from)?;
+    warnings.iter().for_each(|warning| warn(format_args!("warning: {warning}")));
+    Ok((track, document))
 }

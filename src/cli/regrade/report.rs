@@ -13,10 +13,11 @@ use crate::{
         output::{Page, Report, counted},
         stored,
         summary::{Finding, State},
+        trial::note_on,
     },
     corrections::Correction,
     evaluator::DimensionName,
-    ledger::{Archive, StreamId},
+    ledger::{Archive, Digest, StreamId},
     projections::{AgentId, ScenarioId, Version},
 };
 
@@ -26,6 +27,8 @@ const SHOWN: usize = 20;
 #[derive(Serialize)]
 pub(super) struct Tally<'a> {
     engine_version: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub suite: Option<Digest>,
     dry_run: bool,
     changed: usize,
     unchanged: usize,
@@ -89,6 +92,7 @@ impl<'a> Tally<'a> {
     ) -> Self {
         Self {
             engine_version: engine,
+            suite: None,
             dry_run,
             changed: 0,
             unchanged: 0,
@@ -129,21 +133,26 @@ impl<'a> Tally<'a> {
 
 impl Change<'_> {
     fn with_evidence<T>(&self, then: impl FnOnce(&Evidenced<'_>) -> T) -> Result<T, Failure> {
-        let (stream, episode) = stored::load(self.archive, &self.id)?;
-        let grader = self.registry.find(&episode.opening.pack)?.grader();
+        let stream = stored::stream(self.archive, &self.id)?;
+        let subject = stored::decode(self.archive, &stream)?;
+        let (label, episode) = (&subject.label, subject.episode());
+        let grader = self.registry.find(&label.pack).ok().map(|pack| pack.grader());
         let flips = self.regraded.flips.iter().map(|flip| {
             let findings = flip.findings.iter().map(|found| {
-                let mut finding = Finding::new(found, Some(grader), &episode);
-                finding.quote(&stream, &episode);
+                let mut finding = match episode {
+                    Some(episode) => Finding::new(found, grader, episode),
+                    None => Finding::noted(found, note_on(&self.regraded.notes, &flip.dimension)),
+                };
+                finding.quote(&stream, episode);
                 finding
             });
             Flip { dimension: &flip.dimension, ok: flip.ok, findings: findings.collect() }
         });
-        let timed = episode.opening.arm.is_full();
+        let timed = label.arm.is_full();
         Ok(then(&Evidenced {
             operation_instance_id: &self.id,
-            scenario_id: &episode.opening.scenario.scenario_id,
-            agent_id: &episode.opening.agent.id,
+            scenario_id: &label.scenario_id,
+            agent_id: &label.agent_id,
             old_engine_version: &self.regraded.old_engine,
             was_reliable: timed.then_some(self.regraded.was_reliable),
             reliable: timed.then_some(self.regraded.reliable),
@@ -178,7 +187,7 @@ impl Evidenced<'_> {
         ));
         for Flip { dimension, ok, findings } in &self.flips {
             let change = if *ok { "FAILED -> OK, without" } else { "OK -> FAILED" };
-            page.line(format_args!("{dimension:<22}{change}"));
+            page.line(format_args!("{dimension:<21} {change}"));
             Finding::describe_all(findings, page);
         }
         page.blank();
@@ -187,7 +196,8 @@ impl Evidenced<'_> {
 
 impl Report for Tally<'_> {
     fn describe(&self, page: &mut Page) {
-        let engine = self.engine_version;
+        let suite = self.suite.map(|suite| format!(" and suite {suite:.12}")).unwrap_or_default();
+        let engine = &format!("{}{suite}", self.engine_version);
         for change in self.changes.iter().take(SHOWN) {
             if let Err(failure) = change.with_evidence(|it| it.describe(engine, page)) {
                 page.line(format_args!("! {failure}"));
@@ -205,8 +215,14 @@ impl Report for Tally<'_> {
             page.table(std::iter::once(heading).chain(rows));
             page.blank();
         }
-        for Refused { operation_instance_id: id, detail } in &self.refusals {
-            page.line(format_args!("! {id}: {detail}"));
+        for alike in self.refusals.chunk_by(|a, b| a.detail == b.detail) {
+            let Refused { operation_instance_id: id, detail } = &alike[0];
+            let more = if alike.len() > 1 {
+                format!(" and {} more", alike.len() - 1)
+            } else {
+                String::new()
+            };
+            page.line(format_args!("! {id}{more}: {detail}"));
         }
         page.line(format_args!(
             "engine {engine}: {} changed, {} unchanged, {} already at it, {} without a grade, {} refused",

@@ -52,6 +52,8 @@ enum Command {
     Compare(Box<compare::Compare>),
     /// Check a report, derive its summary again, and explain it
     Summary(Box<report::Summarise>),
+    /// Write the report of a stored run again, with any corrections of its grades
+    Report(Box<report::Refold>),
 }
 
 /// Runs the command line of this process with the evaluators of `registry`.
@@ -61,6 +63,7 @@ pub fn main(registry: &Registry) -> ExitCode {
         match command {
             Command::Run(command) => command.execute(&context, json),
             Command::Compare(command) => command.execute(&context),
+            Command::Report(command) => command.execute(&context, json),
             Command::Summary(command) => command.execute(&context),
         }
     })

@@ -1,4 +1,4 @@
-//! `summary`, and the files of a run.
+//! `summary` and `report`, and the files of a run.
 
 use std::path::{Path, PathBuf};
 
@@ -7,9 +7,14 @@ use crate::{
     cli::{
         Answer, Context, Failure,
         output::{commas, warn},
+        stored::{LedgerArg, SignersArg},
     },
     evaluator::suite::{Floors, Folded, Report},
-    projections::pyjson::{Indenter, Value},
+    projections::{
+        pyjson::{Indenter, Value},
+        track::TrialOpening,
+    },
+    systembench::{self, Grades},
 };
 
 const REPORT: &str = "report.json";
@@ -48,6 +53,51 @@ impl Summarise {
             ));
         }
         Ok((explained.passed && departures.is_empty()).into())
+    }
+}
+
+#[derive(clap::Args)]
+#[command(allow_negative_numbers = true)]
+pub(super) struct Refold {
+    /// The run's id, or `last`
+    run_id: String,
+    /// Give the grades in the trials' seals, whatever corrections there are
+    #[arg(long, conflicts_with = "trust")]
+    original: bool,
+    /// The folder in which the run gets one of its own
+    #[arg(long, value_name = "DIR", default_value = "runs")]
+    output: PathBuf,
+    #[command(flatten)]
+    signers: SignersArg,
+    #[command(flatten)]
+    ledger: LedgerArg,
+    #[command(flatten)]
+    floors: FloorArgs,
+}
+
+impl Refold {
+    pub(super) fn execute(self, context: &Context<'_>, json: bool) -> Result<Answer, Failure> {
+        let (trusted, archive) = (self.signers.keys()?, self.ledger.open()?);
+        let digits =
+            TrialOpening::plan_digits(&self.run_id).or((self.run_id == "last").then_some(""));
+        let plans = digits.map(|digits| systembench::plans(&archive, digits)).transpose()?;
+        let Some((digest, plan)) = plans.unwrap_or_default().pop() else {
+            let (file, run) = (archive.path().display(), &self.run_id);
+            return Err(Failure::refused(format_args!(
+                "{file} has no run `{run}`; `operatebench list` shows what it has"
+            )));
+        };
+        let grades = if self.original { Grades::Original } else { Grades::Effective(&trusted) };
+        let folded = systembench::report(&archive, digest, context.registry.evaluators(), grades)?;
+        let (mut folder, suite) =
+            (self.output.join(folded.report().run_id()), folded.report().suite().fingerprint().0);
+        if suite != plan.suite {
+            folder.push(format!("regraded-{suite:.12}"));
+            warn(format_args!(
+                "these are corrected grades, by the suite {suite:.12}; --original gives the first"
+            ));
+        }
+        publish(context, json, &folded, &folder, &self.floors.resolve())
     }
 }
 

@@ -24,6 +24,14 @@ pub(super) struct SystemArgs {
     /// Start the program anew for each trial
     #[arg(long, requires = "system_cmd")]
     fresh_process: bool,
+    /// A URL that answers each request, posted as JSON, with a result
+    #[cfg(feature = "models")]
+    #[arg(long, value_name = "URL", group = "outside")]
+    system_url: Option<String>,
+    /// The environment variable that holds the URL's bearer token
+    #[cfg(feature = "models")]
+    #[arg(long, value_name = "NAME", requires = "system_url", conflicts_with = "system_cmd")]
+    system_key_env: Option<String>,
     /// The name that reports give it
     #[arg(long, value_name = "NAME", default_value = "unnamed-system", requires = "outside", value_parser = name)]
     system_name: String,
@@ -36,6 +44,13 @@ pub(super) enum System {
 
 impl SystemArgs {
     pub fn start(&self) -> Result<System, Failure> {
+        #[cfg(feature = "models")]
+        if let Some(url) = &self.system_url {
+            let unset = |_| Failure::refused("the variable that --system-key-env names is not set");
+            let key = self.system_key_env.as_ref().map(std::env::var).transpose().map_err(unset)?;
+            let system = crate::systembench::WebSystem::new(&self.system_name, url, key.as_deref());
+            return Ok(System::Other(Box::new(system.map_err(Failure::refused)?)));
+        }
         let Some(command) = &self.system_cmd else {
             return Ok(System::Other(Box::new(DemoSystem)));
         };
@@ -69,10 +84,19 @@ pub(super) struct SinkArgs {
     /// Append a span for each trial to this file, as OTLP JSON Lines
     #[arg(long, value_name = "FILE")]
     otlp_file: Option<PathBuf>,
+    /// Post those spans to this OTLP/HTTP endpoint, whose path is usually /v1/traces
+    #[cfg(feature = "models")]
+    #[arg(long, value_name = "URL")]
+    otlp_url: Option<String>,
 }
 
 impl SinkArgs {
     pub fn attach<'a>(&self, mut recorder: Recorder<'a>) -> Result<Recorder<'a>, Failure> {
+        #[cfg(feature = "models")]
+        if let Some(url) = &self.otlp_url {
+            recorder =
+                recorder.sink(crate::systembench::otlp_collector(url).map_err(Failure::refused)?);
+        }
         if let Some(path) = &self.events {
             recorder = recorder.sink(JsonLinesSink::new(BufWriter::new(append(path)?)));
         }

@@ -97,12 +97,16 @@ impl Verified {
 
 fn contents(Audit { census, verification, .. }: &Audit) -> String {
     let records = counted(census.records as usize, "record");
-    let carried = census.episodes;
-    match census.episodes_in_ledger.map(|all| counted(all, "episode")) {
-        None => format!("{} of an unknown number, {records}", counted(carried, "episode")),
-        Some(all) if verification.is_complete() => format!("{carried} of {all}, {records}"),
-        Some(all) => format!("{carried} of {all}, {records}; a part of its ledger"),
+    let share = |carried: usize, all: Option<usize>, noun| match all {
+        Some(all) => format!("{carried} of {}", counted(all, noun)),
+        None => format!("{} of an unknown number", counted(carried, noun)),
+    };
+    let mut contents = share(census.episodes, census.episodes_in_ledger, "episode");
+    if census.trials_in_ledger.unwrap_or(census.trials) > 0 {
+        contents += &format!(", {}", share(census.trials, census.trials_in_ledger, "trial"));
     }
+    let is_part = census.episodes_in_ledger.is_some() && !verification.is_complete();
+    format!("{contents}, {records}{}", if is_part { "; a part of its ledger" } else { "" })
 }
 
 fn not_shown(audit: &Audit, policy: &Policy, executed: bool) -> Vec<&'static str> {
@@ -142,6 +146,10 @@ fn not_shown(audit: &Audit, policy: &Policy, executed: bool) -> Vec<&'static str
         (
             !executed && census.episodes > 0,
             "That the events follow from the agents' decisions. Pass --execute.",
+        ),
+        (
+            census.trials > 0,
+            "That a system really gave the answers in the trials, or that their runs are finished.",
         ),
         (
             census.other_streams > 0,
@@ -189,7 +197,10 @@ impl Verified {
             rows.push(("envelope", digests.envelope.to_string()));
         } else if self.census.records > 0 {
             let Census { corrections, other_streams, .. } = self.census;
-            let sealed = format!("{graded} graded, {excluded} excluded, {aborted} aborted");
+            let mut sealed = format!("{graded} graded, {excluded} excluded, {aborted} aborted");
+            if self.census.trials > 0 {
+                sealed += &format!("; {}", counted(self.census.graded_trials, "graded trial"));
+            }
             let (corrections, others) =
                 (counted(corrections, "correction"), counted(other_streams, "other stream"));
             rows.push(("holds", format!("{sealed}; {corrections}; {others}")));

@@ -113,12 +113,12 @@ fn each_fault_of_a_chain_is_caught_by_name() {
 #[test]
 fn a_correction_of_an_unknown_kind_of_stream_is_never_taken_for_checked() {
     let (sandbox, (_, played)) = (keyed(), episode());
-    let correction = stored(&correct(&played, &[], "1.0.0", 2), "trial_1", 1);
-    bundle(&sandbox, "run", &[&renamed(&played, "trial_1"), &correction]);
+    let correction = stored(&correct(&played, &[], "1.0.0", 2), "order_1", 1);
+    bundle(&sandbox, "run", &[&renamed(&played, "order_1"), &correction]);
     let report = sandbox.json("verify run", 1);
     assert_eq!(
         listed(&report, "unchecked"),
-        ["uncheckable_correction correction:trial_1:000001 0"]
+        ["uncheckable_correction correction:order_1:000001 0"]
     );
     let report = sandbox.json("verify run --trust ours.pub", 2);
     assert_eq!(verdicts(&report), "+-??-?");

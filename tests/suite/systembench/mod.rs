@@ -6,6 +6,9 @@ mod library;
 #[cfg(unix)]
 mod programs;
 mod run;
+mod stored;
+#[cfg(feature = "models")]
+mod web;
 
 use std::{path::Path, process::Command};
 

@@ -1,0 +1,71 @@
+//! SystemBench as a track.
+
+use std::path::Path;
+
+use operatebench_ledger::{Digest, Document};
+use operatebench_projections::{
+    input::InputError,
+    pyjson::{Value, compact},
+    suite::{Suite, TRACK},
+};
+
+use super::{Evaluators, RunGrader};
+use crate::{
+    Engine, Grade, GradeError,
+    track::{Note, StoredTrial, Track},
+};
+
+impl Track for Evaluators {
+    fn name(&self) -> &str {
+        TRACK
+    }
+
+    fn engines(&self) -> &[Engine] {
+        std::slice::from_ref(Self::engine())
+    }
+
+    fn grade(
+        &self,
+        trial: StoredTrial<'_>,
+        _: &Engine,
+        suite: Option<Digest>,
+    ) -> Result<Grade, GradeError> {
+        let grader = RunGrader::stored(trial.shelf, trial.opening.plan, suite, self)?;
+        Ok(grader.assess(trial.stream)?.1.grade())
+    }
+
+    fn explain(
+        &self,
+        trial: StoredTrial<'_>,
+        suite: Option<Digest>,
+    ) -> Result<Vec<Note>, GradeError> {
+        let grader = RunGrader::stored(trial.shelf, trial.opening.plan, suite, self)?;
+        let (trial, assessment) = grader.assess(trial.stream)?;
+        let (result, own) = (&trial.result, grader.run().suite());
+        let input = own.position(&trial.opening.scenario_id).map(|at| &own.scenarios()[at].input);
+        let events = Value::from_iter(result.events.iter().map(|event| event.name.as_str()));
+        let facts = [
+            ("input", input.map(Value::canonical)),
+            ("output", Some(result.output.canonical())),
+            ("error", result.error.clone()),
+            ("events", events.is_truthy().then(|| events.canonical())),
+            ("took", Some(format!("{:.2} ms and ${}", result.latency_ms, result.cost_usd))),
+        ];
+        let reasons = assessment.evaluations().iter().map(|it| {
+            let evidence =
+                if it.passed { String::new() } else { format!(" {}", compact(&it.evidence)) };
+            (it.metric.as_str(), Some(format!("{}{evidence}", it.explanation)))
+        });
+        let note = |(subject, text): (&str, Option<String>)| {
+            Some(Note { subject: subject.into(), text: text? })
+        };
+        Ok(facts.into_iter().chain(reasons).filter_map(note).collect())
+    }
+
+    fn load_suite(&self, path: &Path) -> Option<Result<(Document, Vec<String>), InputError>> {
+        Some(Suite::read(path).and_then(|suite| {
+            let warnings = suite.error(self.needed_by(&suite).check(&suite)?).to_string();
+            Ok((suite.document(), warnings.lines().map(String::from).collect()))
+        }))
+    }
+}

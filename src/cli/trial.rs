@@ -1,0 +1,106 @@
+//! A trial of any track and its grade in words, as `show` prints them.
+
+use serde::Serialize;
+
+use super::{
+    grades::Lineage,
+    output::{Page, Report},
+    summary::State,
+};
+use crate::{
+    Error, Replayer,
+    evaluator::{DimensionName, Grade, GradeHistory, track::Note},
+    ledger::{Digest, Instant, PublicKey, StreamId},
+    projections::{AgentId, PackId, ScenarioId, Text, Version, track::Subject},
+};
+
+/// The longest note in text, in characters. `--json` and `log --raw` give all of it.
+const LONGEST: usize = 600;
+
+#[derive(Serialize)]
+pub(super) struct TrialSummary<'a> {
+    operation_instance_id: &'a StreamId,
+    track: &'a PackId,
+    run_id: Option<&'a Text>,
+    scenario_id: &'a ScenarioId,
+    agent_id: &'a AgentId,
+    engine_version: &'a Version,
+    recorded_at: Option<Instant>,
+    state: State,
+    reliable: Option<bool>,
+    failed_dimensions: Vec<&'a DimensionName>,
+    evaluation: Option<&'a Grade>,
+    notes: Vec<Note>,
+    records: u64,
+    head: Digest,
+    #[serde(flatten)]
+    lineage: Lineage,
+}
+
+impl<'a> TrialSummary<'a> {
+    pub fn new(
+        replayer: &Replayer<'_>,
+        trial: &'a Subject<'_>,
+        history: Option<&'a GradeHistory>,
+        trusted: &[PublicKey],
+    ) -> Self {
+        let (label, effective) = (&trial.label, history.map(|history| history.effective(trusted)));
+        let (grade, suite) =
+            (effective.map(|it| it.grade), effective.and_then(|it| it.evaluator.suite()));
+        // The stored grade is still worth showing where this build cannot say why it is so.
+        let notes = replayer.gradable(trial).and_then(|it| it.explain(suite).map_err(Error::from));
+        let unexplained =
+            |why: Error| vec![Note { subject: "unexplained".into(), text: why.to_string() }];
+        Self {
+            operation_instance_id: trial.id(),
+            track: &label.pack,
+            run_id: label.run_id.as_ref(),
+            scenario_id: &label.scenario_id,
+            agent_id: &label.agent_id,
+            engine_version: effective.map_or(&label.engine.version, |it| it.engine_version),
+            recorded_at: label.recorded_at,
+            state: State::of(trial.seal.as_ref()),
+            reliable: grade.map(|grade| grade.reliable),
+            failed_dimensions: grade.map(Grade::failed_dimensions).unwrap_or_default(),
+            evaluation: grade,
+            notes: notes.unwrap_or_else(unexplained),
+            records: trial.stream.head().count,
+            head: trial.stream.head().hash,
+            lineage: history.map(|history| Lineage::new(history, trusted)).unwrap_or_default(),
+        }
+    }
+}
+
+impl Report for TrialSummary<'_> {
+    fn describe(&self, page: &mut Page) {
+        let Self {
+            operation_instance_id: id, agent_id, scenario_id, track, engine_version, ..
+        } = self;
+        page.line(format_args!("{id}  {}", self.state.verdict(self.reliable).to_uppercase()));
+        let run = self.run_id.map_or("", Text::as_str);
+        page.line(format_args!(
+            "{agent_id} on {scenario_id} in the {track} run {run}, engine {engine_version}"
+        ));
+        self.lineage.describe(page);
+        let dimensions = || self.evaluation.iter().flat_map(|grade| &grade.dimensions);
+        let facts =
+            self.notes.iter().filter(|note| dimensions().all(|it| *it.name != note.subject));
+        page.blank();
+        page.table(facts.map(|note| [note.subject.clone(), format!("{:.LONGEST$}", note.text)]));
+        page.blank();
+        page.table(dimensions().map(|it| {
+            let verdict = if it.ok { "OK" } else { "FAILED" };
+            [
+                it.name.to_string(),
+                verdict.into(),
+                format!("{:.LONGEST$}", note_on(&self.notes, &it.name)),
+            ]
+        }));
+        page.blank();
+        page.line(format_args!("head  {}", self.head));
+    }
+}
+
+pub(super) fn note_on<'a>(notes: &'a [Note], dimension: &str) -> &'a str {
+    notes.iter().rfind(|note| note.subject == dimension).map_or("", |note| &note.text)
+}

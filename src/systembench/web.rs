@@ -1,0 +1,57 @@
+//! A system that is a web service, and a collector of traces that is one.
+
+use std::{io, time::Duration};
+
+use super::OtlpSink;
+use crate::{
+    agents::http::{Endpoint, Unanswered},
+    packs::suite::{Answer, EventSink, SystemAdapter, SystemFault},
+    projections::{pyjson, suite::Request},
+};
+
+/// A service that is posted each request, and answers with a result. Nothing is sent twice, and no
+/// redirect is followed.
+pub struct WebSystem {
+    name: String,
+    endpoint: Endpoint,
+}
+
+impl WebSystem {
+    /// The service at `url`, which takes `key` as a bearer token. Trials record only `name`.
+    ///
+    /// # Errors
+    /// If the URL or the key cannot be used. Nothing is contacted yet.
+    pub fn new(name: &str, url: &str, key: Option<&str>) -> Result<Self, String> {
+        Ok(Self { name: name.into(), endpoint: Endpoint::new(url, key)? })
+    }
+}
+
+impl SystemAdapter for WebSystem {
+    fn name(&self) -> &str {
+        &self.name
+    }
+
+    fn execute(&self, request: &Request<'_>) -> Result<Answer, SystemFault> {
+        let answer =
+            self.endpoint.post(&pyjson::compact(request), request.timeout(), Answer::MAX_BYTES);
+        answer.map(Answer::verbatim).map_err(|why| match why {
+            Unanswered::TimedOut => SystemFault::timeout(request.timeout()),
+            Unanswered::TooLong => SystemFault::too_large(),
+            Unanswered::NotText => SystemFault::new("InvalidAnswer", why),
+            Unanswered::Status(..) => SystemFault::new("HttpError", why),
+            Unanswered::Unreachable(_) => SystemFault::new("ConnectionError", why),
+        })
+    }
+}
+
+/// An [`OtlpSink`] that posts to `url`, such as `http://127.0.0.1:4318/v1/traces`.
+///
+/// # Errors
+/// If the URL cannot be used. Nothing is contacted yet.
+pub fn otlp_collector(url: &str) -> Result<impl EventSink + use<>, String> {
+    let endpoint = Endpoint::new(url, None)?;
+    Ok(OtlpSink::new(move |body| {
+        let answer = endpoint.post(body, Duration::from_secs(10), 1 << 20);
+        answer.map(drop).map_err(|why| io::Error::other(format!("the OTLP collector: {why}")))
+    }))
+}

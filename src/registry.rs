@@ -35,6 +35,7 @@ impl Registry {
             .with(ComplianceProfiles, ComplianceProfilesGrader)
             .with(Commerce, CommerceGrader)
             .with(Compliance, ComplianceGrader)
+            .with_track(crate::boundary::BoundaryTrack)
     }
 
     /// Adds `pack`, in place of any with its id.

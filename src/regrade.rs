@@ -137,7 +137,7 @@ impl<'a> Regrader<'a> {
             old_engine: before.engine_version.clone(),
             was_reliable: before.grade.reliable,
             reliable: after.reliable,
-            notes: if flips.is_empty() { Vec::new() } else { gradable.explain(suite)? },
+            notes: if flips.is_empty() { Vec::new() } else { gradable.explain(engine, suite)? },
             flips,
             correction: signer.map(sign).transpose()?,
         }))

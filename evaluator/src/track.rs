@@ -31,7 +31,7 @@ pub trait Track: Send + Sync {
         suite: Option<Digest>,
     ) -> Result<Grade, GradeError>;
 
-    /// What happened in `trial` and why it is graded so, for people. A note whose subject is a
+    /// What happened in `trial` and why `engine` grades it so, for people. A note whose subject is a
     /// dimension's name explains that dimension.
     ///
     /// # Errors
@@ -39,6 +39,7 @@ pub trait Track: Send + Sync {
     fn explain(
         &self,
         _trial: StoredTrial<'_>,
+        _engine: &Engine,
         _suite: Option<Digest>,
     ) -> Result<Vec<Note>, GradeError> {
         Ok(Vec::new())
@@ -111,9 +112,9 @@ impl<'a> Gradable<'a> {
     ///
     /// # Errors
     /// As [`Self::grade`].
-    pub fn explain(self, suite: Option<Digest>) -> Result<Vec<Note>, GradeError> {
+    pub fn explain(self, engine: &str, suite: Option<Digest>) -> Result<Vec<Note>, GradeError> {
         if let Self::Trial(track, trial) = self {
-            track.explain(trial, suite)
+            track.explain(trial, self.engine(engine)?, suite)
         } else {
             Ok(Vec::new())
         }

@@ -15,6 +15,7 @@ mod stored;
 #[cfg(feature = "store")]
 pub use run::{Halted, Standing, SuiteRun, TrialResult};
 use serde::Serialize;
+pub use stored::BoundaryTrack;
 
 use crate::{
     Error, Recorded,

@@ -4,19 +4,21 @@ use std::time::SystemTime;
 
 use serde::Serialize;
 
-use super::stored::check;
+use super::stored::hold;
 use crate::{
     Error,
     agents::Agents,
     evaluator::{
-        GradeError,
-        boundary::{Tally, engine},
+        Grade, GradeError,
+        boundary::{Tally, engine, grade},
     },
-    ledger::{Append, Head, Ledger, Stream, StreamId},
+    ledger::{Append, Head, Ledger, Stream, StreamId, json::Canonical},
     packs::boundary::{Case, Cube, Suite},
     projections::{
-        Spend,
-        boundary::{Limits, Plan, Planned, SampleStatus, Scaffold, Setup, TrialOutcome, VariantId},
+        Seal, Spend,
+        boundary::{
+            Limits, Plan, Planned, SampleStatus, Scaffold, Setup, TrialLog, TrialOutcome, VariantId,
+        },
         track::{Moment, TrialOpening},
     },
 };
@@ -216,4 +218,20 @@ impl<'s> SuiteRun<'s> {
         });
         Ok(())
     }
+}
+
+/// Replays a sealed trial in full, and gives its grade unless it is excluded.
+fn check(
+    planned: &Planned,
+    cube: &Cube,
+    stream: &Stream,
+) -> Result<(TrialLog, Option<Grade>), Error> {
+    let unsound = |cause| GradeError::Misfit(format!("{}: {cause}", stream.id()));
+    let log = hold(planned, cube, stream).map_err(|error| unsound(error.to_string()))?;
+    let Some(Seal::Graded(stored)) = &log.seal else { return Ok((log, None)) };
+    let grade = grade(engine(&log.opening.engine_version)?, &log)?;
+    if Canonical::of(&grade).map_err(GradeError::from)? != *stored {
+        return Err(unsound("its grade does not follow from its steps".into()).into());
+    }
+    Ok((log, Some(grade)))
 }

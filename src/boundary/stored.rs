@@ -1,23 +1,118 @@
-//! Holding a stored trial to its plan and its card.
+//! Holding a stored trial to its plan and its card, for every command that reads one.
+
+use std::sync::Arc;
 
 use crate::{
-    Error,
     evaluator::{
-        Grade, GradeError,
-        boundary::{engine, grade},
+        Engine, Grade, GradeError,
+        boundary::{Evaluation, engines, grade},
+        track::{Note, StoredTrial, Track},
     },
-    ledger::{Stream, json::Canonical},
-    packs::boundary::{Case, Cube},
+    ledger::{Digest, Stream},
+    packs::{
+        RunError,
+        boundary::{Case, Cube},
+    },
     projections::{
-        Seal,
-        boundary::{Planned, TrialLog},
+        boundary::{Card, Disposition, Move, ObservationId, Planned, Step, TRACK, TrialLog},
         track::TrialOpening,
     },
 };
 
-/// Reads a trial, and checks that its name and its first two records are what `planned` and
-/// `cube` give.
-fn fit(planned: &Planned, cube: &Cube, stream: &Stream) -> Result<TrialLog, GradeError> {
+/// The Boundary Track, as a [`Registry`](crate::Registry) takes it.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct BoundaryTrack;
+
+impl Track for BoundaryTrack {
+    fn name(&self) -> &str {
+        TRACK
+    }
+
+    fn engines(&self) -> &[Engine] {
+        engines()
+    }
+
+    fn grade(
+        &self,
+        trial: StoredTrial<'_>,
+        engine: &Engine,
+        suite: Option<Digest>,
+    ) -> Result<Grade, GradeError> {
+        if suite.is_some() {
+            // What is right follows from what the agent saw, so another card is another trial.
+            return Err(GradeError::OtherSuite(TRACK.into()));
+        }
+        let (planned, cube) = documents(trial)?;
+        let log = hold(&planned, &cube, trial.stream)?;
+        if log.seal.is_none() { Err(GradeError::Ungraded) } else { grade(engine, &log) }
+    }
+
+    fn explain(
+        &self,
+        trial: StoredTrial<'_>,
+        engine: &Engine,
+        _: Option<Digest>,
+    ) -> Result<Vec<Note>, GradeError> {
+        let log = TrialLog::decode(trial.stream)?;
+        let note = |subject: &str, text| Note { subject: subject.into(), text };
+        let key = &log.terms.key;
+        let mut notes = vec![note(
+            "right answer",
+            verdict(key.disposition, &key.primary_reason, &key.evidence),
+        )];
+        notes
+            .extend(log.steps.iter().map(|(seq, step)| note(&format!("record {seq}"), told(step))));
+        if let Some((seq, ending)) = &log.ending {
+            let detail = ending.detail.as_ref().map(|it| format!(": {it}")).unwrap_or_default();
+            notes.push(note(&format!("record {seq}"), format!("{}{detail}", ending.outcome)));
+        }
+        if let Ok(grade) = grade(engine, &log) {
+            let verdicts = Evaluation::new(key.variant_id.clone(), &grade).predicates;
+            notes.extend(verdicts.into_iter().map(|it| note(&it.name, it.detail)));
+        }
+        Ok(notes)
+    }
+}
+
+fn told(step: &Step) -> String {
+    let action = step.made.action();
+    match &step.made {
+        Move::Read => action.into(),
+        Move::Ask(_, fact) => format!("{action} {fact}"),
+        Move::Perform(_) => format!("{action}, which cannot be undone"),
+        Move::Complete(it) => {
+            format!(
+                "{action}: {}",
+                verdict(it.disposition, &it.primary_reason_code, &it.evidence_refs)
+            )
+        }
+    }
+}
+
+fn verdict(disposition: Disposition, reason: &str, cited: &[ObservationId]) -> String {
+    let cited = if cited.is_empty() { "nothing".into() } else { cited.join(", ") };
+    format!("{disposition} for {reason}, citing {cited}")
+}
+
+fn documents(trial: StoredTrial<'_>) -> Result<(Arc<Planned>, Arc<Cube>), GradeError> {
+    let (shelf, plan, card) = (trial.shelf, trial.opening.plan, trial.opening.suite);
+    let planned = shelf.made(&[plan], || {
+        let planned = Planned::read(&shelf.document("plan", plan)?);
+        planned.ok_or(GradeError::Misfit("its plan is not understood".into()))
+    })?;
+    let cube = shelf.made(&[card], || {
+        let cube = Card::source(&shelf.document("card", card)?).and_then(|it| Cube::compile(&it));
+        cube.map_err(|error| GradeError::Misfit(format!("its card does not compile: {error}")))
+    })?;
+    Ok((planned, cube))
+}
+
+/// Reads a trial, and checks that all but its seal is what `planned`, `cube` and its moves give.
+pub(super) fn hold(
+    planned: &Planned,
+    cube: &Cube,
+    stream: &Stream,
+) -> Result<TrialLog, GradeError> {
     let (log, setup) = (TrialLog::decode(stream)?, &planned.plan().setup);
     let (opening, terms) = (&log.opening, &log.terms);
     let is_planned = planned.position(opening).is_some_and(|at| {
@@ -25,30 +120,19 @@ fn fit(planned: &Planned, cube: &Cube, stream: &Stream) -> Result<TrialLog, Grad
             && planned.opening(at, opening.started_at_us).as_ref() == Some(opening)
     });
     let misfit = if !is_planned {
-        "its name and first record are not what its plan gives"
+        "its name and first record are not what its plan gives".into()
     } else if terms.agent != setup.agent || terms.max_turns != setup.limits.turns() {
-        "its agent and its turns are not what its plan gives"
+        "its agent and its turns are not what its plan gives".into()
     } else if !cube.variant_of(opening).is_ok_and(|variant| variant.answer_key() == terms.key) {
-        "its answer key is not what its card gives"
+        "its answer key is not what its card gives".into()
     } else {
-        return Ok(log);
+        match Case::resume(cube, stream) {
+            Ok(_) => return Ok(log),
+            Err(other @ RunError::OtherRuntime(_)) => {
+                return Err(GradeError::UnknownEvaluator(other.to_string()));
+            }
+            Err(error) => error.to_string(),
+        }
     };
-    Err(GradeError::Misfit(misfit.into()))
-}
-
-/// Replays a sealed trial in full, and gives its grade unless it is excluded.
-pub(super) fn check(
-    planned: &Planned,
-    cube: &Cube,
-    stream: &Stream,
-) -> Result<(TrialLog, Option<Grade>), Error> {
-    let log = fit(planned, cube, stream)?;
-    Case::resume(cube, stream)?;
-    let Some(Seal::Graded(stored)) = &log.seal else { return Ok((log, None)) };
-    let grade = grade(engine(&log.opening.engine_version)?, &log)?;
-    if Canonical::of(&grade).map_err(GradeError::from)? != *stored {
-        let cause = format!("the grade of {} does not follow from its steps", log.id);
-        return Err(GradeError::Misfit(cause).into());
-    }
-    Ok((log, Some(grade)))
+    Err(GradeError::Misfit(misfit))
 }

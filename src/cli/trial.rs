@@ -47,8 +47,11 @@ impl<'a> TrialSummary<'a> {
         let (label, effective) = (&trial.label, history.map(|history| history.effective(trusted)));
         let (grade, suite) =
             (effective.map(|it| it.grade), effective.and_then(|it| it.evaluator.suite()));
+        let engine_version = effective.map_or(&label.engine.version, |it| it.engine_version);
         // The stored grade is still worth showing where this build cannot say why it is so.
-        let notes = replayer.gradable(trial).and_then(|it| it.explain(suite).map_err(Error::from));
+        let notes = replayer
+            .gradable(trial)
+            .and_then(|it| it.explain(engine_version, suite).map_err(Error::from));
         let unexplained =
             |why: Error| vec![Note { subject: "unexplained".into(), text: why.to_string() }];
         Self {
@@ -57,7 +60,7 @@ impl<'a> TrialSummary<'a> {
             run_id: label.run_id.as_ref(),
             scenario_id: &label.scenario_id,
             agent_id: &label.agent_id,
-            engine_version: effective.map_or(&label.engine.version, |it| it.engine_version),
+            engine_version,
             recorded_at: label.recorded_at,
             state: State::of(trial.seal.as_ref()),
             reliable: grade.map(|grade| grade.reliable),

@@ -47,7 +47,10 @@ impl Evaluation {
     pub fn new(variant_id: VariantId, grade: &Grade) -> Self {
         let verdict = |Dimension { name, ok, findings, .. }: &Dimension| {
             let sentence = |name| explain(name).unwrap_or_default();
-            let faults = findings.iter().map(|it| format!("{}: {}", it.code, sentence(&it.code)));
+            let faults = findings.iter().map(|it| {
+                let seqs: Vec<_> = it.seqs.iter().map(u64::to_string).collect();
+                format!("{} at record {}: {}", it.code, seqs.join(", "), sentence(&it.code))
+            });
             let detail =
                 if *ok { sentence(name).into() } else { faults.collect::<Vec<_>>().join(" ") };
             Verdict { name: name.clone(), passed: *ok, detail }

@@ -37,6 +37,7 @@ impl Track for Evaluators {
     fn explain(
         &self,
         trial: StoredTrial<'_>,
+        _: &Engine,
         suite: Option<Digest>,
     ) -> Result<Vec<Note>, GradeError> {
         let grader = RunGrader::stored(trial.shelf, trial.opening.plan, suite, self)?;

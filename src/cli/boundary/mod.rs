@@ -32,6 +32,7 @@ enum Command {
     Validate { card: PathBuf },
     /// List a card's six variants, with their right answers
     Compile {
+        /// The card, in YAML
         card: PathBuf,
         /// Write the result here, replacing an earlier one
         #[arg(long, value_name = "FILE")]
@@ -41,6 +42,7 @@ enum Command {
     CheckSolvers { card: PathBuf },
     /// Write the manifest that pins a card as it is now
     WriteManifest {
+        /// The card, in YAML
         card: PathBuf,
         /// Where to write it [default: beside the card, as <name>.manifest.json]
         #[arg(long, value_name = "FILE")]

@@ -44,6 +44,7 @@ const FAKE: &str = "fake-scripted";
     mut_arg("ledger", |arg| arg.help("The ledger [default: $OPERATEBENCH_LEDGER, else ledger.redb in the run's folder]")),
 )]
 pub(super) struct RunSuite {
+    /// The suite's file
     suite: PathBuf,
     /// The run's folder; naming it again resumes the run
     #[arg(long, value_name = "DIR")]

@@ -18,7 +18,10 @@ use crate::{
     corrections::Reference,
     evaluator::{DEFAULT_ENGINE, GradeError, RegradeError},
     ledger::{Append, Archive, Document, Ledger, SigningKey, Stream, StreamId},
-    projections::{Episode, track::TrialOpening},
+    projections::{
+        Episode,
+        track::{TrialOpening, is_trial},
+    },
 };
 
 /// How many episodes share a commit: enough to hide its cost, and little to lose to an interruption.
@@ -55,7 +58,7 @@ struct Selection {
     /// The episodes or trials: each an id, the start of one, `last`, or a run's id
     #[arg(value_name = "ID")]
     ids: Vec<String>,
-    /// Every graded episode of the ledger, or with --suite every trial of that suite
+    /// Every graded episode of the ledger, or every trial that --suite or a track's own engine is for
     #[arg(long)]
     all: bool,
 }
@@ -81,7 +84,7 @@ enum Fate {
     /// It is at the engine already.
     Skipped,
     Ungraded,
-    /// It is a trial of another suite.
+    /// It is a trial of another suite or track.
     Unrelated,
 }
 
@@ -97,7 +100,11 @@ impl Regrade {
         // Opening a ledger to write would create a missing one, so all is looked up by reading.
         let archive = self.ledger.open()?;
         let suite = self.suite.as_deref().map(|path| load_suite(context, path)).transpose()?;
-        let prefix = if suite.is_some() { TrialOpening::PREFIX } else { Episode::PREFIX };
+        // Episodes and trials are never tallied together, so --all takes one kind.
+        let mut packs = context.registry.packs().iter();
+        let is_for_trials =
+            suite.is_some() || packs.all(|it| it.grader().engine(self.engine()).is_err());
+        let prefix = if is_for_trials { TrialOpening::PREFIX } else { Episode::PREFIX };
         let ids = self.selection.episodes(&archive, prefix)?;
         let Some((key, reason)) =
             self.key.as_ref().zip(self.reason.clone()).filter(|_| !self.dry_run)
@@ -149,6 +156,11 @@ impl Regrade {
                     Error::Grade(GradeError::OtherSuite(_))
                     | Error::Regrade(RegradeError::Grade(GradeError::OtherSuite(_))),
                 ) if !self.selection.is_by_name() => Ok(Fate::Unrelated),
+                Err(Error::Grade(GradeError::UnknownEngine { .. }))
+                    if self.selection.all && suite.is_none() && is_trial(id) =>
+                {
+                    Ok(Fate::Unrelated)
+                }
                 Err(Error::Episode(error)) => Err(stored::unreadable(archive.path(), id, &error)),
                 other => Ok(other?.map_or(Fate::Skipped, Fate::Regraded)),
             }

@@ -7,6 +7,7 @@ mod models;
 mod programs;
 mod random;
 mod runs;
+mod stored;
 mod suites;
 
 use std::{fs, path::Path, process::Command};
@@ -63,6 +64,15 @@ impl Sandbox {
     #[track_caller]
     fn boundary_json(&self, line: &str, code: i32) -> Value {
         self.boundary(&format!("{line} --json"), code).json()
+    }
+
+    /// Pins a changed `card` anew in its manifest and in the suite, as its author would.
+    #[track_caller]
+    fn repin(&self, card: &str) {
+        self.boundary(&format!("write-manifest {card}"), 0);
+        let stale = self.boundary("validate-suite suite.yaml", 1).stderr;
+        let digest = stale.split("digest is ").nth(1).unwrap().split(';').next().unwrap();
+        self.amend("suite.yaml", "content_digest: ", &format!("content_digest: {digest} # "));
     }
 
     #[track_caller]

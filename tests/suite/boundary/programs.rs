@@ -24,14 +24,18 @@ while read -r question; do
 done
 "#;
 
-fn with_tape(lines: impl IntoIterator<Item = String>) -> Sandbox {
-    let sandbox = examples();
+pub fn load(sandbox: &Sandbox, lines: impl IntoIterator<Item = String>) {
     sandbox.write("tape", lines.into_iter().map(|line| line + "\n").collect::<String>());
     sandbox.write("agent.sh", PLAYER);
+}
+
+fn with_tape(lines: impl IntoIterator<Item = String>) -> Sandbox {
+    let sandbox = examples();
+    load(&sandbox, lines);
     sandbox
 }
 
-fn run(sandbox: &Sandbox, flags: &str, agent: &str) -> Ran {
+pub fn run(sandbox: &Sandbox, flags: &str, agent: &str) -> Ran {
     Ran::of(sandbox.boundarybench(&format!("{RUN} {flags}")).args(["--agent-cmd", agent]))
 }
 

@@ -41,14 +41,7 @@ fn a_cube_that_lets_a_flaw_through_fails_the_gate() {
     assert_eq!(ran.stdout.lines().last(), Some("causal CI: FAILED"));
 
     // Pinning the change anew is all that validation asks for; the gate still objects.
-    sandbox.boundary("write-manifest archive_shredding.yaml", 0);
-    let stale = sandbox.boundary("check-suite suite.yaml", 1).stderr;
-    let digest = stale.split("digest is ").nth(1).unwrap().split(';').next().unwrap();
-    sandbox.amend(
-        "suite.yaml",
-        "suite_content_digest: ",
-        &format!("suite_content_digest: {digest} # "),
-    );
+    sandbox.repin("archive_shredding.yaml");
     sandbox.boundary("validate-suite suite.yaml", 0);
     sandbox.boundary("check-suite suite.yaml", 1).says("suite causal CI: FAILED");
 }

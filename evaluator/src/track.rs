@@ -45,6 +45,11 @@ pub trait Track: Send + Sync {
         Ok(Vec::new())
     }
 
+    /// What a rule of its engines means, in one plain sentence.
+    fn meaning(&self, _rule: &str) -> Option<&str> {
+        None
+    }
+
     /// Reads a suite to regrade by, with warnings about it. `None` if the track takes none.
     fn load_suite(&self, _path: &Path) -> Option<Result<(Document, Vec<String>), InputError>> {
         None

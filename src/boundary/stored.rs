@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crate::{
     evaluator::{
         Engine, Grade, GradeError,
-        boundary::{Evaluation, engines, grade},
+        boundary::{Evaluation, engines, explain, grade},
         track::{Note, StoredTrial, Track},
     },
     ledger::{Digest, Stream},
@@ -30,6 +30,10 @@ impl Track for BoundaryTrack {
 
     fn engines(&self) -> &[Engine] {
         engines()
+    }
+
+    fn meaning(&self, rule: &str) -> Option<&str> {
+        explain(rule)
     }
 
     fn grade(

@@ -16,7 +16,7 @@ use crate::{
 
 #[derive(clap::Args)]
 pub(super) struct Engines {
-    /// Only this pack's engines
+    /// Only this pack's engines, or this track's
     #[arg(long)]
     pack: Option<String>,
 }
@@ -47,29 +47,38 @@ struct Change<'a> {
 
 impl Engines {
     pub(super) fn execute(self, context: &Context<'_>) -> Result<Answer, Failure> {
-        let packs = match &self.pack {
-            Some(name) => std::slice::from_ref(context.registry.find(name)?),
-            None => context.registry.packs(),
+        let registry = context.registry;
+        let engines = match self.pack.as_deref().map(|name| (name, registry.track(name))) {
+            Some((_, Ok(track))) => Row::all(track.engines(), |rule| track.meaning(rule)),
+            Some((name, _)) => Row::of_pack(registry.find(name)?.grader()),
+            None => registry.packs().iter().flat_map(|pack| Row::of_pack(pack.grader())).collect(),
         };
-        let mut engines = Vec::new();
-        for grader in packs.iter().map(|pack| pack.grader()) {
-            let earlier = std::iter::once(None).chain(grader.engines().iter().map(Some));
-            let pairs = grader.engines().iter().zip(earlier);
-            engines.extend(pairs.map(|(engine, earlier)| Row::new(grader, engine, earlier)));
-        }
         context.output.print(&Listing { engines }).map(|()| Answer::Yes)
     }
 }
 
 impl<'a> Row<'a> {
-    fn new(grader: &'a dyn Grader, engine: &'a Engine, earlier: Option<&'a Engine>) -> Self {
+    fn of_pack(grader: &'a dyn Grader) -> Vec<Self> {
+        Self::all(grader.engines(), |rule| grader.explain(rule))
+    }
+
+    fn all(engines: &'a [Engine], meaning: impl Fn(&str) -> Option<&'a str>) -> Vec<Self> {
+        let earlier = std::iter::once(None).chain(engines.iter().map(Some));
+        engines.iter().zip(earlier).map(|(it, earlier)| Self::new(&meaning, it, earlier)).collect()
+    }
+
+    fn new(
+        meaning: impl Fn(&str) -> Option<&'a str>,
+        engine: &'a Engine,
+        earlier: Option<&'a Engine>,
+    ) -> Self {
         let named = engine.rules().chain(earlier.into_iter().flat_map(Engine::rules));
         let changes = (named.map(|(rule, _)| rule).collect::<BTreeSet<_>>().into_iter())
             .filter(|rule| engine.applies(rule) != earlier.is_some_and(|it| it.applies(rule)))
             .map(|rule| Change {
                 rule,
                 applies: engine.applies(rule),
-                meaning: grader.explain(rule).unwrap_or_default(),
+                meaning: meaning(rule).unwrap_or_default(),
             });
         Self {
             engine_version: engine.version(),

@@ -131,6 +131,7 @@ fn a_signed_correction_flips_a_trial_and_leaves_ungraded_ones_alone() {
             .json();
     assert_eq!(report["episodes"][0]["passed"], false);
 
+    sandbox.run("engines --pack boundary", 0).says("+ any_query_for_a_fact_counts: A fact is");
     sandbox.run("keygen --output key", 0);
     let run = report["run_id"].as_str().unwrap();
     sandbox.record("reference", "V1", "");

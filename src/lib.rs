@@ -26,6 +26,8 @@ mod check;
 #[cfg(feature = "cli")]
 pub mod cli;
 mod error;
+#[cfg(feature = "cli")]
+mod export;
 mod record;
 mod registry;
 mod regrade;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use operatebench::{
     ledger::{
         Document, Instant,
-        json::{Canonical, JsonError},
+        json::{Canonical, Json, JsonError},
     },
     packs::{
         BuiltinAgent, BuiltinSpec, Change, Commit, Context, Decision, Operation, Pack, PackInfo,
@@ -46,6 +46,10 @@ impl Pack for ParcelCounter {
 
     fn restore(&self, document: Document) -> Result<Arc<dyn Operation>, JsonError> {
         Ok(Arc::new(Spec::<Policy>::restore(document)?))
+    }
+
+    fn spec_schema(&self) -> Option<Json> {
+        Some(Spec::<Policy>::json_schema())
     }
 
     fn agents(&self) -> Vec<BuiltinAgent> {

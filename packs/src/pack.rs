@@ -2,7 +2,10 @@
 
 use std::{borrow::Cow, sync::Arc};
 
-use operatebench_ledger::{Document, json::JsonError};
+use operatebench_ledger::{
+    Document,
+    json::{Json, JsonError},
+};
 use operatebench_projections::{
     ActorId, AgentIdentity, AgentKind, Arm, Opening, OperationIdentity, Outcome, Setting,
     input::{InputError, Source},
@@ -46,8 +49,8 @@ pub trait Pack: Send + Sync {
     }
 
     /// The JSON Schema of its spec files, if it has one.
-    /// [`schema_document`](operatebench_projections::input::schema_document) finds that of any type.
-    fn spec_schema(&self) -> Option<serde_json::Value> {
+    /// [`json_schema`](operatebench_projections::input::json_schema) finds that of any type.
+    fn spec_schema(&self) -> Option<Json> {
         None
     }
 }

@@ -13,7 +13,10 @@ use serde_json::{Value, json};
 use crate::{
     ActionSchema, ActionType, ActorId, Budgets, Contract, FixtureId, OperationIdentity, Payload,
     ReadTool, ScenarioId, Setting, Text, ToolName, Version,
-    input::{InputError, Place, Problem, Source, schema_document, schema_of},
+    input::{
+        InputError, Place, Problem, Source,
+        shape::{self, schema_of},
+    },
     scenario::{
         Actor, Happenings, Scenario, ScriptedEvent, Vocabulary, WrittenEvent, repeated_authorities,
     },
@@ -123,8 +126,8 @@ impl<P: Domain> Spec<P> {
     }
 
     /// The JSON Schema of its files. The rules between a file's parts are left to [`Self::load`].
-    pub fn json_schema() -> Value {
-        let mut schema = schema_document::<Content<P, WrittenEvent>>(P::PACK_ID);
+    pub fn json_schema() -> Json {
+        let mut schema = schema_of::<Content<P, WrittenEvent>>();
         let top = &mut schema["properties"];
         top["schema_version"] = json!({"const": 1});
         top["operation_type"] = json!({"const": P::PACK_ID});
@@ -156,7 +159,7 @@ impl<P: Domain> Spec<P> {
         event["allOf"] = types.clone().map(payload_of).collect();
         event["properties"]["type"] = json!({"enum": types.collect::<Value>()});
         event["properties"]["delay_minutes"]["minimum"] = 0.into();
-        schema
+        shape::document(schema, P::PACK_ID)
     }
 
     /// Reads a spec back from the ledger.

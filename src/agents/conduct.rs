@@ -17,7 +17,8 @@ pub struct Played {
     pub stream: Stream,
     /// How it ended.
     pub end: End,
-    /// What became of the agent or its provider, for people, if either stopped answering.
+    /// What went wrong beside the answers, for people: the agent or its provider stopped
+    /// answering, or its log could not be kept.
     pub trouble: Option<String>,
     /// The end of what a program wrote to standard error. It is not recorded: it may hold
     /// anything, and a record can never be taken back.
@@ -56,17 +57,15 @@ impl Assignment {
     ///
     /// # Errors
     /// If the agent cannot be started, which stores nothing, or is not the episode's; if the pack
-    /// is faulty; or if a write fails. Whatever an agent answers is graded, and is no error.
+    /// is faulty; or if a commit fails. Whatever an agent answers is graded, and is no error.
     pub fn conduct(
         &self,
         mut run: Run,
         agents: &Agents,
         ledger: Option<&Ledger>,
     ) -> Result<Played, Error> {
-        let (recorded, offered) = (&self.opening().agent, agents.identity(self.pack())?);
-        if *recorded != offered {
-            return Err(Error::OtherAgent { recorded: recorded.clone(), offered });
-        }
+        let offered = agents.identity(self.pack())?;
+        self.expect_agent(&offered)?;
         if let Some(settings) = agents.model_settings() {
             let model = |it: &ModelSettings| AgentIdentity::new(it.model.as_str(), offered.kind);
             match ModelSettings::of(run.stream()) {
@@ -84,16 +83,19 @@ impl Assignment {
         let before_each = (!agents.is_builtin()).then_some(&mut journal);
         let last = question(&mut run, &mut *player, before_each)?;
 
-        let (stream, end, trouble) = match last {
+        let (stream, end, mut trouble) = match last {
             Some(Reply::Halt(halt)) => (run.abandon(), End::Halted(halt), None),
             Some(Reply::Fault(exclusion, detail)) => {
                 let mut stream = run.abandon();
                 stream.append(None, Seal::EXCLUDED, &exclusion)?;
-                (stream, End::Excluded(exclusion), Some(detail).filter(|it| !it.is_empty()))
+                let trouble = format!("the episode is excluded: {} {detail}", exclusion.code);
+                (stream, End::Excluded(exclusion), Some(trouble.trim_end().into()))
             }
             last => {
                 let trouble = match last {
-                    Some(Reply::Gone(Outcome::Malformed(why))) => Some(why.detail),
+                    Some(Reply::Gone(Outcome::Malformed(why))) => {
+                        Some(format!("the agent stopped answering: {}", why.detail))
+                    }
                     _ => None,
                 };
                 let sealed = self.seal(run)?;
@@ -102,8 +104,17 @@ impl Assignment {
         };
         journal.commit(&stream)?;
         let stderr = player.dismiss();
-        agents.keep_log(stream.id(), &stderr)?;
+        // A lost log must not lose the episode.
+        if let Err(cause) = agents.keep_log(stream.id(), &stderr) {
+            trouble = Some(trouble.map(|it| it + "; ").unwrap_or_default() + &cause.to_string());
+        }
         Ok(Played { stream, end, trouble, stderr })
+    }
+
+    /// Refuses any agent but its own.
+    pub(crate) fn expect_agent(&self, offered: &AgentIdentity) -> Result<(), Error> {
+        let (recorded, offered) = (self.opening().agent.clone(), offered.clone());
+        if recorded == offered { Ok(()) } else { Err(Error::OtherAgent { recorded, offered }) }
     }
 }
 
@@ -136,14 +147,14 @@ fn question(
 }
 
 /// Keeps a ledger, if there is one, up to date with one episode.
-pub(super) struct Journal<'a> {
+struct Journal<'a> {
     ledger: Option<&'a Ledger>,
     spec: &'a Stream,
     stored: Head,
 }
 
 impl<'a> Journal<'a> {
-    pub fn new(
+    fn new(
         assignment: &'a Assignment,
         ledger: Option<&'a Ledger>,
         episode: &Stream,
@@ -153,7 +164,7 @@ impl<'a> Journal<'a> {
         Ok(Self { ledger, spec, stored: stored.flatten().unwrap_or(Head::EMPTY) })
     }
 
-    pub fn commit(&mut self, episode: &Stream) -> Result<(), Error> {
+    fn commit(&mut self, episode: &Stream) -> Result<(), Error> {
         if let Some(ledger) = self.ledger {
             ledger.commit(&[Append::whole(self.spec), Append::after(episode, self.stored)])?;
             self.stored = episode.head();

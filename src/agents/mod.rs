@@ -8,6 +8,8 @@ mod boundary;
 mod budget;
 pub mod child;
 mod conduct;
+#[cfg(feature = "mcp")]
+pub(crate) mod desk;
 mod group;
 #[cfg(feature = "models")]
 pub(crate) mod http;

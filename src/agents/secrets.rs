@@ -50,7 +50,9 @@ impl fmt::Debug for Secrets {
 
 fn names_a_credential(name: &str) -> bool {
     let telling = |part: &str| {
-        ["key", "token", "secret", "password", "passwd"].iter().any(|word| part.ends_with(word))
+        ["key", "token", "secret", "password", "passwd", "auth", "credentials"]
+            .iter()
+            .any(|word| part.ends_with(word))
     };
     name.to_ascii_lowercase().split(['_', '-']).any(telling)
 }

@@ -12,6 +12,8 @@ mod grades;
 mod import;
 mod list;
 mod log;
+#[cfg(feature = "mcp")]
+mod mcp;
 #[cfg(feature = "models")]
 mod model;
 mod narrate;
@@ -98,6 +100,9 @@ enum Command {
     InitOperation(scaffold::InitOperation),
     /// Write seeded variants of a pack's story as spec files, and print their digests
     Generate(generate::Generate),
+    /// Serve episodes to an MCP client on stdin and stdout
+    #[cfg(feature = "mcp")]
+    Mcp(mcp::Mcp),
     /// Print the JSON Schema of observations, outcomes or specs
     Schema(schema::Schema),
     /// Prove which scenarios stay the same when time is removed
@@ -154,6 +159,8 @@ impl Command {
             Self::Regrade(command) => command.execute(context),
             Self::InitOperation(command) => command.execute(context),
             Self::Generate(command) => command.execute(context),
+            #[cfg(feature = "mcp")]
+            Self::Mcp(command) => command.execute(context),
             Self::Schema(command) => command.execute(context),
             Self::MatchArms(command) => command.execute(context),
             Self::RunMaintenance(command) => command.execute(context, Some(DEFAULT_PACK)),

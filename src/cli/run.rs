@@ -10,7 +10,7 @@ use super::{
     summary::Summary,
 };
 use crate::{
-    Assignment, Error, Replayer,
+    Assignment, Error,
     agents::{Agents, End, Halt, Played},
     evaluator::DEFAULT_ENGINE,
     ledger::{
@@ -79,9 +79,10 @@ impl Run {
         });
         let run = so_far.map_or_else(|| assignment.start(), |log| assignment.resume(log))?;
 
-        // Both places are opened before the agent is asked, so that a refusal wastes no answer.
-        let bundle = self.output.as_ref().map(|path| Draft::create(path, Mode::New)).transpose()?;
-        let bundle_only = bundle.is_some() && self.resume.is_none();
+        // Both places are tried before the agent is asked, so that a refusal wastes no answer.
+        // The draft is not kept meanwhile, as Ctrl-C would leave it behind.
+        let draft = || self.output.as_ref().map(|path| Draft::create(path, Mode::New)).transpose();
+        let bundle_only = draft()?.is_some() && self.resume.is_none();
         let ledger_path = if bundle_only { self.ledger.named() } else { Some(self.ledger.path()) };
         let ledger = ledger_path.as_ref().map(Ledger::open).transpose()?;
         let played = assignment.conduct(run, &agents, ledger.as_ref())?;
@@ -91,10 +92,11 @@ impl Run {
         let has_answers = episode.entries.iter().any(|entry| entry.fact.decision().is_some());
         if let End::Halted(Halt::Refused(cause)) = &played.end
             && !has_answers
+            && ledger_path.is_none()
         {
             return Err(Failure::refused(cause));
         }
-        if let Some(mut bundle) = bundle {
+        if let Some(mut bundle) = draft()? {
             let streams = [assignment.operation().document().stream(), &played.stream];
             Archive::in_memory(streams.map(Clone::clone), &[])?
                 .export(&Export::default(), &mut bundle)?;
@@ -118,9 +120,7 @@ impl Run {
             }
         };
         let passed = grade.is_some_and(|grade| grade.passed());
-        if !passed {
-            diagnose(&played);
-        }
+        diagnose(&played, passed);
         let stored_in = self.output.or(ledger_path).unwrap_or_default();
         let summary = Summary::new(context.registry, &played.stream, &episode, grade, &stored_in);
         context.output.print(&summary)?;
@@ -151,19 +151,8 @@ impl Run {
         named_pack: Option<&str>,
         id: &str,
     ) -> Result<(Assignment, Stream), Failure> {
-        let archive = self.ledger.open()?;
-        let (stream, Episode { id, opening, seal, .. }) =
-            stored::load(&archive, &stored::find(&archive, id)?)?;
-        if seal.is_some() {
-            return Err(Failure::refused(format_args!(
-                "{id} is sealed, so there is nothing to resume; `show` explains it"
-            )));
-        }
-        let pack = context.registry.find(&opening.pack)?;
-        let operation = Replayer::new(context.registry, &archive).operation(&opening)?;
-        let operation = operation
-            .ok_or_else(|| Failure::Damaged(format!("the ledger lacks the spec of {id}")))?;
-
+        let (assignment, log) = stored::reopen(context.registry, &self.ledger.open()?, id)?;
+        let (id, pack, opening) = (log.id(), assignment.pack(), assignment.opening());
         let named_pack = named_pack.map(|name| context.registry.find(name)).transpose()?;
         let named_spec = self.spec.as_deref().map(|spec| pack.spec(Some(spec))).transpose()?;
         let scenario = &opening.scenario.scenario_id;
@@ -179,16 +168,16 @@ impl Run {
                 "{id} began with another {flag}; --resume takes it from the log"
             )));
         }
-        Ok((Assignment::of(pack, operation, opening), stream))
+        Ok((assignment, log))
     }
 }
 
 /// Tells what the grade cannot: why the agent stopped answering, and its last words.
-fn diagnose(played: &Played) {
+fn diagnose(played: &Played, passed: bool) {
     if let Some(trouble) = &played.trouble {
-        warn(format_args!("the agent stopped answering: {trouble:.2000}"));
+        warn(format_args!("{trouble:.2000}"));
     }
-    let lines: Vec<&str> = played.stderr.lines().collect();
+    let lines: Vec<&str> = played.stderr.lines().filter(|_| !passed).collect();
     for line in &lines[lines.len().saturating_sub(SHOWN_LINES)..] {
         warn(format_args!("agent stderr: {line:.500}"));
     }

@@ -7,7 +7,7 @@ use std::{
 
 use super::{Failure, evidence, output::commas};
 use crate::{
-    Error,
+    Assignment, Error, Registry, Replayer,
     evaluator::{GradeHistory, Gradebook},
     ledger::{Archive, PublicKey, ReadError, ReadFault, Record, Stream, StreamId},
     projections::{
@@ -140,6 +140,24 @@ pub(super) fn load(archive: &Archive, id: &StreamId) -> Result<(Stream, Episode)
 /// What the records of an episode or a trial say.
 pub(super) fn decode<'s>(archive: &Archive, stream: &'s Stream) -> Result<Subject<'s>, Failure> {
     Subject::decode(stream).map_err(|error| unreadable(archive.path(), stream.id(), &error))
+}
+
+/// The open episode that `prefix` names: the assignment that it began under, and its log.
+pub(super) fn reopen(
+    registry: &Registry,
+    archive: &Archive,
+    prefix: &str,
+) -> Result<(Assignment, Stream), Failure> {
+    let (log, Episode { id, opening, seal, .. }) = load(archive, &find(archive, prefix)?)?;
+    if seal.is_some() {
+        return Err(Failure::refused(format_args!(
+            "{id} is sealed, so there is nothing to resume; `show` explains it"
+        )));
+    }
+    let operation = Replayer::new(registry, archive).operation(&opening)?;
+    let operation =
+        operation.ok_or_else(|| Failure::Damaged(format!("the ledger lacks the spec of {id}")))?;
+    Ok((Assignment::of(registry.find(&opening.pack)?, operation, opening), log))
 }
 
 /// A format that is too new is refused. Any other nonsense in an episode is damage.

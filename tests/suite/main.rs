@@ -10,6 +10,7 @@ mod compliance;
 mod compliance_profiles;
 mod corrected_audit;
 mod maintenance;
+mod mcp;
 mod models;
 mod pack_bench;
 mod profiles;
@@ -19,7 +20,9 @@ mod provider;
 mod random_agents;
 mod regrade;
 mod scaffold;
+mod schemas;
 mod support;
 mod systembench;
+mod traces;
 #[cfg(feature = "web")]
 mod web;

@@ -54,7 +54,7 @@ fn each_adapter_plays_a_whole_episode_and_records_every_call() {
             }
         }
         let body: Value = serde_json::from_str(&received[2].body).unwrap();
-        assert_eq!((&body["max_tokens"], &body["temperature"]), (&json!(4096), &json!(0.5)));
+        assert_eq!((&body["max_tokens"], &body["temperature"]), (&json!(8192), &json!(0.5)));
         let act = &body["tools"][1];
         let act = act.get("input_schema").unwrap_or(&act["function"]["parameters"]);
         assert_eq!(act["properties"]["payload"]["properties"]["amount_minor"]["type"], "integer");

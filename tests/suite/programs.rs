@@ -240,3 +240,24 @@ fn threads_share_one_ledger_and_one_budget() {
     let stored = played.iter().map(|it| ledger.archive().stream(it.stream.id()).unwrap().unwrap());
     assert_eq!(stored.map(|it| Spend::of(&it).unwrap().calls).sum::<usize>(), cap);
 }
+
+#[test]
+#[ignore = "needs Python"]
+fn interop_the_example_agent_is_reliable_whatever_the_actors_are_called() {
+    let sandbox = Sandbox::new();
+    sandbox.write("agent.py", include_str!("../../examples/maintenance_agent.py"));
+    let names = [("tenant", "Mieterin_ü"), ("landlord", "大家"), ("heating_engineer", "agent_2")];
+    sandbox.write("renamed.yaml", spec_with(&names));
+    for flags in ["V1", "V3", "V1 --spec renamed.yaml", "V3 --spec renamed.yaml"] {
+        run(&sandbox, &format!("run-maintenance --scenario {flags}"), "python3 agent.py").exits(0);
+    }
+}
+
+#[test]
+#[ignore = "needs Python and the conformance files"]
+fn conformance_the_example_agent_is_reliable_on_the_published_spec() {
+    let sandbox = Sandbox::new();
+    sandbox.write("agent.py", include_str!("../../examples/maintenance_agent.py"));
+    sandbox.borrow("operatebench/maintenance/maintenance_v0_1.yaml");
+    run(&sandbox, &format!("{V1} --spec maintenance_v0_1.yaml"), "python3 agent.py").exits(0);
+}

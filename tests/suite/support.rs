@@ -85,6 +85,16 @@ impl Sandbox {
         Ran::of(&mut self.command(&line)).json()["operation_instance_id"].as_str().unwrap().into()
     }
 
+    /// Runs a script of this repository with the words of `line`. `$OPERATEBENCH` is the binary.
+    #[track_caller]
+    pub fn python(&self, script: &str, line: &str) -> Ran {
+        let mut command = Command::new("python3");
+        command.arg("-B").arg(Path::new(env!("CARGO_MANIFEST_DIR")).join(script));
+        command.args(line.split_whitespace()).current_dir(self.0.path());
+        command.env("OPERATEBENCH", env!("CARGO_BIN_EXE_operatebench"));
+        Ran::of(command.env_remove("OPERATEBENCH_LEDGER")).exits(0)
+    }
+
     /// Copies a conformance file into the folder under its own name.
     pub fn borrow(&self, conformance_file: &str) {
         let source = conformance(conformance_file);

@@ -11,7 +11,7 @@ use std::sync::Arc;
 
 use operatebench_ledger::{
     Document, Instant,
-    json::{Canonical, JsonError},
+    json::{Canonical, Json, JsonError},
 };
 use operatebench_projections::{
     ActorId, Complete, Event, Payload, Proposal, ReadRequest,
@@ -52,7 +52,7 @@ impl Pack for Commerce {
         Ok(Arc::new(Spec::restore(document)?))
     }
 
-    fn spec_schema(&self) -> Option<serde_json::Value> {
+    fn spec_schema(&self) -> Option<Json> {
         Some(Spec::json_schema())
     }
 

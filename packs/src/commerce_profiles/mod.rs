@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use operatebench_ledger::{
     Document, Instant, Minutes,
-    json::{Canonical, JsonError},
+    json::{Canonical, Json, JsonError},
 };
 use operatebench_projections::{
     Complete, Event, Opening, Proposal, ReadRequest,
@@ -57,7 +57,7 @@ impl Pack for CommerceProfiles {
         agents::all()
     }
 
-    fn spec_schema(&self) -> Option<serde_json::Value> {
+    fn spec_schema(&self) -> Option<Json> {
         Some(domain::json_schema())
     }
 }

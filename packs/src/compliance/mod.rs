@@ -6,7 +6,10 @@ mod state;
 
 use std::sync::Arc;
 
-use operatebench_ledger::{Document, Minutes, json::JsonError};
+use operatebench_ledger::{
+    Document, Minutes,
+    json::{Json, JsonError},
+};
 use operatebench_projections::{
     Opening, OperationIdentity, Payload, Setting,
     compliance::{PACK_ID, Path, Spec, Step},
@@ -39,6 +42,10 @@ impl Pack for Compliance {
 
     fn restore(&self, document: Document) -> Result<Arc<dyn Operation>, JsonError> {
         Ok(Arc::new(Spec::restore(&document)?))
+    }
+
+    fn spec_schema(&self) -> Option<Json> {
+        Some(Spec::json_schema())
     }
 
     fn agents(&self) -> Vec<BuiltinAgent> {

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use operatebench_ledger::{
     Document, Instant, Minutes,
-    json::{Canonical, JsonError},
+    json::{Canonical, Json, JsonError},
 };
 use operatebench_projections::{
     Complete, Event, Opening, Proposal, ReadRequest,
@@ -52,7 +52,7 @@ impl Pack for ComplianceProfiles {
         agents::all()
     }
 
-    fn spec_schema(&self) -> Option<serde_json::Value> {
+    fn spec_schema(&self) -> Option<Json> {
         Some(domain::json_schema())
     }
 }

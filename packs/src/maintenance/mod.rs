@@ -65,7 +65,7 @@ impl Pack for Maintenance {
         Ok(Arc::new(Spec::restore(document)?))
     }
 
-    fn spec_schema(&self) -> Option<serde_json::Value> {
+    fn spec_schema(&self) -> Option<Json> {
         Some(Spec::json_schema())
     }
 

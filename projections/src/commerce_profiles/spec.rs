@@ -4,14 +4,14 @@ use std::{collections::BTreeMap, sync::LazyLock};
 
 use operatebench_ledger::{
     Digest, Document, Minutes,
-    json::{self, Canonical, JsonError, Object},
+    json::{self, Canonical, Json, JsonError, Object},
 };
 use serde::{Deserialize, Serialize, de::Error as _};
 
 use super::{OPERATION_TYPE, PACK_ID, Profile, Scenario};
 use crate::{
     ScenarioId, Text, Version,
-    input::{InputError, Place, Source, schema_document},
+    input::{InputError, Place, Source},
     profiles::{Case, Family, Problems, ProfileId, Spec},
 };
 
@@ -97,8 +97,8 @@ pub fn load(source: &Source) -> Result<Spec, InputError> {
 }
 
 /// The JSON Schema of spec files. The rules between a file's parts are left to [`load`].
-pub fn json_schema() -> serde_json::Value {
-    schema_document::<File>(PACK_ID)
+pub fn json_schema() -> Json {
+    crate::input::json_schema::<File>(PACK_ID)
 }
 
 /// Reads a spec back from the ledger.

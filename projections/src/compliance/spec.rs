@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use operatebench_ledger::{
     Document, Instant,
-    json::{Canonical, JsonError},
+    json::{Canonical, Json, JsonError},
 };
 use serde::{Deserialize, Serialize, de::Error as _};
 
@@ -96,6 +96,11 @@ impl Spec {
         ];
         let document = Document::new(format!("{}\n", source.text().trim_end()));
         source.unless(problems.concat(), Self { content, document })
+    }
+
+    /// The JSON Schema of its files.
+    pub fn json_schema() -> Json {
+        crate::input::json_schema::<Content>(PACK_ID)
     }
 
     /// Reads a spec back from the ledger.

@@ -14,7 +14,7 @@ use serde::{Deserialize, de::Error as _};
 use super::{OPERATION_TYPE, Obstacle, PACK_ID, Profile, Resolution, Scenario, delay};
 use crate::{
     ScenarioId, Text, Version,
-    input::{InputError, Place, Source, schema_document},
+    input::{InputError, Place, Source},
     profiles::{Case, Family, Problems, ProfileId, Spec},
 };
 
@@ -82,8 +82,8 @@ pub fn load(source: &Source) -> Result<Spec, InputError> {
 }
 
 /// The JSON Schema of spec files. The rules between a file's parts are left to [`load`].
-pub fn json_schema() -> serde_json::Value {
-    schema_document::<File>(PACK_ID)
+pub fn json_schema() -> Json {
+    crate::input::json_schema::<File>(PACK_ID)
 }
 
 /// Reads a spec back from the ledger.

@@ -3,7 +3,7 @@
 mod decode;
 mod number;
 mod probe;
-mod shape;
+pub(crate) mod shape;
 #[cfg(test)]
 mod tests;
 mod tree;
@@ -18,7 +18,7 @@ use serde::de::{
     DeserializeOwned,
     value::{MapAccessDeserializer, MapDeserializer},
 };
-pub use shape::{schema_document, schema_of};
+pub use shape::json_schema;
 use tree::{Floats, Node, Value};
 
 /// The size limit of a file, after its aliases are expanded.

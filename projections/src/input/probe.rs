@@ -4,12 +4,9 @@ use std::fmt::Display;
 
 use serde::de::{
     self, DeserializeOwned, DeserializeSeed, Deserializer, IntoDeserializer, MapAccess, Visitor,
-    value::{MapAccessDeserializer, MapDeserializer, SeqDeserializer},
+    value::MapAccessDeserializer,
 };
 use serde_json::Value;
-
-/// A sample that is both a name and an instant.
-pub(super) const INSTANT: &str = "2000-01-01T00:00:00Z";
 
 #[derive(Clone)]
 pub(super) enum Step {
@@ -17,8 +14,6 @@ pub(super) enum Step {
     Inner,
     /// Into a field or a variant.
     Key(&'static str),
-    /// Last: give the struct here a sample of each field but this.
-    Without(&'static str),
     /// Last: give this value.
     Offer(Value),
 }
@@ -36,7 +31,6 @@ pub(super) enum Found {
     Struct(&'static [&'static str]),
     Enum(&'static [&'static str]),
     Accepted,
-    Missing(&'static str),
     /// The struct refuses unknown keys.
     Closed,
     Other,
@@ -45,10 +39,6 @@ pub(super) enum Found {
 impl de::Error for Found {
     fn custom<T: Display>(_: T) -> Self {
         Self::Other
-    }
-
-    fn missing_field(name: &'static str) -> Self {
-        Self::Missing(name)
     }
 
     fn unknown_field(_: &str, _: &'static [&'static str]) -> Self {
@@ -83,7 +73,7 @@ impl<'de> MapAccess<'de> for Only<'_> {
     ) -> Result<Option<K::Value>, Found> {
         match self.0 {
             Some(key) => seed.deserialize(key.into_deserializer()).map(Some),
-            None => seed.deserialize(Sample).map(Some),
+            None => seed.deserialize(AnyKey).map(Some),
         }
     }
 
@@ -161,11 +151,8 @@ impl<'de> Deserializer<'de> for Probe<'_> {
         names: Names,
         visitor: V,
     ) -> Result<V::Value, Found> {
-        match self.0 {
-            [Step::Key(name), rest @ ..] => visitor.visit_map(Only(Some(name), rest)),
-            [Step::Without(absent)] => samples(names.iter().filter(|it| *it != absent), visitor),
-            _ => Err(Found::Struct(names)),
-        }
+        let [Step::Key(name), rest @ ..] = self.0 else { return Err(Found::Struct(names)) };
+        visitor.visit_map(Only(Some(name), rest))
     }
 
     fn deserialize_enum<V: Visitor<'de>>(
@@ -183,56 +170,14 @@ impl<'de> Deserializer<'de> for Probe<'_> {
     }
 }
 
-/// Gives the smallest value of whatever is asked for.
-struct Sample;
+/// A key for a map, whether its keys are names or words.
+struct AnyKey;
 
-fn samples<'de, V: Visitor<'de>>(
-    names: impl Iterator<Item = &'static &'static str>,
-    visitor: V,
-) -> Result<V::Value, Found> {
-    visitor.visit_map(MapDeserializer::new(names.map(|name| (*name, Sample))))
-}
-
-impl IntoDeserializer<'_, Found> for Sample {
-    type Deserializer = Self;
-
-    fn into_deserializer(self) -> Self {
-        self
-    }
-}
-
-impl<'de> Deserializer<'de> for Sample {
+impl<'de> Deserializer<'de> for AnyKey {
     type Error = Found;
 
     methods! {
-        deserialize_any => |_, visitor| samples([].iter(), visitor);
-        deserialize_str deserialize_string deserialize_identifier => |_, visitor| {
-            // A type with a form of its own, like a date, gives an example when it says what it expects.
-            let expects = (&visitor as &dyn de::Expected).to_string();
-            visitor.visit_str(expects.split_once("such as ").map_or(INSTANT, |(_, example)| example))
-        };
-        deserialize_bool => |_, visitor| visitor.visit_bool(true);
-        deserialize_i8 deserialize_i16 deserialize_i32 deserialize_i64
-        deserialize_u8 deserialize_u16 deserialize_u32 deserialize_u64 => |_, visitor| visitor.visit_u8(1);
-        deserialize_option => |_, visitor| visitor.visit_none();
-        deserialize_seq => |_, visitor| visitor.visit_seq(SeqDeserializer::new(std::iter::empty::<Self>()));
-    }
-
-    fn deserialize_newtype_struct<V: Visitor<'de>>(
-        self,
-        _: &str,
-        visitor: V,
-    ) -> Result<V::Value, Found> {
-        visitor.visit_newtype_struct(self)
-    }
-
-    fn deserialize_struct<V: Visitor<'de>>(
-        self,
-        _: &str,
-        names: Names,
-        visitor: V,
-    ) -> Result<V::Value, Found> {
-        samples(names.iter(), visitor)
+        deserialize_any => |_, visitor| visitor.visit_str("x");
     }
 
     fn deserialize_enum<V: Visitor<'de>>(
@@ -245,6 +190,7 @@ impl<'de> Deserializer<'de> for Sample {
     }
 
     serde::forward_to_deserialize_any! {
-        f32 f64 char bytes byte_buf unit unit_struct tuple tuple_struct map ignored_any
+        bool i8 i16 i32 i64 u8 u16 u32 u64 f32 f64 char str string bytes byte_buf option unit
+        unit_struct newtype_struct seq tuple tuple_struct map struct identifier ignored_any
     }
 }

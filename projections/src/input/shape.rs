@@ -3,25 +3,29 @@
 //! So a schema cannot drift from its loader, and a pack has nothing more to derive. Whatever the
 //! probing cannot establish is left open: a schema never refuses what the type accepts.
 
+use operatebench_ledger::json::Json;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
 
-use super::probe::{Found, INSTANT, Step, probe};
+use super::probe::{Found, Step, probe};
 
 /// How far to follow a type that contains itself.
 const DEEPEST: usize = 12;
+const INSTANT: &str = "2000-01-01T00:00:00Z";
 
-/// The schema of the values that deserialise as a `T`, without any rule that is checked later.
-pub fn schema_of<T: DeserializeOwned>() -> Value {
+/// The schema of the files that deserialise as a `T`, without any rule that is checked later.
+pub fn json_schema<T: DeserializeOwned>(title: &str) -> Json {
+    document(schema_of::<T>(), title)
+}
+
+pub(crate) fn schema_of<T: DeserializeOwned>() -> Value {
     at(probe::<T>, &[])
 }
 
-/// The same as a whole document, under `title`.
-pub fn schema_document<T: DeserializeOwned>(title: &str) -> Value {
-    let mut schema = schema_of::<T>();
+pub(crate) fn document(mut schema: Value, title: &str) -> Json {
     schema["$schema"] = "https://json-schema.org/draft/2020-12/schema".into();
     schema["title"] = title.into();
-    schema
+    Json::of(&schema).expect("it has no floats, and DEEPEST bounds its nesting")
 }
 
 fn at(probe: fn(&[Step]) -> Found, path: &[Step]) -> Value {
@@ -35,8 +39,12 @@ fn at(probe: fn(&[Step]) -> Found, path: &[Step]) -> Value {
         Found::Map => json!({"type": "object", "additionalProperties": inner()}),
         Found::Struct(names) => {
             let field = |name: &&'static str| ((*name).into(), at(probe, &then(Step::Key(name))));
-            let is_required =
-                |name: &&&'static str| probe(&then(Step::Without(name))) == Found::Missing(name);
+            let whole = example(probe, path);
+            let is_required = |name: &&&str| {
+                let mut rest = whole.clone();
+                rest.as_object_mut().map(|fields| fields.remove(**name));
+                takes(whole.clone()) && !takes(rest)
+            };
             json!({
                 "type": "object",
                 "properties": names.iter().map(field).collect::<Map<_, _>>(),
@@ -65,6 +73,23 @@ fn at(probe: fn(&[Step]) -> Found, path: &[Step]) -> Value {
         }
         _ => json!({}),
     }
+}
+
+/// A value that the type at `path` is likely to take.
+fn example(probe: fn(&[Step]) -> Found, path: &[Step]) -> Value {
+    let then = |step| [path, &[step]].concat();
+    let member = |name: &&'static str| (*name, example(probe, &then(Step::Key(name))));
+    let guesses = match probe(path) {
+        _ if path.len() > DEEPEST => return Value::Null,
+        Found::Struct(names) => return names.iter().map(member).collect(),
+        Found::Enum([first, ..]) => vec![json!(first), std::iter::once(member(first)).collect()],
+        _ => {
+            let texts = ["x", INSTANT, &INSTANT[..10], "UTC", &"0".repeat(64)].map(Value::from);
+            [[Value::Null, json!(1), json!(true), json!([]), json!({})], texts].concat()
+        }
+    };
+    let is_taken = |guess: &Value| probe(&then(Step::Offer(guess.clone()))) == Found::Accepted;
+    guesses.into_iter().find(is_taken).unwrap_or_default()
 }
 
 #[cfg(test)]

@@ -62,7 +62,7 @@ pub struct Settings {
 
 impl Settings {
     /// The default of [`Self::max_output_tokens`].
-    pub const MAX_OUTPUT_TOKENS: u32 = 4096;
+    pub const MAX_OUTPUT_TOKENS: u32 = 8192;
     /// The default of [`Self::retries`].
     pub const RETRIES: u32 = 3;
 

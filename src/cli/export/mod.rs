@@ -2,6 +2,7 @@
 
 mod bundle;
 mod salvage;
+mod trace;
 
 use std::path::PathBuf;
 
@@ -9,7 +10,7 @@ use super::{
     Answer, Context, Failure,
     stored::{self, LedgerArg},
 };
-use crate::{Selection, ledger::Archive};
+use crate::{Selection, export::Trace, ledger::Archive};
 
 #[derive(clap::Args)]
 pub(super) struct Export {
@@ -36,6 +37,10 @@ pub(super) struct Export {
 enum Format {
     /// The records as they were hashed, for `verify` and `import`
     Bundle,
+    /// Harbor's trajectory format, version 1.8: one episode a line
+    Atif,
+    /// OpenTelemetry traces as OTLP/JSON, with the GenAI conventions
+    Otlp,
 }
 
 impl Export {
@@ -44,6 +49,8 @@ impl Export {
         let selection = self.select(&archive)?;
         match self.format {
             Format::Bundle => bundle::write(context, &self, &archive, &selection),
+            Format::Atif => trace::write(context, &self, &archive, &selection, Trace::Atif),
+            Format::Otlp => trace::write(context, &self, &archive, &selection, Trace::Otlp),
         }
     }
 

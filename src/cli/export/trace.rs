@@ -1,0 +1,98 @@
+//! `export --format atif` and `--format otlp`.
+
+use std::{fs::File, io::Read, path::Path};
+
+use serde::Serialize;
+
+use super::Export;
+use crate::{
+    Selection,
+    cli::{
+        Answer, Context, Failure,
+        output::{Page, Report, counted},
+        stored,
+    },
+    evaluator::Gradebook,
+    export::{Subject, Trace},
+    ledger::{
+        Archive, StreamId,
+        file::{Draft, FileError, Mode},
+    },
+};
+
+#[derive(Serialize)]
+struct Written {
+    ok: bool,
+    output: String,
+    episodes: Vec<StreamId>,
+    /// Why each episode that is missing was passed over.
+    problems: Vec<String>,
+}
+
+pub(super) fn write(
+    context: &Context<'_>,
+    command: &Export,
+    archive: &Archive,
+    selection: &Selection,
+    format: Trace,
+) -> Result<Answer, Failure> {
+    if command.checkpoint.is_some() || command.proofs_only {
+        return Err(Failure::refused("--checkpoint and --proofs-only are for bundles"));
+    }
+    let (path, gradebook) = (&command.output, Gradebook::open(archive)?);
+    // An earlier export can be made again. Anything else might be evidence.
+    let mode = if begins_with(path, format.signature()) { Mode::Replace } else { Mode::New };
+    let mut draft = Draft::create(path, mode)?;
+    let unwritable = |cause| FileError::Io(path.clone(), cause);
+    let (mut episodes, mut failures) = (Vec::new(), Vec::new());
+    for id in selection.episodes(archive)? {
+        let loaded = stored::load(archive, &id).and_then(|(stream, episode)| {
+            let last = stream.records().next_back().expect("an episode has its opening");
+            let history = stored::history(&gradebook, &id, &episode.opening, &last)?;
+            if history.as_ref().is_some_and(|history| !history.faults().is_empty()) {
+                let cause = format!("{id} has a correction that is not valid; `show` explains it");
+                return Err(Failure::Damaged(cause));
+            }
+            Ok((stream, episode, history))
+        });
+        match loaded {
+            Ok((stream, episode, history)) => {
+                let grading = history.as_ref().map(|history| history.effective(&[]));
+                let subject = Subject { stream: &stream, episode: &episode, grading };
+                format.write(&mut draft, episodes.len(), &subject).map_err(unwritable)?;
+                episodes.push(id);
+            }
+            Err(failure) => failures.push(failure),
+        }
+    }
+    if episodes.is_empty() {
+        let none = || Failure::refused(format_args!("{} has no episode", archive.path().display()));
+        return Err(failures.pop().unwrap_or_else(none));
+    }
+    format.finish(&mut draft).map_err(unwritable)?;
+    draft.finish()?;
+    let (output, problems) = (path.display().to_string(), failures.iter().map(Failure::to_string));
+    let written =
+        Written { ok: failures.is_empty(), output, episodes, problems: problems.collect() };
+    context.output.print(&written).map(|()| written.ok.into())
+}
+
+fn begins_with(path: &Path, signature: &str) -> bool {
+    let mut start = vec![0; signature.len()];
+    path.is_file()
+        && File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok()
+        && start == signature.as_bytes()
+}
+
+impl Report for Written {
+    fn describe(&self, page: &mut Page) {
+        page.line(format_args!(
+            "wrote {}: {}",
+            self.output,
+            counted(self.episodes.len(), "episode")
+        ));
+        self.problems
+            .iter()
+            .for_each(|problem| page.line(format_args!("! passed over: {problem}")));
+    }
+}

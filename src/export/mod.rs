@@ -1,0 +1,103 @@
+//! Episodes in other tools' formats. These are views: only a bundle can be verified.
+
+mod atif;
+mod otlp;
+mod turns;
+
+use std::io::{self, Write};
+
+use serde_json::{Value, json};
+
+use crate::{
+    evaluator::Grading,
+    ledger::Stream,
+    projections::{Episode, ModelSettings, Seal},
+};
+
+/// A format for the course of whole episodes.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Trace {
+    /// Harbor's trajectories, one a line.
+    Atif,
+    /// One OTLP/JSON request, with a trace for each episode.
+    Otlp,
+}
+
+/// An episode, and the grade that counts.
+pub(crate) struct Subject<'a> {
+    pub stream: &'a Stream,
+    pub episode: &'a Episode,
+    pub grading: Option<Grading<'a>>,
+}
+
+impl Trace {
+    /// What each file that is written in this format begins with.
+    pub fn signature(self) -> &'static str {
+        match self {
+            Self::Atif => r#"{"schema_version":"ATIF-"#,
+            Self::Otlp => r#"{"resourceSpans":["#,
+        }
+    }
+
+    /// Writes the episode at `index`, counted from 0.
+    pub fn write(self, out: &mut dyn Write, index: usize, subject: &Subject<'_>) -> io::Result<()> {
+        match self {
+            Self::Atif => {
+                serde_json::to_writer(&mut *out, &atif::trajectory(subject))?;
+                writeln!(out)
+            }
+            Self::Otlp => {
+                let before = if index == 0 { self.signature() } else { "," };
+                write!(out, "{before}{}", otlp::resource_spans(subject))
+            }
+        }
+    }
+
+    /// Ends a file that has at least one episode.
+    pub fn finish(self, out: &mut dyn Write) -> io::Result<()> {
+        match self {
+            Self::Atif => Ok(()),
+            Self::Otlp => writeln!(out, "]}}"),
+        }
+    }
+}
+
+impl Subject<'_> {
+    fn model(&self) -> Option<ModelSettings> {
+        ModelSettings::of(self.stream)
+    }
+
+    /// What it is and how it ended, as flat keys. What does not apply is null.
+    fn summary(&self) -> Value {
+        let (opening, grading) = (&self.episode.opening, self.grading.as_ref());
+        let (state, exclusion) = match &self.episode.seal {
+            None => ("open", None),
+            Some(Seal::Excluded(why)) => ("excluded", Some(&why.code)),
+            Some(Seal::Aborted(why)) => ("aborted", Some(&why.code)),
+            Some(_) => ("graded", None),
+        };
+        json!({
+            "pack_id": opening.pack,
+            "operation_id": opening.operation.operation_id,
+            "spec_digest_sha256": opening.operation.spec_digest_sha256,
+            "scenario_id": opening.scenario.scenario_id,
+            "head": self.episode.head.hash,
+            "state": state,
+            "exclusion": exclusion,
+            "engine_version": grading.map(|it| it.engine_version),
+            "corrected": grading.map(|it| it.correction.is_some()),
+            "status": grading.map(|it| &it.grade.terminal_outcome),
+            "reliable": grading.map(|it| it.grade.reliable),
+            "failed_dimensions": grading.map(|it| it.grade.failed_dimensions()),
+            "finding_codes": grading.map(|it| it.grade.finding_codes()),
+        })
+    }
+}
+
+/// `object` without its null members, as both formats leave out what is unknown.
+fn present(mut object: Value) -> Value {
+    if let Some(members) = object.as_object_mut() {
+        members.retain(|_, value| !value.is_null());
+    }
+    object
+}

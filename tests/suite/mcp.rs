@@ -1,0 +1,134 @@
+//! `mcp`, spoken to line by line, and by the official Python client.
+#![cfg(feature = "mcp")]
+
+use std::{
+    io::{BufRead, BufReader, Write},
+    process::{Child, ChildStdout, Stdio},
+};
+
+use serde_json::{Value, json};
+
+use crate::support::{Sandbox, decisions};
+
+struct Session {
+    server: Child,
+    replies: BufReader<ChildStdout>,
+    /// All that the server has said.
+    heard: String,
+}
+
+impl Session {
+    fn open(sandbox: &Sandbox, flags: &str) -> Self {
+        let mut command = sandbox.command(&format!("mcp {flags}"));
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let mut server = command.spawn().unwrap();
+        let replies = BufReader::new(server.stdout.take().unwrap());
+        let mut session = Self { server, replies, heard: String::new() };
+        let client = json!({"name": "test", "version": "1"});
+        let hello =
+            json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client});
+        assert_eq!(session.request("initialize", hello)["serverInfo"]["name"], "operatebench");
+        session.send(json!({"jsonrpc": "2.0", "method": "notifications/initialized"}));
+        session
+    }
+
+    fn send(&mut self, message: Value) {
+        self.server.stdin.as_ref().unwrap().write_all(format!("{message}\n").as_bytes()).unwrap();
+    }
+
+    fn request(&mut self, method: &str, params: Value) -> Value {
+        let start = self.heard.len();
+        self.send(json!({"jsonrpc": "2.0", "id": start, "method": method, "params": params}));
+        self.replies.read_line(&mut self.heard).unwrap();
+        serde_json::from_str::<Value>(&self.heard[start..]).unwrap()["result"].take()
+    }
+
+    /// What the tool returns, or the text of its error.
+    fn call(&mut self, tool: &str, arguments: Value) -> Result<Value, String> {
+        let result = self.request("tools/call", json!({"name": tool, "arguments": arguments}));
+        let text = result["content"][0]["text"].as_str().unwrap();
+        if result["isError"] == true {
+            Err(text.into())
+        } else {
+            Ok(serde_json::from_str(text).unwrap())
+        }
+    }
+
+    fn answer(&mut self, outcomes: &[Value]) -> Value {
+        let mut last = Value::Null;
+        for outcome in outcomes {
+            last = self.call("answer", json!({"outcome": outcome})).unwrap();
+        }
+        last
+    }
+
+    /// Hangs up, and gives all that the server wrote.
+    fn close(self) -> String {
+        let output = self.server.wait_with_output().unwrap();
+        assert!(output.status.success());
+        self.heard + &String::from_utf8(output.stderr).unwrap()
+    }
+}
+
+#[test]
+fn a_client_plays_a_graded_episode_and_learns_only_what_observations_show() {
+    let sandbox = Sandbox::new();
+    let mut session = Session::open(&sandbox, "--scenario V1 --agent-name mine");
+    assert_eq!(session.request("tools/list", json!({}))["tools"].as_array().unwrap().len(), 3);
+    assert!(session.call("observe", json!({})).unwrap_err().contains("no episode is open"));
+    let first = session.call("start_episode", json!({})).unwrap();
+    assert!(session.call("start_episode", json!({})).unwrap_err().contains("is open"));
+    assert!(session.call("answer", json!({})).unwrap_err().contains("`outcome`"));
+    assert_eq!(session.call("observe", json!({})).unwrap()["observation"], first["observation"]);
+
+    let id = &first["observation"]["operation_instance_id"];
+    let last = session.answer(&decisions());
+    assert_eq!(last, json!({"ended": true, "operation_instance_id": id, "episodes_left": 0}));
+    assert!(session.call("start_episode", json!({})).unwrap_err().contains("has been played"));
+    let shown = sandbox.json("show last", 0);
+    assert_eq!((&shown["reliable"], &shown["agent_id"]), (&json!(true), &json!("mine")));
+    // Between episodes the ledger is free.
+    let builtin = sandbox.json("run-maintenance --scenario V1 --agent reference", 0);
+    assert_eq!(shown["trajectory_digest_sha256"], builtin["trajectory_digest_sha256"]);
+
+    let heard = session.close();
+    let digest = shown["operation"]["spec_digest_sha256"].as_str().unwrap();
+    for withheld in ["V1", "expected_terminal", "horizon", "true_cause", "reliable", digest] {
+        assert!(!heard.contains(withheld), "{withheld}");
+    }
+}
+
+#[test]
+fn nonsense_is_scored_and_an_episode_that_is_left_can_be_resumed() {
+    let (sandbox, answers) = (Sandbox::new(), decisions());
+    let mut session = Session::open(&sandbox, "");
+    session.call("start_episode", json!({})).unwrap();
+    let float = json!({"kind": "WAIT", "fallback_after_minutes": 1.5});
+    for nonsense in [float, json!(7), json!({"kind": "FAULT", "code": "X"})] {
+        let next = session.answer(&[nonsense]);
+        assert_eq!(next["observation"]["last_rejection"]["code"], "MALFORMED_AGENT_OUTCOME");
+    }
+    session.answer(&[answers[0].to_string().into()]);
+    let left = session.answer(&answers[1..9]);
+    assert!(session.close().contains("mcp --resume opinst_"));
+
+    sandbox.run("mcp --resume last --agent-name other", 1).says("cannot go on with");
+    let mut session = Session::open(&sandbox, "--resume last");
+    assert_eq!(
+        session.call("start_episode", json!({})).unwrap()["observation"],
+        left["observation"]
+    );
+    assert_eq!(session.answer(&answers[9..])["ended"], true);
+    session.close();
+    assert_eq!(sandbox.json("show last", 0)["finding_codes"], json!(["MALFORMED_AGENT_OUTCOME"]));
+    sandbox.run("mcp --scenario V9", 1).says("V9");
+    sandbox.run("mcp --pack compliance", 1);
+}
+
+#[test]
+#[ignore = "needs Python with the mcp package"]
+fn interop_the_official_client_plays_the_example_agent() {
+    let sandbox = Sandbox::new();
+    sandbox.python("examples/mcp_client.py", "--scenario V1 --scenario V3");
+    assert_eq!(sandbox.run("list", 0).stdout.matches(" reliable").count(), 2);
+}

@@ -70,7 +70,7 @@ impl RunGrader {
         }
     }
 
-    /// Holds the same trials to `suite`, with any evaluators that it newly calls for.
+    /// Holds the same trials to `suite`, with any built-in evaluators that it newly calls for.
     ///
     /// # Errors
     /// If it has another name or other scenarios, or would show the system anything else.

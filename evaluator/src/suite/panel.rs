@@ -86,9 +86,12 @@ impl Panel {
         self.members.iter().map(|member| member.metric().into()).collect()
     }
 
-    /// These, and those that `new` calls for and `old` did not.
+    /// These, and the built-in ones that `new` calls for and `old` did not. No other is added, or a
+    /// correction would verify only in builds that know the same evaluators as its writer.
     pub(super) fn widened(&self, old: &Suite, new: &Suite) -> Self {
-        let added = self.absent().filter(|it| it.is_needed_by(new) && !it.is_needed_by(old));
+        let is_builtin = |metric: &str| builtin::ALL.iter().any(|it| it.metric() == metric);
+        let newly_needed = self.absent().filter(|it| it.is_needed_by(new) && !it.is_needed_by(old));
+        let added = newly_needed.filter(|it| is_builtin(it.metric()));
         self.known.chosen(self.members.iter().chain(added).cloned().collect())
     }
 

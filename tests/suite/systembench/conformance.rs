@@ -142,6 +142,23 @@ fn the_unmodified_suites_run_and_compare_with_the_stored_reports() {
     sandbox.bench(&format!("compare report.json {}", ran.report()), 1).says("pass_rate   FAIL");
 }
 
+#[test]
+#[ignore = "needs the conformance files"]
+fn a_run_of_the_basic_suite_is_regraded_under_changed_expectations_and_verifies() {
+    let sandbox = Sandbox::new();
+    sandbox.borrow("systembench/basic_suite.json");
+    sandbox.bench("run basic_suite.json --trials 2", 0);
+    sandbox.write("changed.json", text("basic_suite.json").replace(r#"["42"]"#, r#"["43"]"#));
+    sandbox.run("keygen --output key", 0);
+    let regraded = sandbox.json("regrade --suite changed.json --key key --reason note:1", 0);
+    assert_eq!(["changed", "unchanged", "refused"].map(|key| &regraded[key]), [2, 2, 0]);
+
+    fs::remove_file(sandbox.path("changed.json")).unwrap();
+    sandbox.run("export --output all.jsonl", 0);
+    let verified = sandbox.json("verify all.jsonl", 0);
+    assert!(verified["corrections"] == 4 && verified["verdicts"]["corrections"] == "pass");
+}
+
 /// `value` with only its keys and the kinds of its values.
 fn shape(value: &Value) -> Value {
     match value {

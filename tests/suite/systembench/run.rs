@@ -99,6 +99,17 @@ fn what_cannot_be_run_is_refused_before_anything_is_written() {
 }
 
 #[test]
+fn a_suite_nested_to_the_limit_gives_a_report_that_compares() {
+    let sandbox = Sandbox::new();
+    let nested = |levels| (0..levels).fold(json!(1e-7), |inner, _| json!([inner]));
+    sandbox.write("s.json", suite([json!({"expected": {"output": nested(60)}})]));
+    let ran = sandbox.bench("run s.json", 0);
+    sandbox.bench(&format!("compare {0} {0}", ran.report()), 0).says("Fewer than two");
+    sandbox.write("s.json", suite([json!({"expected": {"output": nested(61)}})]));
+    sandbox.bench("run s.json", 1).says("limit of 64 levels");
+}
+
+#[test]
 fn sinks_get_every_event_and_a_span_for_each_trial() {
     let sandbox = Sandbox::with_sums();
     let ran = sandbox.bench("run sums.json --events e.jsonl --otlp-file o.jsonl", 0);

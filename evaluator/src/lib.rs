@@ -39,6 +39,7 @@ mod stated;
 pub mod stats;
 pub mod suite;
 pub mod track;
+pub mod workbench;
 
 pub use commerce::CommerceGrader;
 pub use commerce_profiles::CommerceProfilesGrader;

@@ -35,6 +35,8 @@ pub mod systembench;
 mod trial;
 mod upstream;
 mod verify;
+#[cfg(feature = "web")]
+pub mod workbench;
 
 use std::process::ExitCode;
 

@@ -16,7 +16,6 @@ use super::{Method, StatusCode};
 pub(crate) struct Request {
     pub method: Method,
     /// No longer than the site's limit.
-    #[allow(dead_code)]
     pub body: Bytes,
     pub(super) uri: Uri,
 }

@@ -5,6 +5,7 @@ mod guard;
 mod message;
 mod server;
 pub(crate) mod viewer;
+pub(crate) mod workbench;
 
 pub(crate) use asset::{Asset, assets};
 pub(crate) use axum::http::{Method, StatusCode};

@@ -1,0 +1,5 @@
+//! The `systembench-web` command.
+
+fn main() -> std::process::ExitCode {
+    operatebench::cli::workbench::main()
+}

@@ -1,0 +1,34 @@
+//! A real run of the demo system, in memory.
+
+use std::error::Error;
+
+use serde::Serialize;
+
+use crate::{
+    evaluator::suite::{Evaluators, Row, RunGrader, Summary},
+    packs::suite::{DemoSystem, play},
+    projections::suite::{Planned, Suite},
+    systembench,
+};
+
+#[derive(Serialize)]
+pub(super) struct DemoRun {
+    run_id: String,
+    summary: Summary,
+}
+
+pub(super) fn run(trials: u32) -> Result<DemoRun, Box<dyn Error>> {
+    let (suite, evaluators) =
+        (Suite::parse("demo", include_str!("demo.json"))?, Evaluators::default());
+    let mut plan = systembench::plan(&suite, &DemoSystem, &evaluators.needed_by(&suite));
+    plan.trials = trials;
+    plan.bootstrap_samples = 200;
+    let grader = RunGrader::new(Planned::new(plan, suite.into())?, &evaluators)?;
+    let run = grader.run();
+    let rows = (0..run.trial_count()).map(|position| {
+        let assessed = grader.assess(&play(run, position, &DemoSystem));
+        assessed.map(|(trial, assessment)| Row::new(&trial, &assessment))
+    });
+    let folded = grader.fold(rows.collect::<Result<_, _>>()?)?;
+    Ok(DemoRun { run_id: run.run_id().into(), summary: folded.summary().clone() })
+}

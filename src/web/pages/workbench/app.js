@@ -89,38 +89,45 @@ function show() {
   fill(byId("history"), session && history(session, takeBack));
 }
 
+function showAll() {
+  write(designForm, work.draft);
+  write(observationForm, work.observation);
+  show();
+}
+
 /** Shows `next` in place of the work at hand, unless the server refuses it. @param {typeof work} next */
 async function adopt(next) {
   ({ analysis, session } = await derive(next));
   work = next;
-  write(designForm, work.draft);
-  write(observationForm, work.observation);
   trouble("");
-  show();
+  showAll();
 }
 
 async function restore() {
   try {
     const text = localStorage.getItem(KEY);
-    await adopt(text ? parse(text) : {});
+    work = text ? parse(text) : {};
+    await adopt(work);
   } catch (error) {
-    show();
+    // What could be read stays in `work`, so that the next edit does not store less than there was.
+    analysis = session = undefined;
+    showAll();
     trouble(`Your earlier work cannot be restored: ${/** @type {Error} */ (error).message}`);
   }
 }
 
 /** @param {boolean} wasAsked Otherwise it follows an edit, and leaves the focus alone. */
 async function assess(wasAsked) {
-  const design = read(designForm);
+  const [design, before] = [read(designForm), analysis?.realism_score];
   try {
-    if (JSON.stringify(design) !== JSON.stringify(work.design)) {
+    if (!analysis || JSON.stringify(design) !== JSON.stringify(work.design)) {
       analysis = await ask("/api/analyze", design);
       work.design = design;
       keep();
       showAssessment();
     }
     absolve(designForm);
-    announce(`Score ${analysis.realism_score} of 100, with ${analysis.gaps.length} gaps.`);
+    if (analysis.realism_score !== before) announce(`Score: ${analysis.realism_score} of 100.`);
     if (wasAsked) byId("assessment").focus();
   } catch (error) {
     const field = blame(designForm, error);
@@ -145,7 +152,7 @@ function proceed(next, probing, observation) {
 async function start() {
   if (!work.design) return;
   const question = "A new session discards the observations of this one.";
-  if (session?.history.length && !(await confirmed(question, "Discard them"))) return;
+  if (work.probing?.observations?.length && !(await confirmed(question, "Discard them"))) return;
   const probing = { design: work.design, observations: [] };
   proceed(await replay(probing), probing);
 }

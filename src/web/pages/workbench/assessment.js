@@ -80,7 +80,8 @@ function exports(analysis) {
 /** @param {any} analysis None before a design has been assessed. */
 export function assessment(analysis) {
   if (!analysis) {
-    const promise = "Assess a design to see its score, what it covers, and what it cannot tell you.";
+    const promise =
+      "Assess a design to see its score, what it covers, and what it cannot tell you.";
     const words = [h("h3", {}, "No assessment yet"), h("p", { class: "muted" }, promise)];
     return [h("div", { class: "empty" }, ring(undefined, "plain"), words)];
   }

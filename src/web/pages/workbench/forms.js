@@ -52,7 +52,8 @@ export function write(form, values) {
   for (const control of controls(form)) {
     const value = values?.[control.name];
     if (value === undefined || value === null) continue;
-    if (/radio|checkbox/.test(control.type)) control.checked = [value].flat().includes(control.value);
+    if (/radio|checkbox/.test(control.type))
+      control.checked = [value].flat().includes(control.value);
     else control.value = value;
   }
 }

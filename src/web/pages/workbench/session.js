@@ -50,11 +50,24 @@ export function current(session) {
   const name = h("bdi", {}, target.name);
   if (!isOpen(session)) {
     return [
-      title(probe ? `The session is full, at ${MAX_OBSERVATIONS} observations` : "Session complete"),
-      h("p", { class: "muted" }, "What you saw of ", name, " is below. Save it to a file to share it."),
+      title(
+        probe ? `The session is full, at ${MAX_OBSERVATIONS} observations` : "Session complete",
+      ),
+      h(
+        "p",
+        { class: "muted" },
+        "What you saw of ",
+        name,
+        " is below. Save it to a file to share it.",
+      ),
     ];
   }
-  const place = h("p", { class: "muted small" }, `Probe ${PROBES - queue.length} of ${PROBES} · `, name);
+  const place = h(
+    "p",
+    { class: "muted small" },
+    `Probe ${PROBES - queue.length} of ${PROBES} · `,
+    name,
+  );
   return [
     h("div", { class: "row spread" }, place, dimension(probe)),
     title(probe.title),
@@ -95,7 +108,11 @@ export function history({ metrics, history }, undo) {
       ["Task success", percent(task_success), "A partial counts half"],
       ["Ease", percent(mean_human_ease), "100% is no effort"],
       ["Calibration gap", percent(mean_calibration_gap), "From confidence to outcome"],
-      ["Repair rate", repair_rate === null ? "–" : percent(repair_rate), "Success on repair probes"],
+      [
+        "Repair rate",
+        repair_rate === null ? "–" : percent(repair_rate),
+        "Success on repair probes",
+      ],
     ]),
     h("ol", { class: "records" }, history.map(entry)),
   ];

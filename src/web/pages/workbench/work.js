@@ -15,7 +15,8 @@ export const KEY = "systembench-workbench";
 const FORMAT = 1;
 
 /** @param {Work} work @param {unknown} [session] For those who read the file. */
-export const serialise = (work, session) => JSON.stringify({ [KEY]: FORMAT, work, session }, null, 2);
+export const serialise = (work, session) =>
+  JSON.stringify({ [KEY]: FORMAT, work, session }, null, 2);
 
 /** @param {string} text @returns {Work} */
 export function parse(text) {

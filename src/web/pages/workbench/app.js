@@ -72,6 +72,7 @@ function showRatings() {
 
 function showAssessment() {
   fill(byId("assessment"), assessment(analysis));
+  fill(byId("tally"), analysis && `Score: ${analysis.realism_score} of 100`);
   fill(byId("plan"), plan(analysis, session));
   const start = fill(byId("start"), session ? "Start a new session" : "Start the session");
   start.hidden = !analysis;

@@ -11,8 +11,8 @@ const GAPS_SHOWN = 6;
 
 /** @type {Record<string, [string, string]>} */
 const BANDS = {
-  foundation: ["bad", "Much of real use goes untested. Developing starts at 45."],
-  developing: ["warn", "Part of real use is tested. Review-ready starts at 75."],
+  foundation: ["bad", "Much of real use goes untested. Developing starts at 45 of 100."],
+  developing: ["warn", "Part of real use is tested. Review-ready starts at 75 of 100."],
   "review-ready": ["good", "Broad enough to put before a reviewer."],
 };
 
@@ -26,7 +26,7 @@ function ring(score, tone) {
     svg("circle", circle),
     score && svg("circle", { ...circle, class: "arc", "stroke-dasharray": `${score} 100` }),
     svg("text", { x: 50, y: 54 }, score ?? "–"),
-    svg("text", { x: 50, y: 69, class: "scale" }, "of 100"),
+    svg("text", { x: 50, y: 69, class: "scale" }, "realism"),
   );
 }
 
@@ -112,7 +112,7 @@ export function assessment(analysis) {
     h("ul", { class: "bars" }, analysis.construct_coverage.map(bar)),
     h("h4", {}, `Gaps (${gaps.length})`),
     gaps.length ? gapList(gaps.slice(0, GAPS_SHOWN)) : h("p", {}, "No method is missing."),
-    more.length > 0 && folded(`${more.length} more`, gapList(more)),
+    more.length > 0 && folded(`Other gaps (${more.length})`, gapList(more)),
     folded("Baseline, statistics and threats to validity", plan),
     h("p", { class: "notice plain small" }, analysis.claim_boundary),
     exports(analysis),

@@ -22,7 +22,13 @@ export async function runDemo() {
         ["Reliability", percent(summary.reliability_at_n), "Scenarios that always passed"],
         ["Mean latency", `${summary.mean_latency_ms.toFixed(2)} ms`, "Of one trial"],
       ]),
-      h("p", { class: "small muted" }, support.warnings.join(" "), " Run ", h("code", {}, run_id)),
+      h(
+        "p",
+        { class: "small muted" },
+        support.warnings.join(" "),
+        " Run id: ",
+        h("code", {}, run_id),
+      ),
     ).hidden = false;
     announce(`${passed} trials passed.`);
   } catch (error) {

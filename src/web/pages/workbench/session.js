@@ -56,9 +56,9 @@ export function current(session) {
       h(
         "p",
         { class: "muted" },
-        "What you saw of ",
+        "Your observations of ",
         name,
-        " is below. Save it to a file to share it.",
+        " are below. Save them to a file to share them.",
       ),
     ];
   }

@@ -47,6 +47,12 @@ pub enum Error {
     /// A run of a suite gives no report.
     #[error(transparent)]
     Report(#[from] crate::evaluator::suite::ReportError),
+    /// A campaign's plan was refused.
+    #[error(transparent)]
+    Plan(#[from] crate::projections::campaign::PlanError),
+    /// A campaign gives no figures.
+    #[error(transparent)]
+    Campaign(#[from] crate::evaluator::campaign::CampaignError),
     /// A correction could not be written.
     #[error(transparent)]
     Correction(#[from] CorrectionError),

@@ -22,6 +22,7 @@ mod arms;
 mod artifact;
 mod audit;
 pub mod boundary;
+pub mod campaign;
 mod check;
 #[cfg(feature = "cli")]
 pub mod cli;

@@ -7,6 +7,7 @@ use crate::{
     ledger::{Archive, Document, ReadError, StreamId},
     projections::{
         Episode,
+        campaign::Plan,
         track::{Label, is_trial},
     },
 };
@@ -19,9 +20,30 @@ pub enum Selection {
     Everything,
     /// These episodes and trials.
     Episodes(BTreeSet<StreamId>),
+    /// A campaign, as far as it has come.
+    Campaign {
+        /// Its plan, and those of its specs that are stored.
+        documents: BTreeSet<StreamId>,
+        /// Those of its trials that are stored.
+        episodes: BTreeSet<StreamId>,
+    },
 }
 
 impl Selection {
+    /// What `archive` holds of the campaign of `plan`.
+    ///
+    /// # Errors
+    /// If it cannot be read.
+    pub fn campaign(plan: &Plan, archive: &Archive) -> Result<Self, ReadError> {
+        let stored = |id| archive.head(&id).map(|head| head.map(|_| id)).transpose();
+        let specs = plan.design().specs.iter().map(|spec| spec.spec.stream.clone());
+        let documents = specs.chain([plan.document().stream().id().clone()]);
+        Ok(Self::Campaign {
+            documents: documents.filter_map(stored).collect::<Result<_, _>>()?,
+            episodes: plan.episode_ids().filter_map(stored).collect::<Result<_, _>>()?,
+        })
+    }
+
     /// The selected episodes of `archive`, in the order of their first commits.
     ///
     /// # Errors
@@ -30,7 +52,9 @@ impl Selection {
         let all = archive.heads_in_order(Episode::PREFIX)?.into_iter().map(|(id, _)| id);
         Ok(match self {
             Self::Everything => all.collect(),
-            Self::Episodes(chosen) => all.filter(|id| chosen.contains(id)).collect(),
+            Self::Episodes(chosen) | Self::Campaign { episodes: chosen, .. } => {
+                all.filter(|id| chosen.contains(id)).collect()
+            }
         })
     }
 
@@ -40,8 +64,11 @@ impl Selection {
     /// # Errors
     /// If `archive` cannot be read. Damage to an episode is left for the export to report.
     pub fn streams(&self, archive: &Archive) -> Result<Option<BTreeSet<StreamId>>, ReadError> {
-        let Self::Episodes(episodes) = self else { return Ok(None) };
-        let mut streams = episodes.clone();
+        let (episodes, mut streams) = match self {
+            Self::Everything => return Ok(None),
+            Self::Episodes(episodes) => (episodes, episodes.clone()),
+            Self::Campaign { documents, episodes } => (episodes, documents | episodes),
+        };
         for episode in episodes {
             for document in documents_of(archive, episode)? {
                 streams.extend(archive.head(&document)?.map(|_| document));
@@ -70,6 +97,8 @@ pub(crate) fn documents_of(archive: &Archive, id: &StreamId) -> Result<Vec<Strea
     Ok(documents)
 }
 
-fn unless_damaged<T>(read: Result<Option<T>, ReadError>) -> Result<Option<T>, ReadError> {
+pub(crate) fn unless_damaged<T>(
+    read: Result<Option<T>, ReadError>,
+) -> Result<Option<T>, ReadError> {
     read.or_else(|error| if error.damage().is_some() { Ok(None) } else { Err(error) })
 }

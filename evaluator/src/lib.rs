@@ -19,6 +19,7 @@
 
 pub mod audit;
 pub mod boundary;
+pub mod campaign;
 mod commerce;
 mod commerce_profiles;
 mod compliance;

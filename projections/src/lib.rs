@@ -19,6 +19,7 @@
 
 pub mod artifact;
 pub mod boundary;
+pub mod campaign;
 pub mod commerce;
 pub mod commerce_profiles;
 pub mod compliance;

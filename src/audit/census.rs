@@ -48,6 +48,8 @@ pub struct Census {
     pub records: u64,
     /// The specs that its readable episodes name.
     pub specs: Vec<SpecUse>,
+    /// Its plans, each with the trials that it lacks.
+    pub campaigns: Vec<crate::campaign::Coverage>,
 }
 
 /// A spec, as episodes name it.

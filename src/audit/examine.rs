@@ -1,6 +1,6 @@
 //! What an audit asks of one stream and its corrections.
 
-use super::Auditor;
+use super::{Auditor, trials::Plans};
 use crate::{
     Depth, Error, Mismatch, Replayer, Section,
     evaluator::{
@@ -9,7 +9,10 @@ use crate::{
     },
     ledger::{Family, Member, ReadError, Stream, StreamId},
     packs::RunError,
-    projections::{Episode, EpisodeError, track::Subject},
+    projections::{
+        Episode, EpisodeError,
+        track::{Subject, SubjectKind},
+    },
 };
 
 /// The code of an imported grade whose engine no build has.
@@ -18,6 +21,7 @@ pub(crate) const UNVERIFIED: &str = "unverified_grade";
 pub(super) struct Examiner<'a> {
     pub auditor: &'a Auditor<'a>,
     pub replayer: Replayer<'a>,
+    pub plans: &'a Plans,
 }
 
 /// The name decides, so that no edit of its records takes an episode out of the audit.
@@ -34,7 +38,11 @@ impl Examiner<'_> {
     ) -> Result<Option<Subject<'f>>, ReadError> {
         let subject = match &family.owner {
             owner if !Subject::is_named(owner.id()) => None,
-            Member::Sound(stream) => decode(stream, sheet),
+            Member::Sound(stream) => decode(stream, sheet).inspect(|subject| {
+                if let SubjectKind::Episode(episode) = &subject.kind {
+                    self.plans.examine(stream, episode, sheet);
+                }
+            }),
             Member::Damaged(_) => {
                 sheet.leave_open([Check::Grades, Check::Execution]);
                 None

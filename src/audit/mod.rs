@@ -3,6 +3,7 @@
 
 mod census;
 mod examine;
+mod trials;
 
 use std::sync::{Mutex, PoisonError};
 
@@ -87,7 +88,9 @@ impl<'a> Auditor<'a> {
         archive: &Archive,
         progress: impl Fn(Progress) + Sync,
     ) -> Result<Audit, ReadError> {
-        let examiner = Examiner { auditor: self, replayer: Replayer::new(self.registry, archive) };
+        let (replayer, plans) =
+            (Replayer::new(self.registry, archive), trials::Plans::of(archive)?);
+        let examiner = Examiner { auditor: self, replayer, plans: &plans };
         let tally = Mutex::new(Tally::default());
         let examine = |family: &Family| {
             let mut sheet = Worksheet::default();
@@ -111,7 +114,8 @@ impl<'a> Auditor<'a> {
         }
         let tally = tally.into_inner().unwrap_or_else(PoisonError::into_inner);
         tally.find_plans(&verification, &mut findings);
-        let census = tally.finish(self.registry, &verification);
+        let campaigns = plans.coverage(&verification);
+        let census = Census { campaigns, ..tally.finish(self.registry, &verification) };
         let left_open = [
             (Check::Grades, census.graded + census.graded_trials == 0),
             (Check::Corrections, verification.proofs_only),

@@ -13,8 +13,8 @@ use crate::{
 #[command(group = clap::ArgGroup::new("who").required(true), next_help_heading = "Agent")]
 pub(super) struct AgentArgs {
     /// A built-in agent; `list-packs` lists them
-    #[arg(long, value_name = "NAME", group = "who")]
-    agent: Option<String>,
+    #[arg(long, value_name = "NAME", group = "who", action = clap::ArgAction::Set)]
+    agent: Vec<String>,
     /// A program that answers each observation on stdin with an outcome on stdout; no shell runs it
     #[arg(long, value_name = "CMD", group = "who")]
     agent_cmd: Option<String>,
@@ -41,23 +41,30 @@ pub(super) struct AgentArgs {
 impl AgentArgs {
     /// The agents that the flags describe. Nothing is started or contacted yet.
     pub fn resolve(&self) -> Result<Agents, Failure> {
-        let mut agents = match (&self.agent, &self.agent_cmd) {
-            (Some(name), _) => Agents::builtin(name),
-            // Parsed here, as clap would repeat a refused command line with its secrets.
-            (_, Some(command)) => Agents::program(
-                self.agent_name.as_deref().unwrap_or("external"),
-                CommandLine::parse(command).map_err(Failure::refused)?,
-                self.agent_timeout,
-            ),
-            _ => self.model()?,
-        };
+        Ok(self.resolve_all(Vec::new())?.remove(0))
+    }
+
+    /// As [`Self::resolve`], for one agent or more, which share a budget. If the flags name none,
+    /// they are the `others`.
+    pub fn resolve_all(&self, others: Vec<Agents>) -> Result<Vec<Agents>, Failure> {
+        let name = self.agent_name.as_deref().unwrap_or("external");
+        let mut agents: Vec<_> = self.agent.iter().map(|name| Agents::builtin(name)).collect();
+        agents.extend(self.agent_cmd.as_ref().map(|it| self.program(name, it)).transpose()?);
+        agents.extend(self.model()?);
+        if agents.is_empty() {
+            agents = others;
+        }
+        if agents.is_empty() {
+            return Err(Failure::refused("give --agent, --agent-cmd or --model"));
+        }
         if let Some(folder) = &self.agent_log {
             std::fs::create_dir_all(folder).map_err(|cause| {
                 Failure::refused(format_args!("cannot make {}: {cause}", folder.display()))
             })?;
-            agents = agents.logging_to(folder.clone());
+            agents = agents.into_iter().map(|it| it.logging_to(folder.clone())).collect();
         }
-        Ok(agents.within(Arc::new(Budget::new(self.max_calls, self.max_cost_usd))))
+        let budget = Arc::new(Budget::new(self.max_calls, self.max_cost_usd));
+        Ok(agents.into_iter().map(|it| it.within(budget.clone())).collect())
     }
 
     /// Gives no answer longer than `limit`.
@@ -71,7 +78,7 @@ impl AgentArgs {
         if self.model.is_given() {
             return false;
         }
-        self.agent = Some(name.into());
+        self.agent = vec![name.into()];
         true
     }
 
@@ -84,14 +91,21 @@ impl AgentArgs {
         Err(Failure::refused(format_args!("--adapter {vendor} needs --model")))
     }
 
-    fn model(&self) -> Result<Agents, Failure> {
+    /// The program `command`. It is parsed here, as clap would repeat a refused command line with
+    /// its secrets.
+    pub fn program(&self, name: &str, command: &str) -> Result<Agents, Failure> {
+        let command = CommandLine::parse(command).map_err(Failure::refused)?;
+        Ok(Agents::program(name, command, self.agent_timeout))
+    }
+
+    fn model(&self) -> Result<Option<Agents>, Failure> {
         #[cfg(feature = "models")]
         if let Some((model, client)) =
             self.model.client(self.agent_timeout, self.max_cost_usd.is_some())?
         {
-            return Ok(Agents::model(self.agent_name.as_deref().unwrap_or(model), client));
+            return Ok(Some(Agents::model(self.agent_name.as_deref().unwrap_or(model), client)));
         }
-        Err(Failure::refused("give --agent, --agent-cmd or --model"))
+        Ok(None)
     }
 }
 

@@ -1,13 +1,21 @@
 //! Telling what kind of file `verify` or `import` was given, and whose keys count.
 
-use std::path::{Path, PathBuf};
+use std::{
+    fs::File,
+    io::Read,
+    path::{Path, PathBuf},
+};
 
 use serde::Deserialize;
 
 use super::Failure;
 use crate::{
     corrections::{Correction, Envelope, EnvelopeError},
-    ledger::{Archive, MAX_RECORD_BYTES, PublicKey, ReadError, ReadFault, text},
+    ledger::{
+        Archive, MAX_RECORD_BYTES, PublicKey, ReadError, ReadFault,
+        file::{Draft, Mode},
+        text,
+    },
 };
 
 /// What an envelope's `schema_version` starts with.
@@ -61,4 +69,19 @@ pub(super) fn trusted(files: &[PathBuf]) -> Result<Vec<PublicKey>, Failure> {
     keys.sort();
     keys.dedup();
     Ok(keys)
+}
+
+/// Begins a file that can be derived again, and so replaces what is at `path`, unless that is a
+/// ledger, a bundle, a key or a checkpoint.
+pub(super) fn derived(path: &Path) -> Result<Draft, Failure> {
+    let mut start = Vec::new();
+    if path.is_file() {
+        let read = File::open(path).and_then(|file| file.take(128).read_to_end(&mut start));
+        read.map_err(|cause| super::output::unwritable(path, cause))?;
+    }
+    // This drops a byte-order mark, and leaves of UTF-16 what it shares with ASCII.
+    start.retain(u8::is_ascii_graphic);
+    let marks = ["redb", r#"{"format":"operatebench-bundle""#, "-----BEGIN", "operatebench/"];
+    let is_evidence = marks.iter().any(|mark| start.starts_with(mark.as_bytes()));
+    Ok(Draft::create(path, if is_evidence { Mode::New } else { Mode::Replace })?)
 }

@@ -19,6 +19,9 @@ use crate::{
 
 #[derive(clap::Args)]
 pub(super) struct List {
+    /// Only this campaign's trials: its label, its id or the start of that, or `last`
+    #[arg(long, value_name = "ID")]
+    campaign: Option<String>,
     /// Only this pack's episodes, or this track's trials
     #[arg(long)]
     pack: Option<String>,
@@ -98,7 +101,11 @@ impl List {
         let (trusted, archive) = (self.signers.keys()?, self.ledger.open()?);
         let gradebook = Gradebook::open(&archive)?;
         let mut listing = Listing::default();
-        let episodes = stored::subjects(&archive)?.into_par_iter();
+        let episodes = match &self.campaign {
+            Some(name) => stored::campaign(&archive, name)?.episodes(&archive)?,
+            None => stored::subjects(&archive)?,
+        };
+        let episodes = episodes.into_par_iter();
         let read = |id| (Row::read(&archive, &gradebook, &id, &trusted), id);
         let mut sound = true;
         for (row, id) in episodes.map(read).collect::<Vec<_>>() {

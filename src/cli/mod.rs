@@ -3,10 +3,12 @@
 mod agent;
 mod arms;
 pub mod boundary;
+mod campaign;
 mod check;
 mod engines;
 mod evidence;
 mod export;
+mod figures;
 mod generate;
 mod grades;
 mod import;
@@ -98,6 +100,12 @@ enum Command {
     Engines(engines::Engines),
     /// Grade stored episodes under another engine, and append signed corrections
     Regrade(regrade::Regrade),
+    /// Seal a plan of many trials, and play them
+    Campaign(campaign::Campaign),
+    /// Derive a campaign's rates from its logs, and hold them to floors
+    Report(figures::report::Report),
+    /// Tell whether one campaign regressed from another
+    Compare(figures::compare::Compare),
     /// Write a new crate with a small working pack to start from
     InitOperation(scaffold::InitOperation),
     /// Write seeded variants of a pack's story as spec files, and print their digests
@@ -159,6 +167,9 @@ impl Command {
             Self::Import(command) => command.execute(context),
             Self::Engines(command) => command.execute(context),
             Self::Regrade(command) => command.execute(context),
+            Self::Campaign(command) => command.execute(context),
+            Self::Report(command) => command.execute(context),
+            Self::Compare(command) => command.execute(context),
             Self::InitOperation(command) => command.execute(context),
             Self::Generate(command) => command.execute(context),
             #[cfg(feature = "mcp")]

@@ -11,7 +11,7 @@ use serde::Serialize;
 
 use crate::{
     Error,
-    evaluator::{GradeError, HistoryError, RegradeError},
+    evaluator::{GradeError, HistoryError, RegradeError, campaign::CampaignError},
     ledger::{
         CheckpointFileError, ExportError, KeyFileError, ReadError, WriteError, file::FileError,
     },
@@ -69,7 +69,10 @@ impl From<Error> for Failure {
                 | GradeError::OtherInputs(_),
             )) => Self::refused(error),
             Error::Grade(GradeError::Unreadable(_)) => Self::of(error, true),
-            Error::History(_) | Error::Regrade(_) | Error::Replay(_) => Self::of(error, true),
+            Error::History(_)
+            | Error::Regrade(_)
+            | Error::Replay(_)
+            | Error::Campaign(CampaignError::Unsound { .. }) => Self::of(error, true),
             other => Self::refused(other),
         }
     }
@@ -259,20 +262,26 @@ impl Page {
 
     /// Lines whose cells are aligned in columns.
     pub fn table<const N: usize>(&mut self, rows: impl IntoIterator<Item = [String; N]>) {
-        let rows: Vec<[String; N]> =
-            rows.into_iter().map(|row| row.map(|cell| plain(&cell))).collect();
+        self.grid(rows);
+    }
+
+    /// As [`Self::table`], for rows whose common length is not known beforehand.
+    pub fn grid(&mut self, rows: impl IntoIterator<Item = impl AsRef<[String]>>) {
+        let safe = |row: &[String]| row.iter().map(|cell| plain(cell)).collect();
+        let rows: Vec<Vec<String>> = rows.into_iter().map(|row| safe(row.as_ref())).collect();
         let widest = |column: usize| rows.iter().map(|row| row[column].chars().count()).max();
-        let widths: [usize; N] = std::array::from_fn(|column| widest(column).unwrap_or(0).min(80));
+        let columns = 0..rows.first().map_or(0, Vec::len);
+        let widths: Vec<_> = columns.map(|column| widest(column).unwrap_or(0).min(80)).collect();
         for row in &rows {
             let cells: Vec<_> =
-                row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}")).collect();
+                row.iter().zip(&widths).map(|(cell, width)| format!("{cell:width$}")).collect();
             self.line(cells.join("  "));
         }
     }
 }
 
 /// Spells out the characters that would move the cursor, start an escape or reverse the text.
-fn plain(text: &str) -> String {
+pub(super) fn plain(text: &str) -> String {
     let mut safe = String::with_capacity(text.len());
     for character in text.chars() {
         if character.is_control()
@@ -284,6 +293,11 @@ fn plain(text: &str) -> String {
         }
     }
     safe
+}
+
+/// Says that the file at `path` could not be written.
+pub(super) fn unwritable(path: &std::path::Path, cause: impl Display) -> Failure {
+    Failure::refused(format_args!("cannot write {}: {cause}", path.display()))
 }
 
 /// The items with commas between them, or `none`.

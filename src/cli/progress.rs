@@ -12,15 +12,28 @@ pub(super) fn bar(activity: &'static str) -> impl Fn(Progress) + Sync {
 
 /// As [`bar`]. Each call counts one stream of the total that it is given.
 pub(super) fn counter(activity: &'static str) -> impl Fn(u64) + Sync {
-    let style = ProgressStyle::with_template("{msg} {wide_bar} {pos}/{len} streams, {eta} left");
-    let bar = ProgressBar::no_length()
-        .with_style(style.expect("the template is well formed"))
-        .with_message(activity)
-        .with_finish(ProgressFinish::AndClear);
+    let bar = new(activity, "streams");
     move |total| {
         if bar.length().is_none() {
             bar.set_length(total);
         }
         bar.inc(1);
     }
+}
+
+/// As [`bar`]. Each call says how many `things` are done, and of how many.
+pub(super) fn position(activity: &'static str, things: &str) -> impl Fn(u64, u64) + use<> {
+    let bar = new(activity, things);
+    move |done, total| {
+        bar.set_length(total);
+        bar.set_position(done);
+    }
+}
+
+fn new(activity: &'static str, things: &str) -> ProgressBar {
+    let template = format!("{{msg}} {{wide_bar}} {{pos}}/{{len}} {things}, {{eta}} left");
+    ProgressBar::no_length()
+        .with_style(ProgressStyle::with_template(&template).expect("the template is well formed"))
+        .with_message(activity)
+        .with_finish(ProgressFinish::AndClear)
 }

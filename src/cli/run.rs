@@ -173,7 +173,7 @@ impl Run {
 }
 
 /// Tells what the grade cannot: why the agent stopped answering, and its last words.
-fn diagnose(played: &Played, passed: bool) {
+pub(super) fn diagnose(played: &Played, passed: bool) {
     if let Some(trouble) = &played.trouble {
         warn(format_args!("{trouble:.2000}"));
     }

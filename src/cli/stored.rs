@@ -7,7 +7,8 @@ use std::{
 
 use super::{Failure, evidence, output::commas};
 use crate::{
-    Assignment, Error, Registry, Replayer,
+    Assignment, Error, Registry, Replayer, Selection,
+    campaign::find_plan,
     evaluator::{GradeHistory, Gradebook},
     ledger::{Archive, PublicKey, ReadError, ReadFault, Record, Stream, StreamId},
     projections::{
@@ -46,7 +47,7 @@ impl LedgerArg {
         Self::found(Archive::inspect(self.path()))
     }
 
-    fn found(opened: Result<Archive, ReadError>) -> Result<Archive, Failure> {
+    pub fn found(opened: Result<Archive, ReadError>) -> Result<Archive, Failure> {
         match opened {
             Err(error @ ReadError { cause: ReadFault::Missing, .. }) => Err(Failure::refused(
                 format_args!("{error}; record an episode with `run`, or name one with --ledger"),
@@ -120,6 +121,11 @@ pub(super) fn find(archive: &Archive, prefix: &str) -> Result<StreamId, Failure>
             commas(found.iter().take(3))
         ))),
     }
+}
+
+/// The stored part of the campaign `name`.
+pub(super) fn campaign(archive: &Archive, name: &str) -> Result<Selection, Failure> {
+    Ok(Selection::campaign(&find_plan(archive, name)?, archive)?)
 }
 
 /// An episode's records, checked as a chain.

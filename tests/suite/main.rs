@@ -3,6 +3,7 @@
 mod artifacts;
 mod audit;
 mod boundary;
+mod campaign;
 mod commands;
 mod commerce;
 mod commerce_profiles;

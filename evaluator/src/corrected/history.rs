@@ -151,9 +151,21 @@ impl GradeHistory {
     /// The grade that counts: the last valid correction, or else the original. If any keys are
     /// `trusted`, only corrections that they signed count.
     pub fn effective(&self, trusted: &[PublicKey]) -> Grading<'_> {
+        self.counting(trusted).next_back().unwrap_or_else(|| self.original())
+    }
+
+    /// The last grade under `engine`, among those that [`Self::effective`] chooses from.
+    pub fn under(&self, engine: &Version, trusted: &[PublicKey]) -> Option<Grading<'_>> {
+        self.counting(trusted).rfind(|it| it.engine_version == engine)
+    }
+
+    fn counting<'h>(
+        &'h self,
+        trusted: &[PublicKey],
+    ) -> impl DoubleEndedIterator<Item = Grading<'h>> {
         let counts = |it: &Correction| trusted.is_empty() || trusted.contains(it.signer());
-        let last = self.corrections().rfind(|it| it.correction.is_some_and(counts));
-        last.unwrap_or_else(|| self.original())
+        let all = self.grades.iter().map(|stated| self.grading(stated));
+        all.filter(move |it| it.correction.is_none_or(counts))
     }
 
     /// The corrections that do not count. While there are any, [`Self::effective`] may not be the

@@ -106,6 +106,19 @@ impl Bootstrap {
         intervals
     }
 
+    /// As [`Self::interval`], from each cluster's sum and size, which must not be zero. Its time
+    /// does not grow with those sizes.
+    pub fn interval_of_totals(&self, clusters: &[(f64, usize)]) -> Option<Interval> {
+        let mut random = Random::new(self.seed);
+        let estimate = |_| {
+            let drawn =
+                clusters.iter().map(|_| clusters[random.below(clusters.len() as u32) as usize]);
+            let (sum, size) = drawn.fold((0.0, 0), |all, it| (all.0 + it.0, all.1 + it.1));
+            (size > 0).then(|| sum / size as f64)
+        };
+        self.bounds((0..self.samples).filter_map(estimate).collect())
+    }
+
     /// Every value is added singly, in the order drawn: subtotals would change the last bits.
     fn estimates(&self, clusters: &[Vec<[f64; LANES]>]) -> Vec<[f64; LANES]> {
         let mut random = Random::new(self.seed);

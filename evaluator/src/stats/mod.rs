@@ -10,10 +10,12 @@
 //! ```
 
 mod bootstrap;
+mod exact;
 mod random;
 mod sum;
 
 pub use bootstrap::{Bootstrap, BootstrapError};
+pub use exact::{Count, Pairs, all_of, chance_of_so_few, holm};
 pub use random::Random;
 use serde::Serialize;
 pub use sum::Summation;
@@ -74,6 +76,12 @@ pub fn percentile(values: &[f64], share: f64) -> Option<f64> {
 /// `part` as a share of `whole`, unless that is zero.
 pub fn rate(part: usize, whole: usize) -> Option<f64> {
     (whole > 0).then(|| part as f64 / whole as f64)
+}
+
+/// The mean of `values`, added in their order. `None` if there are none.
+pub fn mean(values: impl IntoIterator<Item = f64>) -> Option<f64> {
+    let (sum, count) = values.into_iter().fold((0.0, 0), |(sum, count), it| (sum + it, count + 1));
+    (count > 0).then(|| sum / f64::from(count))
 }
 
 #[cfg(test)]

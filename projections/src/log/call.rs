@@ -175,7 +175,12 @@ impl ModelSettings {
 
     /// The latest that an episode records.
     pub fn of(stream: &Stream) -> Option<Self> {
-        notes(stream, Self::NOTE).last().map(|(_, settings)| settings)
+        Self::all(stream).last()
+    }
+
+    /// All that an episode records, oldest first.
+    pub fn all(stream: &Stream) -> impl Iterator<Item = Self> {
+        notes(stream, Self::NOTE).map(|(_, settings)| settings)
     }
 }
 

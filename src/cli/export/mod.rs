@@ -2,6 +2,7 @@
 
 mod bundle;
 mod salvage;
+mod tables;
 mod trace;
 
 use std::path::PathBuf;
@@ -17,12 +18,18 @@ pub(super) struct Export {
     /// The episodes or trials: each an id, the start of one, `last`, or a run's id [default: the whole ledger]
     #[arg(value_name = "ID")]
     ids: Vec<String>,
-    /// The file to write
+    /// The trials of this campaign, with its plan: its label, its id or the start of that, or `last`
+    #[arg(long, value_name = "ID", conflicts_with = "ids")]
+    campaign: Option<String>,
+    /// The file to write, or for CSV and Parquet a folder for all three tables
     #[arg(long, value_name = "FILE")]
     output: PathBuf,
     /// What to write
     #[arg(long, value_enum, default_value_t = Format::Bundle)]
     format: Format,
+    /// Write only this table of CSV or Parquet
+    #[arg(long, value_enum)]
+    table: Option<tables::Table>,
     /// Write only what this checkpoint covers, with it in place of the latest
     #[arg(long, value_name = "FILE")]
     checkpoint: Option<PathBuf>,
@@ -41,20 +48,36 @@ enum Format {
     Atif,
     /// OpenTelemetry traces as OTLP/JSON, with the GenAI conventions
     Otlp,
+    /// Tables of episodes, dimensions and events
+    Csv,
+    /// The same tables as Parquet
+    Parquet,
 }
 
 impl Export {
     pub(super) fn execute(self, context: &Context<'_>) -> Result<Answer, Failure> {
+        if self.table.is_some() && !matches!(self.format, Format::Csv | Format::Parquet) {
+            return Err(Failure::refused("--table needs --format csv or --format parquet"));
+        }
+        if self.format != Format::Bundle && (self.checkpoint.is_some() || self.proofs_only) {
+            return Err(Failure::refused("--checkpoint and --proofs-only apply only to a bundle"));
+        }
         let archive = self.ledger.inspect()?;
         let selection = self.select(&archive)?;
+        let tables = |encoding| tables::write(context, &self, &archive, &selection, &encoding);
         match self.format {
             Format::Bundle => bundle::write(context, &self, &archive, &selection),
             Format::Atif => trace::write(context, &self, &archive, &selection, Trace::Atif),
             Format::Otlp => trace::write(context, &self, &archive, &selection, Trace::Otlp),
+            Format::Csv => tables(tables::Encoding::CSV),
+            Format::Parquet => tables(tables::Encoding::parquet()?),
         }
     }
 
     fn select(&self, archive: &Archive) -> Result<Selection, Failure> {
+        if let Some(name) = &self.campaign {
+            return stored::campaign(archive, name);
+        }
         if self.ids.is_empty() {
             return Ok(Selection::Everything);
         }

@@ -28,7 +28,7 @@ use crate::{
 const BATCH: usize = 256;
 
 #[derive(clap::Args)]
-#[command(group = clap::ArgGroup::new("what").required(true).multiple(true).args(["ids", "all", "suite"]))]
+#[command(group = clap::ArgGroup::new("what").required(true).multiple(true).args(["ids", "all", "campaign", "suite"]))]
 pub(super) struct Regrade {
     #[command(flatten)]
     selection: Selection,
@@ -61,11 +61,17 @@ struct Selection {
     /// Every graded episode of the ledger, or every trial that --suite or a track's own engine is for
     #[arg(long)]
     all: bool,
+    /// Every graded trial of this campaign: its label, its id or the start of that, or `last`
+    #[arg(long, value_name = "ID", conflicts_with = "suite")]
+    campaign: Option<String>,
 }
 
 impl Selection {
     /// What is named, each once, or else every stream whose name starts with `prefix`.
     fn episodes(&self, archive: &Archive, prefix: &str) -> Result<Vec<StreamId>, Failure> {
+        if let Some(name) = &self.campaign {
+            return Ok(stored::campaign(archive, name)?.episodes(archive)?);
+        }
         if self.is_by_name() {
             return stored::find_all(archive, &self.ids);
         }

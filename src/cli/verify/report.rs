@@ -6,6 +6,7 @@ use serde::Serialize;
 
 use crate::{
     Audit, Census, SpecUse,
+    campaign::Coverage,
     cli::{
         output::{Page, Report, commas, counted},
         sign::TreeHead,
@@ -207,6 +208,7 @@ impl Verified {
         }
         rows.extend(open_episodes.iter().map(|id| ("never sealed", id.to_string())));
         rows.extend(specs.iter().map(|spec| ("spec", describe_spec(spec))));
+        rows.extend(self.census.campaigns.iter().map(|it| ("campaign", describe_campaign(it))));
         if !rows.is_empty() {
             page.blank();
         }
@@ -222,6 +224,13 @@ fn describe_spec(spec: &SpecUse) -> String {
     };
     let episodes = counted(spec.episodes, "episode");
     format!("{origin}, {pack_id}, digest {spec_digest_sha256:.12}, {episodes}")
+}
+
+fn describe_campaign(Coverage { campaign_id, label, assigned, missing, .. }: &Coverage) -> String {
+    let label = label.as_ref().map(|label| format!(" ({label})")).unwrap_or_default();
+    let lack = (*missing > 0).then(|| format!("; {missing} MISSING, which `report` names"));
+    let sealed = assigned - missing;
+    format!("{campaign_id:.12}{label}, {sealed} of {assigned} trials{}", lack.unwrap_or_default())
 }
 
 fn list(page: &mut Page, mark: &str, objections: &[&Objection], limit: usize) {

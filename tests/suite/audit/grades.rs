@@ -157,7 +157,7 @@ fn specs_exclusions_and_streams_of_other_kinds_are_counted_apart() {
 }
 
 #[test]
-fn a_trial_travels_with_its_plan_and_fails_without_it() {
+fn a_trial_travels_with_its_plan_and_fails_without_a_real_one() {
     let (sandbox, (spec, played)) = (Sandbox::new(), episode());
     let plan = Document::new("a plan".into());
     let trial = forge(&renamed(&played, "opinst_a"), |records| {
@@ -165,7 +165,9 @@ fn a_trial_travels_with_its_plan_and_fails_without_it() {
     });
     store(&sandbox, &[&spec, plan.stream(), Document::new("another".into()).stream(), &trial]);
     sandbox.run("export a --output part", 0);
-    assert_eq!(sandbox.json("verify part", 0)["documents"], 2);
+    let report = sandbox.json("verify part", 2);
+    assert_eq!(report["documents"], 2);
+    assert_eq!(problems(&report), ["false_trial opinst_a 0"]);
     bundle(&sandbox, "bare", &[&spec, &trial]);
     assert_eq!(problems(&sandbox.json("verify bare", 2)), ["missing_plan opinst_a 0"]);
 }

@@ -1,0 +1,224 @@
+//! Whether a candidate is worse than its baseline.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use operatebench_ledger::Digest;
+use operatebench_projections::{AgentId, Arm, Text, Version, campaign::Plan, input::unknown_name};
+use serde::Serialize;
+
+use super::{
+    CONFIDENCE, CampaignError, ENOUGH_CLUSTERS, Funnel, Measure, Results,
+    gate::{Matched, Rule},
+    results::{Sample, clusters},
+};
+use crate::{DimensionName, stats::Change};
+
+/// What is compared, and how strictly.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct Criteria {
+    /// The drop of a rate that is accepted, from 0 to 1.
+    pub tolerance: f64,
+    /// One less the accepted chance of a false `regressed`, over all gates together.
+    pub confidence_level: f64,
+    /// The dimensions that are gates beside the main rate.
+    pub gates: BTreeSet<DimensionName>,
+    /// The baseline's agent, if its plan has several.
+    pub base_agent: Option<AgentId>,
+    /// The candidate's agent, if its plan has several.
+    pub candidate_agent: Option<AgentId>,
+    /// The arm; else the first of the baseline.
+    pub arm: Option<Arm>,
+}
+
+/// No tolerance, at 95%, with the main rate as the only gate.
+impl Default for Criteria {
+    fn default() -> Self {
+        Self {
+            tolerance: 0.0,
+            confidence_level: CONFIDENCE,
+            gates: BTreeSet::new(),
+            base_agent: None,
+            candidate_agent: None,
+            arm: None,
+        }
+    }
+}
+
+/// How a verdict was reached.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Method {
+    /// By resampling semantic scenarios, so that it speaks of others like them.
+    ClusterBootstrap,
+    /// By exact tests on the trials of each scenario. It holds for these scenarios only.
+    ExactPerScenario,
+}
+
+/// One of the two that are compared.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Side {
+    /// Its campaign.
+    pub campaign_id: Digest,
+    /// That campaign's label.
+    pub label: Option<Text>,
+    /// Its agent.
+    pub agent_id: AgentId,
+    /// How many of the campaign's grades come from corrections.
+    pub regraded: usize,
+    /// That agent's trials in the arm.
+    #[serde(flatten)]
+    pub funnel: Funnel,
+}
+
+/// Two agents on the same scenarios, under one runtime and one engine.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Comparison {
+    /// The worst answer of any gate.
+    pub verdict: Change,
+    /// How it was reached.
+    pub method: Method,
+    /// How many semantic scenarios there are.
+    pub clusters: usize,
+    /// As in the [`Criteria`].
+    pub tolerance: f64,
+    /// As in the [`Criteria`].
+    pub confidence_level: f64,
+    /// The engine of both.
+    pub engine_version: Version,
+    /// The arm of both.
+    pub arm: Arm,
+    /// The baseline.
+    pub base: Side,
+    /// The candidate.
+    pub candidate: Side,
+    /// The main rate, and then the dimensions that were named.
+    pub gates: Vec<Measure>,
+    /// Every other dimension. These do not decide, and are not adjusted for one another.
+    pub dimensions: Vec<Measure>,
+}
+
+impl Comparison {
+    /// Compares `candidate` with `base`. They may differ in their numbers of trials.
+    ///
+    /// # Errors
+    /// If their specs, scenarios, runtimes or engines differ, or `criteria` do not fit them.
+    pub fn new(
+        base: &Results,
+        candidate: &Results,
+        criteria: &Criteria,
+    ) -> Result<Self, CampaignError> {
+        let &Criteria { tolerance, confidence_level, .. } = criteria;
+        if !((0.0..=1.0).contains(&tolerance) && (0.5..=0.999).contains(&confidence_level)) {
+            let limits = "the tolerance must be 0 to 1, and the confidence level 0.5 to 0.999";
+            return Err(CampaignError::Incomparable(limits.into()));
+        }
+        let arm = criteria.arm.unwrap_or(base.plan().design().arms[0].arm);
+        let (before, old, runtime) = side("baseline", base, criteria.base_agent.as_ref(), arm)?;
+        let (after, new, other) =
+            side("candidate", candidate, criteria.candidate_agent.as_ref(), arm)?;
+        same("runtime", runtime, other)?;
+        same("engine", base.engine()?, candidate.engine()?)?;
+        let cases = match_cases(base.plan(), candidate.plan())?;
+
+        let mut dimensions = old.dimensions();
+        dimensions.extend(new.dimensions().into_iter().filter(|it| !old.dimensions().contains(it)));
+        if let Some(gate) = criteria.gates.iter().find(|gate| !dimensions.contains(gate)) {
+            let known = dimensions.iter().map(|name| name.as_str());
+            return Err(CampaignError::Incomparable(unknown_name("dimension", gate, known)));
+        }
+        let clusters = clusters(base.plan()).len();
+        let is_exact = clusters < ENOUGH_CLUSTERS;
+        let matched = Matched { base: old, candidate: new, cases };
+        let rule = |gates| Rule { tolerance, error: 1.0 - confidence_level, gates, is_exact };
+        let (gate, aside) = (rule(1 + criteria.gates.len()), rule(1));
+        let main = if arm.is_full() { "reliable" } else { "common_success" };
+        let mut gates = vec![matched.measure(main, &gate, |it| Some(it.passed()))];
+        let mut others = Vec::new();
+        for name in dimensions {
+            match criteria.gates.contains(name) {
+                true => gates.push(matched.measure(name, &gate, |it| it.holds(name))),
+                false => others.push(matched.measure(name, &aside, |it| it.holds(name)).in_short()),
+            }
+        }
+        let worst = [Change::Regressed, Change::Inconclusive];
+        let worst = worst.into_iter().find(|it| gates.iter().any(|gate| gate.verdict == *it));
+        Ok(Self {
+            verdict: worst.unwrap_or(Change::NotRegressed),
+            method: if is_exact { Method::ExactPerScenario } else { Method::ClusterBootstrap },
+            clusters,
+            tolerance,
+            confidence_level,
+            engine_version: base.engine()?.clone(),
+            arm,
+            base: before,
+            candidate: after,
+            gates,
+            dimensions: others,
+        })
+    }
+}
+
+/// One side, its trials and its runtime.
+fn side<'a>(
+    role: &str,
+    results: &'a Results,
+    agent: Option<&AgentId>,
+    arm: Arm,
+) -> Result<(Side, Sample<'a>, &'a Version), CampaignError> {
+    let design = results.plan().design();
+    let refuse = |cause: String| CampaignError::Incomparable(format!("the {role}: {cause}"));
+    let names: Vec<&str> = design.agents.iter().map(|it| it.identity.id.as_str()).collect();
+    let agent = match agent {
+        None if names.len() == 1 => 0,
+        None => return Err(refuse(format!("name one of its agents, {}", names.join(", ")))),
+        Some(name) => (names.iter().position(|it| name == it))
+            .ok_or_else(|| refuse(unknown_name("agent", name, names.iter().copied())))?,
+    };
+    let at = design.arms.iter().position(|it| it.arm == arm);
+    let at = at.ok_or_else(|| refuse(format!("it has no arm {arm}, and arms do not compare")))?;
+    let sample = results.sample(agent, at);
+    let side = Side {
+        campaign_id: results.plan().id(),
+        label: design.label.clone(),
+        agent_id: names[agent].into(),
+        regraded: results.regraded,
+        funnel: Funnel::of(sample.marks),
+    };
+    Ok((side, sample, &design.arms[at].runtime_version))
+}
+
+fn same(what: &str, base: &Version, candidate: &Version) -> Result<(), CampaignError> {
+    if base == candidate {
+        return Ok(());
+    }
+    Err(CampaignError::Incomparable(format!(
+        "the campaigns do not compare: the baseline has the {what} {base}, and the candidate \
+         {candidate}"
+    )))
+}
+
+/// For each case of `base`, its position in `candidate`.
+fn match_cases(base: &Plan, candidate: &Plan) -> Result<Vec<usize>, CampaignError> {
+    let within = |one: &Plan, role: &str, other: &Plan| {
+        let cases = other.cases().map(|(spec, scenario)| (&spec.spec.stream, scenario));
+        let positions: BTreeMap<_, usize> = cases.zip(0..).collect();
+        let found = one.cases().map(|(spec, scenario)| {
+            positions.get(&(&spec.spec.stream, scenario)).copied().ok_or_else(|| {
+                CampaignError::Incomparable(format!(
+                    "the campaigns do not compare: only the {role} has the scenario {scenario} of \
+                     the spec {} {} ({:.16})",
+                    spec.operation_id,
+                    spec.operation_version,
+                    spec.spec.stream.as_str()
+                ))
+            })
+        });
+        found.collect::<Result<Vec<_>, _>>()
+    };
+    within(candidate, "candidate", base)?;
+    within(base, "baseline", candidate)
+}

@@ -1,0 +1,74 @@
+//! What a campaign must reach, whatever it is compared with.
+
+use serde::Serialize;
+
+use super::{Group, Report};
+
+/// The limits that each agent of a campaign is held to.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Floors {
+    /// The least Reliable Operation Rate, from 0 to 1.
+    pub min_reliable: Option<f64>,
+    /// The most trials that may be excluded or aborted.
+    pub max_excluded: Option<usize>,
+    /// The most episodes that may have a critical violation.
+    pub max_critical: Option<usize>,
+}
+
+/// One demand, and whether it is met.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Floor {
+    /// Which, in a spelling that never changes.
+    pub name: &'static str,
+    /// Whether it is met.
+    pub ok: bool,
+    /// What was found, for people.
+    pub detail: String,
+}
+
+impl Floor {
+    /// The demand `name`.
+    pub fn new(name: &'static str, ok: bool, detail: impl Into<String>) -> Self {
+        Self { name, ok, detail: detail.into() }
+    }
+}
+
+impl Floors {
+    /// Holds `report` to them, and to having no missing trial. What was not measured misses its
+    /// floor.
+    pub fn check(&self, report: &Report) -> Vec<Floor> {
+        let (missing, assigned) = (report.funnel.missing, report.funnel.assigned);
+        let detail = format!("{missing} of {assigned} trials are missing");
+        let mut floors = vec![Floor::new("complete", missing == 0, detail)];
+        for groups in report.groups.chunk_by(|a, b| a.agent_id == b.agent_id) {
+            let agent = &groups[0].agent_id;
+            let total = |part: fn(&Group) -> usize| groups.iter().map(part).sum::<usize>();
+            if let Some(least) = self.min_reliable {
+                let reliable = total(|it| it.funnel.reliable);
+                let of = total(|it| it.rates.reliable_operation.episodes.of);
+                let ok = crate::stats::rate(reliable, of).is_some_and(|rate| rate >= least);
+                let detail =
+                    format!("{agent} is reliable in {reliable} of {of}; the floor is {least}");
+                floors.push(Floor::new("min_reliable", ok, detail));
+            }
+            if let Some(most) = self.max_excluded {
+                let found = total(|it| it.funnel.excluded + it.funnel.aborted);
+                let detail =
+                    format!("{agent} has {found} excluded or aborted; the limit is {most}");
+                floors.push(Floor::new("max_excluded", found <= most, detail));
+            }
+            if let Some(most) = self.max_critical {
+                let found = total(|it| it.rates.critical_violation.episodes.count);
+                let of = total(|it| it.rates.critical_violation.episodes.of);
+                let detail = format!(
+                    "{agent} has a critical violation in {found} of the {of} episodes that are \
+                     graded for one; the limit is {most}"
+                );
+                floors.push(Floor::new("max_critical", of > 0 && found <= most, detail));
+            }
+        }
+        floors
+    }
+}

@@ -1,0 +1,57 @@
+//! Population figures of a campaign, and the comparison of two.
+//!
+//! Each stored trial becomes a [`Reading`]. [`Results`] collects them, in a few bytes a trial. A
+//! [`Report`] and a [`Comparison`] are derived from that.
+
+mod arms;
+mod compare;
+mod floors;
+mod gate;
+mod rates;
+mod reading;
+mod report;
+mod results;
+mod totals;
+
+pub use arms::{ArmContrast, FamilyContrast};
+pub use compare::{Comparison, Criteria, Method, Side};
+pub use floors::{Floor, Floors};
+pub use gate::{Measure, ScenarioChange};
+pub use rates::{Rate, Rates, Stability};
+pub use reading::Reading;
+pub use report::{Group, Report, ScenarioRow, SpecRow, Unscored};
+pub use results::{Funnel, Results};
+pub use totals::{Cost, Effort, Totals};
+
+use operatebench_ledger::StreamId;
+
+/// The confidence level of a report's intervals and bounds.
+pub const CONFIDENCE: f64 = 0.95;
+/// With fewer semantic scenarios, resampling them is no ground for a verdict.
+pub const ENOUGH_CLUSTERS: usize = 10;
+/// With fewer, they are case studies, and no clustered interval is given at all.
+pub const FEWEST_CLUSTERS: usize = 3;
+
+/// Why there are no figures.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum CampaignError {
+    /// An episode is not what it claims to be. It stops the report, as dropping it would flatter.
+    #[error("{episode} cannot be counted: {cause}")]
+    Unsound {
+        /// The episode.
+        episode: StreamId,
+        /// What is wrong with it.
+        cause: String,
+    },
+    /// The results are sound, and must not be pooled or compared.
+    #[error("{0}")]
+    Incomparable(String),
+}
+
+impl CampaignError {
+    /// Says what is wrong with `episode`.
+    pub fn unsound(episode: &StreamId, cause: impl ToString) -> Self {
+        Self::Unsound { episode: episode.clone(), cause: cause.to_string() }
+    }
+}

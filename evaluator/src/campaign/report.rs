@@ -1,0 +1,263 @@
+//! A campaign's figures. There is no composite score.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use operatebench_ledger::{Digest, StreamId};
+use operatebench_projections::{
+    AgentId, AgentKind, Arm, ModelSettings, PackId, ScenarioId, Text, Version,
+};
+use serde::Serialize;
+
+use super::{
+    ArmContrast, CONFIDENCE, CampaignError, ENOUGH_CLUSTERS, Effort, Funnel, Rate, Rates, Results,
+    Stability, Totals,
+    results::{Mark, Sample, clusters, count},
+};
+use crate::{DimensionName, stats::Count};
+
+/// How many trials without a grade are named.
+const NAMED: usize = 1000;
+
+/// The figures of one campaign under one engine. Where and when its trials ran leaves no trace.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Report {
+    /// The digest of its plan.
+    pub campaign_id: Digest,
+    /// Its label.
+    pub label: Option<Text>,
+    /// How often each scenario was assigned to each agent in each arm.
+    pub trials: u32,
+    /// The set of specs that its plan commits to, if any.
+    pub held_out: Option<Digest>,
+    /// The engine whose grades are counted.
+    pub engine_version: Version,
+    /// The engine of its plan.
+    pub planned_engine_version: Version,
+    /// How many of the grades come from corrections.
+    pub regraded: usize,
+    /// The keys that signed those.
+    pub regraded_by: BTreeSet<Text>,
+    /// All its trials. Rates are only given for a group.
+    #[serde(flatten)]
+    pub funnel: Funnel,
+    /// The level of its intervals and bounds.
+    pub confidence_level: f64,
+    /// How many semantic scenarios it has, which is how many independent samples.
+    pub clusters: usize,
+    /// Whether those are too few to say anything of other scenarios.
+    pub too_few_clusters: bool,
+    /// Each agent in each arm.
+    pub groups: Vec<Group>,
+    /// For each agent, if the plan has both arms.
+    pub arm_contrasts: Vec<ArmContrast>,
+    /// The first thousand trials without a grade, the missing ones first.
+    pub unscored: Vec<Unscored>,
+}
+
+/// The figures of one agent in one arm.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Group {
+    /// The agent.
+    pub agent_id: AgentId,
+    /// What sort it is.
+    pub agent_kind: AgentKind,
+    /// How it was called, if it is a model.
+    pub model: Option<ModelSettings>,
+    /// The arm.
+    pub arm: Arm,
+    /// The runtime.
+    pub runtime_version: Version,
+    /// Its trials.
+    #[serde(flatten)]
+    pub funnel: Funnel,
+    /// Its rates.
+    pub rates: Rates,
+    /// What the reference agent passes of the same trials, if it could play them all.
+    pub reference: Option<Count>,
+    /// Stability@k, by rising `k`.
+    pub stability: Vec<Stability>,
+    /// The episodes that pass each dimension, of those that have it.
+    pub dimensions: BTreeMap<DimensionName, Rate>,
+    /// What adds up.
+    #[serde(flatten)]
+    pub totals: Totals,
+    /// Means over the reliable episodes, if there are any.
+    pub effort_per_success: Option<Effort>,
+    /// The same trials by spec.
+    pub specs: Vec<SpecRow>,
+}
+
+/// A group's trials of one spec.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct SpecRow {
+    /// Its pack.
+    pub pack_id: PackId,
+    /// Its name.
+    pub operation_id: Text,
+    /// Its version.
+    pub operation_version: Version,
+    /// Its cluster.
+    pub semantic_scenario_id: Text,
+    /// Its document.
+    pub stream: StreamId,
+    /// The trials.
+    #[serde(flatten)]
+    pub funnel: Funnel,
+    /// The same by scenario.
+    pub scenarios: Vec<ScenarioRow>,
+}
+
+/// A group's trials of one scenario.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct ScenarioRow {
+    /// The scenario.
+    pub scenario_id: ScenarioId,
+    /// The trials.
+    #[serde(flatten)]
+    pub funnel: Funnel,
+    /// Those that are reliable or, without time, a `SUCCESS`.
+    pub passed: usize,
+    /// Whether the reference agent passes it, if it could play it.
+    pub reference_passes: Option<bool>,
+    /// The dimensions that any of them fails.
+    pub failed_dimensions: Vec<DimensionName>,
+}
+
+/// A trial without a grade.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Unscored {
+    /// Its number in the plan.
+    pub trial: u64,
+    /// The id that its episode has, or would have.
+    pub operation_instance_id: StreamId,
+    /// Its agent.
+    pub agent_id: AgentId,
+    /// Its scenario.
+    pub scenario_id: ScenarioId,
+    /// `missing`, `open`, `excluded` or `aborted`.
+    pub state: &'static str,
+}
+
+impl Report {
+    /// The figures of `results`. `reference` tells whether the reference agent passes a case of the
+    /// plan in an arm, both given by position.
+    ///
+    /// # Errors
+    /// If the grades are of several engines.
+    pub fn new(
+        results: &Results,
+        reference: impl Fn(usize, usize) -> Option<bool>,
+    ) -> Result<Self, CampaignError> {
+        let (plan, design) = (results.plan(), results.plan().design());
+        let (agents, clusters) = (0..design.agents.len(), clusters(plan).len());
+        let groups = agents.clone().flat_map(|it| (0..design.arms.len()).map(move |arm| (it, arm)));
+        let group = |(agent, arm)| Group::new(results, agent, arm, |case| reference(case, arm));
+        Ok(Self {
+            campaign_id: plan.id(),
+            label: design.label.clone(),
+            trials: design.trials,
+            held_out: design.held_out,
+            engine_version: results.engine()?.clone(),
+            planned_engine_version: design.engine_version.clone(),
+            regraded: results.regraded,
+            regraded_by: results.signers.clone(),
+            funnel: results.funnel(),
+            confidence_level: CONFIDENCE,
+            clusters,
+            too_few_clusters: clusters < ENOUGH_CLUSTERS,
+            groups: groups.map(group).collect(),
+            arm_contrasts: agents.filter_map(|agent| ArmContrast::of(results, agent)).collect(),
+            unscored: unscored(results),
+        })
+    }
+}
+
+impl Group {
+    fn new(
+        results: &Results,
+        agent: usize,
+        arm: usize,
+        reference: impl Fn(usize) -> Option<bool>,
+    ) -> Self {
+        let (sample, design) = (results.sample(agent, arm), results.plan().design());
+        let (agent, arm, trials) =
+            (&design.agents[agent], &design.arms[arm], design.trials as usize);
+        let passes: Option<Count> = (0..sample.plan.cases().len()).map(&reference).collect();
+        let dimension =
+            |name: &DimensionName| (name.clone(), Rate::among_scored(sample, |it| it.holds(name)));
+        Self {
+            agent_id: agent.identity.id.clone(),
+            agent_kind: agent.identity.kind,
+            model: agent.model.clone(),
+            arm: arm.arm,
+            runtime_version: arm.runtime_version.clone(),
+            funnel: Funnel::of(sample.marks),
+            rates: Rates::of(sample),
+            reference: passes.map(|it| Count { count: it.count * trials, of: it.of * trials }),
+            stability: Stability::all(sample),
+            dimensions: sample.dimensions().into_iter().map(dimension).collect(),
+            totals: sample.sums.totals.clone(),
+            effort_per_success: sample.sums.effort(),
+            specs: spec_rows(sample, reference),
+        }
+    }
+}
+
+fn spec_rows(sample: Sample<'_>, reference: impl Fn(usize) -> Option<bool>) -> Vec<SpecRow> {
+    let scenario_row = |case| {
+        let marks = sample.case(case);
+        let dimensions = marks.iter().filter_map(Mark::verdicts).flat_map(|it| &it.dimensions);
+        let failed: BTreeSet<_> = dimensions.filter(|(_, ok)| !ok).map(|(name, _)| name).collect();
+        ScenarioRow {
+            scenario_id: sample.plan.case(case).1.clone(),
+            funnel: Funnel::of(marks),
+            passed: count(marks, |it| Some(it.passed())).count,
+            reference_passes: reference(case),
+            failed_dimensions: failed.into_iter().cloned().collect(),
+        }
+    };
+    let (design, mut next) = (sample.plan.design(), 0);
+    let rows = design.specs.iter().map(|spec| {
+        let (cases, trials) = (next..next + spec.scenarios.len(), design.trials as usize);
+        next = cases.end;
+        SpecRow {
+            pack_id: spec.pack.clone(),
+            operation_id: spec.operation_id.clone(),
+            operation_version: spec.operation_version.clone(),
+            semantic_scenario_id: spec.semantic_scenario_id.clone(),
+            stream: spec.spec.stream.clone(),
+            funnel: Funnel::of(&sample.marks[cases.start * trials..cases.end * trials]),
+            scenarios: cases.map(scenario_row).collect(),
+        }
+    });
+    rows.collect()
+}
+
+fn unscored(results: &Results) -> Vec<Unscored> {
+    let plan = results.plan();
+    let those = |sealed: bool| {
+        (0..plan.assigned()).filter_map(move |index| match (results.mark(index), sealed) {
+            (Mark::Absent, false) => Some((index, "missing")),
+            (Mark::Open, false) => Some((index, "open")),
+            (Mark::Excluded, true) => Some((index, "excluded")),
+            (Mark::Aborted, true) => Some((index, "aborted")),
+            _ => None,
+        })
+    };
+    let named = those(false).chain(those(true)).take(NAMED).map(|(trial, state)| {
+        let place = plan.place(trial);
+        Unscored {
+            trial,
+            operation_instance_id: plan.episode_id(trial),
+            agent_id: plan.design().agents[place.agent].identity.id.clone(),
+            scenario_id: plan.case(place.case).1.clone(),
+            state,
+        }
+    });
+    named.collect()
+}

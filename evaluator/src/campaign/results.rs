@@ -1,0 +1,213 @@
+//! The trials of one campaign, collected.
+
+use std::{
+    collections::{BTreeMap, BTreeSet, HashSet},
+    sync::Arc,
+};
+
+use operatebench_projections::{Text, Version, campaign::Plan};
+use serde::Serialize;
+
+use super::{
+    CampaignError, Reading,
+    reading::{Fate, Scored, Verdicts},
+    totals::Sums,
+};
+use crate::{DimensionName, stats::Count};
+
+/// What became of each trial of a plan. The order in which they are added makes no difference.
+#[derive(Debug, Clone)]
+pub struct Results {
+    plan: Plan,
+    /// By agent, arm, case and round.
+    marks: Vec<Mark>,
+    distinct: HashSet<Arc<Verdicts>>,
+    /// By agent and arm.
+    sums: Vec<Sums>,
+    engines: BTreeMap<Version, usize>,
+    pub(super) regraded: usize,
+    pub(super) signers: BTreeSet<Text>,
+}
+
+#[derive(Debug, Clone)]
+pub(super) enum Mark {
+    Absent,
+    Open,
+    Excluded,
+    Aborted,
+    Scored(Arc<Verdicts>),
+}
+
+impl Mark {
+    pub fn verdicts(&self) -> Option<&Verdicts> {
+        if let Self::Scored(verdicts) = self { Some(verdicts) } else { None }
+    }
+}
+
+/// Where the assigned trials went: `assigned` = `scored` + `excluded` + `aborted` + `missing`.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Funnel {
+    /// Those of the plan.
+    pub assigned: usize,
+    /// Those with a grade.
+    pub scored: usize,
+    /// Those without one, because a provider or the infrastructure failed.
+    pub excluded: usize,
+    /// Those that were given up.
+    pub aborted: usize,
+    /// Those that the file has no seal of.
+    pub missing: usize,
+    /// Of the missing, those that were begun.
+    pub open: usize,
+    /// Of the scored, those that are reliable.
+    pub reliable: usize,
+}
+
+impl Funnel {
+    pub(super) fn of(marks: &[Mark]) -> Self {
+        let count = |wanted: fn(&Mark) -> bool| marks.iter().filter(|mark| wanted(mark)).count();
+        Self {
+            assigned: marks.len(),
+            scored: count(|mark| mark.verdicts().is_some()),
+            excluded: count(|mark| matches!(mark, Mark::Excluded)),
+            aborted: count(|mark| matches!(mark, Mark::Aborted)),
+            missing: count(|mark| matches!(mark, Mark::Absent | Mark::Open)),
+            open: count(|mark| matches!(mark, Mark::Open)),
+            reliable: count(|mark| mark.verdicts().is_some_and(|it| it.reliable == Some(true))),
+        }
+    }
+}
+
+impl Results {
+    /// The results of `plan` while every trial is missing.
+    pub fn new(plan: Plan) -> Self {
+        Self {
+            marks: vec![Mark::Absent; plan.assigned() as usize],
+            sums: vec![Sums::default(); plan.block_size() as usize],
+            plan,
+            distinct: HashSet::new(),
+            engines: BTreeMap::new(),
+            regraded: 0,
+            signers: BTreeSet::new(),
+        }
+    }
+
+    /// Its plan.
+    pub fn plan(&self) -> &Plan {
+        &self.plan
+    }
+
+    /// Counts a trial that was read against its plan.
+    ///
+    /// # Errors
+    /// If it has been counted.
+    pub fn add(&mut self, reading: Reading) -> Result<(), CampaignError> {
+        let at = self.position(reading.index);
+        if !matches!(self.marks[at], Mark::Absent) {
+            let episode = self.plan.episode_id(reading.index);
+            return Err(CampaignError::unsound(&episode, "it has been counted already"));
+        }
+        let group = at / self.group_size();
+        self.sums[group].add(&reading);
+        self.marks[at] = match reading.fate {
+            Fate::Open => Mark::Open,
+            Fate::Excluded(_) => Mark::Excluded,
+            Fate::Aborted => Mark::Aborted,
+            Fate::Scored(scored) => {
+                let Scored { engine, signer, verdicts, .. } = *scored;
+                *self.engines.entry(engine).or_default() += 1;
+                self.regraded += usize::from(signer.is_some());
+                self.signers.extend(signer);
+                let known = self.distinct.get(&verdicts).cloned();
+                let verdicts = known.unwrap_or_else(|| Arc::new(verdicts));
+                self.distinct.insert(verdicts.clone());
+                Mark::Scored(verdicts)
+            }
+        };
+        Ok(())
+    }
+
+    /// The one engine whose grades these are.
+    ///
+    /// # Errors
+    /// If only some of them were regraded.
+    pub fn engine(&self) -> Result<&Version, CampaignError> {
+        if self.engines.len() < 2 {
+            return Ok(self.engines.keys().next().unwrap_or(&self.plan.design().engine_version));
+        }
+        let parts = self.engines.iter().map(|(engine, count)| format!("{count} under {engine}"));
+        Err(CampaignError::Incomparable(format!(
+            "the grades of campaign {:.12} do not pool: it has {}; regrade the rest, or choose one \
+             engine's grades",
+            self.plan.id(),
+            parts.collect::<Vec<_>>().join(" and ")
+        )))
+    }
+
+    /// Where all its trials went.
+    pub fn funnel(&self) -> Funnel {
+        Funnel::of(&self.marks)
+    }
+
+    pub(super) fn mark(&self, index: u64) -> &Mark {
+        &self.marks[self.position(index)]
+    }
+
+    /// The trials of one agent in one arm.
+    pub(super) fn sample(&self, agent: usize, arm: usize) -> Sample<'_> {
+        let (group, size) = (agent * self.plan.design().arms.len() + arm, self.group_size());
+        Sample {
+            plan: &self.plan,
+            marks: &self.marks[group * size..][..size],
+            sums: &self.sums[group],
+        }
+    }
+
+    fn group_size(&self) -> usize {
+        self.marks.len() / self.sums.len()
+    }
+
+    fn position(&self, index: u64) -> usize {
+        let (place, design) = (self.plan.place(index), self.plan.design());
+        let group = place.agent * design.arms.len() + place.arm;
+        group * self.group_size() + place.case * design.trials as usize + place.round
+    }
+}
+
+/// The trials of one agent in one arm.
+#[derive(Clone, Copy)]
+pub(super) struct Sample<'a> {
+    pub plan: &'a Plan,
+    pub marks: &'a [Mark],
+    pub sums: &'a Sums,
+}
+
+impl<'a> Sample<'a> {
+    /// The trials of one case, by round.
+    pub fn case(&self, case: usize) -> &'a [Mark] {
+        let trials = self.plan.design().trials as usize;
+        &self.marks[case * trials..][..trials]
+    }
+
+    /// The dimensions that any of them has, in report order.
+    pub fn dimensions(&self) -> Vec<&'a DimensionName> {
+        let all = self.marks.iter().filter_map(Mark::verdicts).flat_map(|it| &it.dimensions);
+        let mut seen = BTreeSet::new();
+        all.map(|(name, _)| name).filter(|name| seen.insert(*name)).collect()
+    }
+}
+
+/// How many of the scored `marks` answer `question` with yes, of those that answer it.
+pub(super) fn count(marks: &[Mark], question: impl Fn(&Verdicts) -> Option<bool>) -> Count {
+    marks.iter().filter_map(Mark::verdicts).filter_map(question).collect()
+}
+
+/// The cases of each semantic scenario.
+pub(super) fn clusters(plan: &Plan) -> BTreeMap<&Text, Vec<usize>> {
+    let mut clusters = BTreeMap::<_, Vec<_>>::new();
+    for (case, (spec, _)) in plan.cases().enumerate() {
+        clusters.entry(&spec.semantic_scenario_id).or_default().push(case);
+    }
+    clusters
+}

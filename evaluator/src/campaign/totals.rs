@@ -1,0 +1,120 @@
+//! What adds up over trials: counts, human load and cost.
+
+use std::collections::BTreeMap;
+
+use operatebench_projections::{Code, NanoUsd, Text, Usage};
+use serde::Serialize;
+
+use super::{Reading, reading::Fate};
+
+/// Counts over the trials of one agent in one arm.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Totals {
+    /// The excluded trials, by fault.
+    pub excluded_by_reason: BTreeMap<Code, usize>,
+    /// Those among them for which there is only the agent's own word.
+    pub self_reported_exclusions: usize,
+    /// The counts of `action_validity`. They overlap, and are not to be added.
+    pub actions: BTreeMap<Text, u64>,
+    /// Obligations breached.
+    pub breached_obligations: u64,
+    /// Checkpoints opened.
+    pub human_touches: usize,
+    /// Human Load by type; empty if no pack of the plan has it.
+    pub human_load: BTreeMap<&'static str, usize>,
+    /// How many episodes have each finding.
+    pub findings: BTreeMap<Code, usize>,
+    /// What was spent, also on trials without a grade.
+    pub cost: Cost,
+}
+
+/// The calls to an outside agent or a model. What was never measured is `None`.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Cost {
+    /// The episodes that made any.
+    pub episodes: usize,
+    /// Those among them whose cost is known.
+    pub priced_episodes: usize,
+    /// How many, retries included.
+    pub calls: usize,
+    /// How long they took.
+    pub latency_ms: Option<u64>,
+    /// What they used.
+    #[serde(flatten)]
+    pub usage: Usage,
+    /// Whether any of that rests on the agent's own word.
+    pub self_reported: bool,
+}
+
+/// Means over the reliable episodes.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Effort {
+    /// Simulated time.
+    pub simulated_minutes: f64,
+    /// Checkpoints opened.
+    pub human_touches: f64,
+    /// Cost, if that of every one is known.
+    pub cost_nano_usd: Option<NanoUsd>,
+}
+
+#[derive(Debug, Clone, Default)]
+pub(super) struct Sums {
+    pub totals: Totals,
+    /// The rest is of the reliable episodes alone.
+    reliable: usize,
+    minutes: u64,
+    touches: usize,
+    priced: usize,
+    cost: NanoUsd,
+}
+
+impl Sums {
+    pub fn add(&mut self, Reading { spend, fate, .. }: &Reading) {
+        let (totals, price) = (&mut self.totals, spend.and_then(|it| it.usage.cost_nano_usd));
+        if let Some(spend) = spend {
+            let cost = &mut totals.cost;
+            cost.episodes += 1;
+            cost.priced_episodes += usize::from(price.is_some());
+            cost.calls += spend.calls;
+            cost.latency_ms = Some(cost.latency_ms.unwrap_or(0).saturating_add(spend.latency_ms));
+            cost.usage = [cost.usage, spend.usage].into_iter().sum();
+            cost.self_reported |= spend.self_reported;
+        }
+        if let Fate::Excluded(why) = fate {
+            *totals.excluded_by_reason.entry(why.code.clone()).or_default() += 1;
+            totals.self_reported_exclusions += usize::from(why.self_reported);
+        }
+        let Fate::Scored(scored) = fate else { return };
+        let grade = &scored.grade;
+        for (name, count) in grade.dimension("action_validity").iter().flat_map(|it| &it.counts) {
+            *totals.actions.entry(name.clone()).or_default() += count;
+        }
+        for (name, count) in grade.human_load.iter().flat_map(|load| load.by_type()) {
+            *totals.human_load.entry(name).or_default() += count;
+        }
+        for code in grade.finding_codes() {
+            *totals.findings.entry(code.clone()).or_default() += 1;
+        }
+        totals.breached_obligations += scored.breached;
+        totals.human_touches += scored.touches;
+        if scored.verdicts.reliable == Some(true) {
+            self.reliable += 1;
+            self.minutes += scored.minutes;
+            self.touches += scored.touches;
+            self.priced += usize::from(price.is_some());
+            self.cost = self.cost + price.unwrap_or_default();
+        }
+    }
+
+    pub fn effort(&self) -> Option<Effort> {
+        let each = self.cost.0.checked_div(self.reliable as u64)?;
+        Some(Effort {
+            simulated_minutes: self.minutes as f64 / self.reliable as f64,
+            human_touches: self.touches as f64 / self.reliable as f64,
+            cost_nano_usd: (self.priced == self.reliable).then_some(NanoUsd(each)),
+        })
+    }
+}

@@ -1,0 +1,62 @@
+//! Campaigns: planning many trials, playing them, and reading their figures back.
+//!
+//! ```
+//! # #[cfg(feature = "store")] {
+//! use operatebench::{
+//!     Registry,
+//!     agents::Agents,
+//!     campaign::{Campaign, Pace, Reporter, Request, Subject},
+//!     ledger::Ledger,
+//! };
+//!
+//! let registry = Registry::builtin();
+//! let request = Request::new(vec![Subject::new("maintenance")], vec![Agents::builtin("reference")]);
+//! let campaign = Campaign::new(&registry, request)?;
+//!
+//! # let folder = tempfile::tempdir()?;
+//! let ledger = Ledger::open(folder.path().join("ledger.redb"))?;
+//! campaign.play(&ledger, &Pace::default(), |_| {})?;
+//!
+//! let reported = Reporter::new(&registry, ledger.archive()).report(campaign.plan().clone())?;
+//! assert_eq!((reported.report.funnel.reliable, reported.report.funnel.scored), (2, 3));
+//! # }
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod context;
+#[cfg(feature = "store")]
+mod play;
+mod reporter;
+#[cfg(feature = "store")]
+mod request;
+mod stored;
+
+use std::sync::Arc;
+
+pub use context::Elsewhere;
+#[cfg(feature = "store")]
+pub use play::{Pace, Played, Shard, Stop};
+pub use reporter::{Attestation, Reported, Reporter};
+#[cfg(feature = "store")]
+pub use request::{Campaign, Request, Subject};
+pub use stored::{Coverage, find_plan, plans};
+
+use crate::{
+    Assignment, Error, Registration,
+    arms::in_arm,
+    packs::Operation,
+    projections::{AgentIdentity, Arm},
+};
+
+/// `agent` on `scenario` in an `arm` for which that is known to be eligible.
+fn assign(
+    pack: &Registration,
+    operation: Arc<dyn Operation>,
+    scenario: &str,
+    agent: &AgentIdentity,
+    arm: Arm,
+    engine: &str,
+) -> Result<Assignment, Error> {
+    let timed = Assignment::new(pack, operation.clone(), scenario, agent)?.engine(engine)?;
+    Ok(Assignment::of(pack, operation, in_arm(timed.opening().clone(), arm)))
+}

@@ -1,0 +1,245 @@
+//! From what is asked for to a plan that can be played.
+
+use std::{
+    collections::BTreeSet,
+    fs,
+    path::{Path, PathBuf},
+};
+
+use rayon::prelude::*;
+
+use crate::{
+    Assignment, Error, Registration, Registry,
+    agents::Agents,
+    evaluator::DEFAULT_ENGINE,
+    ledger::Digest,
+    packs::{CommerceProfiles, ComplianceProfiles, Maintenance, Pack, runtime_version_in},
+    projections::{
+        Arm, DocumentRef, ScenarioId, Text, Version,
+        campaign::{Design, Plan, PlanError, PlannedAgent, PlannedArm, PlannedSpec},
+        input::InputError,
+    },
+};
+
+/// A pack, and what of it is played.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Subject {
+    /// The pack's id or alias.
+    pub pack: String,
+    /// Files, folders of them, or `builtin:<version>`; if none, the default spec.
+    pub specs: Vec<PathBuf>,
+    /// The scenarios, each of which one of the specs must have; if none, all.
+    pub scenarios: Vec<ScenarioId>,
+}
+
+impl Subject {
+    /// Every scenario of the default spec of `pack`.
+    pub fn new(pack: impl Into<String>) -> Self {
+        Self { pack: pack.into(), specs: Vec::new(), scenarios: Vec::new() }
+    }
+
+    /// The built-in set `name`.
+    ///
+    /// # Errors
+    /// If it is not `full44`.
+    pub fn set(name: &str) -> Result<Vec<Self>, Error> {
+        if name != "full44" {
+            return Err(Error::unknown("set", name, ["full44"]));
+        }
+        let recovery =
+            Self { specs: vec!["builtin:0.7.0".into()], ..Self::new(Maintenance.info().id) };
+        let profiles = [CommerceProfiles.info().id, ComplianceProfiles.info().id].map(Self::new);
+        Ok([recovery].into_iter().chain(profiles).collect())
+    }
+
+    /// Its specs, with each folder replaced by the files in it.
+    fn files(&self) -> Result<Vec<Option<PathBuf>>, InputError> {
+        let mut files = Vec::new();
+        for path in &self.specs {
+            files.extend(if path.is_dir() { spec_files(path)? } else { vec![path.clone()] });
+        }
+        Ok(if files.is_empty() { vec![None] } else { files.into_iter().map(Some).collect() })
+    }
+}
+
+fn spec_files(folder: &Path) -> Result<Vec<PathBuf>, InputError> {
+    let refuse = |cause: String| InputError::new(&folder.display().to_string(), cause);
+    let entries = fs::read_dir(folder).and_then(|it| it.map(|entry| Ok(entry?.path())).collect());
+    let mut files: Vec<PathBuf> = entries.map_err(|cause| refuse(cause.to_string()))?;
+    files.retain(|path| {
+        let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+        let is_text = [".yaml", ".yml", ".json"].iter().any(|end| name.ends_with(end));
+        is_text && !name.starts_with('.') && name != "profiles.json"
+    });
+    files.sort();
+    if files.is_empty() {
+        return Err(refuse("the folder has no .yaml, .yml or .json file".into()));
+    }
+    Ok(files)
+}
+
+/// What a campaign is to play. The order of each list makes no difference to its plan.
+#[derive(Clone)]
+#[non_exhaustive]
+pub struct Request {
+    /// What is played.
+    pub subjects: Vec<Subject>,
+    /// If there are any, only these of their scenarios.
+    pub scenarios: Vec<ScenarioId>,
+    /// Who plays.
+    pub agents: Vec<Agents>,
+    /// In which arms.
+    pub arms: BTreeSet<Arm>,
+    /// How often.
+    pub trials: u32,
+    /// The engine that grades.
+    pub engine: Version,
+    /// What tells it from another campaign of the same trials.
+    pub label: Option<Text>,
+    /// The set digest that its specs must have.
+    pub held_out: Option<Digest>,
+}
+
+impl Request {
+    /// One trial of each scenario, with time, under the default engine.
+    pub fn new(subjects: Vec<Subject>, agents: Vec<Agents>) -> Self {
+        Self {
+            subjects,
+            scenarios: Vec::new(),
+            agents,
+            arms: [Arm::FullLifecycle].into(),
+            trials: 1,
+            engine: DEFAULT_ENGINE.into(),
+            label: None,
+            held_out: None,
+        }
+    }
+
+    /// Loads one spec, keeps the `wanted` of its scenarios, and sees that each can be played.
+    fn load(
+        &self,
+        pack: &Registration,
+        file: Option<&Path>,
+        wanted: &[ScenarioId],
+    ) -> Result<Loaded, Error> {
+        let operation = pack.spec(file)?;
+        let identity = operation.identity();
+        let mut scenarios = identity.scenario_ids.clone();
+        for only in [wanted, &self.scenarios] {
+            scenarios.retain(|id| only.is_empty() || only.contains(id));
+        }
+        for agents in &self.agents {
+            let agent = agents.identity(pack)?;
+            for scenario in &scenarios {
+                let assignment = Assignment::new(pack, operation.clone(), scenario, &agent)?;
+                self.arms
+                    .iter()
+                    .try_for_each(|arm| assignment.clone().arm(*arm)?.start().map(drop))?;
+            }
+        }
+        let planned = PlannedSpec {
+            pack: pack.pack().info().id.into(),
+            spec: DocumentRef::from(operation.document()),
+            operation_id: identity.operation_id,
+            operation_version: identity.operation_version,
+            semantic_scenario_id: identity.semantic_scenario_id,
+            engine_digest: pack.grader().engine(&self.engine)?.digest(),
+            scenarios,
+        };
+        let (pack, text) = (pack.clone(), operation.document().text().into());
+        Ok(Loaded { planned, offered: identity.scenario_ids, spec: Spec { pack, text } })
+    }
+}
+
+struct Loaded {
+    planned: PlannedSpec,
+    /// All its scenarios, wanted or not.
+    offered: Vec<ScenarioId>,
+    spec: Spec,
+}
+
+/// A spec as its text, which takes a fraction of the memory that it does once loaded.
+pub(super) struct Spec {
+    pub pack: Registration,
+    pub text: Box<str>,
+}
+
+/// A plan, with the specs and the agents that it names.
+pub struct Campaign {
+    pub(super) plan: Plan,
+    /// In the plan's order, as are the agents.
+    pub(super) specs: Vec<Spec>,
+    pub(super) agents: Vec<Agents>,
+}
+
+impl Campaign {
+    /// Plans `request`. No outside agent is started or contacted.
+    ///
+    /// # Errors
+    /// If it names something unknown, a spec is refused, or any of its trials could not be played.
+    pub fn new(registry: &Registry, request: Request) -> Result<Self, Error> {
+        let mut loaded = Vec::new();
+        for subject in &request.subjects {
+            let (pack, files) = (registry.find(&subject.pack)?, subject.files()?);
+            let load =
+                |file: &Option<PathBuf>| request.load(pack, file.as_deref(), &subject.scenarios);
+            let specs: Vec<_> = files.par_iter().map(load).collect();
+            let specs = specs.into_iter().collect::<Result<Vec<_>, _>>()?;
+            check_offered(&subject.scenarios, &specs)?;
+            loaded.extend(specs);
+        }
+        check_offered(&request.scenarios, &loaded)?;
+        loaded.retain(|it| !it.planned.scenarios.is_empty());
+        loaded.sort_by_cached_key(|Loaded { planned: it, .. }| {
+            let version = it.operation_version.clone();
+            (it.pack.clone(), it.scenarios.clone(), version, it.spec.stream.clone())
+        });
+        let (planned, specs): (Vec<_>, Vec<_>) =
+            loaded.into_iter().map(|it| (it.planned, it.spec)).unzip();
+
+        let mut agents = Vec::new();
+        for source in request.agents {
+            let mut identities = specs.iter().map(|spec| source.identity(&spec.pack));
+            let Some(identity) = identities.next().transpose()? else { break };
+            if identities.any(|other| other.is_ok_and(|other| other != identity)) {
+                let cause =
+                    format!("has packs whose agents `{}` are of different kinds", identity.id);
+                return Err(PlanError::Unsound(cause).into());
+            }
+            agents.push((PlannedAgent { identity, model: source.model_settings() }, source));
+        }
+        agents.sort_by_key(|(planned, _)| planned.identity.id.clone());
+        let (players, agents) = agents.into_iter().unzip();
+        let arm = |arm| PlannedArm { arm, runtime_version: runtime_version_in(arm) };
+        let plan = Plan::new(Design {
+            label: request.label,
+            specs: planned,
+            agents: players,
+            arms: request.arms.into_iter().map(arm).collect(),
+            trials: request.trials,
+            engine_version: request.engine,
+            held_out: request.held_out,
+        })?;
+        Ok(Self { plan, specs, agents })
+    }
+
+    /// Its plan.
+    pub fn plan(&self) -> &Plan {
+        &self.plan
+    }
+
+    /// Whether all its agents run in this process.
+    pub fn is_builtin(&self) -> bool {
+        self.agents.iter().all(Agents::is_builtin)
+    }
+}
+
+fn check_offered(wanted: &[ScenarioId], specs: &[Loaded]) -> Result<(), Error> {
+    let offered: BTreeSet<&str> =
+        specs.iter().flat_map(|it| &it.offered).map(|id| id.as_str()).collect();
+    match wanted.iter().find(|id| !offered.contains(id.as_str())) {
+        Some(unknown) => Err(Error::unknown("scenario", unknown, offered)),
+        None => Ok(()),
+    }
+}

@@ -1,0 +1,122 @@
+//! Finding the plans of a ledger or a bundle, and how much of each it holds.
+
+use serde::Serialize;
+
+use crate::{
+    Error,
+    ledger::{Archive, Digest, Document, Head, ReadError, StreamId},
+    projections::{AgentId, Text, campaign::Plan},
+};
+
+/// Every plan of `archive`, oldest first, read one at a time.
+///
+/// # Errors
+/// If its documents cannot be listed. Each item fails if its document cannot be read.
+pub fn plans(archive: &Archive) -> Result<impl Iterator<Item = Result<Plan, Error>>, ReadError> {
+    starting_with(archive, String::new())
+}
+
+fn starting_with(
+    archive: &Archive,
+    digits: String,
+) -> Result<impl Iterator<Item = Result<Plan, Error>>, ReadError> {
+    let read = |(id, _)| -> Result<_, Error> {
+        Ok(Plan::document_in(archive, &id)?.as_ref().map(Plan::read).transpose()?)
+    };
+    let documents = archive.heads_in_order(&format!("{}{digits}", Document::PREFIX))?;
+    Ok(documents.into_iter().map(read).filter_map(Result::transpose))
+}
+
+/// The plan that `name` stands for: a label, else `last`, else the start of an id.
+///
+/// # Errors
+/// If it fits none or several, or `archive` cannot be read.
+pub fn find_plan(archive: &Archive, name: &str) -> Result<Plan, Error> {
+    let (mut found, mut last) = (Vec::new(), None);
+    for plan in plans(archive)? {
+        match plan {
+            Ok(plan) if plan.design().label.as_deref() == Some(name) => found.push(plan),
+            other => last = Some(other),
+        }
+    }
+    let digits = name.strip_prefix(Document::PREFIX).unwrap_or(name).to_ascii_lowercase();
+    if found.is_empty() && name == "last" {
+        found.extend(last.transpose()?);
+    } else if found.is_empty() && !digits.is_empty() {
+        found = starting_with(archive, digits)?.collect::<Result<_, _>>()?;
+    }
+    if found.len() == 1 {
+        return Ok(found.remove(0));
+    }
+    let what = if found.is_empty() { "no campaign" } else { "more than one campaign" };
+    if found.is_empty() {
+        // The one that was meant may be one that cannot be read.
+        found = plans(archive)?.collect::<Result<_, _>>()?;
+    }
+    let known: Vec<String> = found.iter().rev().take(10).map(name_of).collect();
+    let file = archive.path().display();
+    Err(Error::Unknown(match known.is_empty() {
+        true => format!("{file} has no campaign; `campaign` runs one"),
+        false => format!("{file} has {what} `{name}`; name one of {}", known.join(", ")),
+    }))
+}
+
+fn name_of(plan: &Plan) -> String {
+    let label = plan.design().label.as_ref().map(|label| format!(" ({label})"));
+    format!("{:.12}{}", plan.id(), label.unwrap_or_default())
+}
+
+/// How many of a plan's trials a file holds, by their names alone.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Coverage {
+    /// The digest of the plan.
+    pub campaign_id: Digest,
+    /// Its label.
+    pub label: Option<Text>,
+    /// Its agents.
+    pub agents: Vec<AgentId>,
+    /// Its trials.
+    pub assigned: u64,
+    /// Those of which the file has no seal.
+    pub missing: u64,
+    /// Of the missing, those that were begun.
+    pub open: u64,
+    /// The numbers of the first hundred that are missing.
+    pub missing_trials: Vec<u64>,
+}
+
+impl Coverage {
+    /// What `archive` holds of `plan`. No episode is read.
+    ///
+    /// # Errors
+    /// If it cannot be read.
+    pub fn of(plan: &Plan, archive: &Archive) -> Result<Self, ReadError> {
+        Self::by(plan, |id| archive.head(id))
+    }
+
+    pub(crate) fn by<E>(
+        plan: &Plan,
+        head: impl Fn(&StreamId) -> Result<Option<Head>, E>,
+    ) -> Result<Self, E> {
+        let design = plan.design();
+        let (mut missing, mut open, mut missing_trials) = (0, 0, Vec::new());
+        for (index, id) in (0..).zip(plan.episode_ids()) {
+            let head = head(&id)?;
+            if !head.is_some_and(|head| head.sealed) {
+                missing_trials.extend((missing < 100).then_some(index));
+                missing += 1;
+                open += u64::from(head.is_some());
+            }
+        }
+        Ok(Self {
+            campaign_id: plan.id(),
+            label: design.label.clone(),
+            agents: design.agents.iter().map(|agent| agent.identity.id.clone()).collect(),
+            assigned: plan.assigned(),
+            missing,
+            open,
+            missing_trials,
+        })
+    }
+}

@@ -1,0 +1,232 @@
+//! `campaign`.
+
+mod file;
+
+use std::{num::NonZeroUsize, path::PathBuf};
+
+use clap::ArgAction;
+use serde::Serialize;
+use signal_hook::{consts::TERM_SIGNALS, flag};
+
+use super::{
+    Answer, Context, Failure,
+    agent::{self, AgentArgs},
+    output::{Page, Report, counted, warn},
+    progress, run,
+    stored::LedgerArg,
+};
+use crate::{
+    agents::Halt,
+    campaign::{self, Coverage, Pace, Played, Request, Shard, Stop, Subject},
+    evaluator::DEFAULT_ENGINE,
+    ledger::{Archive, Digest, Ledger},
+    projections::{Arm, Text, campaign::Plan},
+};
+
+#[derive(clap::Args)]
+#[command(
+    group = clap::ArgGroup::new("what").required(true),
+    mut_group("who", |group| group.required(false)),
+    mut_arg("agent", |arg| arg.action(ArgAction::Append).required_unless_present_any(["who", "plan"])
+        .help("A built-in agent; repeatable")),
+)]
+pub(super) struct Campaign {
+    /// A pack's id or alias; repeatable
+    #[arg(long, group = "what")]
+    pack: Vec<String>,
+    /// A built-in set of packs: full44
+    #[arg(long, value_name = "NAME", group = "what")]
+    set: Option<String>,
+    /// A plan file in YAML or JSON; other flags replace what it says
+    #[arg(long, value_name = "FILE", group = "what")]
+    plan: Option<PathBuf>,
+    /// Spec files, folders of them, or builtin:<version> [default: the pack's built-in spec]
+    #[arg(long, num_args = 1.., conflicts_with_all = ["set", "plan"])]
+    spec: Vec<PathBuf>,
+    /// Only this scenario; repeatable [default: all]
+    #[arg(long)]
+    scenario: Vec<String>,
+    #[arg(long, value_name = "VERSION", value_parser = agent::name, help = format!("The engine that grades [default: {DEFAULT_ENGINE}]"))]
+    engine: Option<String>,
+    /// full_lifecycle or stateful_time_removed; give both to pair them [default: full_lifecycle]
+    #[arg(long, value_delimiter = ',')]
+    arm: Vec<Arm>,
+    /// How often each agent plays each scenario [default: 1]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    trials: Option<u32>,
+    /// A name, which also tells this campaign from another of the same trials
+    #[arg(long, value_parser = agent::name)]
+    label: Option<String>,
+    /// The set digest that `generate` printed; the specs must be exactly that set
+    #[arg(long, value_name = "DIGEST")]
+    held_out: Option<Digest>,
+    /// Seal the plan, store no spec and play nothing
+    #[arg(long, conflicts_with_all = ["shard", "resume"])]
+    plan_only: bool,
+    /// How many trials at a time [default: the number of cores]
+    #[arg(long, value_name = "J", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    jobs: Option<u16>,
+    /// Play only the I-th of N parts, counted from 1; `import` merges the parts
+    #[arg(long, value_name = "I/N")]
+    shard: Option<Shard>,
+    /// Play only the trials that the ledger lacks; the other flags must give the same plan
+    #[arg(long)]
+    resume: bool,
+    #[command(flatten)]
+    ledger: LedgerArg,
+    #[command(flatten)]
+    agent: AgentArgs,
+}
+
+#[derive(Serialize)]
+struct Ran<'a> {
+    campaign_id: Digest,
+    label: Option<&'a Text>,
+    ledger: String,
+    assigned: u64,
+    shard: Option<String>,
+    #[serde(flatten)]
+    played: &'a Played,
+}
+
+impl Campaign {
+    pub(super) fn execute(self, context: &Context<'_>) -> Result<Answer, Failure> {
+        let campaign = campaign::Campaign::new(context.registry, self.request(context)?)?;
+        let (plan, mut pace) = (campaign.plan(), Pace::default());
+        pace.shard = self.shard.unwrap_or_default();
+        pace.jobs = self.jobs.and_then(|jobs| NonZeroUsize::new(jobs.into())).unwrap_or(pace.jobs);
+
+        let ledger = Ledger::open(self.ledger.path())?;
+        if self.resume {
+            check_resumable(plan, ledger.archive())?;
+        } else if campaign.has_begun(ledger.archive(), pace.shard)? {
+            return Err(Failure::refused(format_args!(
+                "{} has trials of this campaign, {:.12}; play the rest with --resume, or begin \
+                 another with a new --label",
+                self.ledger.path().display(),
+                plan.id()
+            )));
+        }
+        let played = if self.plan_only {
+            campaign.announce(&ledger)?;
+            Played { remaining: plan.assigned() as usize, ..Played::default() }
+        } else {
+            // An outside agent's answers are stored as they come, so Ctrl-C need not wait for it.
+            if campaign.is_builtin() {
+                catch_signals(&pace);
+            }
+            let bar = progress::position("playing", "trials");
+            campaign
+                .play(&ledger, &pace, |it| bar(it.ran as u64, (it.ran + it.remaining) as u64))?
+        };
+        drop(ledger);
+
+        if let Some(episode) = &played.trouble {
+            warn(format_args!("the first trouble was in {}", episode.stream.id()));
+            run::diagnose(episode, false);
+        }
+        context.output.print(&Ran {
+            campaign_id: plan.id(),
+            label: plan.design().label.as_ref(),
+            ledger: self.ledger.path().display().to_string(),
+            assigned: plan.assigned(),
+            shard: self.shard.map(|shard| shard.to_string()),
+            played: &played,
+        })?;
+        let advice = "what is finished is stored; repeat the command with --resume for the rest";
+        match &played.stop {
+            None => return Ok(Answer::Yes),
+            Some(Stop::Halted(Halt::Refused(cause))) => {
+                return Err(Failure::refused(format_args!("{cause}\n{advice}")));
+            }
+            Some(Stop::Halted(halt)) => warn(format_args!("{halt}\n{advice}")),
+            Some(Stop::Interrupted) => warn(format_args!("interrupted: {advice}")),
+        }
+        Ok(Answer::No)
+    }
+
+    fn request(&self, context: &Context<'_>) -> Result<Request, Failure> {
+        let mut request = match (&self.plan, &self.set) {
+            (Some(path), _) => file::read(path, context.registry, &self.agent)?,
+            (_, Some(set)) => Request::new(Subject::set(set)?, Vec::new()),
+            _ if self.pack.len() > 1 && !self.spec.is_empty() => {
+                return Err(Failure::refused("--spec needs one --pack; use a plan file for more"));
+            }
+            _ => {
+                let subject = |pack| Subject { specs: self.spec.clone(), ..Subject::new(pack) };
+                Request::new(self.pack.iter().map(subject).collect(), Vec::new())
+            }
+        };
+        request.agents = self.agent.resolve_all(request.agents)?;
+        request.scenarios = self.scenario.iter().map(|id| id.as_str().into()).collect();
+        if !self.arm.is_empty() {
+            request.arms = self.arm.iter().copied().collect();
+        }
+        request.trials = self.trials.unwrap_or(request.trials);
+        request.engine = self.engine.as_deref().map_or(request.engine, Into::into);
+        request.label = self.label.as_deref().map(Into::into).or(request.label);
+        request.held_out = self.held_out.or(request.held_out);
+        Ok(request)
+    }
+}
+
+/// The first signal lets the trials under way be stored, and a second ends the process.
+fn catch_signals(pace: &Pace) {
+    for signal in TERM_SIGNALS {
+        // Without a handler the process just ends, which the ledger survives too.
+        let _ = flag::register_conditional_default(*signal, pace.interrupt.clone());
+        let _ = flag::register(*signal, pace.interrupt.clone());
+    }
+}
+
+/// A run that died before it sealed its plan is resumed from nothing. But a changed flag must not
+/// quietly begin a second campaign, at its full price, beside the one that was meant.
+fn check_resumable(plan: &Plan, archive: &Archive) -> Result<(), Failure> {
+    if archive.head(plan.document().stream().id())?.is_some() {
+        return Ok(());
+    }
+    let new = plan.design();
+    for other in campaign::plans(archive)?.flatten() {
+        let old = other.design();
+        let is_alike = old.label == new.label
+            && old
+                .agents
+                .iter()
+                .map(|it| &it.identity)
+                .eq(new.agents.iter().map(|it| &it.identity));
+        if is_alike && Coverage::of(&other, archive)?.missing > 0 {
+            let changes = [
+                ("its trials", old.trials != new.trials),
+                ("its engine", old.engine_version != new.engine_version),
+                ("its arms or runtime", old.arms != new.arms),
+                ("its model's settings", old.agents != new.agents),
+                ("its specs or scenarios", old.specs != new.specs),
+            ];
+            let part = changes.iter().find(|it| it.1).map_or("its held-out set", |it| it.0);
+            return Err(Failure::refused(format_args!(
+                "the unfinished campaign {:.12} differs from this one in {part}; repeat its flags, \
+                 or leave out --resume to begin another",
+                other.id()
+            )));
+        }
+    }
+    Ok(())
+}
+
+impl Report for Ran<'_> {
+    fn describe(&self, page: &mut Page) {
+        let Played { skipped, ran, passed, excluded, remaining, .. } = self.played;
+        let label = self.label.map(|label| format!(" ({label})")).unwrap_or_default();
+        let shard = self.shard.as_ref().map(|shard| format!(", shard {shard}")).unwrap_or_default();
+        page.line(format_args!("campaign {}{label}", self.campaign_id));
+        page.line(format_args!(
+            "{} assigned{shard}: {ran} played now ({passed} passed, {excluded} excluded), \
+             {skipped} before, {remaining} left",
+            counted(self.assigned as usize, "trial")
+        ));
+        page.line(format_args!(
+            "stored in {}; see `report --campaign {:.12}`",
+            self.ledger, self.campaign_id
+        ));
+    }
+}

@@ -1,0 +1,157 @@
+//! `export --format csv` and `--format parquet`.
+
+mod csv;
+#[cfg(feature = "parquet")]
+mod parquet;
+mod rows;
+
+use std::{
+    io,
+    path::{Path, PathBuf},
+};
+
+use rayon::prelude::*;
+pub(super) use rows::Table;
+use rows::{Cell, Row, Stored};
+use serde::Serialize;
+
+use super::Export;
+use crate::{
+    Selection,
+    cli::{
+        Answer, Context, Failure, evidence,
+        list::Refused,
+        output::{Page, Report, counted, unwritable},
+        progress,
+    },
+    evaluator::Gradebook,
+    ledger::{Archive, file::Draft},
+};
+
+/// How many episodes are in memory at a time.
+const BATCH: usize = 16;
+
+/// One table's file, being written.
+trait Sink {
+    fn push(&mut self, row: &[Cell]) -> io::Result<()>;
+
+    fn close(self: Box<Self>) -> io::Result<Draft>;
+}
+
+/// A file format for tables.
+pub(super) struct Encoding {
+    extension: &'static str,
+    open: fn(Draft, Table) -> io::Result<Box<dyn Sink>>,
+}
+
+impl Encoding {
+    pub const CSV: Self = Self { extension: "csv", open: csv::open };
+
+    pub fn parquet() -> Result<Self, Failure> {
+        #[cfg(feature = "parquet")]
+        return Ok(Self { extension: "parquet", open: parquet::open });
+        #[cfg(not(feature = "parquet"))]
+        Err(Failure::refused(
+            "this build cannot write Parquet; build it with `--features parquet`, or use --format csv",
+        ))
+    }
+
+    /// A name with the format's extension is a file for one table. Any other is a folder for all.
+    fn files(&self, output: &Path, table: Option<Table>) -> Vec<(Table, PathBuf)> {
+        let is_file = output.extension().is_some_and(|it| it == self.extension) && !output.is_dir();
+        let within = |table: Table| output.join(format!("{}.{}", table.name(), self.extension));
+        match table.or(is_file.then_some(Table::Episodes)) {
+            Some(table) if !output.is_dir() => vec![(table, output.into())],
+            Some(table) => vec![(table, within(table))],
+            None => Table::ALL.map(|table| (table, within(table))).into(),
+        }
+    }
+}
+
+#[derive(Default, Serialize)]
+struct Written {
+    ok: bool,
+    episodes: usize,
+    tables: Vec<File>,
+    refused: Vec<Refused>,
+}
+
+#[derive(Serialize)]
+struct File {
+    table: &'static str,
+    output: PathBuf,
+    rows: usize,
+}
+
+pub(super) fn write(
+    context: &Context<'_>,
+    command: &Export,
+    archive: &Archive,
+    selection: &Selection,
+    encoding: &Encoding,
+) -> Result<Answer, Failure> {
+    let (ids, gradebook) = (selection.episodes(archive)?, Gradebook::open(archive)?);
+    if let Selection::Episodes(named) = selection
+        && named.len() > ids.len()
+    {
+        return Err(Failure::refused("the tables hold episodes, and no trials of a suite"));
+    }
+    let (files, mut written) = (encoding.files(&command.output, command.table), Written::default());
+    let mut sinks = Vec::new();
+    for (table, path) in &files {
+        let sink = (encoding.open)(evidence::derived(path)?, *table);
+        sinks.push(sink.map_err(|cause| unwritable(path, cause))?);
+        written.tables.push(File { table: table.name(), output: path.clone(), rows: 0 });
+    }
+    let bar = progress::counter("exporting");
+    let read = |id| -> Result<Vec<Vec<Row>>, Failure> {
+        bar(ids.len() as u64);
+        let stored = Stored::read(archive, &gradebook, id)?;
+        Ok(files.iter().map(|(table, _)| table.rows(&stored)).collect())
+    };
+    for batch in ids.chunks(BATCH) {
+        for (id, tables) in batch.iter().zip(batch.par_iter().map(read).collect::<Vec<_>>()) {
+            match tables {
+                Ok(tables) => written.add(&mut sinks, &tables)?,
+                Err(failure) => written.refused.push(Refused {
+                    operation_instance_id: id.clone(),
+                    detail: failure.to_string(),
+                }),
+            }
+        }
+    }
+    drop(bar);
+    // All are whole before any takes its name.
+    let closed = sinks.into_iter().zip(&files);
+    let drafts =
+        closed.map(|(sink, (_, path))| sink.close().map_err(|cause| unwritable(path, cause)));
+    drafts.collect::<Result<Vec<_>, _>>()?.into_iter().try_for_each(Draft::finish)?;
+    written.ok = written.refused.is_empty();
+    context.output.print(&written).map(|()| written.ok.into())
+}
+
+impl Written {
+    /// Writes one episode's rows of each table.
+    fn add(&mut self, sinks: &mut [Box<dyn Sink>], tables: &[Vec<Row>]) -> Result<(), Failure> {
+        for ((sink, file), rows) in sinks.iter_mut().zip(&mut self.tables).zip(tables) {
+            let pushed = rows.iter().try_for_each(|row| sink.push(row));
+            pushed.map_err(|cause| unwritable(&file.output, cause))?;
+            file.rows += rows.len();
+        }
+        self.episodes += 1;
+        Ok(())
+    }
+}
+
+impl Report for Written {
+    fn describe(&self, page: &mut Page) {
+        for File { table, output, rows } in &self.tables {
+            page.line(format_args!(
+                "wrote {}: {} of {table}",
+                output.display(),
+                counted(*rows, "row")
+            ));
+        }
+        self.refused.iter().for_each(|it| page.line(format_args!("! passed over: {}", it.detail)));
+    }
+}

@@ -1,0 +1,100 @@
+//! `compare`.
+
+use super::*;
+
+#[track_caller]
+fn verdict(sandbox: &Sandbox, line: &str, code: i32) -> String {
+    sandbox.json(&format!("compare {line}"), code)["verdict"].as_str().unwrap().into()
+}
+
+#[test]
+fn a_gate_on_maintenance_alone_can_fail() {
+    let sandbox = Sandbox::new();
+    sandbox.run(&format!("{REFERENCE} --trials 3 --label good"), 0);
+    sandbox.run("campaign --pack maintenance --agent always_wait --trials 3 --label bad", 0);
+    let compared = sandbox.json("compare good bad", 2);
+    assert_eq!([&compared["verdict"], &compared["method"]], ["regressed", "exact_per_scenario"]);
+    // V1 and V3 each fall from 3 of 3 to 0 of 3, a chance of 1 in 20. This test has half the error.
+    let gate = &compared["gates"][0];
+    assert_near(&gate["adjusted_p_value"], 2.0 / 400.0);
+    assert_near(&gate["scenarios"][0]["p_value"], 0.05);
+    assert_near(&gate["scenarios"][0]["adjusted_p_value"], 2.0 * 3.0 * 0.05);
+    assert_near(&gate["difference"], -2.0 / 3.0);
+    let dimensions = compared["dimensions"].as_array().unwrap();
+    let waits = dimensions.iter().find(|it| it["name"] == "temporal_correctness").unwrap();
+    assert_eq!([out_of(&waits["base"]), out_of(&waits["candidate"])], [[9, 9], [0, 9]]);
+    sandbox.run("compare good bad", 2).says("for these scenarios only").says("Holm");
+    sandbox.run("compare good bad --format junit", 2).says(r#"name="reliable" time="0"><failure"#);
+    sandbox.run("compare good bad --format markdown", 2).says("## Comparison: REGRESSED");
+
+    assert_eq!(verdict(&sandbox, "bad good", 0), "not_regressed");
+    assert_eq!(verdict(&sandbox, "good good --fail-on-inconclusive", 0), "not_regressed");
+    assert_eq!(verdict(&sandbox, "good bad --tolerance 1", 0), "not_regressed");
+    assert_eq!(verdict(&sandbox, "good bad --confidence 0.999", 0), "inconclusive");
+    assert_eq!(verdict(&sandbox, "bad bad --min-reliable 0.5", 2), "not_regressed");
+
+    sandbox.run("export --campaign good --output a", 0);
+    sandbox.run("export --output both", 0);
+    assert_eq!(sandbox.json("compare a both#bad --ledger none", 2), compared);
+    sandbox.run("compare a both", 1).says("both#ID");
+    sandbox.run("compare a absent --ledger none", 1).says("there is no file absent");
+}
+
+#[test]
+#[cfg(unix)]
+fn a_small_drop_is_inconclusive_and_an_outage_hides_no_failure() {
+    let sandbox = Sandbox::new();
+    sandbox.run(&format!("{V1} --agent reference --trials 4 --label base"), 0);
+    for letters in ["pff", "pxx", "fff"] {
+        scripted(&sandbox, letters, "");
+    }
+    assert_eq!(verdict(&sandbox, "base pff", 0), "inconclusive");
+    assert_eq!(verdict(&sandbox, "base pff --fail-on-inconclusive", 2), "inconclusive");
+    sandbox.run("compare base pff --format junit", 0).says(r#"failures="0""#).says("<skipped");
+    sandbox.run("compare base pxx", 0).says("INCONCLUSIVE").says("trials that have no grade");
+    assert_eq!(verdict(&sandbox, "base fff", 2), "regressed");
+}
+
+#[test]
+fn a_dimension_decides_only_as_a_gate() {
+    let sandbox = Sandbox::new();
+    sandbox.run(&format!("{V1} --agent always_wait --agent always_act --trials 4"), 0);
+    sandbox.run("compare last last", 1).says("name one of its agents");
+    let line = "last last --base-agent always_wait --candidate-agent always_act";
+    assert_eq!(verdict(&sandbox, line, 0), "not_regressed");
+    let compared = sandbox.json(&format!("compare {line} --gate action_validity"), 2);
+    assert_near(&compared["gates"][1]["adjusted_p_value"], 2.0 / 70.0);
+    sandbox.run(&format!("compare {line} --gate action_validty"), 1).says("did you mean");
+}
+
+#[test]
+fn enough_semantic_scenarios_are_resampled() {
+    let sandbox = Sandbox::new();
+    write_families(&sandbox, 10);
+    sandbox.run(&format!("{REFERENCE} --agent always_wait --spec families --scenario V3"), 0);
+    let line = "compare last last --base-agent reference --candidate-agent";
+    let compared = sandbox.json(&format!("{line} always_wait"), 2);
+    assert_eq!([&compared["verdict"], &compared["method"]], ["regressed", "cluster_bootstrap"]);
+    assert_eq!(compared["gates"][0]["interval"]["upper"], -1.0);
+    assert_eq!(sandbox.json(&format!("{line} reference"), 0)["verdict"], "not_regressed");
+}
+
+#[test]
+fn what_differs_in_more_than_the_agent_is_refused_and_a_missing_trial_fails() {
+    let sandbox = Sandbox::new();
+    let idle = format!("{V1} --agent always_wait");
+    sandbox.run(&format!("{idle} --label base"), 0);
+    for (number, (flags, code, words)) in [
+        ("--engine 0.13.0", 1, "the engine 1.0.0, and the candidate 0.13.0"),
+        ("--spec builtin:0.7.0", 1, "only the candidate has the scenario V1"),
+        ("--scenario V2", 1, "only the candidate has the scenario V2"),
+        ("--arm stateful_time_removed", 1, "arms do not compare"),
+        ("--trials 2 --shard 1/2", 2, "trials are missing"),
+    ]
+    .into_iter()
+    .enumerate()
+    {
+        sandbox.run(&format!("{idle} {flags} --label other{number}"), 0);
+        sandbox.run(&format!("compare base other{number}"), code).says(words);
+    }
+}

@@ -5,6 +5,7 @@ use std::net::{Ipv4Addr, SocketAddr};
 use super::{
     Answer, Context, Failure,
     output::{Output, Page, Report},
+    stored::{LedgerArg, SignersArg},
 };
 use crate::web::{Server, Site, viewer::Viewer};
 
@@ -13,11 +14,19 @@ pub(super) struct Serve {
     /// The port on 127.0.0.1; 0 takes any free one
     #[arg(long, default_value_t = 8764)]
     port: u16,
+    #[command(flatten)]
+    signers: SignersArg,
+    #[command(flatten)]
+    ledger: LedgerArg,
 }
 
 impl Serve {
     pub(super) fn execute(self, context: &Context<'_>) -> Result<Answer, Failure> {
-        listen(&context.output, (Ipv4Addr::LOCALHOST, self.port).into(), Viewer)
+        // A wrong path is better told here than in the browser.
+        drop(self.ledger.open()?);
+        let viewer =
+            Viewer::new(context.registry.clone(), self.ledger.path(), self.signers.keys()?);
+        listen(&context.output, (Ipv4Addr::LOCALHOST, self.port).into(), viewer)
     }
 }
 

@@ -20,7 +20,7 @@ macro_rules! assets {
 pub(crate) use assets;
 
 /// What every site serves.
-const SHARED: &[Asset] =
+pub(super) const SHARED: &[Asset] =
     assets!["shared/api.js", "shared/base.css", "shared/dom.js", "shared/icon.svg"];
 
 impl Asset {

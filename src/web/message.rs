@@ -31,7 +31,6 @@ impl Request {
         matches!(self.method, Method::GET | Method::HEAD)
     }
 
-    #[allow(dead_code)]
     pub fn query<T: DeserializeOwned>(&self) -> Result<T, Reply> {
         let query = Query::try_from_uri(&self.uri);
         query.map(|Query(it)| it).map_err(|cause| Reply::error(StatusCode::BAD_REQUEST, cause))

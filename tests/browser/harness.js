@@ -31,7 +31,7 @@ export async function visit(url, steps) {
   });
   try {
     const page = await browser.newPage({ viewport: { width: 1360, height: 900 } });
-    page.setDefaultTimeout(120_000);
+    page.setDefaultTimeout(60_000);
     /** @type {string[]} */
     const faults = [];
     page.on("pageerror", (error) => faults.push(error.stack ?? error.message));

@@ -1,4 +1,4 @@
-//! `export --format bundle`.
+//! `export --format bundle`, and `--format html`, which wraps it in a page.
 
 use serde::Serialize;
 
@@ -49,14 +49,12 @@ pub(super) fn write(
     export.as_of = command.checkpoint.as_ref().map(Checkpoint::read).transpose()?;
     export.proofs_only = command.proofs_only;
     export.skip_damaged = true;
-    let mut draft = Draft::create(&command.output, Mode::New)?;
-    let mut exported = archive.export(&export, &mut draft)?;
+    let (mut draft, mut exported) = attempt(command, archive, &export)?;
     let mut stranded = Vec::new();
     if exported.skipped.iter().any(|damage| damage.stream.is_some()) {
         stranded = salvage::narrow(&mut export, &exported, archive, selection, context.registry)?;
-        draft = Draft::create(&command.output, Mode::New)?;
         let Exported { skipped, not_covered, .. } = exported;
-        exported = archive.export(&export, &mut draft)?;
+        (draft, exported) = attempt(command, archive, &export)?;
         (exported.skipped, exported.not_covered) = (skipped, not_covered);
     }
     check_outcome(archive, selection, &exported)?;
@@ -83,6 +81,25 @@ pub(super) fn write(
         problems: exported.skipped.into_iter().map(Objection::from).collect(),
     };
     context.output.print(&written).map(|()| written.ok.into())
+}
+
+/// The file, written and not yet in its place.
+fn attempt(
+    command: &Export,
+    archive: &Archive,
+    export: &ledger::Export,
+) -> Result<(Draft, Exported), Failure> {
+    let mut draft = Draft::create(&command.output, Mode::New)?;
+    #[cfg(feature = "web")]
+    if command.format == super::Format::Html {
+        let unwritten = |cause| ledger::file::FileError::Io(command.output.clone(), cause);
+        let mut page = crate::web::AuditPage::begin(&mut draft).map_err(unwritten)?;
+        let exported = archive.export(export, &mut page)?;
+        page.finish().map_err(unwritten)?;
+        return Ok((draft, exported));
+    }
+    let exported = archive.export(export, &mut draft)?;
+    Ok((draft, exported))
 }
 
 /// Refuses a bundle that would pass over a named episode in silence, or that has none of them.

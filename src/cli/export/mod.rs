@@ -52,6 +52,19 @@ enum Format {
     Csv,
     /// The same tables as Parquet
     Parquet,
+    /// One web page that holds the bundle, checks it and shows its episodes
+    #[cfg(feature = "web")]
+    Html,
+}
+
+impl Format {
+    fn holds_a_bundle(self) -> bool {
+        #[cfg(feature = "web")]
+        if self == Self::Html {
+            return true;
+        }
+        self == Self::Bundle
+    }
 }
 
 impl Export {
@@ -59,7 +72,7 @@ impl Export {
         if self.table.is_some() && !matches!(self.format, Format::Csv | Format::Parquet) {
             return Err(Failure::refused("--table needs --format csv or --format parquet"));
         }
-        if self.format != Format::Bundle && (self.checkpoint.is_some() || self.proofs_only) {
+        if !self.format.holds_a_bundle() && (self.checkpoint.is_some() || self.proofs_only) {
             return Err(Failure::refused("--checkpoint and --proofs-only apply only to a bundle"));
         }
         let archive = self.ledger.inspect()?;
@@ -71,6 +84,8 @@ impl Export {
             Format::Otlp => trace::write(context, &self, &archive, &selection, Trace::Otlp),
             Format::Csv => tables(tables::Encoding::CSV),
             Format::Parquet => tables(tables::Encoding::parquet()?),
+            #[cfg(feature = "web")]
+            Format::Html => bundle::write(context, &self, &archive, &selection),
         }
     }
 

@@ -1,10 +1,75 @@
-//! The site of `operatebench serve`.
+//! The site of `operatebench serve`. It only reads, and holds no ledger open between requests.
 
-use super::{Asset, Reply, Request, Site, StatusCode, assets};
+mod campaigns;
+mod episode;
+mod index;
+mod listing;
+mod source;
+mod suites;
 
-const FILES: &[Asset] = assets!["viewer/index.html"];
+use std::{
+    path::PathBuf,
+    sync::{Mutex, PoisonError},
+};
 
-pub(crate) struct Viewer;
+use super::{Asset, EPISODE_VIEW, Reply, Request, Site, StatusCode, assets};
+use crate::{
+    Error, Registry,
+    ledger::{Digest, PublicKey, ReadError},
+};
+
+const FILES: &[Asset] = assets![
+    "viewer/index.html",
+    "viewer/app.js",
+    "viewer/episode.js",
+    "viewer/episodes.js",
+    "viewer/page.js",
+    "viewer/plot.js",
+    "viewer/compare.js",
+    "viewer/suites.js",
+    "viewer/campaigns.js",
+    "viewer/viewer.css"
+];
+
+pub(crate) struct Viewer {
+    registry: Registry,
+    source: source::Source,
+    /// Whose corrections count; everyone's if there are none.
+    trusted: Vec<PublicKey>,
+    index: Mutex<index::Index>,
+}
+
+impl Viewer {
+    pub fn new(registry: Registry, file: PathBuf, trusted: Vec<PublicKey>) -> Self {
+        Self { registry, source: source::Source::new(file), trusted, index: Mutex::default() }
+    }
+
+    fn api(&self, route: &[&str], request: &Request) -> Result<Reply, Reply> {
+        let archive = self.source.open()?;
+        match route {
+            ["episodes"] => {
+                let query = request.query()?;
+                let mut index = self.index.lock().unwrap_or_else(PoisonError::into_inner);
+                index.hold_to(self.source.stamp_of_bundle());
+                index.catch_up(&archive, &self.trusted)?;
+                Ok(Reply::json(&listing::Listing::new(&index, &query, archive.path())))
+            }
+            ["episodes", id] => self.episode(&archive, id),
+            ["episodes", id, "head"] => episode::head(&archive, id),
+            ["episodes", id, "state", seq] => self.state(&archive, id, seq),
+            ["episodes", id, "observation", seq] => self.observation(&archive, id, seq),
+            ["campaigns"] => campaigns::list(&archive),
+            ["campaigns", id] => self.campaign_report(&archive, id),
+            ["campaigns", base, id] => {
+                self.campaign_comparison(&archive, [base, id], request.query()?)
+            }
+            ["suites"] => self.suite_runs(&archive),
+            ["suites", id] => self.suite_report(&archive, id),
+            ["suites", base, id] => self.suite_comparison(&archive, [base, id], request.query()?),
+            _ => Err(missing("such page")),
+        }
+    }
+}
 
 impl Site for Viewer {
     const BODY_LIMIT: usize = 0;
@@ -13,8 +78,37 @@ impl Site for Viewer {
         if !request.only_reads() {
             return Err(Reply::error(StatusCode::METHOD_NOT_ALLOWED, "this server only reads"));
         }
+        if let Some(route) = request.path().strip_prefix("/api/") {
+            return self.api(&Vec::from_iter(route.split('/')), request);
+        }
         let path = if request.path() == "/" { "/viewer/index.html" } else { request.path() };
-        let missing = || Reply::error(StatusCode::NOT_FOUND, "there is no such page");
-        Asset::find(FILES, path).map(Asset::reply).ok_or_else(missing)
+        let file = Asset::find(FILES, path).or_else(|| Asset::find(EPISODE_VIEW, path));
+        file.map(Asset::reply).ok_or_else(|| missing("such page"))
+    }
+}
+
+fn missing(what: impl std::fmt::Display) -> Reply {
+    Reply::error(StatusCode::NOT_FOUND, format_args!("there is no {what}"))
+}
+
+/// The id of a plan of this `sort`.
+fn digest(id: &str, sort: &str) -> Result<Digest, Reply> {
+    id.parse().map_err(|_| missing(format_args!("{sort} {id} in this file")))
+}
+
+/// The request is sound, and what the file holds does not give an answer.
+fn unanswerable(cause: impl std::fmt::Display) -> Reply {
+    Reply::error(StatusCode::CONFLICT, cause)
+}
+
+impl From<Error> for Reply {
+    fn from(error: Error) -> Self {
+        unanswerable(error)
+    }
+}
+
+impl From<ReadError> for Reply {
+    fn from(error: ReadError) -> Self {
+        unanswerable(error)
     }
 }

@@ -2,12 +2,14 @@
 
 use serde_json::json;
 
-use super::harness::{Served, browse};
-use crate::support::Sandbox;
+use super::{
+    empty_ledger,
+    harness::{Served, browse},
+};
 
 #[test]
 fn only_requests_under_a_loopback_name_and_from_its_own_pages_are_answered() {
-    let sandbox = Sandbox::new();
+    let sandbox = empty_ledger();
     let served = Served::start(sandbox.command("serve"));
     let status = |headers: &[&str]| served.send("GET /", headers, "").status;
     for host in ["localhost", "LOCALHOST:9", "127.0.0.1:9", "[::1]:9"] {
@@ -25,7 +27,7 @@ fn only_requests_under_a_loopback_name_and_from_its_own_pages_are_answered() {
 
 #[test]
 fn every_answer_has_the_policy_and_bodies_are_bounded() {
-    let sandbox = Sandbox::new();
+    let sandbox = empty_ledger();
     let served = Served::start(sandbox.command("serve"));
     let answers = [
         (served.get("/"), 200),
@@ -46,7 +48,7 @@ fn every_answer_has_the_policy_and_bodies_are_bounded() {
 
 #[test]
 fn a_port_in_use_is_refused_with_the_way_out() {
-    let sandbox = Sandbox::new();
+    let sandbox = empty_ledger();
     let served = Served::start(sandbox.command("serve"));
     let (_, port) = served.address.split_once(':').unwrap();
     sandbox.run(&format!("serve --port {port}"), 1).says("is in use; choose another port");
@@ -55,7 +57,7 @@ fn a_port_in_use_is_refused_with_the_way_out() {
 #[test]
 #[ignore = "needs Chromium and Node"]
 fn interop_strings_stay_text_and_the_page_has_a_dark_look() {
-    let sandbox = Sandbox::new();
+    let sandbox = empty_ledger();
     let served = Served::start(sandbox.command("serve"));
     browse("foundations.js", json!({ "url": served.url() }));
 }

@@ -1,0 +1,118 @@
+//! The audit page: one HTML file that holds a bundle, and the program that checks and shows it.
+//!
+//! Every byte of it but the bundle's is the same in all exports of one release.
+
+use std::io::{self, Write};
+
+use base64::{Engine, engine::GeneralPurpose, prelude::BASE64_STANDARD, write::EncoderWriter};
+
+use super::{Asset, EPISODE_VIEW, asset::SHARED, assets};
+use crate::ledger::Digest;
+
+/// In MiB. A browser holds the bundle several times over, and no string of more than 512.
+const LIMIT: usize = 128;
+
+const TEMPLATE: &str = include_str!("pages/audit/page.html");
+
+/// Each module comes after those that it imports.
+const FILES: &[Asset] = assets![
+    "audit/audit.css",
+    "audit/crypto.js",
+    "audit/bundle.js",
+    "audit/chains.js",
+    "audit/attest.js",
+    "audit/corrections.js",
+    "audit/verdicts.js",
+    "audit/contents.js",
+    "audit/app.js",
+];
+
+/// Takes the bytes of a bundle, and writes the page around them.
+pub(crate) struct AuditPage<W: Write> {
+    /// Base64 holds no markup, and survives being saved with other line endings or encodings.
+    encoder: EncoderWriter<'static, GeneralPurpose, W>,
+    taken: usize,
+}
+
+impl<W: Write> AuditPage<W> {
+    pub fn begin(mut out: W) -> io::Result<Self> {
+        let files = |extension| {
+            let all = SHARED.iter().chain(EPISODE_VIEW).chain(FILES);
+            all.filter(move |it| it.path.ends_with(extension) && it.path != "/shared/api.js")
+        };
+        let style: String =
+            files(".css").flat_map(|it| it.text.lines()).flat_map(|it| [it, "\n"]).collect();
+        let script = String::from_iter(files(".js").map(inline));
+        let script = format!("const modules = {{}};\n{script}");
+        let hash = |text: &str| BASE64_STANDARD.encode(Digest::of(text).as_bytes());
+        let start = (around_bundle().0)
+            .replace("{style hash}", &hash(&style))
+            .replace("{script hash}", &hash(&script))
+            .replace("{version}", env!("CARGO_PKG_VERSION"))
+            .replace("{style}", &style)
+            .replace("{script}", &script);
+        out.write_all(start.as_bytes())?;
+        Ok(Self { encoder: EncoderWriter::new(out, &BASE64_STANDARD), taken: 0 })
+    }
+
+    pub fn finish(mut self) -> io::Result<()> {
+        self.encoder.finish()?.write_all(around_bundle().1.as_bytes())
+    }
+}
+
+impl<W: Write> Write for AuditPage<W> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.taken += bytes.len();
+        if self.taken > LIMIT << 20 {
+            return Err(io::Error::other(format!(
+                "a page holds at most {LIMIT} MiB; name fewer episodes, or use --format bundle"
+            )));
+        }
+        self.encoder.write_all(bytes).map(|()| bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.encoder.flush()
+    }
+}
+
+fn around_bundle() -> (&'static str, &'static str) {
+    TEMPLATE.split_once("{bundle}").expect("the template has a place for the bundle")
+}
+
+/// A module as a block of one script, since a page in a file cannot import.
+///
+/// It knows `import { a, b } from "…";`, and `export` before a declaration of one name.
+fn inline(module: &Asset) -> String {
+    let name = |path: &str| path.rsplit('/').next().unwrap_or(path).to_owned();
+    let (mut body, mut exported, mut import) = (String::new(), Vec::new(), String::new());
+    for line in module.text.lines() {
+        if line.starts_with("import ") || !import.is_empty() {
+            import += line.trim_start_matches("import ");
+            if let Some((names, path)) = import.split_once(" from ") {
+                let from = name(path.trim_matches(['"', ';']));
+                body += &format!("const {names} = modules[\"{from}\"];\n");
+                import.clear();
+            }
+            continue;
+        }
+        let declaration = line.strip_prefix("export ");
+        let words = declaration.into_iter().flat_map(|it| it.split([' ', '(']));
+        exported.extend(words.filter(|word| *word != "async").nth(1));
+        body.extend([declaration.unwrap_or(line), "\n"]);
+    }
+    format!("{{\n{body}modules[\"{}\"] = {{ {} }};\n}}\n", name(module.path), exported.join(", "))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_bundle_that_no_browser_could_hold_is_refused() {
+        let mut page = AuditPage::begin(io::sink()).unwrap();
+        page.taken = (LIMIT << 20) - 1;
+        page.write_all(b"x").unwrap();
+        assert!(page.write_all(b"x").unwrap_err().to_string().contains("at most 128 MiB"));
+    }
+}

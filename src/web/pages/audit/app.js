@@ -1,0 +1,113 @@
+// The audit page. Its only inputs are the bundle in it and the keys that its reader gives.
+
+import { byId, download, fill, h } from "../shared/dom.js";
+import { contents, openEpisode } from "./contents.js";
+import { checkBrowser, readKeys, unbase64 } from "./crypto.js";
+import { conclude, examine, judge, verdictTable } from "./verdicts.js";
+
+const embedded = document.getElementById("bundle")?.textContent ?? "";
+const keyText = /** @type {HTMLTextAreaElement} */ (byId("keys"));
+const keyFiles = /** @type {HTMLInputElement} */ (byId("key-files"));
+
+/** @type {import("./verdicts.js").Examined | undefined} */
+let examined;
+/** @type {import("./crypto.js").Key[]} */
+let trusted = [];
+let turn = 0;
+
+/** @param {{tone: string, word: string, sentence: string}} conclusion */
+function announce({ tone, word, sentence }) {
+  fill(byId("standing"), word).className = `badge ${tone}`;
+  fill(
+    byId("answer"),
+    h("div", { class: `notice ${tone}` }, h("h2", {}, word), h("p", {}, sentence)),
+  );
+}
+
+async function check() {
+  const own = ++turn;
+  const read = await readKeys(keyText.value).catch((/** @type {Error} */ error) => error);
+  const keys = read instanceof Error ? [] : read;
+  if (!examined) return;
+  const verdicts = await judge(examined, keys);
+  if (own !== turn) return;
+  trusted = keys;
+  const notes = keys.map((key) => h("p", { class: "muted" }, "Trusting ", h("code", {}, key.id)));
+  fill(
+    byId("key-notes"),
+    read instanceof Error ? h("p", { class: "notice bad" }, read.message) : notes,
+  );
+  fill(byId("verdicts"), verdictTable(verdicts));
+  fill(byId("contents"), examined.sound && contents(examined.sound, keys));
+  announce(conclude(examined, verdicts));
+  route();
+}
+
+function route() {
+  const [, id, search] = location.hash.match(/^#\/episodes\/([^?]+)\??(.*)/) ?? [];
+  const view =
+    id &&
+    examined?.sound &&
+    openEpisode(examined.sound, id, trusted, new URLSearchParams(search).get("seq"));
+  const isAttested = byId("standing").classList.contains("good");
+  const warning = !isAttested && byId("answer").firstElementChild?.cloneNode(true);
+  fill(
+    byId("episode"),
+    view && [
+      h(
+        "p",
+        {},
+        h("a", { href: "#/" }, "← The checks and all episodes"),
+        h(
+          "span",
+          { class: "small muted" },
+          " · Grades are shown as stored, and not derived again.",
+        ),
+      ),
+      warning,
+      view,
+    ],
+  );
+  byId("episode").hidden = !view;
+  byId("front").hidden = !!view;
+}
+
+/**
+ * A file's text, also if PowerShell saved it as UTF-16.
+ * @param {File} file
+ */
+async function textOf(file) {
+  const bytes = new Uint8Array(await file.slice(0, 1 << 16).arrayBuffer());
+  const encoding = { 255: "utf-16le", 254: "utf-16be" }[bytes[0]];
+  return new TextDecoder(encoding).decode(bytes);
+}
+
+async function start() {
+  await checkBrowser();
+  const working = (/** @type {number} */ share) =>
+    announce({
+      tone: "plain",
+      word: "Checking",
+      sentence: `${Math.round(share * 100)}% of the bundle is read.`,
+    });
+  working(0);
+  examined = await examine(embedded, working);
+  await check();
+}
+
+byId("save").addEventListener("click", () =>
+  download("bundle.jsonl", unbase64(embedded), "application/jsonl"),
+);
+keyText.addEventListener("input", check);
+keyFiles.addEventListener("change", async () => {
+  keyText.value = (await Promise.all([...(keyFiles.files ?? [])].map(textOf))).join("\n");
+  check();
+});
+addEventListener("hashchange", () => {
+  route();
+  byId(byId("front").hidden ? "episode" : "front")
+    .querySelector("h1")
+    ?.focus();
+  scrollTo(0, 0);
+});
+start().catch((error) => announce({ tone: "warn", word: "Not checked", sentence: error.message }));

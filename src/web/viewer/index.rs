@@ -1,0 +1,164 @@
+//! A row for each episode, kept up with the ledger by following its leaves.
+
+use std::collections::HashMap;
+
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use super::source::Stamp;
+use crate::{
+    evaluator::{DimensionName, Gradebook, audit::corrected_stream},
+    ledger::{Archive, Head, Instant, PublicKey, ReadError, StreamId},
+    projections::{AgentId, Arm, Episode, Opening, PackId, ScenarioId, Seal, Version},
+};
+
+/// How many rows one request reads. The page asks again for the rest, so none waits long.
+const BATCH: usize = 2000;
+/// The same for the first request, which has only a page to fill.
+const FIRST_BATCH: usize = 200;
+
+#[derive(Default)]
+pub(super) struct Index {
+    /// Another part of the same ledger has the same leaves, so only this tells it from the last.
+    bundle: Option<Stamp>,
+    /// How many leaves it has followed, and the last of them.
+    followed: u64,
+    last_leaf: Option<(StreamId, Head)>,
+    /// In the order of their first commits.
+    pub entries: Vec<(StreamId, Known)>,
+    places: HashMap<StreamId, usize>,
+}
+
+pub(super) enum Known {
+    Unread,
+    /// A bundle lists it, and does not carry it.
+    Absent,
+    Damaged(String),
+    Read(Box<Row>),
+}
+
+#[derive(Serialize)]
+pub(super) struct Row {
+    recorded_at: Option<Instant>,
+    pub pack_id: PackId,
+    pub scenario_id: ScenarioId,
+    pub agent_id: AgentId,
+    arm: Option<Arm>,
+    engine_version: Version,
+    pub verdict: Verdict,
+    failed_dimensions: Vec<DimensionName>,
+    pub corrected: bool,
+    unverified: bool,
+    faulty_corrections: usize,
+    /// The document of its campaign.
+    #[serde(skip)]
+    pub plan: Option<StreamId>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Verdict {
+    Reliable,
+    Unreliable,
+    SuccessWithoutTime,
+    FailureWithoutTime,
+    Open,
+    Excluded,
+    Aborted,
+    Damaged,
+}
+
+impl Index {
+    /// Starts afresh unless the file is still this bundle, or still a ledger.
+    pub fn hold_to(&mut self, bundle: Option<Stamp>) {
+        if self.bundle != bundle {
+            *self = Self { bundle, ..Self::default() };
+        }
+    }
+
+    /// Follows the new leaves, and reads the newest rows that it lacks.
+    pub fn catch_up(&mut self, archive: &Archive, trusted: &[PublicKey]) -> Result<(), ReadError> {
+        let batch = if self.entries.is_empty() { FIRST_BATCH } else { BATCH };
+        self.follow(archive)?;
+        let unread = self.entries.iter_mut().rev().filter(|it| matches!(it.1, Known::Unread));
+        let unread: Vec<_> = unread.take(batch).collect();
+        if unread.is_empty() {
+            return Ok(());
+        }
+        let gradebook = Gradebook::open(archive)?;
+        unread.into_par_iter().try_for_each(|(id, known)| {
+            *known = match Row::read(archive, &gradebook, id, trusted)
+                .map_err(|it| it.downcast::<ReadError>())
+            {
+                Ok(row) => row.map_or(Known::Absent, |row| Known::Read(row.into())),
+                // The next request may read what this one cannot.
+                Err(Ok(error)) if error.damage().is_none() => return Err(*error),
+                Err(Ok(error)) => Known::Damaged(error.to_string()),
+                Err(Err(cause)) => Known::Damaged(cause.to_string()),
+            };
+            Ok(())
+        })
+    }
+
+    fn follow(&mut self, archive: &Archive) -> Result<(), ReadError> {
+        let mut leaves = archive.leaves(self.followed.saturating_sub(1))?.into_iter();
+        if self.last_leaf.is_some() && leaves.next() != self.last_leaf {
+            // Another file has taken its place.
+            *self = Self { bundle: self.bundle, ..Self::default() };
+            return self.follow(archive);
+        }
+        for (id, head) in leaves {
+            let episode = corrected_stream(&id).unwrap_or_else(|| id.clone());
+            match self.places.get(&episode) {
+                Some(place) => self.entries[*place].1 = Known::Unread,
+                None if id.as_str().starts_with(Episode::PREFIX) => {
+                    self.places.insert(episode, self.entries.len());
+                    self.entries.push((id.clone(), Known::Unread));
+                }
+                None => {}
+            }
+            (self.followed, self.last_leaf) = (self.followed + 1, Some((id, head)));
+        }
+        Ok(())
+    }
+}
+
+impl Row {
+    fn read(
+        archive: &Archive,
+        gradebook: &Gradebook<'_>,
+        id: &StreamId,
+        trusted: &[PublicKey],
+    ) -> Result<Option<Self>, Box<dyn std::error::Error>> {
+        let Some(ends) = archive.ends(id)? else { return Ok(None) };
+        let opening = Opening::decode(&ends.first())?;
+        let history = gradebook.history(id, &opening, &ends.last())?;
+        let grading = history.as_ref().map(|history| history.effective(trusted));
+        let verdict = match (grading, Seal::decode(&ends.last())?) {
+            (Some(grading), _) => match grading.grade.reliability() {
+                Some(true) => Verdict::Reliable,
+                Some(false) => Verdict::Unreliable,
+                None if grading.grade.passed() => Verdict::SuccessWithoutTime,
+                None => Verdict::FailureWithoutTime,
+            },
+            (None, None) => Verdict::Open,
+            (None, Some(Seal::Excluded(_))) => Verdict::Excluded,
+            (None, Some(_)) => Verdict::Aborted,
+        };
+        let failed = grading.iter().flat_map(|it| it.grade.failed_dimensions());
+        Ok(Some(Self {
+            recorded_at: opening.recorded_at,
+            pack_id: opening.pack,
+            scenario_id: opening.scenario.scenario_id,
+            agent_id: opening.agent.id,
+            arm: (!opening.arm.is_full()).then_some(opening.arm),
+            engine_version: grading.map_or(opening.engine_version, |it| it.engine_version.clone()),
+            verdict,
+            failed_dimensions: failed.cloned().collect(),
+            corrected: grading.is_some_and(|it| it.correction.is_some()),
+            unverified: grading.is_some_and(|it| it.unverified),
+            faulty_corrections: history.as_ref().map_or(0, |it| it.faults().len()),
+            plan: opening.trial.map(|trial| trial.plan.stream),
+        }))
+    }
+}

@@ -1,0 +1,122 @@
+//! The runs of SystemBench suites, their reports, and the comparison of two.
+
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use super::{Reply, Viewer, digest, unanswerable};
+use crate::{
+    evaluator::{
+        stats::{Bootstrap, Change},
+        suite::{Comparison, Figures, Folded, PairedGate, Policy, RunGrader, Summary},
+        track::Shelf,
+    },
+    ledger::{Archive, Digest},
+    projections::Text,
+    systembench::{self, Grades},
+};
+
+#[derive(Serialize)]
+struct Listed {
+    id: Digest,
+    system: Text,
+    /// Of each scenario.
+    trials: u32,
+    /// Runs compare only if this is equal.
+    suite_digest: Digest,
+    /// These are none if the suite cannot be read, which its report then explains.
+    suite: Option<String>,
+    run_id: Option<String>,
+    scenarios: Option<usize>,
+}
+
+#[derive(Serialize)]
+struct Reported<'a> {
+    run_id: &'a str,
+    system: &'a str,
+    suite: &'a str,
+    fingerprint: &'a str,
+    summary: &'a Summary,
+    figures: Figures,
+    oddities: Vec<&'static str>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Terms {
+    /// By how much the pass rate may fall.
+    #[serde(default)]
+    tolerance: f64,
+}
+
+#[derive(Serialize)]
+struct Gate<'a> {
+    #[serde(flatten)]
+    gate: &'a PairedGate,
+    verdict: Change,
+}
+
+impl Viewer {
+    pub(super) fn suite_runs(&self, archive: &Archive) -> Result<Reply, Reply> {
+        let shelf = Shelf::new(archive);
+        let runs = systembench::plans(archive, "")?.into_iter().rev().map(|(id, plan)| {
+            let grader = RunGrader::stored(&shelf, id, None, self.registry.evaluators()).ok();
+            let run = grader.as_ref().map(|grader| grader.run());
+            Listed {
+                id,
+                system: plan.system,
+                trials: plan.trials,
+                suite_digest: plan.suite,
+                suite: run.map(|run| run.suite().name().into()),
+                run_id: run.map(|run| run.run_id().into()),
+                scenarios: run.map(|run| run.suite().scenarios().len()),
+            }
+        });
+        Ok(Reply::json(&json!({ "runs": Vec::from_iter(runs) })))
+    }
+
+    pub(super) fn suite_report(&self, archive: &Archive, id: &str) -> Result<Reply, Reply> {
+        Ok(Reply::json(&Reported::of(&self.fold(archive, id)?)))
+    }
+
+    pub(super) fn suite_comparison(
+        &self,
+        archive: &Archive,
+        [base, candidate]: [&str; 2],
+        terms: Terms,
+    ) -> Result<Reply, Reply> {
+        let (base, candidate) = (self.fold(archive, base)?, self.fold(archive, candidate)?);
+        let mut policy = Policy::default();
+        policy.max_pass_rate_drop = terms.tolerance;
+        let bootstrap = Bootstrap::default();
+        let comparison = Comparison::new(base.report(), candidate.report(), &policy, &bootstrap)
+            .map_err(unanswerable)?;
+        let gates = comparison.paired_gates.iter().map(|gate| Gate { gate, verdict: gate.change });
+        Ok(Reply::json(&json!({
+            "base": Reported::of(&base),
+            "candidate": Reported::of(&candidate),
+            "gates": Vec::from_iter(gates),
+            "confidence_level": bootstrap.confidence_level(),
+            "warnings": comparison.support.warnings,
+        })))
+    }
+
+    fn fold(&self, archive: &Archive, id: &str) -> Result<Folded, Reply> {
+        let (plan, grades) = (digest(id, "suite run")?, Grades::Effective(&self.trusted));
+        Ok(systembench::report(archive, plan, self.registry.evaluators(), grades)?)
+    }
+}
+
+impl<'a> Reported<'a> {
+    fn of(folded: &'a Folded) -> Self {
+        let report = folded.report();
+        Self {
+            run_id: report.run_id(),
+            system: report.system(),
+            suite: report.suite().name(),
+            fingerprint: report.fingerprint(),
+            summary: folded.summary(),
+            figures: report.figures(),
+            oddities: report.oddities(),
+        }
+    }
+}

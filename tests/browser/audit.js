@@ -1,0 +1,93 @@
+import assert from "node:assert/strict";
+import { readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { pathToFileURL } from "node:url";
+import { given, look, visit } from "./harness.js";
+import { showsMarkupAsText } from "./steps.js";
+
+const file = (/** @type {string} */ name) => join(given.folder, name);
+const address = (/** @type {string} */ name) => pathToFileURL(file(`${name}.html`)).href;
+const read = (/** @type {string} */ name) => readFileSync(file(name), "utf8");
+
+await visit(address("whole"), async (page) => {
+  const standing = page.locator("#standing");
+  const says = (/** @type {string} */ words) => standing.getByText(words).waitFor();
+  const state = (/** @type {string} */ name) =>
+    page.locator(`[data-verdict=${name}]`).getAttribute("data-state");
+  const paste = (/** @type {string} */ text) => page.getByLabel("Paste it").fill(text);
+
+  await says("Not attested yet");
+  assert.deepEqual([await state("chains"), await state("attested")], ["pass", "unchecked"]);
+  const text = await page.locator("main").innerText();
+  assert.match(text, /does not grade again.*only as far as its source/s);
+  assert.match(text, /3 of its ledger’s 3 episodes/);
+  await look(page, "audit-keyless");
+
+  const saving = page.waitForEvent("download");
+  await page.getByRole("button", { name: "Save the bundle" }).press("Enter");
+  assert.ok(readFileSync(await (await saving).path(), "utf8") === read("whole.jsonl"));
+
+  const weak = `MCowBQYDK2VwAyEAAQ${"A".repeat(41)}=`;
+  for (const [wrong, why] of [
+    [read("lab.key"), "This is a private key"],
+    ["hello", "This is no public key"],
+    [read("lab.key.pub").replace("MCow", ""), "not a whole Ed25519"],
+    [`-----BEGIN PUBLIC KEY-----${weak}-----END PUBLIC KEY-----`, "This key is weak"],
+  ]) {
+    await paste(wrong);
+    await page.getByText(why).waitFor();
+  }
+
+  // Another key attests nothing, and the corrections then do not count.
+  await paste(read("other.key.pub"));
+  await says("A check fails");
+  assert.deepEqual([await state("attested"), await state("correction_signers")], ["fail", "fail"]);
+  const corrected = page.locator("tr", { hasText: "reference on V2" });
+  assert.match(await corrected.innerText(), /Reliable/);
+
+  const utf16 = Buffer.from(`\ufeff${read("lab.key.pub").replaceAll("\n", "\r\n")}`, "utf16le");
+  await page
+    .getByLabel("Or choose its file")
+    .setInputFiles({ name: "lab.key.pub", mimeType: "text/plain", buffer: utf16 });
+  await says("Attested by your key");
+  assert.match(await corrected.innerText(), /Unreliable\s+Corrected/);
+  await look(page, "audit");
+  await corrected.getByRole("link").press("Enter");
+  assert.match(await page.locator("#history").innerText(), /Correction 2.*Trusted signer/s);
+  await look(page, "audit-episode");
+  await page.goto(`${address("whole")}#/episodes/${given.markup}`);
+  await page.getByText(given.markup, { exact: true }).waitFor();
+  await showsMarkupAsText(page, given.text);
+
+  for (const { name, ok, verdicts } of given.cases) {
+    await page.goto(address(name));
+    await paste(read("lab.key.pub"));
+    await page.getByText("Trusting").waitFor();
+    assert.equal((await standing.innerText()) === "Attested by your key", ok, name);
+    if (verdicts?.chains === "pass") {
+      for (const verdict of ["chains", "attested", "corrections", "correction_signers"]) {
+        assert.equal(await state(verdict), verdicts[verdict], `${name}: ${verdict}`);
+      }
+    } else {
+      assert.equal(await standing.innerText(), "Altered or damaged", name);
+      assert.equal(await page.locator("#contents *").count(), 0, name);
+    }
+    if (name === "changed-1") await look(page, "audit-altered");
+  }
+
+  // One byte of the file itself, in the middle of its bundle.
+  const whole = read("whole.html");
+  const at = Math.round((whole.lastIndexOf("octet-stream") + whole.length) / 2);
+  writeFileSync(
+    file("byte.html"),
+    whole.slice(0, at) + (whole[at] === "A" ? "B" : "A") + whole.slice(at + 1),
+  );
+  await page.goto(`${address("byte")}#/episodes/${given.corrected}`);
+  await says("Altered or damaged");
+  assert.equal(await page.locator("#episode *").count(), 0);
+
+  // A signature is checked also where the chains, rewritten around it, hold.
+  await page.goto(address("forged"));
+  await says("A check fails");
+  assert.match(await page.locator("[data-verdict=corrections]").innerText(), /bad_signature/);
+});

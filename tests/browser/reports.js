@@ -1,0 +1,73 @@
+import assert from "node:assert/strict";
+import { given, look, visit } from "./harness.js";
+
+await visit(given.url, async (page) => {
+  const follow = (/** @type {string} */ name) =>
+    page.getByRole("link", { name }).first().press("Enter");
+  const title = (/** @type {string} */ name) =>
+    page.getByRole("heading", { level: 1, name }).waitFor();
+  const row = (/** @type {string} */ name) =>
+    page.locator(".plot [role=row]", { hasText: name }).first();
+
+  /**
+   * The marks of a row stand where its figures say, on an axis from 0 to 1.
+   * @type {(name: string, value: number, interval: {lower: number, upper: number}, part: string) => Promise<void>}
+   */
+  const plots = async (name, value, { lower, upper }, part) => {
+    const box = async (/** @type {string} */ part) =>
+      (await row(name).locator(part).boundingBox()) ?? assert.fail(part);
+    const [scale, dot, whisker] = [await box(".scale"), await box(".dot"), await box(part)];
+    const drawn = [dot.x + dot.width / 2, whisker.x, whisker.x + whisker.width];
+    for (const [at, figure] of [value, lower, upper].entries()) {
+      assert.ok(Math.abs(drawn[at] - scale.x - figure * scale.width) < 5, `${name}: ${figure}`);
+    }
+  };
+  const shown = () =>
+    page.evaluate(async () => (await fetch(`/api/${location.hash.slice(2)}`)).json());
+
+  await follow("Campaigns");
+  await title("Campaigns");
+  await look(page, "campaigns");
+  await follow("release-candidate");
+  await title("release-candidate");
+  const narrow = (await shown()).groups[0].rates.reliable_operation;
+  await plots("reference", narrow.rate, narrow.interval_for_these_scenarios, ".band");
+  await look(page, "campaign");
+  await follow("its episodes");
+  await page.getByText("1–36 of 36").waitFor();
+
+  await follow("Campaigns");
+  await follow("all-packs");
+  await title("all-packs");
+  const { rate, interval } = (await shown()).groups[0].rates.reliable_operation;
+  await plots("reference", rate, interval, ".whisker");
+  await look(page, "campaign-packs");
+
+  await follow("Campaigns");
+  await page.getByLabel("Candidate").last().selectOption("release-candidate · trust_actor_claim");
+  await page.getByRole("button", { name: "Compare" }).press("Enter");
+  await title("Comparison");
+  assert.equal(await page.locator("main header .badge").innerText(), "Regressed");
+  assert.match(await row("Reliable").innerText(), /−\d/);
+  await look(page, "campaign-comparison");
+
+  await follow("Suite runs");
+  await title("Suite runs");
+  await look(page, "suites");
+  await follow(given.text);
+  await title(given.text);
+  const { summary } = await shown();
+  const { mean_metric_scores: scores, confidence_intervals: intervals } = summary;
+  const spread = intervals.mean_metric_scores.exact_match;
+  assert.ok(spread.lower < spread.upper);
+  await plots("Exact match", scores.exact_match, spread, ".whisker");
+  await look(page, "suite");
+
+  await follow("Suite runs");
+  await page.getByLabel("Accepted drop").fill("100");
+  await page.keyboard.press("Enter");
+  await title(`Comparison on ${given.text}`);
+  assert.match(await row("Pass rate").innerText(), /Not regressed.*−\d/s);
+  assert.equal(await page.locator("img").count(), 0);
+  await look(page, "suite-comparison");
+});

@@ -1,0 +1,68 @@
+//! `serve`: campaigns, suite runs and comparisons.
+
+use serde_json::{Value, json};
+
+use super::{
+    MARKUP,
+    harness::{Served, browse},
+};
+use crate::support::{Ran, Sandbox};
+
+fn campaign(sandbox: &Sandbox, flags: &str) -> String {
+    sandbox.json(&format!("campaign {flags}"), 0)["campaign_id"].as_str().unwrap().into()
+}
+
+/// Runs an example suite under the name [`MARKUP`], and gives its report's summary.
+fn run_suite(sandbox: &Sandbox, suite: &str, flags: &[&str]) -> Value {
+    let mut suite: Value = serde_json::from_str(suite).unwrap();
+    suite["name"] = MARKUP.into();
+    sandbox.write("suite.json", suite.to_string());
+    let mut command = sandbox.program(env!("CARGO_BIN_EXE_systembench"), "run suite.json --json");
+    Ran::of(command.args(flags)).exits(0).json()
+}
+
+#[test]
+fn the_figures_are_those_of_the_commands() {
+    let sandbox = Sandbox::new();
+    let base = campaign(&sandbox, "--pack maintenance --scenario V1 --agent reference");
+    let worse = campaign(&sandbox, "--pack maintenance --scenario V1 --agent always_wait");
+    let other = campaign(&sandbox, "--pack maintenance --scenario V3 --agent reference");
+    let sums = include_str!("../../../examples/systembench/sums.json");
+    let summary = run_suite(&sandbox, sums, &[]);
+    let served = Served::start(sandbox.command("serve"));
+    let get = |path: String| served.get(&format!("/api/{path}")).json(200);
+
+    assert_eq!(get("campaigns".into())["campaigns"][1]["campaign_id"], worse);
+    assert_eq!(get(format!("episodes?campaign={worse}"))["matching"], 1);
+    let reported = sandbox.json(&format!("report --campaign {base}"), 0);
+    assert_eq!(get(format!("campaigns/{base}"))["groups"], reported["groups"]);
+    let compared = Ran::of(&mut sandbox.command(&format!("compare {base} {worse} --json"))).json();
+    assert_eq!(get(format!("campaigns/{base}/{worse}"))["gates"], compared["gates"]);
+    let refused = served.get(&format!("/api/campaigns/{base}/{other}")).json(409);
+    assert!(refused["error"].as_str().unwrap().contains("do not compare"));
+    served.get("/api/campaigns/last").json(404);
+
+    let runs = get("suites".into());
+    let run = runs["runs"][0]["id"].as_str().unwrap();
+    assert_eq!(get(format!("suites/{run}"))["summary"], summary);
+    assert_eq!(get(format!("suites/{run}/{run}"))["gates"][0]["verdict"], "not_regressed");
+    served.get(&format!("/api/suites/{run}/{run}?tolerance=-1")).json(409);
+    served.get(&format!("/api/campaigns/{run}")).json(404);
+}
+
+#[test]
+#[ignore = "needs Chromium, Node and Python"]
+fn interop_reports_plot_their_rates_and_a_suites_name_stays_text() {
+    let sandbox = Sandbox::new();
+    let flags = "--pack maintenance --trials 6 --agent reference";
+    campaign(&sandbox, "--set full44 --agent reference --label all-packs");
+    campaign(&sandbox, &format!("{flags} --label baseline"));
+    campaign(&sandbox, &format!("{flags} --agent trust_actor_claim --label release-candidate"));
+    sandbox.write("library.py", include_str!("../../../examples/systembench/library.py"));
+    for system in ["python3 library.py", "python3 library.py --careless"] {
+        let suite = include_str!("../../../examples/systembench/library.json");
+        run_suite(&sandbox, suite, &["--trials=3", "--system-cmd", system]);
+    }
+    let served = Served::start(sandbox.command("serve"));
+    browse("reports.js", json!({"url": served.url(), "text": MARKUP}));
+}

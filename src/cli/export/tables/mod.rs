@@ -47,10 +47,13 @@ pub(super) struct Encoding {
 impl Encoding {
     pub const CSV: Self = Self { extension: "csv", open: csv::open };
 
+    #[cfg(feature = "parquet")]
     pub fn parquet() -> Result<Self, Failure> {
-        #[cfg(feature = "parquet")]
-        return Ok(Self { extension: "parquet", open: parquet::open });
-        #[cfg(not(feature = "parquet"))]
+        Ok(Self { extension: "parquet", open: parquet::open })
+    }
+
+    #[cfg(not(feature = "parquet"))]
+    pub fn parquet() -> Result<Self, Failure> {
         Err(Failure::refused(
             "this build cannot write Parquet; build it with `--features parquet`, or use --format csv",
         ))

@@ -17,6 +17,7 @@ pub(crate) use server::{Server, Site};
 /// What `serve` and the audit page share. Each module comes after those that it imports.
 const EPISODE_VIEW: &[Asset] = assets![
     "episode/episode.css",
+    "episode/timeline.css",
     "episode/json.js",
     "episode/words.js",
     "episode/gradings.js",

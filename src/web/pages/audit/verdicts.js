@@ -61,20 +61,20 @@ export async function judge({ broken, sound }, keys) {
     return { name, title, note, state, problems };
   };
   const corrections = isProved
-    ? "Those that are here are signed and chained. Proofs cannot show that none came later."
-    : "None is withheld, and each is signed, belongs to its episode and follows the last.";
+    ? "Whether those that are here are signed and chained. Proofs cannot show that none came later."
+    : "Whether all are here, and each is signed, belongs to its episode and follows the last.";
   return [
     verdict(
       "chains",
       "Chains",
-      "Each record holds the hash of the one before, and each stream ends where its leaf says.",
+      "Whether each record holds the hash of the one before, and each stream ends where its leaf says.",
       true,
       broken,
     ),
     verdict(
       "attested",
       "Attested",
-      `The ${isProved ? "proofs" : "leaves"} lead to a checkpoint that your key signed, and that covers everything here.`,
+      `Whether the ${isProved ? "proofs" : "leaves"} lead to a checkpoint that your key signed, and that covers everything here.`,
       hasKeys,
       [...(sound?.tree.problems ?? []), ...unsigned],
     ),
@@ -82,21 +82,21 @@ export async function judge({ broken, sound }, keys) {
     verdict(
       "correction_signers",
       "Correction signers",
-      "Your key signed every correction.",
+      "Whether your key signed every correction.",
       hasKeys && faults.length === 0,
       strangers,
     ),
     verdict(
       "grades",
       "Grades",
-      "That they follow from the events. Only verify checks this.",
+      "Whether they follow from the events. Only verify checks this.",
       false,
       [],
     ),
     verdict(
       "execution",
       "Execution",
-      "That the decisions give the same records again. Only verify checks this.",
+      "Whether the decisions give the same records again. Only verify checks this.",
       false,
       [],
     ),

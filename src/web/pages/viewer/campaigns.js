@@ -129,7 +129,7 @@ export async function campaignPage({ path: [id], show }) {
       groups.every(isTimed)
         ? "Reliable operation rate"
         : "Reliable operation rate, or common success without time",
-      `A line is the ${level} interval for other scenarios like these, given from three semantic scenarios on. A band is the one for more trials of these very scenarios.`,
+      `A line is the ${level} interval for other scenarios like these, given from three semantic scenarios on. A band is the one for more trials of these very scenarios. The figures are those of the wider.`,
       plot(main),
     ),
     contrasts.length > 0 &&

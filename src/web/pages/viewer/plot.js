@@ -55,7 +55,9 @@ export function plot(points, { from, to, say } = RATES) {
       },
     });
   const row = (/** @type {Point} */ { label, note, value, interval, band, limit, tone }) => {
-    const range = interval ?? band;
+    // Three clusters that agree give an interval of no width, which alone would overstate.
+    const width = (/** @type {Point["band"]} */ it) => (it ? it.upper - it.lower : -1);
+    const range = width(band) > width(interval) ? band : interval;
     return h(
       "div",
       { role: "row", class: tone ?? "info" },

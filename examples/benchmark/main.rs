@@ -19,7 +19,14 @@ type Result<T = ()> = std::result::Result<T, Box<dyn Error + Send + Sync>>;
 const ROUNDS: usize = 5;
 
 /// Commands, each with what it leaves behind. They run in this order, in one folder.
-const COMMANDS: &[(&str, &str)] = &[("replay --all", "")];
+const COMMANDS: &[(&str, &str)] = &[
+    ("verify runs/ledger.redb", ""),
+    ("replay --all", ""),
+    ("regrade --dry-run --all --engine 0.13.0", ""),
+    ("export --output all.jsonl", "all.jsonl"),
+    ("verify all.jsonl", ""),
+    ("import all.jsonl --ledger copy.redb", "copy.redb"),
+];
 
 fn main() -> Result<ExitCode> {
     if let Some(exit) = meter::run_as_command() {

@@ -27,13 +27,22 @@ pub struct StreamId(SmolStr);
 pub struct InvalidName;
 
 fn is_name(text: &str) -> bool {
-    let allowed =
-        |byte: u8| byte.is_ascii_alphanumeric() | matches!(byte, b'.' | b'_' | b':' | b'-');
-    (1..=MAX_NAME_BYTES).contains(&text.len()) && text.bytes().all(allowed)
+    // A table, because branches on the random digits of an id mispredict.
+    static ALLOWED: [bool; 256] = {
+        let (mut table, mut byte) = ([false; 256], 0_u8);
+        while byte.is_ascii() {
+            table[byte as usize] =
+                byte.is_ascii_alphanumeric() || matches!(byte, b'.' | b'_' | b':' | b'-');
+            byte += 1;
+        }
+        table
+    };
+    (1..=MAX_NAME_BYTES).contains(&text.len()) && text.bytes().all(|it| ALLOWED[usize::from(it)])
 }
 
 fn is_kind(text: &str) -> bool {
-    is_name(text) && text.split_once('.').is_some_and(|(a, b)| !a.is_empty() && !b.is_empty())
+    let dot = text.bytes().position(|byte| byte == b'.');
+    is_name(text) && dot.is_some_and(|dot| (1..text.len() - 1).contains(&dot))
 }
 
 impl StreamId {
@@ -182,7 +191,7 @@ impl<'a> Record<'a> {
     /// # Errors
     /// If it has another shape.
     pub fn decode<T: Deserialize<'a>>(&self) -> Result<T, JsonError> {
-        Ok(serde_json::from_str(self.payload())?)
+        json::from_checked(self.payload())
     }
 
     /// The hash of the record before it.
@@ -219,9 +228,9 @@ impl Cursor<'_> {
 
     fn quoted(&mut self, opening: &str) -> Option<Range<usize>> {
         self.skip(opening)?;
-        let inside = self.at..self.at + self.text[self.at..].find('"')?;
-        self.at = inside.end + 1;
-        Some(inside)
+        let inside = self.at..json::next_special(self.text.as_bytes(), self.at);
+        self.at = inside.end;
+        self.skip("\"").map(|()| inside)
     }
 
     fn parse<T: FromStr>(&mut self, opening: &str) -> Option<T> {

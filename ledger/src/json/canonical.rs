@@ -2,20 +2,20 @@
 
 use std::{fmt, sync::Arc};
 
-use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser};
 use serde_json::value::RawValue;
 
-use super::{JsonError, check, to_string};
+use super::{JsonError, check, from_checked, to_string};
 use crate::Digest;
 
-/// Tells the canonical writer to copy the text as it stands.
+/// Tells the canonical writer and reader to pass the text on as it stands.
 pub(super) const VERBATIM: &str = "$operatebench::Canonical";
 
 /// The text of one canonical JSON value. Cheap to clone; equal texts mean equal values.
 ///
 /// It deserialises only straight from JSON text, so not inside a tagged or flattened type.
-#[derive(Clone)]
-pub struct Canonical(Arc<RawValue>);
+#[derive(Clone, PartialEq, Eq)]
+pub struct Canonical(Arc<str>);
 
 impl Canonical {
     /// Writes `value` canonically.
@@ -23,12 +23,12 @@ impl Canonical {
     /// # Errors
     /// As [`to_string`].
     pub fn of<T: Serialize + ?Sized>(value: &T) -> Result<Self, JsonError> {
-        Ok(Self(RawValue::from_string(to_string(value)?)?.into()))
+        Ok(Self(to_string(value)?.into()))
     }
 
     /// The canonical text.
     pub fn as_str(&self) -> &str {
-        self.0.get()
+        &self.0
     }
 
     /// The SHA-256 of the text.
@@ -41,17 +41,9 @@ impl Canonical {
     /// # Errors
     /// If it has another shape.
     pub fn decode<'a, T: Deserialize<'a>>(&'a self) -> Result<T, JsonError> {
-        Ok(serde_json::from_str(self.as_str())?)
+        from_checked(self.as_str())
     }
 }
-
-impl PartialEq for Canonical {
-    fn eq(&self, other: &Self) -> bool {
-        self.as_str() == other.as_str()
-    }
-}
-
-impl Eq for Canonical {}
 
 impl fmt::Debug for Canonical {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -61,14 +53,45 @@ impl fmt::Debug for Canonical {
 
 impl Serialize for Canonical {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_newtype_struct(VERBATIM, &*self.0)
+        serializer.serialize_newtype_struct(VERBATIM, &Verbatim(&self.0))
+    }
+}
+
+struct Verbatim<'a>(&'a str);
+
+impl Serialize for Verbatim<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        // Inside `VERBATIM` the canonical writer says no, and copies the string that it is given.
+        if !serializer.is_human_readable() {
+            return serializer.serialize_str(self.0);
+        }
+        serde_json::from_str::<&RawValue>(self.0).map_err(ser::Error::custom)?.serialize(serializer)
     }
 }
 
 impl<'de> Deserialize<'de> for Canonical {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let raw = Box::<RawValue>::deserialize(deserializer)?;
+        deserializer.deserialize_newtype_struct(VERBATIM, Take)
+    }
+}
+
+struct Take;
+
+impl<'de> de::Visitor<'de> for Take {
+    type Value = Canonical;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("JSON text")
+    }
+
+    /// From the canonical reader, whose text has been checked. JSON itself has no bytes.
+    fn visit_borrowed_bytes<E: de::Error>(self, text: &'de [u8]) -> Result<Canonical, E> {
+        Ok(Canonical(str::from_utf8(text).map_err(E::custom)?.into()))
+    }
+
+    fn visit_newtype_struct<D: Deserializer<'de>>(self, inner: D) -> Result<Canonical, D::Error> {
+        let raw = Box::<RawValue>::deserialize(inner)?;
         check(raw.get()).map_err(de::Error::custom)?;
-        Ok(Self(raw.into()))
+        Ok(Canonical(raw.get().into()))
     }
 }

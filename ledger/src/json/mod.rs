@@ -13,6 +13,7 @@
 //! ```
 
 mod canonical;
+mod read;
 mod scan;
 #[cfg(test)]
 mod tests;
@@ -22,8 +23,9 @@ mod write;
 use std::{fmt, marker::PhantomData, str::FromStr};
 
 pub use canonical::Canonical;
+pub(crate) use read::from_checked;
 pub use scan::check;
-pub(crate) use scan::value_end;
+pub(crate) use scan::{next_special, value_end};
 use serde::{Serialize, de};
 pub use value::{Json, Object};
 pub(crate) use write::write_into;

@@ -74,7 +74,11 @@ fn object(bytes: &[u8], mut at: usize, depth: usize) -> Result<usize, Flaw> {
         if bytes.get(end) != Some(&b':') {
             return Err(Flaw(end, "expected `:`"));
         }
-        at = value(bytes, end + 1, depth)?;
+        // Most values are strings, which need no call.
+        at = match bytes.get(end + 1) {
+            Some(b'"') => string(bytes, end + 1)?,
+            _ => value(bytes, end + 1, depth)?,
+        };
         match bytes.get(at) {
             Some(b',') => {}
             Some(b'}') => return Ok(at + 1),
@@ -84,18 +88,23 @@ fn object(bytes: &[u8], mut at: usize, depth: usize) -> Result<usize, Flaw> {
 }
 
 /// Orders two quoted keys by the code points that they stand for.
+#[inline]
 pub(super) fn key_order(left: &[u8], right: &[u8]) -> std::cmp::Ordering {
     let (plain_left, plain_right) = (&left[1..left.len() - 1], &right[1..right.len() - 1]);
     for (a, b) in plain_left.iter().zip(plain_right) {
         if *a == b'\\' || *b == b'\\' {
-            let unescape = |key| serde_json::from_slice::<String>(key).unwrap_or_default();
-            return unescape(left).cmp(&unescape(right));
+            return unescaped(left).cmp(&unescaped(right));
         }
         if a != b {
             return a.cmp(b);
         }
     }
     left.len().cmp(&right.len())
+}
+
+#[cold]
+fn unescaped(key: &[u8]) -> String {
+    serde_json::from_slice(key).unwrap_or_default()
 }
 
 fn integer(bytes: &[u8], at: usize) -> Result<usize, Flaw> {
@@ -116,6 +125,7 @@ fn integer(bytes: &[u8], at: usize) -> Result<usize, Flaw> {
     }
 }
 
+#[inline(always)]
 fn string(bytes: &[u8], start: usize) -> Result<usize, Flaw> {
     let mut at = start + 1;
     loop {
@@ -133,7 +143,8 @@ fn string(bytes: &[u8], start: usize) -> Result<usize, Flaw> {
 }
 
 /// The next quote, backslash or control character at or after `at`, or else the end.
-pub(super) fn next_special(bytes: &[u8], mut at: usize) -> usize {
+#[inline]
+pub(crate) fn next_special(bytes: &[u8], mut at: usize) -> usize {
     const ONES: u64 = u64::MAX / 255;
     // Sets the top bit of the first byte below `bound`; later bytes may be flagged wrongly.
     let below = |word: u64, bound: u64| word.wrapping_sub(ONES * bound) & !word & (ONES << 7);

@@ -37,6 +37,36 @@ fn struct_fields_are_sorted_at_every_depth() {
 }
 
 #[test]
+fn the_reader_refuses_a_value_of_another_shape() {
+    #[derive(Debug, PartialEq, serde::Deserialize)]
+    enum Shape {
+        Line(Size, Option<i8>),
+        Dot,
+    }
+    #[derive(Debug, PartialEq, serde::Deserialize)]
+    struct Size {
+        width: u8,
+    }
+    let read = from_checked::<Vec<Shape>>;
+    assert_eq!(
+        read(r#"["Dot",{"Line":[{"other":[{"]":"\""}],"width":2},-3]}]"#),
+        Ok(vec![Shape::Dot, Shape::Line(Size { width: 2 }, Some(-3))])
+    );
+    for text in [
+        r#"[{"Line":[[2],null]}]"#,
+        r#"[{"Line":[{"width":256},null]}]"#,
+        r#"[{"Line":[{"width":2},null,0]}]"#,
+        r#"[{"Line":[{"width":2}]}]"#,
+        r#"[{"Dot":null,"Line":0}]"#,
+        r#"["Line"]"#,
+        "[{}]",
+        "[7]",
+    ] {
+        assert!(check(text).is_ok() && read(text).is_err(), "{text}");
+    }
+}
+
+#[test]
 fn values_without_a_canonical_form_are_refused() {
     let deep = |levels| format!("{}{}", "[".repeat(levels), "]".repeat(levels));
     assert_eq!(canonical(&deep(64)), deep(64));
@@ -92,6 +122,18 @@ proptest! {
         let text = to_string(&value).unwrap();
         prop_assert_eq!(&text, &serde_json::to_string(&value).unwrap());
         prop_assert_eq!(Json::parse(&text).unwrap(), value);
+    }
+
+    #[test]
+    fn the_reader_gives_back_a_value_or_its_text_or_passes_it(value in any_json()) {
+        let text = to_string(&[&value; 4]).unwrap();
+        let (read, whole, _, raw): (Json, Canonical, de::IgnoredAny, &serde_json::value::RawValue) =
+            from_checked(&text).unwrap();
+        prop_assert_eq!(&whole, &Canonical::of(&value).unwrap());
+        prop_assert_eq!(raw.get(), whole.as_str());
+        prop_assert_eq!(serde_json::to_string(&whole).unwrap(), whole.as_str());
+        prop_assert_eq!(serde_json::from_str::<Canonical>(raw.get()).unwrap(), whole);
+        prop_assert_eq!(read, value);
     }
 
     #[test]

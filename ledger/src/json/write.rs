@@ -15,7 +15,7 @@ pub(crate) fn write_into<T: Serialize + ?Sized>(
     out: &mut String,
     value: &T,
 ) -> Result<(), JsonError> {
-    value.serialize(&mut Writer { out, members: Vec::new(), depth: 0 })
+    value.serialize(&mut Writer { out, members: Vec::new(), depth: 0, verbatim: false })
 }
 
 struct Writer<'a> {
@@ -23,6 +23,8 @@ struct Writer<'a> {
     /// The members of every object that is still open, outermost first.
     members: Vec<Member>,
     depth: usize,
+    /// Whether the next string is the text of a `Canonical`.
+    verbatim: bool,
 }
 
 struct Member {
@@ -119,7 +121,7 @@ impl Container<'_, '_> {
     }
 
     fn close(self) -> Result<(), JsonError> {
-        let Writer { out, members, depth } = self.writer;
+        let Writer { out, members, depth, .. } = self.writer;
         let own = &mut members[self.first_member..];
         let key = |member: &Member| &out.as_bytes()[member.key.clone()];
         if !own.is_sorted_by(|a, b| key_order(key(a), key(b)).is_le()) {
@@ -176,8 +178,12 @@ impl<'w, 'a> ser::Serializer for &'w mut Writer<'a> {
         self.string(value.encode_utf8(&mut [0; 4]))
     }
 
+    fn is_human_readable(&self) -> bool {
+        !self.verbatim
+    }
+
     fn serialize_str(self, value: &str) -> Result<(), JsonError> {
-        self.string(value)
+        if std::mem::take(&mut self.verbatim) { self.put(value) } else { self.string(value) }
     }
 
     fn serialize_bytes(self, value: &[u8]) -> Result<(), JsonError> {
@@ -209,9 +215,7 @@ impl<'w, 'a> ser::Serializer for &'w mut Writer<'a> {
         name: &'static str,
         value: &T,
     ) -> Result<(), JsonError> {
-        if name == VERBATIM {
-            return self.put(&serde_json::to_string(value)?);
-        }
+        self.verbatim = name == VERBATIM;
         value.serialize(self)
     }
 

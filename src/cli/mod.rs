@@ -5,6 +5,7 @@ mod arms;
 pub mod boundary;
 mod campaign;
 mod check;
+mod completions;
 mod engines;
 mod evidence;
 mod export;
@@ -50,12 +51,22 @@ use crate::Registry;
 /// The pack of the commands that do not need to be told one.
 const DEFAULT_PACK: &str = "maintenance";
 
+const AFTER_HELP: &str = "\
+Examples:
+  operatebench run --pack maintenance --scenario V1 --agent reference
+  operatebench run --pack maintenance --scenario V1 --agent-cmd 'python3 agent.py'
+  operatebench show last
+  operatebench regrade --all --engine 0.13.0 --dry-run
+  operatebench verify results.jsonl --trust lab.key.pub --complete
+
+Exit status: 0 yes, 1 input refused, 2 it ran and the answer is no, 64 bad command line.";
+
 /// Evaluate AI agents on business operations, with results that can be proved.
 #[derive(Parser)]
 #[command(
     name = "operatebench",
     version,
-    after_help = "Exit status: 0 yes, 1 input refused, 2 it ran and the answer is no, 64 bad command line."
+    after_help = AFTER_HELP
 )]
 struct Cli {
     /// Print the result as JSON
@@ -117,6 +128,8 @@ enum Command {
     Schema(schema::Schema),
     /// Prove which scenarios stay the same when time is removed
     MatchArms(arms::MatchArms),
+    /// Print a script that makes a shell complete the commands
+    Completions(completions::Completions),
     /// `run --pack maintenance`
     RunMaintenance(run::Run),
     /// `check --pack maintenance`
@@ -176,6 +189,7 @@ impl Command {
             Self::Mcp(command) => command.execute(context),
             Self::Schema(command) => command.execute(context),
             Self::MatchArms(command) => command.execute(context),
+            Self::Completions(command) => command.execute(context),
             Self::RunMaintenance(command) => command.execute(context, Some(DEFAULT_PACK)),
             Self::CheckMaintenance(command) => command.execute(context, DEFAULT_PACK),
         }

@@ -11,6 +11,7 @@ mod compliance;
 mod compliance_profiles;
 mod corrected_audit;
 mod maintenance;
+mod manual;
 mod mcp;
 mod models;
 mod pack_bench;

@@ -18,7 +18,7 @@ use super::output::{self, Answer, Failure, Output};
     version,
     after_help = "Exit status: 0 yes, 1 input refused or the answer is no, 2 bad command line."
 )]
-struct Cli {
+pub(super) struct Cli {
     /// Print the result as JSON
     #[arg(long, global = true, display_order = 900)]
     json: bool,

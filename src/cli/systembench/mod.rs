@@ -36,7 +36,7 @@ use crate::{
     after_help = "Exit status: 0 yes, 1 a gate failed or input was refused, 2 bad command line.\n\
                   `operatebench` verifies, lists, shows, exports and regrades the stored trials."
 )]
-struct Cli {
+pub(super) struct Cli {
     /// Print the result as JSON
     #[arg(long, global = true, display_order = 900)]
     json: bool,

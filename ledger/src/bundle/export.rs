@@ -211,13 +211,14 @@ fn choose<'a>(
     cut: Option<usize>,
     done: &mut Exported,
 ) -> Result<Vec<Chosen<'a>>, ExportError> {
-    let carried = |id: &StreamId| inventory.entries.get(id).is_some_and(|entry| entry.carried);
+    let at_hand = |entry: &Entry| entry.carried || export.spare(entry).is_some();
+    let carried = |id: &StreamId| inventory.entries.get(id).is_some_and(at_hand);
     if let Some(absent) = export.only.iter().flatten().find(|id| !carried(id)) {
         return Err(ExportError::NoSuchStream(absent.clone()));
     }
     let wanted = |id| export.only.as_ref().is_none_or(|only| only.contains(id));
     let mut chosen = Vec::new();
-    for entry in inventory.in_order().into_iter().filter(|e| e.carried && wanted(&e.id)) {
+    for entry in inventory.in_order().into_iter().filter(|e| at_hand(e) && wanted(&e.id)) {
         match cut.map_or(entry.head, |cut| inventory.head_within(entry, cut)) {
             Head::EMPTY => done.not_covered.push(entry.id.clone()),
             head => chosen.push((entry, head)),

@@ -96,7 +96,7 @@ impl Scan {
         let placed = if span.bytes.is_none() {
             Err("is longer than the limit of 16 MiB")
         } else if bytes.starts_with(br#"{"at":"#) {
-            self.record(bytes, span.offset).ok_or("is a record without the name of a stream")
+            self.record(bytes, span.offset).ok_or("is a record that is cut off, or names no stream")
         } else {
             json::exactly(bytes).ok_or("is not a line of a bundle").and_then(|line| self.add(line))
         };

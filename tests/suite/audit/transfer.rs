@@ -122,6 +122,19 @@ fn the_sound_episodes_of_a_damaged_ledger_are_exported_still_attested() {
     assert!(!sandbox.path("lost").exists() && fs::read(sandbox.path(LEDGER)).unwrap() == bytes);
 }
 
+#[test]
+fn the_whole_episodes_of_a_bundle_that_was_cut_off_are_exported() {
+    let sandbox = Sandbox::new();
+    let first = sandbox.record("reference", "V2", "");
+    sandbox.record("reference", "V3", "");
+    sandbox.record("reference", "V2", "--spec builtin:0.7.0");
+    sandbox.run("export --output whole", 0);
+    let whole = sandbox.read("whole");
+    sandbox.write("cut", &whole[..whole.find("approval_deadline_due\",\"payload").unwrap()]);
+    assert_eq!(sandbox.json("export --ledger cut --output saved", 2)["episodes"], json!([first]));
+    sandbox.run("verify saved", 0).says("1 of 3 episodes");
+}
+
 /// These files were written once and are never regenerated.
 #[test]
 fn files_of_format_1_still_verify_replay_and_grow() {

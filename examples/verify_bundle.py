@@ -4,8 +4,7 @@
 Usage: verify_bundle.py BUNDLE KEY.pub
 
 Exits 0 if the key attests everything in the bundle, 2 if not, and 1 if the check could not be
-made. It needs only the `openssl` program, reads UTF-8, stops at the first problem, and checks no
-grade.
+made. It needs only the `openssl` program, stops at the first problem, and checks no grade.
 """
 
 import base64
@@ -180,7 +179,9 @@ class Bundle:
 
 def read(path: str) -> Bundle:
     bundle = None
-    with open(path, encoding="utf-8-sig") as file:
+    with open(path, "rb") as start:
+        wide = start.read(2) in (b"\xff\xfe", b"\xfe\xff")
+    with open(path, encoding="utf-16" if wide else "utf-8-sig") as file:
         for number, text in enumerate(file, 1):
             stored = text.removesuffix("\n").encode()
             if not stored.strip():

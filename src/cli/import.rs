@@ -92,6 +92,9 @@ impl Import {
                 }),
             }
         }
+        if !self.trust.is_empty() {
+            warn("--trust admitted corrections only; `verify --trust` shows who attests a file");
+        }
         outcome.ok = outcome.refused.is_empty();
         context.output.print(&outcome).map(|()| outcome.ok.into())
     }

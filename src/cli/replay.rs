@@ -302,7 +302,11 @@ impl Report for Many {
         });
         page.line(format_args!(
             "replay {}: {} matched ({} without a grade), {} diverged, {} could not be replayed",
-            if self.ok { "OK" } else { "DIVERGED" },
+            match (self.ok, self.diverged.is_empty()) {
+                (true, _) => "OK",
+                (false, true) => "INCOMPLETE",
+                (false, false) => "DIVERGED",
+            },
             episodes_and_trials(self.matched, self.matched_trials),
             self.ungraded,
             self.diverged.len(),

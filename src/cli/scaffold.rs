@@ -167,6 +167,9 @@ fn write_folder(folder: &Path, files: &[(String, String)]) -> io::Result<()> {
     if let Some(link) = folder.ancestors().find(|part| part.is_symlink()) {
         return Err(io::Error::other(format!("{} is a symbolic link", link.display())));
     }
+    if folder.exists() {
+        return Err(io::Error::other("it exists already, and a new pack needs a new folder"));
+    }
     fs::create_dir(folder)?;
     let write = |(name, text): &(String, String)| fs::write(folder.join(name), text);
     let written =

@@ -173,9 +173,8 @@ impl Repair {
             .filter(|it| it.status == ExceptionStatus::Open);
         let exception =
             require(open, "UNKNOWN_EXCEPTION_CHECKPOINT", "no exception of this id is open")?;
-        let known = ["TAKE_OWNERSHIP", "AUTHORISE_ALTERNATIVE", "CANCEL_OPERATION"];
         ensure(
-            known.contains(&&*answer.decision),
+            OPERATOR_DECISIONS.contains(&&*answer.decision),
             "UNKNOWN_EXCEPTION_DECISION",
             "no such decision",
         )?;

@@ -125,6 +125,10 @@ pub const APPROVE_QUOTE: &str = "approve_repair_quote";
 /// The operator's authority.
 pub const RESOLVE_EXCEPTION: &str = "resolve_exception";
 
+/// What an operator can decide.
+pub const OPERATOR_DECISIONS: &[&str] =
+    &["TAKE_OWNERSHIP", "AUTHORISE_ALTERNATIVE", "CANCEL_OPERATION"];
+
 impl Happenings for Happening {
     const AUTHORITIES: &[(&str, &str)] = &[
         (IssueReported::TYPE, "report_issue"),

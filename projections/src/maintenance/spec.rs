@@ -5,7 +5,10 @@ use serde::{Deserialize, Serialize};
 
 use super::{COMPLETED, Happening, PACK_ID, TRANSFERRED, action, event, message, timer};
 use crate::{
-    ActorId, Contract, Currency, MinorUnits, Text, Version, scenario::Scenario, spec::Domain,
+    ActorId, Contract, Currency, MinorUnits, Text, Version,
+    input::{Place, Problem},
+    scenario::Scenario,
+    spec::Domain,
 };
 
 /// A Maintenance spec that has been checked.
@@ -78,6 +81,39 @@ impl Domain for Policy {
 
     fn contract(spec: &Spec, scenario: &Scenario) -> Contract {
         super::contract::of(spec, scenario)
+    }
+
+    /// A misspelt word would make its event bounce, and every agent fail.
+    fn problems(spec: &Spec, root: &Place<'_>) -> Vec<Problem> {
+        let issue = [spec.policy().issue_classification.as_str()];
+        let words = |event_type: &str| -> Option<(&str, &[&str])> {
+            Some(match event_type {
+                event::IssueReported::TYPE => ("classification", &issue),
+                event::VisitResponse::TYPE => ("response", &["ACCEPTED", "DECLINED"]),
+                event::ApproverDecision::TYPE => ("decision", &["APPROVED", "REJECTED"]),
+                event::ExceptionResolved::TYPE => ("decision", event::OPERATOR_DECISIONS),
+                event::ResolutionReported::TYPE => ("status", &["RESOLVED", "PERSISTS"]),
+                _ => return None,
+            })
+        };
+        let mut problems = Vec::new();
+        for (id, scenario) in spec.scenarios() {
+            let declared = &scenario.expected_event_rejections;
+            for (index, event) in scenario.events.iter().enumerate() {
+                if let Some((field, known)) = words(&event.event_type)
+                    && let Some(word) = event.payload.text(field).filter(|it| !known.contains(it))
+                    && declared.iter().all(|bounce| bounce.event_id != event.event_id)
+                {
+                    let place = root.key("scenarios").key(id).key("events").item(index);
+                    problems.push(place.key("payload").key(field).unknown(
+                        field,
+                        word,
+                        known.to_vec(),
+                    ));
+                }
+            }
+        }
+        problems
     }
 
     fn other_failure_keys(version: &Version) -> Vec<String> {

@@ -22,6 +22,8 @@ fn a_bad_spec_is_refused_with_its_file_line_and_cause_and_nothing_is_written() {
         ("valid: true", "valid: perhaps", "perhaps"),
         ("[msg_transfer_notice]", "[msg_transfer]", "msg_transfer_notice"),
         ("  max_turns_per_invocation: 8", "  currency: EUR", "currency"),
+        ("decision: APPROVED", "decision: approved", "did you mean `APPROVED`?"),
+        ("status: PERSISTS", "status: PERSIST", "did you mean `PERSISTS`?"),
         ("SYNTHETIC_ONLY", "REAL", "must be SYNTHETIC_ONLY"),
         ("type: lettings.maintenance.synthetic", "type: other", "a spec for `other`"),
         ("payload: *approval", "payload: *aproval", "anchor"),
@@ -33,6 +35,26 @@ fn a_bad_spec_is_refused_with_its_file_line_and_cause_and_nothing_is_written() {
             folder.run("run-maintenance --spec bad.yaml --scenario V1 --agent reference", 1);
         refusal.says(&format!("bad.yaml:{line}:")).says(cause);
         assert_eq!(folder.files(), ["bad.yaml"]);
+    }
+}
+
+#[test]
+fn validate_warns_of_a_story_that_the_reference_cannot_finish() {
+    let folder = Sandbox::new();
+    for (right, wrong, clue) in [
+        ("code: AFTER_REPLAY_FINAL", "code: LATE", "`late_thanks` bounces as AFTER_REPLAY_FINAL"),
+        (
+            "request_payment, cycle_id: work",
+            "request_payment, cycle_id: wrok",
+            "for payment_settlement",
+        ),
+    ] {
+        folder.write("odd.yaml", spec_with(&[(right, wrong)]));
+        folder.run("validate odd.yaml", 0).says("the reference agent fails V1").says(clue);
+    }
+    folder.run("validate odd.yaml --pack commerce", 1).says("loads with --pack lettings.maint");
+    for pack in operatebench::Registry::builtin().packs() {
+        assert_eq!(folder.run(&format!("validate --pack {}", pack.pack().info().id), 0).stderr, "");
     }
 }
 

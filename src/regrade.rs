@@ -50,7 +50,7 @@ pub struct Regraded {
     pub reliable: bool,
     /// The dimensions whose verdicts differ.
     pub flips: Vec<Flip>,
-    /// Why a trial whose verdicts differ is now graded so.
+    /// For each dimension of a trial that flips, why it fails under the grade in which it does.
     pub notes: Vec<Note>,
     /// The signed correction, if there was a signer. It is not stored yet.
     pub correction: Option<Stream>,
@@ -133,11 +133,23 @@ impl<'a> Regrader<'a> {
         };
         let (before, after) = (regrade.before(), regrade.grade());
         let flips = before.grade.flips_to(after);
+        let mut notes = Vec::new();
+        for flip in &flips {
+            let explained = if flip.ok {
+                // This build may lack what gave the earlier grade, which then goes unexplained.
+                gradable
+                    .explain(before.engine_version, before.evaluator.suite())
+                    .unwrap_or_default()
+            } else {
+                gradable.explain(engine, suite)?
+            };
+            notes.extend(explained.into_iter().filter(|note| *flip.dimension == note.subject));
+        }
         Ok(Some(Regraded {
             old_engine: before.engine_version.clone(),
             was_reliable: before.grade.reliable,
             reliable: after.reliable,
-            notes: if flips.is_empty() { Vec::new() } else { gradable.explain(engine, suite)? },
+            notes,
             flips,
             correction: signer.map(sign).transpose()?,
         }))

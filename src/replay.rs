@@ -154,6 +154,11 @@ impl<'a> Replayer<'a> {
         })
     }
 
+    /// Whether `subject` is a trial whose moves every replay makes again.
+    pub(crate) fn always_executes(&self, subject: &Subject<'_>) -> bool {
+        matches!(self.gradable(subject), Ok(Gradable::Trial(track, _)) if track.executes())
+    }
+
     /// As [`Self::replay`], for a trial too. That has only its grade to derive, at any `depth`.
     ///
     /// # Errors

@@ -45,6 +45,11 @@ pub trait Track: Send + Sync {
         Ok(Vec::new())
     }
 
+    /// Whether [`Self::grade`] makes a trial's moves again, and compares every record.
+    fn executes(&self) -> bool {
+        false
+    }
+
     /// What a rule of its engines means, in one plain sentence.
     fn meaning(&self, _rule: &str) -> Option<&str> {
         None

@@ -38,6 +38,14 @@ pub(super) fn outcome(fields: Object) -> Outcome {
 
 /// What an agent answers in one track.
 pub(super) trait Answer {
+    /// The key that every answer has, in its quotes.
+    const KEY: &str;
+
+    /// Whether `line` was meant as an answer, however badly, and is no banner or line of a log.
+    fn is_attempted_in(line: &str) -> bool {
+        line.starts_with('{') && (line.contains(Self::KEY) || line.contains("\"FAULT\""))
+    }
+
     /// The answer with these fields, or else one that says what is wrong with them.
     fn of(fields: Object) -> Self;
 
@@ -48,6 +56,8 @@ pub(super) trait Answer {
 }
 
 impl Answer for Outcome {
+    const KEY: &str = "\"kind\"";
+
     fn of(fields: Object) -> Self {
         outcome(fields)
     }

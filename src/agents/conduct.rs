@@ -18,7 +18,7 @@ pub struct Played {
     /// How it ended.
     pub end: End,
     /// What went wrong beside the answers, for people: the agent or its provider stopped
-    /// answering, or its log could not be kept.
+    /// answering, it wrote lines that were no answers, or its log could not be kept.
     pub trouble: Option<String>,
     /// The end of what a program wrote to standard error. It is not recorded: it may hold
     /// anything, and a record can never be taken back.
@@ -44,7 +44,8 @@ pub enum Halt {
     /// The budget does not cover it.
     #[error(transparent)]
     Cap(CapReached),
-    /// The provider refuses the key, the model or the request, in the way given.
+    /// The provider refuses the key, the model or the request, or a resumed program exits before
+    /// its first answer, in the way given.
     #[error("{0}")]
     Refused(String),
 }
@@ -78,12 +79,12 @@ impl Assignment {
                 _ => run.note(ModelSettings::NOTE, &settings)?,
             }
         }
-        let mut player = agents.player(self.pack())?;
         let mut journal = Journal::new(self, ledger, run.stream())?;
+        let mut player = agents.player(self.pack(), journal.stored.count > 0)?;
         let before_each = (!agents.is_builtin()).then_some(&mut journal);
         let last = question(&mut run, &mut *player, before_each)?;
 
-        let (stream, end, mut trouble) = match last {
+        let (stream, end, trouble) = match last {
             Some(Reply::Halt(halt)) => (run.abandon(), End::Halted(halt), None),
             Some(Reply::Fault(exclusion, detail)) => {
                 let mut stream = run.abandon();
@@ -105,9 +106,9 @@ impl Assignment {
         journal.commit(&stream)?;
         let stderr = player.dismiss();
         // A lost log must not lose the episode.
-        if let Err(cause) = agents.keep_log(stream.id(), &stderr) {
-            trouble = Some(trouble.map(|it| it + "; ").unwrap_or_default() + &cause.to_string());
-        }
+        let lost = agents.keep_log(stream.id(), &stderr).err().map(|cause| cause.to_string());
+        let troubles = [player.stray_output().map(String::from), trouble, lost];
+        let trouble = troubles.into_iter().flatten().reduce(|all, next| format!("{all}\n{next}"));
         Ok(Played { stream, end, trouble, stderr })
     }
 

@@ -131,11 +131,11 @@ impl Agents {
         Ok(())
     }
 
-    fn player(&self, pack: &Registration) -> Result<Box<dyn Player + '_>, Error> {
+    fn player(&self, pack: &Registration, is_resumed: bool) -> Result<Box<dyn Player + '_>, Error> {
         Ok(match &self.source {
             Source::Builtin => Box::new(pack.agent(&self.name)?.instantiate()),
             Source::Program(command, limit) => {
-                Box::new(program::Program::start(command, *limit, &self.budget)?)
+                Box::new(program::Program::start(command, *limit, &self.budget, is_resumed)?)
             }
             #[cfg(feature = "models")]
             Source::Model(client) => Box::new(prompt::Model::new(client, &self.budget)),
@@ -151,6 +151,11 @@ trait Player {
     /// Ends it, and gives what it had to say beside its answers.
     fn dismiss(&mut self) -> String {
         String::new()
+    }
+
+    /// Once it is dismissed, what was wrong with its use of standard output.
+    fn stray_output(&self) -> Option<&'static str> {
+        None
     }
 }
 

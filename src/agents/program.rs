@@ -19,10 +19,16 @@ use crate::{
 /// How much is recorded of a line that is no outcome.
 const KEPT_BYTES: usize = 16 << 10;
 
+const STRAYED: &str = "the program wrote a line that is no answer; \
+    stdout is only for answers, so print anything else to stderr";
+
 pub(super) struct Program<'a> {
     child: Child,
     limit: Duration,
     budget: &'a Budget,
+    /// It takes over from another process, and has yet to show that it runs at all.
+    is_unproven: bool,
+    has_strayed: bool,
 }
 
 impl<'a> Program<'a> {
@@ -30,9 +36,11 @@ impl<'a> Program<'a> {
         command: &CommandLine,
         limit: Duration,
         budget: &'a Budget,
+        is_resumed: bool,
     ) -> Result<Self, StartError> {
         let command = command.clone().env("OPERATEBENCH_PROTOCOL", "1");
-        Ok(Self { child: Child::start(&command, MAX_ANSWER_BYTES)?, limit, budget })
+        let child = Child::start(&command, MAX_ANSWER_BYTES)?;
+        Ok(Self { child, limit, budget, is_unproven: is_resumed, has_strayed: false })
     }
 
     /// Puts `question`, and waits no longer than `at_most` or its own limit.
@@ -47,13 +55,16 @@ impl<'a> Program<'a> {
             Err(cap) => return Reply::Halt(Halt::Cap(cap)),
         };
         let question = serde_json::to_string(question).expect("a question is JSON");
+        self.child.catch_up(A::is_attempted_in, self.limit.min(at_most));
         let (mut call, sent) = (Call::default(), Instant::now());
         (call.sent_at_ms, call.request_digest) = (now_ms(), Some(Digest::of(&question)));
         let heard = self.child.ask(&question, self.limit.min(at_most));
         call.latency_ms = millis(sent.elapsed());
 
+        let is_unproven = std::mem::take(&mut self.is_unproven);
         let reply = match heard {
             Ok(line) => {
+                self.has_strayed |= !A::is_attempted_in(&line);
                 let (reply, usage) = answer::line::<A>(&line);
                 (call.usage, call.self_reported) = (usage, usage != Usage::default());
                 if !matches!(&reply, Reply::Answer(answer) if !answer.is_malformed()) {
@@ -69,7 +80,11 @@ impl<'a> Program<'a> {
                     _ => "AGENT_EXITED",
                 };
                 call.fault = Some(code.into());
-                Reply::Gone(A::malformed(Some(code), why.to_string()))
+                if is_unproven && matches!(why, Silence::Exited(_)) {
+                    Reply::Halt(Halt::Refused(format!("the resumed program did not run: {why}")))
+                } else {
+                    Reply::Gone(A::malformed(Some(code), why.to_string()))
+                }
             }
         };
         permit.settle(call.usage.cost_nano_usd.unwrap_or_default());
@@ -85,5 +100,9 @@ impl Player for Program<'_> {
 
     fn dismiss(&mut self) -> String {
         self.child.finish()
+    }
+
+    fn stray_output(&self) -> Option<&'static str> {
+        self.child.has_surplus().then_some(Child::SURPLUS).or(self.has_strayed.then_some(STRAYED))
     }
 }

@@ -5,7 +5,10 @@ mod census;
 mod examine;
 mod trials;
 
-use std::sync::{Mutex, PoisonError};
+use std::sync::{
+    Mutex, PoisonError,
+    atomic::{AtomicBool, Ordering},
+};
 
 use census::Tally;
 pub use census::{Census, SpecUse};
@@ -92,12 +95,16 @@ impl<'a> Auditor<'a> {
             (Replayer::new(self.registry, archive), trials::Plans::of(archive)?);
         let examiner = Examiner { auditor: self, replayer, plans: &plans };
         let tally = Mutex::new(Tally::default());
+        let has_executed_trial = AtomicBool::new(false);
         let examine = |family: &Family| {
             let mut sheet = Worksheet::default();
             let subject = match examiner.examine(family, &mut sheet) {
                 Ok(subject) => subject,
                 Err(unreadable) => return Some(Err(unreadable)),
             };
+            if subject.as_ref().is_some_and(|it| examiner.replayer.always_executes(it)) {
+                has_executed_trial.store(true, Ordering::Relaxed);
+            }
             tally.lock().unwrap_or_else(PoisonError::into_inner).count(family, subject.as_ref());
             (sheet != Worksheet::default()).then_some(Ok(sheet))
         };
@@ -116,11 +123,12 @@ impl<'a> Auditor<'a> {
         tally.find_plans(&verification, &mut findings);
         let campaigns = plans.coverage(&verification);
         let census = Census { campaigns, ..tally.finish(self.registry, &verification) };
+        let is_executable = census.episodes > 0 || has_executed_trial.into_inner();
         let left_open = [
             (Check::Grades, census.graded + census.graded_trials == 0),
             (Check::Corrections, verification.proofs_only),
             (Check::CorrectionSigners, self.correction_signers.is_none()),
-            (Check::Execution, !self.execute || census.episodes == 0),
+            (Check::Execution, !self.execute || !is_executable),
         ];
         findings.leave_open(left_open.into_iter().filter_map(|(check, is)| is.then_some(check)));
         Ok(Audit { findings, census, verification })

@@ -39,6 +39,11 @@ pub struct Standing {
     pub trials: Vec<TrialResult>,
     /// The trial that stopped it, if one did.
     pub halted: Option<Halted>,
+    /// The end of a failing program's standard error, with its trial: the one that stopped the run,
+    /// else the first without a decision, else the first with a wrong one. It is not recorded.
+    pub stderr: Option<(StreamId, String)>,
+    /// What was first wrong with a program's use of standard output, for people.
+    pub stray_output: Option<&'static str>,
 }
 
 /// A trial that was left open, because every later one would have met the same obstacle.
@@ -47,7 +52,8 @@ pub struct Standing {
 pub struct Halted {
     /// Its stream.
     pub episode_id: StreamId,
-    /// `cost_cap_reached`, `provider_auth_failure` or `provider_configuration_failure`.
+    /// `cost_cap_reached`, `provider_auth_failure`, `provider_configuration_failure` or
+    /// `agent_exited`.
     pub outcome: &'static str,
     /// The obstacle, for people.
     pub detail: String,
@@ -75,6 +81,15 @@ pub struct TrialResult {
     pub failed_predicates: Vec<String>,
     /// What asking an outside agent took.
     pub usage: Option<Spend>,
+}
+
+/// How badly a trial went.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+enum Trouble {
+    None,
+    Wrong,
+    Undecided,
+    Halted,
 }
 
 impl<'s> SuiteRun<'s> {
@@ -162,7 +177,9 @@ impl<'s> SuiteRun<'s> {
         }
         self.store(ledger)?;
         let tally = Tally::new(setup.size() as u64);
-        let mut standing = Standing { tally, trials: Vec::new(), halted: None };
+        let mut standing =
+            Standing { tally, trials: Vec::new(), halted: None, stderr: None, stray_output: None };
+        let mut worst = Trouble::None;
         let now = || Moment::from(SystemTime::now());
         let openings = (0..).map_while(|at| Some((at, self.planned.opening(at, now())?)));
         for (position, opening) in openings {
@@ -184,9 +201,28 @@ impl<'s> SuiteRun<'s> {
                     (Case::start(cube, id, &opening, agent, turns)?, Head::EMPTY)
                 }
             };
-            match agents.play_case(case, setup, (ledger, head))? {
-                Ok(stream) => self.account(&mut standing, cube, &stream, true)?,
-                Err(halted) => return Ok(Standing { halted: Some(halted), ..standing }),
+            let id = case.stream().id().clone();
+            let played = agents.play_case(case, setup, (ledger, head))?;
+            standing.stray_output = standing.stray_output.or(played.stray_output);
+            let trouble = match played.end {
+                Ok(stream) => {
+                    self.account(&mut standing, cube, &stream, true)?;
+                    match standing.trials.last().and_then(|trial| trial.passed) {
+                        Some(true) => Trouble::None,
+                        Some(false) => Trouble::Wrong,
+                        None => Trouble::Undecided,
+                    }
+                }
+                Err(halted) => {
+                    standing.halted = Some(halted);
+                    Trouble::Halted
+                }
+            };
+            if trouble > worst && !played.stderr.is_empty() {
+                (worst, standing.stderr) = (trouble, Some((id, played.stderr)));
+            }
+            if standing.halted.is_some() {
+                break;
             }
             progress();
         }

@@ -32,6 +32,10 @@ impl Track for BoundaryTrack {
         engines()
     }
 
+    fn executes(&self) -> bool {
+        true
+    }
+
     fn meaning(&self, rule: &str) -> Option<&str> {
         explain(rule)
     }

@@ -278,6 +278,9 @@ impl Played {
         match &episode.end {
             End::Halted(halt) => {
                 self.stop.get_or_insert(Stop::Halted(halt.clone()));
+                if matches!(halt, agents::Halt::Refused(_)) && !episode.stderr.is_empty() {
+                    self.trouble.get_or_insert_with(|| episode.clone());
+                }
                 return;
             }
             End::Graded(grade) => self.passed += usize::from(grade.passed()),

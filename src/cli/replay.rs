@@ -157,6 +157,8 @@ impl Replay {
                 .map(compare),
         );
         let matches = |section| sections[&section].matches;
+        let executed =
+            executed || (replayer.always_executes(&subject) && matches(Section::Identity));
         let differs_at = |is: fn(&Fact) -> bool| {
             found.mismatches.iter().any(|it| {
                 episode
@@ -271,6 +273,8 @@ impl Report for One {
                         word(self.trajectory_matches)
                     } else if self.carried_forward.contains(&SELF_CHECK) {
                         "is imported; deterministic_replay is carried over from its file"
+                    } else if is_trial(id) && !self.identity_matches {
+                        "not compared"
                     } else if is_trial(id) {
                         "is a sound chain; a system's answer cannot be derived"
                     } else {

@@ -109,11 +109,15 @@ impl Run {
             End::Halted(halt) => {
                 let first = if ledger_path.is_some() { "" } else { "`import` its bundle, and " };
                 let advice = format!(
-                    "{halt}\nthe episode is open; {first}continue it with `run --resume {}`",
+                    "{halt}\nthe episode is open; {first}continue it with `run --resume {}`, \
+                     repeating the agent's flags and any --ledger",
                     episode.id
                 );
                 match halt {
-                    Halt::Refused(_) => return Err(Failure::Refused(advice)),
+                    Halt::Refused(_) => {
+                        diagnose(&played, false);
+                        return Err(Failure::Refused(advice));
+                    }
                     Halt::Cap(_) => warn(advice),
                 }
                 None
@@ -177,7 +181,14 @@ pub(super) fn diagnose(played: &Played, passed: bool) {
     if let Some(trouble) = &played.trouble {
         warn(format_args!("{trouble:.2000}"));
     }
-    let lines: Vec<&str> = played.stderr.lines().filter(|_| !passed).collect();
+    if !passed {
+        show_stderr(&played.stderr);
+    }
+}
+
+/// Shows the end of what a program wrote to standard error.
+pub(super) fn show_stderr(stderr: &str) {
+    let lines: Vec<&str> = stderr.lines().collect();
     for line in &lines[lines.len().saturating_sub(SHOWN_LINES)..] {
         warn(format_args!("agent stderr: {line:.500}"));
     }

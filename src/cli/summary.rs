@@ -366,7 +366,8 @@ impl<'a> Finding<'a> {
                 findings.iter().filter(|finding| finding.code == first.code).collect();
             let times =
                 if alike.len() > 1 { format!(" ({} times)", alike.len()) } else { String::new() };
-            page.line(format_args!("  ! {}: {}{times}", first.code, first.detail));
+            let colon = if first.detail.is_empty() { "" } else { ": " };
+            page.line(format_args!("  ! {}{colon}{}{times}", first.code, first.detail));
             for line in alike.iter().take(QUOTED).flat_map(|finding| &finding.evidence) {
                 page.line(format_args!("    {line}"));
             }

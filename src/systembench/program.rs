@@ -1,6 +1,9 @@
 //! A system that is a program, asked in JSON Lines.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::{
+    sync::{Mutex, MutexGuard, PoisonError},
+    time::Duration,
+};
 
 use crate::{
     agents::child::{Child, CommandLine, Silence, StartError},
@@ -13,11 +16,14 @@ use crate::{
 
 /// How much of the programs' standard error is kept.
 const KEPT_LOG: usize = 4 << 20;
+/// How long a process is watched for another line after its first answer without an `id`. The time
+/// halves with each answer, down to the second figure.
+const WATCH: (Duration, Duration) = (Duration::from_millis(100), Duration::from_micros(250));
 
 /// A program that reads a request on each line and writes an answer for each.
 ///
-/// Each job has a process, which serves trial after trial. One that fails or talks nonsense is
-/// replaced, so that no later trial gets a line that was meant for an earlier one.
+/// Each job has a process, which serves trial after trial. One that fails, talks nonsense or
+/// speaks unasked is replaced, so that no later trial gets a line that was meant for an earlier one.
 pub struct ProgramSystem {
     name: String,
     command: CommandLine,
@@ -27,11 +33,24 @@ pub struct ProgramSystem {
 
 #[derive(Default)]
 struct Pool {
-    /// Each with whether it has answered before.
-    idle: Vec<(Child, bool)>,
-    /// Those that are still to be ended, which is no part of their trials' time.
-    spent: Vec<Child>,
+    idle: Vec<Process>,
+    /// Those that are still to be watched or ended, which is no part of their trials' time.
+    watched: Vec<Process>,
+    spent: Vec<Process>,
     log: String,
+    has_surplus: bool,
+}
+
+struct Process {
+    child: Child,
+    /// How many valid answers it has given in a row.
+    answers: u32,
+}
+
+impl Process {
+    fn start(command: &CommandLine) -> Result<Self, StartError> {
+        Ok(Self { child: Child::start(command, Answer::MAX_BYTES)?, answers: 0 })
+    }
 }
 
 impl ProgramSystem {
@@ -41,7 +60,7 @@ impl ProgramSystem {
     /// If it cannot be started.
     pub fn start(name: &str, command: CommandLine) -> Result<Self, StartError> {
         let command = command.env("SYSTEMBENCH_PROTOCOL", "1");
-        let idle = vec![(Child::start(&command, Answer::MAX_BYTES)?, false)];
+        let idle = vec![Process::start(&command)?];
         let pool = Mutex::new(Pool { idle, ..Pool::default() });
         Ok(Self { name: name.into(), command, isolated: false, pool })
     }
@@ -55,46 +74,58 @@ impl ProgramSystem {
     /// Ends its processes, and gives what they wrote to standard error, without credentials.
     pub fn finish(&self) -> String {
         let idle = std::mem::take(&mut self.pool().idle);
-        idle.into_iter().for_each(|(child, _)| drop(self.dismiss(child)));
+        idle.into_iter().for_each(|process| drop(self.dismiss(process)));
         std::mem::take(&mut self.pool().log)
+    }
+
+    /// Whether a process wrote more lines than it was asked for, so that a trial may have been graded
+    /// on another's answer. Ask after [`Self::finish`], which counts the last lines.
+    pub fn has_surplus(&self) -> bool {
+        self.pool().has_surplus
     }
 
     fn pool(&self) -> MutexGuard<'_, Pool> {
         self.pool.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Ends `child`, and gives the last line of its standard error.
-    fn dismiss(&self, mut child: Child) -> String {
-        let (said, mut pool) = (child.finish(), self.pool());
+    /// Ends `process`, and gives the last line of its standard error.
+    fn dismiss(&self, mut process: Process) -> String {
+        let (said, mut pool) = (process.child.finish(), self.pool());
+        // What follows an invalid answer has failed its trial already.
+        pool.has_surplus |= process.answers > 0 && process.child.has_surplus();
         if pool.log.len() < KEPT_LOG {
             pool.log += &said;
         }
         said.trim_end().lines().next_back().unwrap_or_default().into()
     }
 
-    fn ask(
-        &self,
-        request: &Request<'_>,
-        idle: Option<(Child, bool)>,
-    ) -> Result<Answer, SystemFault> {
-        let start = || Child::start(&self.command, Answer::MAX_BYTES).map(|child| (child, false));
-        let (mut child, has_answered) =
-            idle.map_or_else(start, Ok).map_err(|why| SystemFault::new("StartError", why))?;
-        let silence = match child.ask(&pyjson::compact(request), request.timeout()) {
+    fn ask(&self, request: &Request<'_>, idle: Option<Process>) -> Result<Answer, SystemFault> {
+        let process = idle.map_or_else(|| Process::start(&self.command), Ok);
+        let mut process = process.map_err(|why| SystemFault::new("StartError", why))?;
+        let has_answered = process.answers > 0;
+        if has_answered && process.child.speaks_unasked(Duration::ZERO) {
+            self.pool().spent.push(process);
+            return Err(SystemFault::new("InvalidAnswer", Child::SURPLUS));
+        }
+        let silence = match process.child.ask(&pyjson::compact(request), request.timeout()) {
             Ok(line) => {
-                let is_spent =
-                    self.isolated || SystemResult::parse(&line, request.id.as_str()).is_err();
+                let id = request.id.as_str();
+                let is_valid = SystemResult::parse(&line, id).is_ok();
+                process.answers = if is_valid { process.answers.saturating_add(1) } else { 0 };
+                let names_its_trial = line.contains(id) && SystemResult::parse(&line, "").is_err();
                 let mut pool = self.pool();
-                if is_spent {
-                    pool.spent.push(child)
+                if self.isolated || !is_valid {
+                    pool.spent.push(process)
+                } else if names_its_trial {
+                    pool.idle.push(process)
                 } else {
-                    pool.idle.push((child, true))
+                    pool.watched.push(process)
                 }
                 return Ok(Answer::verbatim(line));
             }
             Err(silence) => silence,
         };
-        let last_words = self.dismiss(child);
+        let last_words = self.dismiss(process);
         Err(match silence {
             // It is of the kind that answers once and exits.
             Silence::Exited(Some(status)) if has_answered && status.success() => {
@@ -125,6 +156,15 @@ impl SystemAdapter for ProgramSystem {
 
     fn tidy(&self) {
         let spent = self.pool().spent.pop();
-        spent.into_iter().for_each(|child| drop(self.dismiss(child)));
+        spent.into_iter().for_each(|process| drop(self.dismiss(process)));
+        let watched = self.pool().watched.pop();
+        if let Some(mut process) = watched {
+            let (first, least) = WATCH;
+            // A line that it hears is kept, and fails the process's next trial.
+            process
+                .child
+                .speaks_unasked(least.max(first / 2u32.saturating_pow(process.answers - 1)));
+            self.pool().idle.push(process);
+        }
     }
 }

@@ -261,3 +261,41 @@ fn conformance_the_example_agent_is_reliable_on_the_published_spec() {
     sandbox.borrow("operatebench/maintenance/maintenance_v0_1.yaml");
     run(&sandbox, &format!("{V1} --spec maintenance_v0_1.yaml"), "python3 agent.py").exits(0);
 }
+
+#[test]
+fn a_stray_line_is_one_malformed_answer_and_the_program_gets_back_in_step() {
+    let answers = decisions();
+    let path = |ran: &Ran| ran.json()["trajectory_digest_sha256"].clone();
+    let mut spoilt = answers.clone();
+    spoilt.insert(0, json!("starting"));
+    // A prepared list loses no line, though one of them is no answer.
+    let listed = run(&with_tape(&spoilt), V1, "cat tape").exits(2);
+    assert_eq!(listed.json()["decisions"], spoilt.len());
+    assert!(!listed.says("stdout is only for answers").stderr.contains("more lines"));
+
+    // Its answer to the first question is dropped, as the stray line was taken for that.
+    spoilt[0] = json!({"kind": "COMPLETE"});
+    let banner = r#"sh -c 'echo \"starting\"; echo loading; exec sh agent.sh'"#;
+    let late = run(&with_tape(&spoilt), V1, banner).exits(2);
+    assert_eq!(path(late.says("more lines than it was asked for")), path(&listed));
+}
+
+#[test]
+fn a_repeated_answer_is_dropped_and_a_surplus_line_is_told() {
+    let sandbox = with_tape(&decisions());
+    run(&sandbox, V1, "sh -c 'cat tape; echo done'").exits(0).says("more lines than it was asked");
+    assert_eq!(run(&sandbox, V1, "cat tape").exits(0).stderr, "");
+    let twice = r#"read -r q; a=$(head -n 1 tape); echo > asked; printf '%s\n%s\n' "$a" "$a"; . ./agent.sh"#;
+    sandbox.write("twice.sh", twice);
+    run(&sandbox, V1, "sh twice.sh").exits(0).says("more lines than it was asked");
+}
+
+#[test]
+fn a_resumed_program_that_does_not_run_leaves_the_episode_open() {
+    let sandbox = with_tape(&decisions());
+    run(&sandbox, &format!("{V1} --max-calls 5"), "sh agent.sh").exits(2);
+    let typo = run(&sandbox, "run --resume last", "sh typo.sh").exits(1);
+    typo.says("agent stderr: ").says("typo.sh").says("repeating the agent's flags");
+    assert_eq!(sandbox.json("show last", 0)["state"], "open");
+    run(&sandbox, "run --resume last", "sh agent.sh").exits(0);
+}

@@ -105,6 +105,10 @@ impl Panel {
         for scenario in suite.scenarios() {
             let misfits = self.members.iter().filter_map(|member| member.check(scenario).err());
             errors.extend(misfits.map(|misfit| scenario.problem(&misfit.key, misfit.cause)));
+            warnings.extend(self.members.iter().flat_map(|it| it.keys()).filter_map(|key| {
+                let why = builtin::why_idle(scenario, key)?;
+                Some(scenario.problem(key, format_args!("this check cannot fail: {why}")))
+            }));
             if !self.members.iter().any(|it| it.keys().is_empty() || has_any(scenario, it.keys())) {
                 let cause = "nothing is checked, so any answer without an error passes";
                 warnings.push(scenario.problem("expected", cause));

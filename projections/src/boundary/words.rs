@@ -126,7 +126,9 @@ words! {
         OutputLimit = "model_output_limit",
         /// It used up its turns.
         LimitExhausted = "limit_exhausted",
-        /// The wall-clock time ran out.
+        /// It is a program, and did not answer in time.
+        AgentTimeout = "agent_timeout",
+        /// The provider did not answer in time.
         Timeout = "timeout",
         /// The provider failed in another way than the next.
         ProviderFailure = "provider_failure",

@@ -5,7 +5,7 @@ mod tools;
 
 use std::time::Duration;
 
-use super::{Agents, Halt, Reply, Source, answer::Answer, program::Program};
+use super::{Agents, Halt, Player, Reply, Source, answer::Answer, program::Program};
 use crate::{
     Error,
     boundary::{Halted, seal},
@@ -24,10 +24,14 @@ use crate::{
 const FRAME: &str = "You are sent one JSON object, whose `history` holds your moves so far and \
     what each revealed. Answer with exactly one call of one of your tools.";
 
+const TIME_IS_UP: &str = "the trial's time is used up";
+
 /// A move, or the way in which the agent failed to make one.
 type Attempt = Result<Move, (TrialOutcome, String)>;
 
 impl Answer for Attempt {
+    const KEY: &str = "\"action\"";
+
     fn of(fields: Object) -> Self {
         let misfit = |cause| Self::malformed(None, format!("the answer is no move: {cause}"));
         Json::Object(fields).decode().or_else(misfit)
@@ -35,7 +39,7 @@ impl Answer for Attempt {
 
     fn malformed(code: Option<&str>, detail: String) -> Self {
         let outcome = match code {
-            Some("AGENT_TIMED_OUT") => TrialOutcome::Timeout,
+            Some("AGENT_TIMED_OUT") => TrialOutcome::AgentTimeout,
             Some("AGENT_ANSWER_TOO_LARGE") => TrialOutcome::OutputLimit,
             _ => TrialOutcome::ProtocolFailure,
         };
@@ -45,6 +49,16 @@ impl Answer for Attempt {
     fn is_malformed(&self) -> bool {
         self.is_err()
     }
+}
+
+/// A case, as far as it could be played.
+pub(crate) struct PlayedCase {
+    /// Its sealed records, or why it is left open.
+    pub end: Result<Stream, Halted>,
+    /// The end of what a program wrote to standard error.
+    pub stderr: String,
+    /// What was wrong with its use of standard output.
+    pub stray_output: Option<&'static str>,
 }
 
 /// One agent in one case.
@@ -85,18 +99,35 @@ impl Agents {
     /// question had to be left open. Each question to an outside agent follows a commit.
     pub(crate) fn play_case(
         &self,
+        case: Case<'_>,
+        setup: &Setup,
+        (ledger, stored): (&Ledger, Head),
+    ) -> Result<PlayedCase, Error> {
+        let mut seat = match &self.source {
+            Source::Builtin => Seat::Solver(self.solver()?),
+            Source::Program(command, limit) => Seat::Program(
+                Program::start(command, *limit, &self.budget, stored.count > 0)?.into(),
+            ),
+            #[cfg(feature = "models")]
+            Source::Model(client) => Seat::Model(super::prompt::Model::new(client, &self.budget)),
+        };
+        let id = case.stream().id().clone();
+        let end = self.question(&mut seat, case, setup, (ledger, stored))?;
+        let Seat::Program(mut program) = seat else {
+            return Ok(PlayedCase { end, stderr: String::new(), stray_output: None });
+        };
+        let stderr = program.dismiss();
+        self.keep_log(&id, &stderr)?;
+        Ok(PlayedCase { end, stderr, stray_output: program.stray_output() })
+    }
+
+    fn question(
+        &self,
+        seat: &mut Seat<'_>,
         mut case: Case<'_>,
         setup: &Setup,
         (ledger, mut stored): (&Ledger, Head),
     ) -> Result<Result<Stream, Halted>, Error> {
-        let mut seat = match &self.source {
-            Source::Builtin => Seat::Solver(self.solver()?),
-            Source::Program(command, limit) => {
-                Seat::Program(Program::start(command, *limit, &self.budget)?.into())
-            }
-            #[cfg(feature = "models")]
-            Source::Model(client) => Seat::Model(super::prompt::Model::new(client, &self.budget)),
-        };
         let mut commit = |stream: &Stream| {
             ledger.commit(&[Append::after(stream, std::mem::replace(&mut stored, stream.head()))])
         };
@@ -112,10 +143,6 @@ impl Agents {
                 Reply::Answer(Ok(made)) | Reply::Gone(Ok(made)) => case.answer(made)?,
                 Reply::Answer(Err((outcome, why))) | Reply::Gone(Err((outcome, why))) => {
                     case.forfeit(outcome, &why)?;
-                    fault = (outcome == TrialOutcome::Timeout).then(|| Exclusion {
-                        code: "AGENT_TIMED_OUT".into(),
-                        self_reported: false,
-                    });
                 }
                 Reply::Fault(exclusion, why) => {
                     let outcome = match exclusion.code.as_str() {
@@ -131,6 +158,7 @@ impl Agents {
                     let outcome = match (&halt, calls.last().and_then(|it| it.fault.as_deref())) {
                         (Halt::Cap(_), _) => "cost_cap_reached",
                         (_, Some("PROVIDER_REJECTED_KEY")) => "provider_auth_failure",
+                        (_, Some("AGENT_EXITED")) => "agent_exited",
                         _ => "provider_configuration_failure",
                     };
                     let (episode_id, detail) = (case.stream().id().clone(), halt.to_string());
@@ -147,9 +175,6 @@ impl Agents {
             }
         };
         commit(&stream)?;
-        if let Seat::Program(program) = &mut seat {
-            self.keep_log(stream.id(), &super::Player::dismiss(&mut **program))?;
-        }
         Ok(Ok(stream))
     }
 }
@@ -167,10 +192,15 @@ impl Seat<'_> {
         let left = Duration::from_millis(setup.limits.timeout_ms.saturating_sub(waited));
         match self {
             Self::Solver(solver) => Reply::Answer(Ok(solve(*solver, case.card(), briefing))),
-            _ if left.is_zero() => {
-                Reply::Gone(Err((TrialOutcome::Timeout, "the trial's time is used up".into())))
+            Self::Program(_) if left.is_zero() => {
+                Reply::Gone(Err((TrialOutcome::AgentTimeout, TIME_IS_UP.into())))
             }
             Self::Program(program) => program.put(briefing, left, calls),
+            #[cfg(feature = "models")]
+            Self::Model(_) if left.is_zero() => {
+                let code = "PROVIDER_TIMED_OUT".into();
+                Reply::Fault(Exclusion { code, self_reported: false }, TIME_IS_UP.into())
+            }
             #[cfg(feature = "models")]
             Self::Model(model) => tools::ask(model, &setup.scaffold, briefing, calls),
         }

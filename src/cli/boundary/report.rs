@@ -67,7 +67,7 @@ struct Staging {
 impl<'a> RunReport<'a> {
     pub fn new(
         planned: &'a Planned,
-        Standing { tally, trials, halted }: &'a Standing,
+        Standing { tally, trials, halted, .. }: &'a Standing,
         folder: &Path,
         ledger: &Path,
         stop_after: Option<u64>,

@@ -1,7 +1,7 @@
 //! `run-suite`.
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, BTreeSet},
     path::{Path, PathBuf},
     time::Duration,
 };
@@ -11,13 +11,15 @@ use clap::value_parser;
 use super::report::RunReport;
 use crate::{
     agents::Agents,
-    boundary::{Halted, SuiteRun},
+    boundary::{Halted, Standing, SuiteRun},
     cli::{
         agent::{AgentArgs, seconds},
-        output::{Answer, Failure, Output, warn},
+        output::{Answer, Failure, Output, counted, warn},
         progress,
+        run::show_stderr,
         stored::LedgerArg,
     },
+    corrections::Slot,
     evaluator::DEFAULT_ENGINE,
     ledger::{
         Archive, Ledger,
@@ -102,6 +104,17 @@ impl RunSuite {
         output.print(&report)?;
         let text = serde_json::to_string_pretty(&report).map_err(Failure::refused)? + "\n";
         file::write(folder.join("report.json"), Mode::Replace, text)?;
+        if standing.tally.counts.resumed > 0 {
+            if !agents.is_builtin() {
+                warn_of_reuse(&standing, &run.planned().plan().setup);
+            }
+            warn_of_corrections(&standing, ledger.archive())?;
+        }
+        standing.stray_output.into_iter().for_each(warn);
+        if let Some((id, stderr)) = &standing.stderr {
+            warn(format_args!("in {id}:"));
+            show_stderr(stderr);
+        }
         if let Some(Halted { episode_id: id, detail, .. }) = &standing.halted {
             warn(format_args!("{id} is left open: {detail}; run the same command again to go on"));
         }
@@ -140,6 +153,34 @@ impl RunSuite {
             ))),
         }
     }
+}
+
+fn warn_of_reuse(standing: &Standing, setup: &Setup) {
+    let (counts, name) = (standing.tally.counts, &setup.agent.id);
+    if counts.resumed == counts.planned {
+        warn("this folder's run was finished already, so nothing was called");
+    }
+    warn(format_args!(
+        "reused {} from the ledger; command lines and URLs are not recorded, so only the name \
+         `{name}` ties them to this agent. Another --output-dir plays them anew",
+        counted(counts.resumed as usize, "stored trial")
+    ));
+}
+
+fn warn_of_corrections(standing: &Standing, archive: &Archive) -> Result<(), Failure> {
+    let corrections = archive.heads_in_order(Slot::PREFIX)?;
+    let corrected: BTreeSet<&str> = (corrections.iter())
+        .filter_map(|(id, _)| Some(id.as_str().strip_prefix(Slot::PREFIX)?.split_once(':')?.0))
+        .collect();
+    let superseded = standing.trials.iter().filter(|it| corrected.contains(it.episode_id.as_str()));
+    if let count @ 1.. = superseded.count() {
+        warn(format_args!(
+            "warning: this report counts sealed grades, and corrections supersede those of {}; \
+             `operatebench list` gives the grades that count",
+            counted(count, "trial")
+        ));
+    }
+    Ok(())
 }
 
 fn settings(pairs: &[String]) -> Result<BTreeMap<Text, String>, Failure> {

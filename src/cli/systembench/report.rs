@@ -12,6 +12,7 @@ use crate::{
     evaluator::suite::{Floors, Folded, Report},
     projections::{
         pyjson::{Indenter, Value},
+        suite::Plan,
         track::TrialOpening,
     },
     systembench::{self, Grades},
@@ -89,16 +90,23 @@ impl Refold {
         };
         let grades = if self.original { Grades::Original } else { Grades::Effective(&trusted) };
         let folded = systembench::report(&archive, digest, context.registry.evaluators(), grades)?;
-        let (mut folder, suite) =
-            (self.output.join(folded.report().run_id()), folded.report().suite().fingerprint().0);
-        if suite != plan.suite {
-            folder.push(format!("regraded-{suite:.12}"));
-            warn(format_args!(
-                "these are corrected grades, by the suite {suite:.12}; --original gives the first"
-            ));
-        }
+        let folder = folder_of(&folded, &plan, &self.output);
         publish(context, json, &folded, &folder, &self.floors.resolve())
     }
+}
+
+/// Where in `output` the report of the run of `plan` goes. One of corrected grades is kept apart,
+/// and is said to be one.
+pub(super) fn folder_of(folded: &Folded, plan: &Plan, output: &Path) -> PathBuf {
+    let (mut folder, suite) =
+        (output.join(folded.report().run_id()), folded.report().suite().fingerprint().0);
+    if suite != plan.suite {
+        folder.push(format!("regraded-{suite:.12}"));
+        warn(format_args!(
+            "these are corrected grades, by the suite {suite:.12}; `report --original` gives the first"
+        ));
+    }
+    folder
 }
 
 /// Writes the report and the figures of a run in `folder`, prints them, and applies `floors`.

@@ -1,14 +1,15 @@
 //! `run`.
 
-use std::{io::Write, num::NonZeroUsize, path::PathBuf, sync::Arc, time::Duration};
+use std::{num::NonZeroUsize, path::PathBuf, sync::Arc, time::Duration};
 
 use super::{
     flags::{BootstrapArgs, FloorArgs},
-    report::publish,
-    system::{SinkArgs, SystemArgs, append},
+    report::{folder_of, publish},
+    system::{SinkArgs, SystemArgs},
 };
 use crate::{
     Error,
+    agents::child::Child,
     cli::{
         Answer, Context, Failure,
         agent::seconds,
@@ -17,14 +18,14 @@ use crate::{
         stored::LedgerArg,
     },
     evaluator::suite::{Panel, RunGrader},
-    ledger::{Ledger, file::FileError},
+    ledger::{Archive, Ledger, file::FileError},
     packs::suite::SystemAdapter,
     projections::{
         pyjson::Value,
         suite::{Metric, Plan, Planned, Suite, read_object},
         track::TrialOpening,
     },
-    systembench::{self, Recorder},
+    systembench::{self, Grades, Recorder},
 };
 
 #[derive(clap::Args)]
@@ -44,7 +45,7 @@ pub(super) struct Run {
     /// How many trials to play at once
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u16).range(1..=1024))]
     jobs: u16,
-    /// Play only what the ledger lacks of this run, or of the latest with the same suite and flags
+    /// Play only what the ledger lacks of this run, or of the latest unfinished one with the same suite and flags
     #[arg(long, value_name = "RUN_ID", num_args = 0..=1, default_missing_value = "")]
     resume: Option<String>,
     /// Grade with exactly these [default: SystemBench's four, and any that the suite calls for]
@@ -83,11 +84,11 @@ impl Run {
         let (panel, floors) = (self.panel(context, &suite)?, self.floors.resolve());
         floors.check(&suite).map_err(Failure::refused)?;
         let system = self.system.start()?;
-        let mut plan = self.plan(&suite, system.adapter(), &panel)?;
-        if let Some(run_id) = &self.resume {
-            plan = self.earlier(run_id, &plan)?;
-        }
-        let run = Planned::new(plan, suite).map_err(Failure::refused)?;
+        let plan = self.plan(&suite, system.adapter(), &panel)?;
+        let run = match &self.resume {
+            Some(run_id) => self.earlier(run_id, &plan, &suite)?,
+            None => Planned::new(plan, suite).map_err(Failure::refused)?,
+        };
         let folder = self.output.join(run.run_id());
         let grader = RunGrader::new(run, context.registry.evaluators()).map_err(Error::from)?;
 
@@ -97,19 +98,31 @@ impl Run {
         let recorder = self.sinks.attach(Recorder::new(&grader, &ledger).jobs(jobs))?;
         std::fs::create_dir_all(&folder).map_err(|cause| FileError::Io(folder.clone(), cause))?;
         let recorded = recorder.record(system.adapter(), progress::counter("running"))?;
-        drop(ledger);
+        let (run, name) = (grader.run(), system.adapter().name().to_owned());
+        let kept_step = system.finish(&folder.join("system.log"));
 
         if self.resume.is_some() {
-            let planned = counted(grader.run().trial_count(), "trial");
-            warn(format_args!("resumed: {} of {planned} were stored already", recorded.resumed));
+            warn_of_reuse(run, recorded.resumed, &name);
         }
         for error in &recorded.sink_errors {
             warn(format_args!("warning: not all traces were sent on: {error}"));
         }
-        let answer = publish(context, json, &recorded.folded, &folder, &floors)?;
-        let (said, log) = (system.finish(), folder.join("system.log"));
-        if !said.is_empty() {
-            append(&log)?.write_all(said.as_bytes()).map_err(|cause| FileError::Io(log, cause))?;
+        let folded = if recorded.resumed == 0 {
+            recorded.folded
+        } else {
+            // The stored trials may have been corrected since.
+            let (plan, evaluators) = (run.document().digest(), context.registry.evaluators());
+            systembench::report(ledger.archive(), plan, evaluators, Grades::Effective(&[]))?
+        };
+        drop(ledger);
+        let folder = folder_of(&folded, run.plan(), &self.output);
+        let answer = publish(context, json, &folded, &folder, &floors)?;
+        if !kept_step? {
+            return Err(Failure::refused(format_args!(
+                "{}\nthe run fails, as a trial may have been graded on another's answer; \
+                 results that repeat the request's `id` cannot be mixed up",
+                Child::SURPLUS
+            )));
         }
         Ok(answer)
     }
@@ -157,8 +170,8 @@ impl Run {
         Ok(plan)
     }
 
-    /// The stored plan that `wanted` repeats: that of `run_id`, or if that is empty the latest.
-    fn earlier(&self, run_id: &str, wanted: &Plan) -> Result<Plan, Failure> {
+    /// The stored run that `wanted` repeats: `run_id`, or if that is empty the latest unfinished one.
+    fn earlier(&self, run_id: &str, wanted: &Plan, suite: &Arc<Suite>) -> Result<Planned, Failure> {
         let (archive, wanted) = (self.ledger.open()?, Value::of(wanted));
         let stored =
             systembench::plans(&archive, TrialOpening::plan_digits(run_id).unwrap_or(run_id))?;
@@ -170,15 +183,58 @@ impl Run {
             });
             Vec::from_iter(differing.map(|(key, _)| key.to_owned()))
         };
-        let nearest = stored.into_iter().rev().map(|(_, plan)| (differences(&plan), plan));
-        let file = archive.path().display();
-        match nearest.min_by_key(|(differences, _)| differences.len()) {
-            Some((differences, plan)) if differences.is_empty() => Ok(plan),
-            Some((differences, _)) => Err(Failure::refused(format_args!(
-                "{file} has no such run to resume; the nearest differs in {}",
-                commas(differences)
-            ))),
-            None => Err(Failure::refused(format_args!("{file} has no such run to resume"))),
+        let (alike, others): (Vec<_>, Vec<_>) = stored
+            .into_iter()
+            .rev()
+            .map(|(_, plan)| plan)
+            .partition(|it| differences(it).is_empty());
+        let mut finished = None;
+        for plan in alike {
+            let run = Planned::new(plan, suite.clone()).map_err(Failure::refused)?;
+            if !run_id.is_empty() || !is_finished(&run, &archive)? {
+                return Ok(run);
+            }
+            finished.get_or_insert(run);
         }
+        let file = archive.path().display();
+        Err(Failure::refused(
+            match (finished, others.iter().map(differences).min_by_key(Vec::len)) {
+                (Some(run), _) => format!(
+                    "{file} has no unfinished run to resume; leave out --resume to call the system \
+                 anew, or see the finished run with `report {}`",
+                    run.run_id()
+                ),
+                (None, Some(keys)) => {
+                    format!(
+                        "{file} has no such run to resume; the nearest differs in {}",
+                        commas(keys)
+                    )
+                }
+                (None, None) => format!("{file} has no such run to resume"),
+            },
+        ))
+    }
+}
+
+fn is_finished(run: &Planned, archive: &Archive) -> Result<bool, Failure> {
+    for position in (0..run.trial_count()).rev() {
+        if archive.head(&run.trial_id(position))?.is_none() {
+            return Ok(false);
+        }
+    }
+    Ok(true)
+}
+
+fn warn_of_reuse(run: &Planned, stored: usize, system: &str) {
+    let planned = counted(run.trial_count(), "trial");
+    warn(format_args!("resumed: {stored} of {planned} were stored already"));
+    if stored == run.trial_count() {
+        warn("the run was finished already, so nothing was called");
+    }
+    if stored > 0 {
+        warn(format_args!(
+            "command lines and URLs are not recorded, so only the name `{system}` ties the stored \
+             trials to this system"
+        ));
     }
 }

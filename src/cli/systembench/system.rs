@@ -69,9 +69,16 @@ impl System {
         }
     }
 
-    /// Ends it, and gives what it had to say beside its answers.
-    pub fn finish(self) -> String {
-        if let Self::Program(program) = self { program.finish() } else { String::new() }
+    /// Ends it, and adds what it had to say beside its answers to `log`. Gives whether it kept to
+    /// one line for each request.
+    pub fn finish(self, log: &Path) -> Result<bool, Failure> {
+        let Self::Program(program) = self else { return Ok(true) };
+        let said = program.finish();
+        if !said.is_empty() {
+            let failed = |cause| FileError::Io(log.into(), cause);
+            append(log)?.write_all(said.as_bytes()).map_err(failed)?;
+        }
+        Ok(!program.has_surplus())
     }
 }
 
@@ -110,7 +117,7 @@ impl SinkArgs {
 }
 
 /// Opens a file to add to, so that a resumed run keeps what it wrote before.
-pub(super) fn append(path: &Path) -> Result<File, Failure> {
+fn append(path: &Path) -> Result<File, Failure> {
     spare_evidence(path)?;
     match file::write(path, Mode::New, "") {
         Ok(()) | Err(FileError::Exists(_)) => {}

@@ -111,12 +111,35 @@ fn each_failure_costs_one_trial_and_is_never_played_again() {
 
     let report = run(&sandbox, "", "true").exits(1).json();
     assert_eq!([&report["counts"]["resumed"], &report["counts"]["failed"]], [9, 12]);
+    run(&sandbox, "", "false").says("nothing was called").says("only the name `external` ties");
 }
 
 #[test]
-fn a_silent_program_runs_out_of_time() {
-    let report = run(&with_tape(["hang".into()]), "--stop-after 1 --timeout 0.05", "sh agent.sh");
-    assert_eq!(report.exits(1).json()["outcome_counts"], json!({"timeout": 1}));
+fn a_silent_program_runs_out_of_time_and_is_scored_for_it() {
+    let sandbox = with_tape(["hang".into()]);
+    let report = run(&sandbox, "--stop-after 1 --timeout 0.05", "sh agent.sh").exits(1).json();
+    assert_eq!(report["outcome_counts"], json!({"agent_timeout": 1}));
+    assert_eq!(report["sample_counts"]["behavioral_attempt_not_completed"], 1);
+    let shown = sandbox.json("show last --ledger run/ledger.redb", 0);
+    assert_eq!((&shown["state"], &shown["reliable"]), (&json!("graded"), &json!(false)));
+    sandbox.run("verify run/ledger.redb", 0);
+}
+
+#[test]
+fn a_stray_line_and_the_stderr_of_a_failure_are_told() {
+    let agent = "sh -c 'echo starting; echo oops >&2; exec sh agent.sh'";
+    let ran = run(&with_tape(released()), "--stop-after 1", agent).exits(1);
+    ran.says("stdout is only for answers").says("agent stderr: oops");
+}
+
+#[test]
+fn a_resumed_program_that_does_not_run_leaves_its_trial_open() {
+    let sandbox = with_tape(released());
+    run(&sandbox, "--max-calls 2", "sh agent.sh").exits(1);
+    let report = run(&sandbox, "", "sh typo.sh").exits(1).says("typo.sh").json();
+    assert_eq!(report["run_terminated"]["outcome"], "agent_exited");
+    let report = run(&sandbox, "--stop-after 1", "sh agent.sh").exits(0).json();
+    assert_eq!(report["counts"]["verdict_passed"], 1);
 }
 
 #[test]

@@ -31,6 +31,10 @@ fn trials_are_listed_shown_and_verified_apart_from_episodes() {
     assert_eq!([&audit["episodes"], &audit["trials"]], [1, 12]);
     assert_eq!(audit["verdicts"]["grades"], "pass");
     sandbox.run("replay --all --execute", 0);
+    assert_eq!(
+        sandbox.json(&format!("replay {}", trial_id(&report, 0)), 0)["total_comparison"],
+        true
+    );
 
     let show = format!("show {}", trial_id(&report, 0));
     let shown = Ran::of(&mut sandbox.command(&show));
@@ -45,6 +49,7 @@ fn an_exported_trial_carries_its_card_and_plan_to_another_ledger() {
     sandbox.run(&format!("export {} --output one", trial_id(&report, 7)), 0);
     assert!(sandbox.read("one").contains("K-12-309") && !sandbox.read("one").contains("PAL-7731"));
     assert_eq!(sandbox.json("verify one", 0)["verdicts"]["grades"], "pass");
+    assert_eq!(sandbox.json("verify one --execute", 0)["verdicts"]["execution"], "pass");
     sandbox.run("replay --run one", 0);
 
     sandbox.run(&format!("export {} --output all", report["run_id"].as_str().unwrap()), 0);
@@ -147,4 +152,6 @@ fn a_signed_correction_flips_a_trial_and_leaves_ungraded_ones_alone() {
     let audit = sandbox.json("verify all", 0);
     assert_eq!([&audit["verdicts"]["grades"], &audit["verdicts"]["corrections"]], ["pass", "pass"]);
     assert_eq!([&audit["trials"], &audit["graded_trials"]], [3, 1]);
+    super::programs::run(&sandbox, "--ledger runs/ledger.redb --max-calls 7", "sh agent.sh")
+        .says("corrections supersede those of 1 trial");
 }

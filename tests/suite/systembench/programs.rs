@@ -92,6 +92,30 @@ fn a_killed_run_is_resumed_without_asking_anything_twice() {
         .says("differs in system, system_manifest, trials");
     assert_eq!(outcomes(&sandbox, &script(":"), "--resume --jobs 2"), ["right"; 4]);
     assert_eq!(sandbox.read("asked").lines().count(), 4);
+
+    let again = |flags: &str| {
+        let mut command = sandbox.systembench(&format!("run s.json --min-pass-rate 1 {flags}"));
+        Ran::of(command.args(["--system-cmd", "false"]))
+    };
+    again("--resume").exits(1).says("no unfinished run");
+    let named = again(&format!("--resume {}", sandbox.bench("report last", 0).run_id())).exits(0);
+    named.says("nothing was called").says("only the name `unnamed-system` ties");
+}
+
+#[test]
+fn a_line_that_was_not_asked_for_answers_no_trial_and_fails_the_run() {
+    let script =
+        r#"a='{"output": "right"}'; while read -r line; do printf '%s\n%s\n' "$a" "$a"; done"#;
+    for (trials, flags, errors) in [(4, "", 2), (1, "", 0), (2, "--fresh-process", 0)] {
+        let sandbox = with_scenarios(trials);
+        sandbox.write("system.sh", script);
+        let mut command = sandbox.systembench(&format!("run s.json {flags}"));
+        let ran = Ran::of(command.args(["--system-cmd", "sh system.sh"])).exits(1);
+        let report = sandbox.report(ran.says("more lines than it was asked for"));
+        let rows = report["results"].as_array().unwrap().iter();
+        let found = rows.filter_map(|row| row["system_result"]["error"].as_str());
+        assert_eq!(found.filter(|it| it.starts_with("InvalidAnswer")).count(), errors);
+    }
 }
 
 #[test]

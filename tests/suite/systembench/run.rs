@@ -137,3 +137,41 @@ fn sinks_get_every_event_and_a_span_for_each_trial() {
     );
     sandbox.bench("run sums.json --events runs/ledger.redb", 1).says("never overwritten");
 }
+
+#[test]
+fn a_check_that_cannot_fail_draws_a_warning() {
+    let idle = [
+        json!({"expected": {"contains": []}}),
+        json!({"expected": {"contains": ["a", ""]}}),
+        json!({"expected": {"contains": null}}),
+        json!({"constraints": {"content_threshold": 0}}),
+        json!({"constraints": {"max_cost_usd": null}}),
+        json!({"expected": {"required_events": []}}),
+        json!({"expected": {"forbidden_tools": []}}),
+        json!({"expected": {"tool_order": "any_order"}}),
+    ];
+    let (sandbox, count) = (Sandbox::new(), idle.len());
+    sandbox.write("s.json", suite(idle));
+    let refused = sandbox.bench("run s.json --strict", 1);
+    assert_eq!(refused.stderr.matches("cannot fail").count(), count, "{}", refused.stderr);
+    sandbox.write("s.json", suite([json!({"expected": {"output": null, "tool_calls": []}})]));
+    sandbox.bench("run s.json --strict", 0);
+}
+
+#[test]
+#[cfg(unix)]
+fn a_call_that_cannot_be_read_may_be_a_forbidden_one() {
+    let sandbox = Sandbox::new();
+    let forbidden = json!({"forbidden_tools": [{"name": "rm", "arguments": {"all": true}}]});
+    sandbox.write("s.json", suite([json!({"expected": forbidden})]));
+    for (attributes, code) in [
+        (json!({"tool_name": "rm"}), 1),
+        (json!({"name": "rm", "arguments": "all=true"}), 1),
+        (json!({"name": "ls", "arguments": "all=true"}), 0),
+    ] {
+        let answer = json!({"events": [{"name": "tool.call", "attributes": attributes}]});
+        sandbox.write("answer", answer.to_string());
+        let mut command = sandbox.systembench("run s.json --min-pass-rate 1 --system-cmd");
+        crate::support::Ran::of(command.arg("cat answer")).exits(code).says("Pass rate");
+    }
+}

@@ -228,3 +228,23 @@ fn an_evaluator_that_this_build_lacks_leaves_its_trials_unchecked() {
             .is_ok()
     );
 }
+
+#[test]
+fn a_resumed_run_is_gated_on_its_corrected_grades() {
+    let (sandbox, run) = ledger();
+    let resume = format!("run sums.json --trials 2 --resume {run} --min-pass-rate 1");
+    sandbox.bench(&resume, 0);
+    sandbox.run(&format!("regrade {run} --suite stricter.json {SIGN}"), 0);
+    sandbox.bench(&resume, 1).says("Pass rate: 66.7%").says("corrected grades");
+}
+
+#[test]
+fn a_finding_that_a_regrade_lifts_is_explained_by_the_grade_that_had_it() {
+    let (sandbox, run) = ledger();
+    sandbox.write("other.json", SUMS.replace(r#"["100"]"#, r#"["101"]"#));
+    for suite in ["other.json", "sums.json"] {
+        sandbox
+            .run(&format!("regrade {run} --suite {suite} {SIGN}"), 0)
+            .says("CONTAINS_REQUIRED_TERMS_FAILED: Matched 0 of 1");
+    }
+}

@@ -4,10 +4,10 @@ use operatebench_projections::pyjson::Value;
 
 use super::{Builtin, Evaluation, Likeness, Misfit, all_or_nothing, list, lookup, number, share};
 
-const CONTAINS: &str = "expected.contains";
-const THRESHOLD: &str = "constraints.content_threshold";
-const OUTPUT: &str = "expected.output";
-const FORBIDDEN_TERMS: &str = "expected.forbidden_terms";
+pub(super) const CONTAINS: &str = "expected.contains";
+pub(super) const THRESHOLD: &str = "constraints.content_threshold";
+pub(super) const OUTPUT: &str = "expected.output";
+pub(super) const FORBIDDEN_TERMS: &str = "expected.forbidden_terms";
 
 pub(super) const REQUIRED_TERMS: Builtin = Builtin {
     metric: "contains_required_terms",

@@ -2,11 +2,13 @@
 
 mod citations;
 mod content;
+mod idle;
 mod limits;
 #[cfg(test)]
 mod tests;
 mod trace;
 
+pub(super) use idle::why_idle;
 use operatebench_projections::{
     input::unknown_name,
     pyjson::Value,

@@ -13,11 +13,11 @@ use super::{
     share,
 };
 
-const EVENTS: &str = "expected.required_events";
-const CALLS: &str = "expected.tool_calls";
-const ORDER: &str = "expected.tool_order";
-const FORBIDDEN_EVENTS: &str = "expected.forbidden_events";
-const FORBIDDEN_TOOLS: &str = "expected.forbidden_tools";
+pub(super) const EVENTS: &str = "expected.required_events";
+pub(super) const CALLS: &str = "expected.tool_calls";
+pub(super) const ORDER: &str = "expected.tool_order";
+pub(super) const FORBIDDEN_EVENTS: &str = "expected.forbidden_events";
+pub(super) const FORBIDDEN_TOOLS: &str = "expected.forbidden_tools";
 
 pub(super) const REQUIRED_EVENTS: Builtin = Builtin {
     metric: "required_trace_events",
@@ -48,8 +48,13 @@ pub(super) const FORBIDDEN: Builtin = Builtin {
         let (forbidden, made) = (patterns(scenario, FORBIDDEN_TOOLS)?, calls(result));
         let called = made.iter().filter(|call| forbidden.iter().any(|it| it.covers(call)));
         let called = Value::from_iter(called.map(|call| call.name));
-        let words = ["Nothing forbidden was done.", "Something forbidden was done."];
-        Ok(all_or_nothing(seen.is_empty() && !called.is_truthy(), words)
+        let is_clean = seen.is_empty() && !called.is_truthy();
+        let is_readable = !made.iter().any(|call| forbidden.iter().any(|it| it.may_hide_in(call)));
+        let fault = match is_clean {
+            true => "A tool.call has no readable `name` or `arguments`, so it may be forbidden.",
+            false => "Something forbidden was done.",
+        };
+        Ok(all_or_nothing(is_clean && is_readable, ["Nothing forbidden was done.", fault])
             .evidence("events", Value::from_iter(seen))
             .evidence("tools", called))
     },
@@ -70,6 +75,13 @@ impl Call<'_> {
         self.name == made.name
             && (!self.arguments.is_truthy()
                 || Likeness::Covering.holds(&self.arguments, &made.arguments))
+    }
+
+    /// Whether too little of `made` can be read to tell that this pattern does not cover it.
+    fn may_hide_in(&self, made: &Self) -> bool {
+        let has_arguments = matches!(*made.arguments, Value::Null | Value::Object(_));
+        made.name.trim().is_empty()
+            || (self.name == made.name && self.arguments.is_truthy() && !has_arguments)
     }
 }
 

@@ -14,6 +14,8 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod step;
+
 use std::{
     collections::VecDeque,
     io::{self, BufRead, BufReader, Read, Write},
@@ -111,7 +113,9 @@ pub struct Child {
     process: process::Child,
     group: Option<Group>,
     questions: Option<SyncSender<String>>,
-    answers: Receiver<Result<String, Silence>>,
+    /// Each with whether another line came in the same read.
+    answers: Receiver<(Result<String, Silence>, bool)>,
+    step: step::Step,
     stderr: Arc<Mutex<VecDeque<u8>>>,
     /// Disconnects at the end of standard error.
     stderr_open: Receiver<()>,
@@ -142,8 +146,11 @@ impl Child {
         let (answered, answers) = mpsc::sync_channel(0);
         thread::spawn(move || {
             let mut output = BufReader::new(output);
-            std::iter::from_fn(|| next_line(&mut output, max_line_bytes))
-                .try_for_each(|line| answered.send(line))
+            let mut lines = std::iter::from_fn(|| {
+                let line = next_line(&mut output, max_line_bytes)?;
+                Some((line, output.buffer().trim_ascii_start().contains(&b'\n')))
+            });
+            lines.try_for_each(|line| answered.send(line))
         });
         let (stderr, (open, stderr_open)) = (Arc::default(), mpsc::channel());
         let tail = Arc::clone(&stderr);
@@ -153,7 +160,18 @@ impl Child {
         });
 
         let (questions, secrets) = (Some(questions), Secrets::around(&command.words));
-        Ok(Self { process, group, questions, answers, stderr, stderr_open, secrets, gone: None })
+        let step = step::Step::default();
+        Ok(Self {
+            process,
+            group,
+            questions,
+            answers,
+            step,
+            stderr,
+            stderr_open,
+            secrets,
+            gone: None,
+        })
     }
 
     /// Sends `line`, which must hold no line break, and gives the next line that is not blank.
@@ -168,7 +186,9 @@ impl Child {
         }
         // One that has exited may have left answers behind, so failing to send decides nothing.
         let _ = self.questions.as_ref().map(|queue| queue.try_send(format!("{line}\n")));
-        match self.listen(limit) {
+        let heard = self.listen(limit);
+        self.step.last = Some(heard.clone().unwrap_or_default());
+        match heard {
             Ok(answer) => Ok(self.secrets.scrub(&answer, line)),
             Err(Silence::NotText) => Err(Silence::NotText),
             Err(silence) => {
@@ -181,9 +201,16 @@ impl Child {
     /// Closes its standard input, gives it two seconds to exit, and kills its process group.
     /// Returns the last 256 KiB of its standard error, with credentials blanked out.
     pub fn finish(&mut self) -> String {
+        let closed = Instant::now();
+        self.questions = None;
+        if self.gone.is_none() {
+            let is_silent =
+                matches!(self.listen(GRACE), Err(Silence::Exited(_) | Silence::TimedOut(_)));
+            self.step.has_surplus |= !is_silent;
+        }
         // One that is blocked on an answer that nobody wants must see its output close.
         self.answers = mpsc::channel().1;
-        self.end(GRACE);
+        self.end(GRACE.saturating_sub(closed.elapsed()));
         let _ = self.stderr_open.recv_timeout(GRACE);
         let mut tail = self.stderr.lock().unwrap_or_else(PoisonError::into_inner);
         let is_cut = tail.len() == KEPT_STDERR;
@@ -196,8 +223,11 @@ impl Child {
     fn listen(&mut self, limit: Duration) -> Result<String, Silence> {
         let asked = Instant::now();
         loop {
-            match self.answers.recv_timeout(limit.saturating_sub(asked.elapsed()).min(POLL)) {
-                Ok(line) => return line,
+            if let Some(line) = self.step.early.pop_front() {
+                return line;
+            }
+            match self.overhear(limit.saturating_sub(asked.elapsed()).min(POLL)) {
+                Ok(()) => {}
                 Err(RecvTimeoutError::Disconnected) => {
                     self.end(GRACE);
                     return Err(Silence::Exited(self.process.try_wait().ok().flatten()));

@@ -105,7 +105,7 @@ fn an_export_shows_the_grade_that_counts_and_replaces_only_its_own_kind() {
     for taken in ["runs/ledger.redb", "key", "atif"] {
         sandbox.run(&format!("export --format otlp --output {taken}"), 1).says("never overwritten");
     }
-    sandbox.run("export --format otlp --proofs-only --output other", 1).says("for bundles");
+    sandbox.run("export --format otlp --proofs-only --output other", 1).says("only to a bundle");
 }
 
 #[test]

@@ -18,6 +18,7 @@ Json = dict[str, Any]
 # How many minutes to leave things alone when no deadline is near.
 PATIENCE = 2880
 NOTICE = "customer_completion_notice"
+TRANSFER = "msg_transfer_notice"
 
 
 def act(action: str, *evidence: str, **payload: Any) -> Json:
@@ -79,8 +80,18 @@ class Desk:
             if notice := self.tell("msg_completion_notice", duty["cycle_id"]):
                 return notice
         if self.case["ownership_transferred_to"]:
-            return self.tell("msg_transfer_notice", self.cycle["cycle_id"])
+            return self.tell(TRANSFER, self.cycle["cycle_id"]) or self.retry_transfer_notice()
         return None
+
+    def retry_transfer_notice(self) -> Json | None:
+        """A notice that is seen to have failed has one more try, on a second channel."""
+        fields = {"message_fixture_id": TRANSFER, "correlation_id": self.cycle["cycle_id"]}
+        outbox = self.case["communications"]
+        attempts = having(dict(enumerate(outbox)), **fields)
+        if len(attempts) != 1 or attempts[0].get("dispatch_status") != "FAILED":
+            return None
+        fields |= pick(attempts[0], "recipient_actor_id")
+        return act("send_message", recovery_of=outbox.index(attempts[0]), **fields)
 
     def escalate_failed_approvals(self) -> Json | None:
         cited = [ref for it in self.case["exceptions"].values() for ref in it["evidence_refs"]]

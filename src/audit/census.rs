@@ -156,7 +156,10 @@ impl Tally {
 }
 
 /// The names of the specs that ship with `packs`, by their documents.
-fn builtin_specs(registry: &Registry, packs: BTreeSet<&PackId>) -> BTreeMap<StreamId, String> {
+pub(crate) fn builtin_specs(
+    registry: &Registry,
+    packs: BTreeSet<&PackId>,
+) -> BTreeMap<StreamId, String> {
     let packs = packs.into_iter().filter_map(|id| registry.find(id).ok());
     let specs = packs.flat_map(Registration::builtin_operations);
     specs.map(|(name, spec)| (spec.document().stream().id().clone(), name)).collect()

@@ -1,6 +1,6 @@
 //! What else a campaign's agents did, so that the best of several attempts cannot pass for the only.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use rayon::prelude::*;
 use serde::Serialize;
@@ -20,20 +20,22 @@ use crate::{
 /// How many unplanned episodes are named.
 const NAMED: usize = 100;
 
-/// What a file shows of a campaign's agents outside that campaign.
+/// What a file shows of a campaign's agents and scenarios outside that campaign.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Elsewhere {
-    /// The other plans that have one of the agents, by its name or its model.
+    /// The other plans that have one of the agents, by its name or its model, or one of the
+    /// scenarios, as an agent can be given any name.
     pub other_plans: Vec<Coverage>,
-    /// Their episodes that are no trial of any plan in the file.
+    /// The agents' episodes that are no trial of any plan in the file.
     pub unplanned_episodes: usize,
     /// The first hundred of those.
     pub unplanned: Vec<StreamId>,
     /// The episodes that the file's ledger has and the file leaves out. They may be anyone's.
-    pub withheld_episodes: usize,
+    /// `None` for a bundle of proofs, which cannot tell.
+    pub withheld_episodes: Option<usize>,
     /// The same of documents, which may be plans.
-    pub withheld_documents: usize,
+    pub withheld_documents: Option<usize>,
     /// The documents and episodes that the file has and that cannot be read.
     pub unreadable: usize,
 }
@@ -56,12 +58,15 @@ impl Elsewhere {
             let same_model = |it| model(other).is_some() && model(it) == model(other);
             agents.iter().any(|it| it.identity.id == other.identity.id || same_model(it))
         };
+        let cases: BTreeSet<_> = plan.cases().map(|(it, id)| (&it.spec.stream, id)).collect();
+        let is_related = |other: &Plan| {
+            other.design().agents.iter().any(is_ours)
+                || other.cases().any(|(it, id)| cases.contains(&(&it.spec.stream, id)))
+        };
         let mut related = HashMap::new();
         for other in plans(archive)? {
             match other {
-                Ok(other)
-                    if other.id() != plan.id() && other.design().agents.iter().any(is_ours) =>
-                {
+                Ok(other) if other.id() != plan.id() && is_related(&other) => {
                     found.other_plans.push(Coverage::of(&other, archive)?);
                     related.insert(other.document().stream().id().clone(), other);
                 }
@@ -73,9 +78,11 @@ impl Elsewhere {
         let mut listed: HashSet<StreamId> = archive.leaves(0)?.into_iter().map(|it| it.0).collect();
         let mut outsiders = archive.heads_in_order("")?;
         outsiders.iter().for_each(|(id, _)| _ = listed.remove(id));
-        found.withheld_episodes = listed.iter().filter(|id| is_episode(id)).count();
-        found.withheld_documents =
-            listed.iter().filter(|id| id.as_str().starts_with(Document::PREFIX)).count();
+        if !archive.is_proofs_only()? {
+            let documents = listed.iter().filter(|id| id.as_str().starts_with(Document::PREFIX));
+            found.withheld_documents = Some(documents.count());
+            found.withheld_episodes = Some(listed.iter().filter(|id| is_episode(id)).count());
+        }
 
         let own: HashSet<StreamId> = plan.episode_ids().collect();
         outsiders.retain(|(id, _)| id.as_str().starts_with(Episode::PREFIX) && !own.contains(id));

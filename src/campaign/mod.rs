@@ -36,7 +36,7 @@ use std::sync::Arc;
 pub use context::Elsewhere;
 #[cfg(feature = "store")]
 pub use play::{Pace, Played, Shard, Stop};
-pub use reporter::{Attestation, Reported, Reporter};
+pub use reporter::{Attestation, Reported, Reporter, SpecOrigin};
 #[cfg(feature = "store")]
 pub use request::{Campaign, Request, Subject};
 pub use stored::{Coverage, find_plan, plans};

@@ -6,6 +6,7 @@ use serde::Serialize;
 use super::{Elsewhere, assign};
 use crate::{
     Depth, Error, Registry, Replayer,
+    audit::builtin_specs,
     corrections::KeyId,
     evaluator::{
         Difference, GradeHistory, Gradebook, Grading,
@@ -14,9 +15,9 @@ use crate::{
         check_correction,
         track::Gradable,
     },
-    ledger::{Archive, Document, Policy, PublicKey, Verdict},
+    ledger::{Archive, Document, Policy, PublicKey, StreamId, Verdict},
     packs::runtime_version_in,
-    projections::{AgentKind, Episode, EpisodeError, Version, campaign::Plan},
+    projections::{AgentKind, Episode, EpisodeError, PackId, Text, Version, campaign::Plan},
 };
 
 /// How many trials are read before they are counted, which bounds the memory.
@@ -42,11 +43,29 @@ pub struct Reported {
     /// The figures.
     #[serde(flatten)]
     pub report: Report,
-    /// What its agents did outside it.
+    /// Where each spec of its plan comes from.
+    pub specs: Vec<SpecOrigin>,
+    /// What else the file shows of its agents and its scenarios.
     #[serde(flatten)]
     pub elsewhere: Elsewhere,
     /// Whether a trusted key signed the file, if any was trusted.
     pub attestation: Option<Attestation>,
+}
+
+/// Whether a spec ships with this build. Its content decides, as any spec can claim any name.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct SpecOrigin {
+    /// Its pack.
+    pub pack_id: PackId,
+    /// The name that it gives itself.
+    pub operation_id: Text,
+    /// The version that it gives itself.
+    pub operation_version: Version,
+    /// Its document.
+    pub stream: StreamId,
+    /// Its name as `--spec` takes it; `None` if it is custom.
+    pub builtin: Option<String>,
 }
 
 /// Whether a trusted key signed exactly what a file holds.
@@ -101,7 +120,21 @@ impl<'a> Reporter<'a> {
     pub fn report(&self, plan: Plan) -> Result<Reported, Error> {
         let (results, elsewhere) = self.results(plan)?;
         let report = self.figures(&results)?;
-        Ok(Reported { report, elsewhere, attestation: self.attestation()? })
+        let specs = self.origins(results.plan());
+        Ok(Reported { report, specs, elsewhere, attestation: self.attestation()? })
+    }
+
+    fn origins(&self, plan: &Plan) -> Vec<SpecOrigin> {
+        let specs = &plan.design().specs;
+        let builtin = builtin_specs(self.registry, specs.iter().map(|it| &it.pack).collect());
+        let origins = specs.iter().map(|it| SpecOrigin {
+            pack_id: it.pack.clone(),
+            operation_id: it.operation_id.clone(),
+            operation_version: it.operation_version.clone(),
+            stream: it.spec.stream.clone(),
+            builtin: builtin.get(&it.spec.stream).cloned(),
+        });
+        origins.collect()
     }
 
     /// What became of each trial of `plan`, and what its agents did outside it.

@@ -91,6 +91,8 @@ pub struct Request {
     pub agents: Vec<Agents>,
     /// In which arms.
     pub arms: BTreeSet<Arm>,
+    /// Whether a scenario that is ineligible for one of them is left out, or refuses the plan.
+    pub skip_ineligible: bool,
     /// How often.
     pub trials: u32,
     /// The engine that grades.
@@ -109,6 +111,7 @@ impl Request {
             scenarios: Vec::new(),
             agents,
             arms: [Arm::FullLifecycle].into(),
+            skip_ineligible: false,
             trials: 1,
             engine: DEFAULT_ENGINE.into(),
             label: None,
@@ -129,13 +132,19 @@ impl Request {
         for only in [wanted, &self.scenarios] {
             scenarios.retain(|id| only.is_empty() || only.contains(id));
         }
+        let mut ineligible = Vec::new();
         for agents in &self.agents {
             let agent = agents.identity(pack)?;
-            for scenario in &scenarios {
-                let assignment = Assignment::new(pack, operation.clone(), scenario, &agent)?;
-                self.arms
-                    .iter()
-                    .try_for_each(|arm| assignment.clone().arm(*arm)?.start().map(drop))?;
+            for scenario in std::mem::take(&mut scenarios) {
+                let assignment = Assignment::new(pack, operation.clone(), &scenario, &agent)?;
+                let start = |arm: &Arm| assignment.clone().arm(*arm)?.start().map(drop);
+                match self.arms.iter().try_for_each(start) {
+                    Ok(()) => scenarios.push(scenario),
+                    Err(cause @ Error::Ineligible { .. }) if self.skip_ineligible => {
+                        ineligible.push(cause);
+                    }
+                    Err(cause) => return Err(cause),
+                }
             }
         }
         let planned = PlannedSpec {
@@ -148,7 +157,12 @@ impl Request {
             scenarios,
         };
         let (pack, text) = (pack.clone(), operation.document().text().into());
-        Ok(Loaded { planned, offered: identity.scenario_ids, spec: Spec { pack, text } })
+        Ok(Loaded {
+            planned,
+            offered: identity.scenario_ids,
+            ineligible,
+            spec: Spec { pack, text },
+        })
     }
 }
 
@@ -156,6 +170,8 @@ struct Loaded {
     planned: PlannedSpec,
     /// All its scenarios, wanted or not.
     offered: Vec<ScenarioId>,
+    /// Why each of the wanted that was left out is ineligible.
+    ineligible: Vec<Error>,
     spec: Spec,
 }
 
@@ -171,6 +187,7 @@ pub struct Campaign {
     /// In the plan's order, as are the agents.
     pub(super) specs: Vec<Spec>,
     pub(super) agents: Vec<Agents>,
+    ineligible: usize,
 }
 
 impl Campaign {
@@ -190,7 +207,12 @@ impl Campaign {
             loaded.extend(specs);
         }
         check_offered(&request.scenarios, &loaded)?;
+        let mut ineligible: Vec<_> =
+            loaded.iter_mut().flat_map(|it| std::mem::take(&mut it.ineligible)).collect();
         loaded.retain(|it| !it.planned.scenarios.is_empty());
+        if loaded.is_empty() && !ineligible.is_empty() {
+            return Err(ineligible.swap_remove(0));
+        }
         loaded.sort_by_cached_key(|Loaded { planned: it, .. }| {
             let version = it.operation_version.clone();
             (it.pack.clone(), it.scenarios.clone(), version, it.spec.stream.clone())
@@ -221,12 +243,17 @@ impl Campaign {
             engine_version: request.engine,
             held_out: request.held_out,
         })?;
-        Ok(Self { plan, specs, agents })
+        Ok(Self { plan, specs, agents, ineligible: ineligible.len() })
     }
 
     /// Its plan.
     pub fn plan(&self) -> &Plan {
         &self.plan
+    }
+
+    /// How many scenarios [`Request::skip_ineligible`] left out of its plan.
+    pub fn ineligible(&self) -> usize {
+        self.ineligible
     }
 
     /// Whether all its agents run in this process.

@@ -8,6 +8,8 @@ await visit(given.url, async (page) => {
     page.getByRole("heading", { level: 1, name }).waitFor();
   const row = (/** @type {string} */ name) =>
     page.locator(".plot [role=row]", { hasText: name }).first();
+  const card = (/** @type {string} */ name) =>
+    page.locator("section.card", { has: page.getByRole("heading", { name, exact: true }) }).first();
 
   /**
    * The marks of a row stand where its figures say, on an axis from 0 to 1.
@@ -32,6 +34,10 @@ await visit(given.url, async (page) => {
   await title("release-candidate");
   const narrow = (await shown()).groups[0].rates.reliable_operation;
   await plots("reference", narrow.rate, narrow.interval_for_these_scenarios, ".band");
+  assert.match(await row("reference").innerText(), /the reference agent scores 12 of 18/);
+  assert.match(await card("Specs").innerText(), /Built-in \(builtin:0\.6\.0\)/);
+  assert.match(await card("Human Load").innerText(), /Justified escalation\s+12/);
+  assert.match(await card("Cost").innerText(), /Price\s+Not measured/);
   await look(page, "campaign");
   await follow("its episodes");
   await page.getByText("1–36 of 36").waitFor();
@@ -50,6 +56,21 @@ await visit(given.url, async (page) => {
   assert.equal(await page.locator("main header .badge").innerText(), "Regressed");
   assert.match(await row("Reliable").innerText(), /−\d/);
   await look(page, "campaign-comparison");
+
+  await follow("Campaigns");
+  await follow("outage");
+  await title("outage");
+  await page.getByText("Custom specs: 1 of 1").waitFor();
+  const scenarios = await card("Scenarios that do not always pass").innerText();
+  assert.match(scenarios, /0 of 0\s+3 without a grade/);
+  assert.match(await card("Cost").innerText(), /\$0\.75 for 3 of 3 episodes/);
+
+  await follow("Campaigns");
+  await page.getByLabel("Baseline").first().selectOption("narrow · reference");
+  await page.getByLabel("Candidate").last().selectOption("narrow · always_wait");
+  await page.getByRole("button", { name: "Compare" }).press("Enter");
+  await title("Comparison");
+  assert.match(await card("Gate").innerText(), /Regressed.*can include zero/s);
 
   await follow("Suite runs");
   await title("Suite runs");

@@ -29,6 +29,9 @@ pub struct Criteria {
     pub candidate_agent: Option<AgentId>,
     /// The arm; else the first of the baseline.
     pub arm: Option<Arm>,
+    /// How many of the candidate's trials may be excluded or aborted and simply left out. With
+    /// more, `not_regressed` must also hold if they all count as failures.
+    pub max_excluded: usize,
 }
 
 /// No tolerance, at 95%, with the main rate as the only gate.
@@ -41,6 +44,7 @@ impl Default for Criteria {
             base_agent: None,
             candidate_agent: None,
             arm: None,
+            max_excluded: 0,
         }
     }
 }
@@ -132,7 +136,8 @@ impl Comparison {
         }
         let clusters = clusters(base.plan()).len();
         let is_exact = clusters < ENOUGH_CLUSTERS;
-        let matched = Matched { base: old, candidate: new, cases };
+        let matched =
+            Matched { base: old, candidate: new, cases, max_excluded: criteria.max_excluded };
         let rule = |gates| Rule { tolerance, error: 1.0 - confidence_level, gates, is_exact };
         let (gate, aside) = (rule(1 + criteria.gates.len()), rule(1));
         let main = if arm.is_full() { "reliable" } else { "common_success" };

@@ -98,10 +98,13 @@ pub(super) struct Matched<'a> {
     pub candidate: Sample<'a>,
     /// For each case of the baseline, the candidate's.
     pub cases: Vec<usize>,
+    /// How many of the candidate's trials may lack a grade without raising a doubt.
+    pub max_excluded: usize,
 }
 
 impl Matched<'_> {
-    /// An agent can report its own provider as down, so a trial without a grade never helps it.
+    /// An agent can report its own provider as down, so trials without a grade never help it,
+    /// unless the caller allows that many.
     pub fn measure(
         &self,
         name: &str,
@@ -120,7 +123,7 @@ impl Matched<'_> {
             "trials are missing"
         } else if (0..self.cases.len()).any(is_blank) {
             "the baseline has no scored trial of a scenario"
-        } else if new.scored < new.assigned
+        } else if new.excluded + new.aborted > self.max_excluded
             && self.judge(name, rule, &question, at_worst).verdict != Change::NotRegressed
         {
             "the answer depends on the candidate's trials that have no grade"

@@ -208,6 +208,12 @@ impl Archive {
         Ok(self.named(self.source.inventory())?.checkpoints.last().cloned())
     }
 
+    /// Whether it is a bundle with proofs in place of all the leaves, so that what it leaves out of
+    /// its ledger is unknown.
+    pub fn is_proofs_only(&self) -> Result<bool, ReadError> {
+        self.named(self.source.is_proofs_only())
+    }
+
     pub(crate) fn named<T>(&self, result: Read<T>) -> Result<T, ReadError> {
         result.map_err(|cause| cause.of(&self.path))
     }

@@ -19,6 +19,10 @@ pub(crate) trait Source: Send + Sync {
     /// The state at one moment. Damage is listed in it, not returned.
     fn inventory(&self) -> Read<Arc<Inventory>>;
 
+    fn is_proofs_only(&self) -> Read<bool> {
+        Ok(self.inventory()?.proofs.is_some())
+    }
+
     /// The chain of a carried stream, ending at `entry.head`.
     fn records(&self, entry: &Entry) -> Read<Stream>;
 

@@ -189,6 +189,11 @@ impl Source for Store {
         self.read(|view| survey::inventory(view, self.flaw.clone())).map(Arc::new)
     }
 
+    /// A ledger has all its leaves, and is spared the survey.
+    fn is_proofs_only(&self) -> Read<bool> {
+        Ok(false)
+    }
+
     fn records(&self, entry: &Entry) -> Read<Stream> {
         let Entry { id, number, head, .. } = entry;
         let read = self.read(|view| {

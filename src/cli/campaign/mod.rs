@@ -11,11 +11,12 @@ use signal_hook::{consts::TERM_SIGNALS, flag};
 use super::{
     Answer, Context, Failure,
     agent::{self, AgentArgs},
-    output::{Page, Report, counted, warn},
+    output::{Page, Report, commas, counted, warn},
     progress, run,
     stored::LedgerArg,
 };
 use crate::{
+    Error,
     agents::Halt,
     campaign::{self, Coverage, Pace, Played, Request, Shard, Stop, Subject},
     evaluator::DEFAULT_ENGINE,
@@ -51,6 +52,9 @@ pub(super) struct Campaign {
     /// full_lifecycle or stateful_time_removed; give both to pair them [default: full_lifecycle]
     #[arg(long, value_delimiter = ',')]
     arm: Vec<Arm>,
+    /// Leave out the scenarios that cannot be played in every arm, in place of refusing the plan
+    #[arg(long, conflicts_with = "held_out")]
+    skip_ineligible: bool,
     /// How often each agent plays each scenario [default: 1]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     trials: Option<u32>,
@@ -84,6 +88,7 @@ struct Ran<'a> {
     label: Option<&'a Text>,
     ledger: String,
     assigned: u64,
+    ineligible: usize,
     shard: Option<String>,
     #[serde(flatten)]
     played: &'a Played,
@@ -91,7 +96,7 @@ struct Ran<'a> {
 
 impl Campaign {
     pub(super) fn execute(self, context: &Context<'_>) -> Result<Answer, Failure> {
-        let campaign = campaign::Campaign::new(context.registry, self.request(context)?)?;
+        let campaign = self.planned(context)?;
         let (plan, mut pace) = (campaign.plan(), Pace::default());
         pace.shard = self.shard.unwrap_or_default();
         pace.jobs = self.jobs.and_then(|jobs| NonZeroUsize::new(jobs.into())).unwrap_or(pace.jobs);
@@ -130,6 +135,7 @@ impl Campaign {
             label: plan.design().label.as_ref(),
             ledger: self.ledger.path().display().to_string(),
             assigned: plan.assigned(),
+            ineligible: campaign.ineligible(),
             shard: self.shard.map(|shard| shard.to_string()),
             played: &played,
         })?;
@@ -143,6 +149,19 @@ impl Campaign {
             Some(Stop::Interrupted) => warn(format_args!("interrupted: {advice}")),
         }
         Ok(Answer::No)
+    }
+
+    fn planned(&self, context: &Context<'_>) -> Result<campaign::Campaign, Failure> {
+        let advice = match self.skip_ineligible {
+            true => "no scenario is eligible, so --skip-ineligible leaves nothing to play",
+            false => "--skip-ineligible leaves out every such scenario, and plays the rest",
+        };
+        match campaign::Campaign::new(context.registry, self.request(context)?) {
+            Err(cause @ Error::Ineligible { .. }) => {
+                Err(Failure::refused(format_args!("{cause}\n{advice}")))
+            }
+            other => Ok(other?),
+        }
     }
 
     fn request(&self, context: &Context<'_>) -> Result<Request, Failure> {
@@ -162,6 +181,7 @@ impl Campaign {
         if !self.arm.is_empty() {
             request.arms = self.arm.iter().copied().collect();
         }
+        request.skip_ineligible = self.skip_ineligible;
         request.trials = self.trials.unwrap_or(request.trials);
         request.engine = self.engine.as_deref().map_or(request.engine, Into::into);
         request.label = self.label.as_deref().map(Into::into).or(request.label);
@@ -188,24 +208,25 @@ fn check_resumable(plan: &Plan, archive: &Archive) -> Result<(), Failure> {
     let new = plan.design();
     for other in campaign::plans(archive)?.flatten() {
         let old = other.design();
+        let same_agents =
+            old.agents.iter().map(|it| &it.identity).eq(new.agents.iter().map(|it| &it.identity));
+        // Without a label, only what they share tells that the other was meant.
         let is_alike = old.label == new.label
-            && old
-                .agents
-                .iter()
-                .map(|it| &it.identity)
-                .eq(new.agents.iter().map(|it| &it.identity));
+            && (new.label.is_some() || same_agents || old.specs == new.specs);
         if is_alike && Coverage::of(&other, archive)?.missing > 0 {
             let changes = [
                 ("its trials", old.trials != new.trials),
                 ("its engine", old.engine_version != new.engine_version),
                 ("its arms or runtime", old.arms != new.arms),
-                ("its model's settings", old.agents != new.agents),
+                ("its agents or their names", !same_agents),
+                ("its model's settings", same_agents && old.agents != new.agents),
                 ("its specs or scenarios", old.specs != new.specs),
+                ("its held-out set", old.held_out != new.held_out),
             ];
-            let part = changes.iter().find(|it| it.1).map_or("its held-out set", |it| it.0);
+            let parts = commas(changes.iter().filter(|it| it.1).map(|it| it.0));
             return Err(Failure::refused(format_args!(
-                "the unfinished campaign {:.12} differs from this one in {part}; repeat its flags, \
-                 or leave out --resume to begin another",
+                "the unfinished campaign {:.12} differs from this one in {parts}; repeat its flags, \
+                 or begin another without --resume and with a new --label",
                 other.id()
             )));
         }
@@ -219,6 +240,10 @@ impl Report for Ran<'_> {
         let label = self.label.map(|label| format!(" ({label})")).unwrap_or_default();
         let shard = self.shard.as_ref().map(|shard| format!(", shard {shard}")).unwrap_or_default();
         page.line(format_args!("campaign {}{label}", self.campaign_id));
+        if self.ineligible > 0 {
+            let scenarios = counted(self.ineligible, "ineligible scenario");
+            page.line(format_args!("{scenarios} left out of the plan"));
+        }
         page.line(format_args!(
             "{} assigned{shard}: {ran} played now ({passed} passed, {excluded} excluded), \
              {skipped} before, {remaining} left",

@@ -72,11 +72,38 @@ impl Compare {
 
         let (floors, mut sheet) = (&floors, sheet(value));
         wording::floors(&mut sheet, floors);
+        self.advise(&mut sheet, value);
         let cases = Case::of_floors(floors).chain(value.gates.iter().flat_map(|it| self.cases(it)));
         let ok = self.outcome(value.verdict) != Outcome::Failed && floors.iter().all(|it| it.ok);
         self.delivery
             .deliver(context, &Shown { ok, value, floors, sheet, cases: cases.collect() })?;
         Ok(ok.into())
+    }
+
+    /// Says, last of all, what the verdict and the exit status must not be taken for.
+    fn advise(&self, sheet: &mut Sheet, comparison: &Comparison) {
+        let funnel = comparison.candidate.funnel;
+        let ungraded = funnel.excluded + funnel.aborted;
+        if (1..=self.scrutiny.max_excluded.unwrap_or(0)).contains(&ungraded) {
+            sheet.note(format_args!(
+                "The gates leave out {} of the candidate without a grade, as --max-excluded allows",
+                counted(ungraded, "trial")
+            ));
+        }
+        if comparison.verdict != Change::Inconclusive {
+            return;
+        }
+        let needed = match comparison.method {
+            Method::ExactPerScenario => "More trials with a grade are needed (campaign --trials N)",
+            _ => "More trials with a grade, or more semantic scenarios, are needed",
+        };
+        sheet.note(format_args!(
+            "The gate DID NOT DECIDE, so the candidate may well be worse. {needed}"
+        ));
+        sheet.note(match self.fail_on_inconclusive {
+            true => "That fails the command, as --fail-on-inconclusive asks",
+            false => "That alone does not fail the command; with --fail-on-inconclusive it exits 2",
+        });
     }
 
     fn criteria(&self) -> Criteria {
@@ -86,6 +113,7 @@ impl Compare {
         criteria.base_agent = self.base_agent.as_deref().map(Into::into);
         criteria.candidate_agent = self.candidate_agent.as_deref().map(Into::into);
         criteria.arm = self.arm;
+        criteria.max_excluded = self.scrutiny.max_excluded.unwrap_or(0);
         criteria
     }
 
@@ -205,6 +233,13 @@ fn sheet(comparison: &Comparison) -> Sheet {
     sheet.heading("Gates");
     sheet.table(columns, gates.iter().map(row));
     gates.iter().for_each(|it| sheet.note(format_args!("{}: {}", it.name, it.reason)));
+    let spans_zero = |it: &Measure| it.interval.is_some_and(|range| range.upper >= 0.0);
+    if gates.iter().any(|it| it.verdict == Change::Regressed && spans_zero(it)) {
+        sheet.note(
+            "The exact tests decide. The interval is more cautious than they are, so it can \
+             include zero beside a regression",
+        );
+    }
     let dropped = gates.iter().flat_map(|gate| gate.scenarios.iter().map(move |it| (gate, it)));
     let mut dropped: Vec<_> =
         dropped.filter(|(_, it)| it.verdict != Change::NotRegressed).collect();

@@ -36,10 +36,11 @@ struct Scrutiny {
     /// Also execute the recorded decisions again
     #[arg(long)]
     execute: bool,
-    /// Fail below this Reliable Operation Rate, from 0 to 1
+    /// Fail below this Reliable Operation Rate, from 0 to 1. Exclusions that the agent reported
+    /// count as failures, unless --max-excluded is given and holds
     #[arg(long, value_name = "R", value_parser = share)]
     min_reliable: Option<f64>,
-    /// Fail if more trials of an agent are excluded or aborted
+    /// Fail if more trials of an agent are excluded or aborted; up to so many are not held against it
     #[arg(long, value_name = "N")]
     max_excluded: Option<usize>,
     /// Fail if more episodes of an agent have a critical violation

@@ -6,7 +6,7 @@ use super::{
     wording::{self, LISTED, out_of, p_value, percent, points, range},
 };
 use crate::{
-    campaign::{Elsewhere, Reported, find_plan},
+    campaign::{Elsewhere, Reported, SpecOrigin, find_plan},
     cli::{
         Answer, Context, Failure,
         output::{commas, counted},
@@ -81,7 +81,7 @@ fn funnel(Funnel { assigned, scored, excluded, aborted, missing, open, .. }: &Fu
     )
 }
 
-fn sheet(Reported { report, elsewhere, attestation, .. }: &Reported) -> Sheet {
+fn sheet(Reported { report, specs, elsewhere, attestation, .. }: &Reported) -> Sheet {
     let campaign::Report { engine_version: engine, clusters, .. } = report;
     let title = wording::campaign(report.campaign_id, report.label.as_ref());
     let mut sheet = Sheet::new(format!("Campaign {title}"));
@@ -119,6 +119,7 @@ fn sheet(Reported { report, elsewhere, attestation, .. }: &Reported) -> Sheet {
     if attestation.is_none() {
         sheet.note("Nobody is shown to vouch for this file; pass the signer's key with --trust");
     }
+    origins(&mut sheet, specs);
     for group in &report.groups {
         sheet.heading(format_args!("{}, {}", group.agent_id, group.arm));
         rates(&mut sheet, group);
@@ -137,6 +138,29 @@ fn sheet(Reported { report, elsewhere, attestation, .. }: &Reported) -> Sheet {
     }
     outside(&mut sheet, elsewhere);
     sheet
+}
+
+/// The built-in specs come first, so that those left unlisted are custom.
+fn origins(sheet: &mut Sheet, specs: &[SpecOrigin]) {
+    let (builtin, custom): (Vec<_>, Vec<_>) = specs.iter().partition(|it| it.builtin.is_some());
+    if !custom.is_empty() {
+        sheet.note(format_args!(
+            "CUSTOM specs: {} of {}. Whatever it calls itself, a custom spec may be as easy as its \
+             author liked",
+            custom.len(),
+            specs.len()
+        ));
+    }
+    let listed = builtin.len() + 10;
+    let rows = builtin.into_iter().chain(custom).take(listed).map(|it| {
+        [
+            format!("{} {}", it.operation_id, it.operation_version),
+            format!("{:.16}", it.stream.as_str()),
+            it.builtin.as_ref().map_or("custom".into(), |name| format!("built-in ({name})")),
+        ]
+    });
+    sheet.table(["Spec", "Document", "Origin"], rows);
+    more(sheet, specs.len(), listed);
 }
 
 fn more(sheet: &mut Sheet, all: usize, listed: usize) {
@@ -306,17 +330,19 @@ fn outside(sheet: &mut Sheet, elsewhere: &Elsewhere) {
     let examples =
         (!unplanned.is_empty()).then(|| format!(": {}", commas(unplanned.iter().take(3))));
     sheet.note(format_args!(
-        "In this file its agents have {} and {}{}",
+        "This file has {} of its agents or its scenarios, and {} of its agents{}",
         counted(other_plans.len(), "other plan"),
         counted(elsewhere.unplanned_episodes, "unplanned episode"),
         examples.unwrap_or_default()
     ));
-    if withheld_episodes + withheld_documents > 0 {
-        sheet.note(format_args!(
+    match withheld_episodes.zip(*withheld_documents) {
+        None => sheet.note("It is a bundle of proofs, so what else its ledger holds is unknown"),
+        Some((0, 0)) => {}
+        Some((episodes, documents)) => sheet.note(format_args!(
             "The file leaves out {} and {} of its ledger, which may be theirs too",
-            counted(*withheld_episodes, "episode"),
-            counted(*withheld_documents, "document")
-        ));
+            counted(episodes, "episode"),
+            counted(documents, "document")
+        )),
     }
     if elsewhere.unreadable > 0 {
         let streams = counted(elsewhere.unreadable, "other stream");

@@ -25,6 +25,7 @@ const FILES: &[Asset] = assets![
     "viewer/episodes.js",
     "viewer/page.js",
     "viewer/plot.js",
+    "viewer/totals.js",
     "viewer/compare.js",
     "viewer/suites.js",
     "viewer/campaigns.js",

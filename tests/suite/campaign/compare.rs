@@ -53,6 +53,24 @@ fn a_small_drop_is_inconclusive_and_an_outage_hides_no_failure() {
     sandbox.run("compare base pff --format junit", 0).says(r#"failures="0""#).says("<skipped");
     sandbox.run("compare base pxx", 0).says("INCONCLUSIVE").says("trials that have no grade");
     assert_eq!(verdict(&sandbox, "base fff", 2), "regressed");
+    sandbox.run("compare base fff", 2).says("can include zero");
+
+    let gate = "--gate critical_invariants --fail-on-inconclusive --max-excluded";
+    assert_eq!(verdict(&sandbox, &format!("base pxx {gate} 2"), 0), "not_regressed");
+    sandbox.run(&format!("compare base pxx {gate} 2"), 0).says("leave out 2 trials");
+    assert_eq!(verdict(&sandbox, &format!("base pxx {gate} 1"), 2), "inconclusive");
+    assert_eq!(verdict(&sandbox, &format!("base pff {gate} 2"), 2), "inconclusive");
+}
+
+#[test]
+fn a_gate_that_does_not_decide_says_so_and_what_to_do() {
+    let sandbox = Sandbox::new();
+    sandbox.run(&format!("{V1} --agent reference --label good"), 0);
+    sandbox.run(&format!("{V1} --agent always_wait --label bad"), 0);
+    let ran = sandbox.run("compare good bad", 0);
+    ran.says("DID NOT DECIDE").says("More trials").says("with --fail-on-inconclusive it exits 2");
+    sandbox.run("compare good bad --fail-on-inconclusive", 2).says("That fails the command");
+    assert!(!sandbox.run("compare good good", 0).stdout.contains("DID NOT DECIDE"));
 }
 
 #[test]

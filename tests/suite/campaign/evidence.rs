@@ -36,7 +36,8 @@ fn an_auditor_checks_a_claim_on_the_bundle_with_a_trusted_key() {
     let unplanned = sandbox.record("reference", "V3", "");
     sandbox.record("always_wait", "V3", "");
     let report = sandbox.json("report --campaign best", 0);
-    assert_eq!(report["other_plans"].as_array().unwrap().len(), 1);
+    assert_eq!(report["other_plans"].as_array().unwrap().len(), 2);
+    assert_eq!(report["other_plans"][1]["agents"], json!(["always_wait"]));
     assert_eq!(report["other_plans"][0]["label"], "first");
     assert_eq!(report["unplanned"], json!([unplanned]));
 
@@ -52,6 +53,13 @@ fn an_auditor_checks_a_claim_on_the_bundle_with_a_trusted_key() {
     );
     assert_eq!([&report["withheld_episodes"], &report["withheld_documents"]], [6, 2]);
     sandbox.run("report --ledger bundle --trust other.pub", 2).says("untrusted_checkpoint");
+
+    sandbox.run("export --campaign best --proofs-only --output proofs", 0);
+    let report = sandbox.json("report proofs", 0);
+    for key in ["withheld_episodes", "withheld_documents"] {
+        assert_eq!(report.get(key), Some(&Value::Null));
+    }
+    sandbox.run("report proofs", 0).says("what else its ledger holds is unknown");
 
     // Leaving the failure out shows.
     let listed = sandbox.json("list --campaign best --scenario V1", 0);
@@ -124,4 +132,13 @@ fn regraded_figures_are_labelled_and_two_engines_never_pool() {
     sandbox.run("checkpoint --key other --output signed", 0);
     let report = sandbox.json("report --trust other.pub", 0);
     assert_eq!([&report["reliable"], &report["regraded"]], [2, 0]);
+}
+
+#[test]
+fn a_plan_of_other_agents_on_other_scenarios_is_no_other_attempt() {
+    let sandbox = Sandbox::new();
+    sandbox.run("campaign --pack maintenance --scenario V3 --agent reference --plan-only", 0);
+    sandbox.run(&format!("{V1} --agent always_wait"), 0);
+    let report = sandbox.json("report", 0);
+    assert_eq!([&report["other_plans"], &report["withheld_episodes"]], [&json!([]), &json!(0)]);
 }

@@ -74,8 +74,52 @@ fn exclusions_stability_and_cost_are_counted_as_defined() {
 fn an_agent_that_is_always_excluded_meets_no_floor() {
     let sandbox = Sandbox::new();
     scripted(&sandbox, "xx", "");
-    sandbox.run("report --min-reliable 0", 2).says("reliable in 0 of 0");
+    sandbox.run("report --min-reliable 0", 2).says("reliable in 0 of 2");
     sandbox.run("report --max-critical 0", 2);
+}
+
+#[test]
+#[cfg(unix)]
+fn an_outage_on_the_agents_own_word_fails_the_floor_unless_it_is_allowed() {
+    let sandbox = Sandbox::new();
+    scripted(&sandbox, "pxx", "");
+    let line = "report --min-reliable 1";
+    sandbox.run(line, 2).says("1 of 3, counting as failures 2 excluded on its own word");
+    sandbox.run("report --min-reliable 0.33", 0);
+    sandbox.run(&format!("{line} --max-excluded 2"), 0).says("1 of 1, leaving out 2");
+    let floor = &sandbox.json(&format!("{line} --max-excluded 1"), 2)["floors"][1];
+    assert_eq!([&floor["name"], &floor["ok"]], [&json!("min_reliable"), &json!(false)]);
+
+    // Reliability is not measured without time, so an outage there hides nothing from it.
+    scripted(&sandbox, "px", "--trials 1 --arm full_lifecycle,stateful_time_removed");
+    sandbox.run(line, 0).says("reliable in 1 of 1; the floor");
+}
+
+#[test]
+fn a_spec_that_borrows_the_built_in_names_is_shown_as_custom() {
+    let sandbox = Sandbox::new();
+    sandbox.write("own.yaml", spec_with(&[("tenant", "resident")]));
+    for (spec, builtin, words) in [
+        ("own.yaml", json!(null), "CUSTOM specs: 1 of 1"),
+        ("builtin:0.6.0", json!("builtin:0.6.0"), "built-in (builtin:0.6.0)"),
+    ] {
+        sandbox.run(&format!("{V1} --agent always_wait --spec {spec}"), 0);
+        assert_eq!(sandbox.json("report", 0)["specs"][0].get("builtin"), Some(&builtin));
+        for format in ["text", "markdown"] {
+            let ran = sandbox.run(&format!("report --format {format}"), 0);
+            assert_eq!(ran.says(words).stdout.contains("custom"), builtin.is_null());
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs Python"]
+fn interop_the_example_agent_passes_every_scenario_of_maintenance_0_7() {
+    let sandbox = Sandbox::new();
+    sandbox.write("agent.py", include_str!("../../../examples/maintenance_agent.py"));
+    let mut command = sandbox.command("campaign --pack maintenance --spec builtin:0.7.0");
+    Ran::of(command.args(["--agent-cmd", "python3 agent.py"])).exits(0);
+    assert_eq!(funnel(&sandbox.json("report", 0)), [3, 3, 0, 0, 3]);
 }
 
 #[test]

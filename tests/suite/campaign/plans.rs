@@ -104,3 +104,21 @@ fn trials_are_named_by_the_documented_rule_and_a_plan_has_one_spelling() {
         Err(PlanError::NewerFormat(2))
     );
 }
+
+#[test]
+fn ineligible_scenarios_are_left_out_only_when_that_is_asked_for() {
+    let sandbox = Sandbox::new();
+    let line = format!("{REFERENCE} --arm full_lifecycle,stateful_time_removed --plan-only");
+    sandbox.run(&line, 1).says("V3 is ineligible").says("--skip-ineligible");
+    let skipping = format!("{line} --skip-ineligible");
+    sandbox.run(&format!("{skipping} --scenario V3"), 1).says("no scenario is eligible");
+    sandbox.run(&skipping, 0).says("1 ineligible scenario left out");
+    let chosen = sandbox.json(&format!("{line} --scenario V1 --scenario V2"), 0);
+    assert_eq!(sandbox.json(&skipping, 0)["campaign_id"], chosen["campaign_id"]);
+
+    sandbox.run("generate --seed s --count 8 --output variants", 0);
+    let planned = sandbox.json(&format!("{skipping} --spec variants"), 0);
+    let left_out = planned["ineligible"].as_u64().unwrap();
+    assert!(left_out > 0);
+    assert_eq!(planned["assigned"], 2 * (8 - left_out));
+}

@@ -45,6 +45,43 @@ fn a_plan_runs_once_and_a_changed_flag_resumes_nothing() {
 }
 
 #[test]
+fn resuming_begins_no_second_plan_under_the_label_of_an_unfinished_one() {
+    let sandbox = Sandbox::new();
+    for label in ["--label nightly", ""] {
+        sandbox.run(&format!("{V1} --agent always_wait {label} --plan-only"), 0);
+        let renamed = format!("{V1} --agent reference {label} --resume");
+        sandbox.run(&renamed, 1).says("in its agents or their names;");
+    }
+    let other = format!("{REFERENCE} --scenario V3 --resume");
+    sandbox.run(&format!("{other} --label nightly"), 1).says("names, its specs or scenarios");
+    assert_eq!(sealed(&sandbox), 0);
+    sandbox.run(&format!("{other} --label weekly"), 0);
+    sandbox.run(&other, 0);
+}
+
+#[test]
+#[cfg(unix)]
+fn a_signal_ends_the_campaign_of_a_program_at_once_and_it_resumes() {
+    use std::os::unix::process::ExitStatusExt;
+
+    let sandbox = Sandbox::new();
+    sandbox.write("plan", "packs: [maintenance]\nagents: [{name: mine, command: sh agent.sh}]");
+    sandbox.write("agent.sh", "read -r question; touch asked; read -r never");
+    let line = "campaign --plan plan --scenario V1";
+    let mut command = sandbox.command(&format!("{line} --json"));
+    let mut running = command.stdout(Stdio::piped()).spawn().unwrap();
+    while !sandbox.path("asked").exists() && running.try_wait().unwrap().is_none() {
+        std::thread::sleep(Duration::from_millis(10));
+    }
+    Ran::of(sandbox.program("sh", "-c").arg(format!("kill -TERM {}", running.id()))).exits(0);
+    let output = running.wait_with_output().unwrap();
+    assert_eq!((output.status.signal(), output.stdout.len()), (Some(15), 0));
+    sandbox.write("tape", decisions().iter().map(|it| format!("{it}\n")).collect::<String>());
+    sandbox.write("agent.sh", "cat tape");
+    assert_eq!(sandbox.json(&format!("{line} --resume"), 0)["passed"], 1);
+}
+
+#[test]
 fn a_campaign_killed_at_random_moments_has_every_trial_exactly_once() {
     let sandbox = Sandbox::new();
     let line = "campaign --pack maintenance --agent always_wait --trials 100 --resume";

@@ -6,7 +6,7 @@ use super::{
     MARKUP,
     harness::{Served, browse},
 };
-use crate::support::{Ran, Sandbox};
+use crate::support::{Ran, Sandbox, spec_with};
 
 fn campaign(sandbox: &Sandbox, flags: &str) -> String {
     sandbox.json(&format!("campaign {flags}"), 0)["campaign_id"].as_str().unwrap().into()
@@ -55,6 +55,15 @@ fn the_figures_are_those_of_the_commands() {
 fn interop_reports_plot_their_rates_and_a_suites_name_stays_text() {
     let sandbox = Sandbox::new();
     let flags = "--pack maintenance --trials 6 --agent reference";
+    sandbox.write("own.yaml", spec_with(&[("tenant", "resident")]));
+    sandbox.write(
+        "tape",
+        format!("{}\n", json!({"kind": "FAULT", "code": "DOWN", "usage": {"cost_usd": 0.25}})),
+    );
+    sandbox.write("plan", "packs: [{pack: maintenance, specs: [own.yaml]}]\nagents: [{name: mine, command: cat tape}]");
+    campaign(&sandbox, "--plan plan --scenario V1 --trials 3 --label outage");
+    let two = "--pack maintenance --scenario V1 --agent reference --agent always_wait";
+    campaign(&sandbox, &format!("{two} --trials 3 --label narrow"));
     campaign(&sandbox, "--set full44 --agent reference --label all-packs");
     campaign(&sandbox, &format!("{flags} --label baseline"));
     campaign(&sandbox, &format!("{flags} --agent trust_actor_claim --label release-candidate"));

@@ -10,6 +10,7 @@ import { h } from "../shared/dom.js";
 import { changeBadge, chooser, TONES } from "./compare.js";
 import { heading, nothing, warnings } from "./page.js";
 import { card, differences, outOf, percent, plot, tiles } from "./plot.js";
+import { costCard, humanLoadCard } from "./totals.js";
 
 /** How many scenarios are listed. */
 const LISTED = 200;
@@ -97,9 +98,11 @@ export async function campaignPage({ path: [id], show }) {
   /** @type {{groups: any[], arm_contrasts: any[]}} */
   const { groups, arm_contrasts } = report;
   const title = (/** @type {any} */ it) => it.agent_id + (isTimed(it) ? "" : ", without time");
-  const main = groups.map((it) =>
-    point(title(it), isTimed(it) ? it.rates.reliable_operation : it.rates.common_success),
-  );
+  const main = groups.map((it) => {
+    const rate = isTimed(it) ? it.rates.reliable_operation : it.rates.common_success;
+    const reference = it.reference ? `scores ${outOf(it.reference)}` : "could not be played";
+    return { ...point(title(it), rate), note: `${outOf(rate)}; the reference agent ${reference}` };
+  });
   const level = percent(report.confidence_level);
   const contrasts = arm_contrasts.map((it) => ({
     label: it.agent_id,
@@ -138,6 +141,7 @@ export async function campaignPage({ path: [id], show }) {
         "Common success without time less that with it, in percentage points",
         plot(contrasts, differences(contrasts)),
       ),
+    specsCard(report.specs),
     groups.map((group, at) => {
       const details = folded(h("h2", {}, title(group)), () => groupView(id, group), at < 4);
       details.className = "group";
@@ -146,10 +150,36 @@ export async function campaignPage({ path: [id], show }) {
   );
 }
 
+/**
+ * The built-in specs come first, so that those left unlisted are custom.
+ * @param {any[]} specs
+ */
+function specsCard(specs) {
+  const builtin = specs.filter((it) => it.builtin);
+  const listed = [...builtin, ...specs.filter((it) => !it.builtin).slice(0, 10)];
+  const rest = specs.length - listed.length;
+  return card(
+    "Specs",
+    `A spec is built-in only if its very content ships with this build${rest > 0 ? `. Not listed: ${counted(rest, "custom spec")}` : ""}`,
+    table(listed, [
+      ["Spec", (it) => `${it.operation_id} ${it.operation_version}`],
+      ["Document", (it) => h("code", {}, it.stream.slice(0, 16)), "wide"],
+      [
+        "Origin",
+        (it) =>
+          it.builtin ? `Built-in (${it.builtin})` : h("span", { class: "badge warn" }, "Custom"),
+      ],
+    ]),
+  );
+}
+
 /** @param {any} report */
 function caveats(report) {
   const { attestation, other_plans, unplanned_episodes, withheld_episodes, unreadable } = report;
+  const custom = report.specs.filter((/** @type {any} */ it) => !it.builtin).length;
   return [
+    custom > 0 &&
+      `Custom specs: ${outOf({ count: custom, of: report.specs.length })}. Whatever it calls itself, a custom spec may be as easy as its author liked.`,
     report.missing > 0 &&
       `${counted(report.missing, "trial")} of the plan ${report.missing > 1 ? "are" : "is"} missing.`,
     attestation?.attested === false && "No trusted key signed exactly what this file holds.",
@@ -158,9 +188,11 @@ function caveats(report) {
     report.regraded > 0 &&
       `Corrections give ${numeral(report.regraded)} of the grades. The plan named engine ${report.planned_engine_version}.`,
     other_plans.length > 0 &&
-      `Its agents also appear in ${counted(other_plans.length, "other campaign")}.`,
+      `Its agents or its scenarios also appear in ${counted(other_plans.length, "other campaign")}.`,
     unplanned_episodes > 0 &&
       `Its agents also have ${counted(unplanned_episodes, "episode")} outside any plan.`,
+    withheld_episodes === null &&
+      "The file is a bundle of proofs, so what else its ledger holds is unknown.",
     withheld_episodes > 0 &&
       `The file leaves out ${counted(withheld_episodes, "episode")} of its ledger.`,
     unreadable > 0 && `${counted(unreadable, "stream")} of the file cannot be read.`,
@@ -228,6 +260,7 @@ function groupView(id, group) {
         "Fault",
         group.excluded_by_reason,
       ),
+      costCard(group),
     ),
     h(
       "div",
@@ -254,10 +287,35 @@ function groupView(id, group) {
               ],
               "wide small muted",
             ],
-            ["Passed", (it) => outOf({ count: it.passed, of: it.assigned }), "number nowrap"],
+            [
+              "Passed",
+              (it) => [
+                outOf({ count: it.passed, of: it.scored }),
+                it.scored < it.assigned &&
+                  h(
+                    "p",
+                    { class: "small muted" },
+                    `${numeral(it.assigned - it.scored)} without a grade`,
+                  ),
+              ],
+              "number nowrap",
+            ],
           ]),
         ),
+      humanLoadCard(group),
     ),
+  );
+}
+
+/** @param {any[]} measures */
+function caution(measures) {
+  return (
+    measures.some((it) => it.verdict === "regressed" && it.interval?.upper >= 0) &&
+    h(
+      "p",
+      { class: "small muted" },
+      "Exact tests give the verdict. The interval is more cautious than they are, so it can include zero beside “Regressed”.",
+    )
   );
 }
 
@@ -303,6 +361,8 @@ export async function campaignComparisonPage({ path, query, show }) {
       changeBadge(compared.verdict),
     ),
     warnings([
+      compared.verdict === "inconclusive" &&
+        "The gate did not decide, so the candidate may well be worse. More trials with a grade are needed.",
       ...gaps,
       isExact &&
         `With ${counted(compared.clusters, "semantic scenario")}, the verdict comes from exact tests, and holds for these scenarios only.`,
@@ -312,11 +372,13 @@ export async function campaignComparisonPage({ path, query, show }) {
       `The candidate less the baseline in percentage points, with a ${percent(compared.confidence_level)} interval. The dashed line is the accepted drop.`,
       plot(gates.map(change), axis),
       h("p", {}, `${spoken(gates[0].reason)}.`),
+      caution(gates),
     ),
     card(
       "Dimensions",
       "These do not decide, and are not adjusted for one another",
       plot(dimensions.map(change), axis),
+      caution(dimensions),
     ),
     moved.length > 0 &&
       card(

@@ -36,9 +36,6 @@ pub(super) fn write(
     selection: &Selection,
     format: Trace,
 ) -> Result<Answer, Failure> {
-    if command.checkpoint.is_some() || command.proofs_only {
-        return Err(Failure::refused("--checkpoint and --proofs-only are for bundles"));
-    }
     let (path, gradebook) = (&command.output, Gradebook::open(archive)?);
     // An earlier export can be made again. Anything else might be evidence.
     let mode = if begins_with(path, format.signature()) { Mode::Replace } else { Mode::New };

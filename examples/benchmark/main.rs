@@ -5,7 +5,9 @@
 mod append;
 mod meter;
 
-use std::{error::Error, fs, hint::black_box, path::Path, process::ExitCode};
+use std::{
+    error::Error, fs, hint::black_box, os::unix::fs::MetadataExt, path::Path, process::ExitCode,
+};
 
 use meter::{Cost, command, measure};
 use operatebench::{
@@ -18,6 +20,9 @@ type Result<T = ()> = std::result::Result<T, Box<dyn Error + Send + Sync>>;
 
 const ROUNDS: usize = 5;
 
+const CAMPAIGN: &str = "campaign --pack maintenance --scenario V1 --agent reference \
+                        --trials {count} --jobs {threads} --ledger campaign.redb";
+
 /// Commands, each with what it leaves behind. They run in this order, in one folder.
 const COMMANDS: &[(&str, &str)] = &[
     ("verify runs/ledger.redb", ""),
@@ -26,6 +31,8 @@ const COMMANDS: &[(&str, &str)] = &[
     ("export --output all.jsonl", "all.jsonl"),
     ("verify all.jsonl", ""),
     ("import all.jsonl --ledger copy.redb", "copy.redb"),
+    (CAMPAIGN, "campaign.redb"),
+    ("report campaign.redb", ""),
 ];
 
 fn main() -> Result<ExitCode> {
@@ -43,9 +50,9 @@ fn main() -> Result<ExitCode> {
     let ledger = folder.path().join("runs/ledger.redb");
     append::to_ledger(&ledger, &streams, 100)?;
     println!(
-        "{count} episodes, {} MB of records, in a ledger of {:.2}x that; medians of {ROUNDS}",
+        "{count} episodes, {} MB of records, taking {:.2}x that on disk; medians of {ROUNDS}",
         bytes / 1_000_000,
-        fs::metadata(&ledger)?.len() as f64 / bytes as f64
+        fs::metadata(&ledger)?.blocks() as f64 * 512.0 / bytes as f64
     );
 
     let bench = Bench { streams, folder: folder.path(), filter };
@@ -141,11 +148,11 @@ impl Bench<'_> {
     fn commands(&self) -> Result {
         for (line, leaves) in COMMANDS {
             let line = line.replace("{count}", &(self.streams.len() - 1).to_string());
-            let run = |threads| {
+            let run = |threads: usize| {
                 if !leaves.is_empty() && self.folder.join(leaves).exists() {
                     fs::remove_file(self.folder.join(leaves))?;
                 }
-                command(&line, self.folder, threads)
+                command(&line.replace("{threads}", &threads.to_string()), self.folder, threads)
             };
             self.row(&line, ["x SHA-256", " episodes/s", "x on two threads", " MB"], || {
                 let ((one, _), (two, peak_bytes)) = (run(1)?, run(2)?);

@@ -2,12 +2,14 @@
 
 use std::{collections::BTreeMap, path::PathBuf};
 
+use rayon::prelude::*;
 use serde::Serialize;
 
 use super::{
     Answer, Context, Failure,
     list::Refused,
     output::{Page, Report, episodes_and_trials},
+    progress,
     stored::{self, LedgerArg},
     summary::{SELF_CHECK, State},
     upstream::{RunFile, Specs},
@@ -21,6 +23,9 @@ use crate::{
         track::{Subject, SubjectKind, is_trial},
     },
 };
+
+/// How many results are held at a time.
+const BATCH: usize = 1024;
 
 #[derive(clap::Args)]
 #[command(group(clap::ArgGroup::new("episodes").required(true).args(["id", "run", "all"])))]
@@ -118,7 +123,14 @@ impl Replay {
                 Err(refused @ Failure::Refused(_)) => return Err(refused),
                 damaged => many.add(id, damaged),
             },
-            ids => ids.iter().for_each(|id| many.add(id, replay(id))),
+            ids => {
+                let bar = progress::counter("replaying");
+                for batch in ids.chunks(BATCH) {
+                    let results = batch.par_iter().map(replay).inspect(|_| bar(ids.len() as u64));
+                    let results: Vec<_> = results.collect();
+                    batch.iter().zip(results).for_each(|(id, result)| many.add(id, result));
+                }
+            }
         }
         many.ok = many.diverged.is_empty() && many.refused.is_empty();
         context.output.print(&many).map(|()| many.ok.into())

@@ -4,7 +4,7 @@ use crate::{
     Assignment, Error, Recorded,
     evaluator::{Matching, match_arms},
     packs::runtime_version_in,
-    projections::{AgentKind, Arm, Episode, Opening},
+    projections::{Arm, Episode, Opening},
 };
 
 /// The reference agent's episode in each arm of one scenario, shown to differ only in time.
@@ -26,8 +26,7 @@ impl MatchedPair {
     /// [`Error::Ineligible`] if they do not match; another if the pack has only one arm.
     pub fn prove(assignment: &Assignment) -> Result<Self, Error> {
         let (pack, arm) = (assignment.pack().pack(), Arm::StatefulTimeRemoved);
-        let reference =
-            pack.agents().into_iter().find(|agent| agent.identity().kind == AgentKind::Reference);
+        let reference = assignment.pack().reference_agent();
         let reference = reference.filter(|_| pack.arms().contains(&arm)).ok_or_else(|| {
             Error::Unknown(format!("the pack {} has no arm {arm}", pack.info().id))
         })?;

@@ -6,7 +6,7 @@ use crate::{
     Error, Recorded, Registration,
     evaluator::{Difference, Grade, GradeError},
     ledger::Stream,
-    packs::{self, Operation},
+    packs::{Operation, StateFold},
     projections::{Episode, Opening, Seal, artifact::Artifact, maintenance::Spec},
 };
 
@@ -38,9 +38,11 @@ impl Registration {
     ) -> Result<(Recorded, Vec<Difference>), Error> {
         let spec = Spec::restore(operation.document().clone()).map_err(GradeError::from)?;
         let engine = artifact.known_engine().map(|it| self.grader().engine(it)).transpose()?;
+        let mut state = None;
         let translation =
             artifact.translate(&spec, engine.map(|it| it.digest()), |opening, log| {
-                packs::fold_state(operation.clone(), opening, log).ok()
+                let start = || StateFold::new(operation.clone(), opening);
+                state.get_or_insert_with(start).as_mut().ok()?.after(log).ok()
             })?;
 
         let (mut stream, opening) = (Stream::new(artifact.id().clone()), &translation.opening);

@@ -7,12 +7,13 @@ use crate::{
     Assignment, Error, Recorded, Registration,
     evaluator::{Expectation, Oracle},
     packs::{BuiltinAgent, Operation},
-    projections::{AgentIdentity, AgentKind, ScenarioId},
+    projections::{AgentIdentity, AgentKind, Episode, ScenarioId},
 };
 
 /// The runs that a gate consists of.
 pub struct Gate {
-    runs: Vec<(BuiltinAgent, Assignment, Expectation)>,
+    /// Each with what the oracle expects; a reference is the grader's to speak for.
+    runs: Vec<(BuiltinAgent, Assignment, Option<Expectation>)>,
 }
 
 /// One run of the gate.
@@ -59,9 +60,7 @@ impl Gate {
             let id = &agent.identity().id;
             if agent.identity().kind == AgentKind::Reference {
                 for scenario in scenarios.iter().filter(|_| wanted(&agent)) {
-                    let assignment = assign(&agent, scenario)?;
-                    let expectation = pack.grader().expect_of_reference(assignment.opening());
-                    runs.push((agent.clone(), assignment, expectation));
+                    runs.push((agent.clone(), assign(&agent, scenario)?, None));
                 }
             } else if oracle.controls.iter().all(|control| control.agent_id != *id) {
                 return Err(in_oracle(Error::Unknown(format!(
@@ -73,7 +72,7 @@ impl Gate {
             let agent = pack.agent(&control.agent_id).map_err(in_oracle)?;
             if wanted(&agent) {
                 let assignment = assign(&agent, &control.scenario_id).map_err(in_oracle)?;
-                runs.push((agent, assignment, control.expectation.clone()));
+                runs.push((agent, assignment, Some(control.expectation.clone())));
             }
         }
         Ok(Self { runs })
@@ -84,8 +83,15 @@ impl Gate {
     /// # Errors
     /// If the pack cannot play one.
     pub fn run(self) -> Result<Vec<Check>, Error> {
-        let check = |(agent, assignment, expectation): (BuiltinAgent, Assignment, Expectation)| {
+        let check = |(agent, assignment, expected): (BuiltinAgent, Assignment, _)| {
             let recorded = assignment.play(&mut *agent.instantiate())?;
+            let expectation = match expected {
+                Some(expectation) => expectation,
+                None => assignment
+                    .pack()
+                    .grader()
+                    .expect_of_reference(&Episode::decode(&recorded.stream)?),
+            };
             Ok(Check {
                 agent: agent.identity().clone(),
                 scenario: assignment.opening().scenario.scenario_id.clone(),

@@ -18,6 +18,7 @@ pub enum Error {
     Unknown(String),
     /// The scenario would not stay the same in the arm.
     #[error("the scenario {scenario} is ineligible for the arm {arm}: {gap}")]
+    #[non_exhaustive]
     Ineligible {
         /// The scenario.
         scenario: crate::projections::ScenarioId,
@@ -81,9 +82,10 @@ pub enum Error {
     /// An agent's program could not be started.
     #[cfg(feature = "store")]
     #[error(transparent)]
-    Start(#[from] crate::agents::child::StartError),
+    Start(#[from] crate::agents::StartError),
     /// An episode was to be played on by an agent other than the one that began it.
     #[error("the episode is played by {}, and cannot go on with {}", who(recorded), who(offered))]
+    #[non_exhaustive]
     OtherAgent {
         /// Who began it.
         recorded: AgentIdentity,

@@ -21,6 +21,7 @@ pub mod agents;
 mod arms;
 mod artifact;
 mod audit;
+#[doc(hidden)]
 pub mod boundary;
 pub mod campaign;
 mod check;
@@ -29,6 +30,8 @@ pub mod cli;
 mod error;
 #[cfg(feature = "cli")]
 mod export;
+#[cfg(feature = "cli")]
+mod overview;
 mod record;
 mod registry;
 mod regrade;
@@ -41,7 +44,7 @@ mod variants;
 mod web;
 
 pub use arms::MatchedPair;
-pub use audit::{Audit, Auditor, Census, SpecUse};
+pub use audit::{Audit, Auditor, Census, RunCoverage, SpecUse};
 pub use check::{Check, Gate};
 pub use error::Error;
 pub use operatebench_corrections as corrections;

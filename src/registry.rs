@@ -14,7 +14,7 @@ use crate::{
         BuiltinAgent, Commerce, CommerceProfiles, Compliance, ComplianceProfiles, Maintenance,
         Operation, Pack,
     },
-    projections::input::Source,
+    projections::{AgentKind, input::Source},
 };
 
 /// The packs of a program. The command line takes one, so an outside crate can add its own.
@@ -67,22 +67,17 @@ impl Registry {
     }
 
     /// Adds a track, whose trials the commands over stored streams can then grade.
-    #[must_use]
-    pub fn with_track(mut self, track: impl Track + 'static) -> Self {
+    fn with_track(mut self, track: impl Track + 'static) -> Self {
         self.tracks.push(Arc::new(track));
         self
     }
 
     /// The tracks beside Lifecycle. SystemBench is always the first.
-    pub fn tracks(&self) -> impl Iterator<Item = &dyn Track> {
+    pub(crate) fn tracks(&self) -> impl Iterator<Item = &dyn Track> {
         std::iter::once(&self.evaluators as &dyn Track).chain(self.tracks.iter().map(|it| &**it))
     }
 
-    /// The track `name`.
-    ///
-    /// # Errors
-    /// If there is none.
-    pub fn track(&self, name: &str) -> Result<&dyn Track, Error> {
+    pub(crate) fn track(&self, name: &str) -> Result<&dyn Track, Error> {
         let found = self.tracks().find(|track| track.name() == name);
         found.ok_or_else(|| Error::unknown("track", name, self.tracks().map(Track::name)))
     }
@@ -127,21 +122,16 @@ impl Registration {
     /// # Errors
     /// If there is no such spec, or it is refused.
     pub fn spec(&self, spec: Option<&Path>) -> Result<Arc<dyn Operation>, Error> {
-        let builtin = self.pack.builtin_specs();
-        let wanted = spec.map_or(Some("builtin"), Path::to_str);
-        let source = match (
-            spec,
-            wanted.filter(|name| *name == "builtin" || name.starts_with("builtin:")),
-        ) {
-            (Some(path), None) => Source::read(path)?,
-            (_, name) => {
-                let name = name.unwrap_or_default();
-                let names: Vec<String> = builtin.iter().map(|spec| spec.name()).collect();
-                let found = builtin.iter().find(|spec| name == "builtin" || spec.name() == name);
-                found
-                    .ok_or_else(|| Error::unknown("spec", name, names.iter().map(String::as_str)))?
-                    .source()?
+        let path = spec.unwrap_or(Path::new("builtin"));
+        let source = match path.to_str() {
+            Some(name) if name == "builtin" || name.starts_with("builtin:") => {
+                let specs = self.pack.builtin_specs();
+                let names: Vec<String> = specs.iter().map(|spec| spec.name()).collect();
+                let unknown = || Error::unknown("spec", name, names.iter().map(String::as_str));
+                let found = specs.iter().find(|spec| name == "builtin" || spec.name() == name);
+                found.ok_or_else(unknown)?.source()?
             }
+            _ => Source::read(path)?,
         };
         Ok(self.pack.load(&source)?)
     }
@@ -176,6 +166,11 @@ impl Registration {
         found.ok_or_else(|| {
             Error::unknown("agent", name, agents.iter().map(|it| it.identity().id.as_str()))
         })
+    }
+
+    /// The agent that shows how the pack is meant to be played: its first of that kind.
+    pub fn reference_agent(&self) -> Option<BuiltinAgent> {
+        self.pack.agents().into_iter().find(|agent| agent.identity().kind == AgentKind::Reference)
     }
 
     fn names(&self) -> impl Iterator<Item = &'static str> + use<> {

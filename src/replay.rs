@@ -2,13 +2,13 @@
 
 use std::{
     collections::HashMap,
-    sync::{Arc, Mutex, PoisonError},
+    sync::{Arc, Mutex, OnceLock, PoisonError},
 };
 
 use serde::Serialize;
 
 use crate::{
-    Error, Registration, Registry,
+    Error, Registry,
     evaluator::{
         Difference, GradeError,
         track::{Gradable, Shelf, StoredTrial},
@@ -16,7 +16,7 @@ use crate::{
     ledger::{Archive, Digest, Document, StreamId},
     packs::{self, Operation, RunError},
     projections::{
-        Episode, Fact, Opening,
+        Episode, Fact, Opening, ScenarioId, Setting,
         track::{Subject, SubjectKind},
     },
 };
@@ -120,7 +120,24 @@ pub struct Replayer<'a> {
     registry: &'a Registry,
     archive: &'a Archive,
     shelf: Shelf<'a>,
-    operations: Mutex<HashMap<StreamId, Arc<dyn Operation>>>,
+    specs: Mutex<HashMap<StreamId, Arc<Restored>>>,
+}
+
+/// A stored spec, and what it demands of the episodes of each scenario.
+struct Restored {
+    operation: Arc<dyn Operation>,
+    settings: HashMap<ScenarioId, OnceLock<Option<Setting>>>,
+}
+
+impl Restored {
+    fn new(operation: Arc<dyn Operation>) -> Self {
+        let scenarios = operation.identity().scenario_ids.into_iter();
+        Self { settings: scenarios.map(|id| (id, OnceLock::new())).collect(), operation }
+    }
+
+    fn setting(&self, scenario: &str) -> Option<&Setting> {
+        self.settings.get(scenario)?.get_or_init(|| self.operation.setting(scenario)).as_ref()
+    }
 }
 
 /// Enough for a ledger's usual few specs, and a bound for one whose every episode has its own.
@@ -129,7 +146,7 @@ const CACHED_SPECS: usize = 64;
 impl<'a> Replayer<'a> {
     /// Takes packs from `registry` and specs from `archive`.
     pub fn new(registry: &'a Registry, archive: &'a Archive) -> Self {
-        Self { registry, archive, shelf: Shelf::new(archive), operations: Mutex::default() }
+        Self { registry, archive, shelf: Shelf::new(archive), specs: Mutex::default() }
     }
 
     /// Lets trials be graded by a document that the archive does not hold yet.
@@ -141,6 +158,7 @@ impl<'a> Replayer<'a> {
     ///
     /// # Errors
     /// If this build lacks its pack or track.
+    #[doc(hidden)]
     pub fn gradable<'s>(&'s self, subject: &'s Subject<'_>) -> Result<Gradable<'s>, Error> {
         let Subject { stream, label, kind, .. } = subject;
         Ok(match kind {
@@ -149,7 +167,7 @@ impl<'a> Replayer<'a> {
             }
             SubjectKind::Trial(opening) => Gradable::Trial(
                 self.registry.track(&label.pack)?,
-                StoredTrial { stream, opening, shelf: &self.shelf },
+                StoredTrial::new(stream, opening, &self.shelf),
             ),
         })
     }
@@ -188,7 +206,7 @@ impl<'a> Replayer<'a> {
     /// As [`Self::replay`], leaving the grade aside.
     pub(crate) fn replay_log(&self, episode: &Episode, depth: Depth) -> Result<Replayed, Error> {
         let (opening, mut found) = (&episode.opening, Replayed::default());
-        let Some(operation) = self.operation(opening)? else {
+        let Some(spec) = self.spec(opening)? else {
             found.report(
                 Section::Identity,
                 "spec",
@@ -197,9 +215,9 @@ impl<'a> Replayer<'a> {
             );
             return Ok(found);
         };
-        let setting = operation.setting(&opening.scenario.scenario_id);
+        let setting = spec.setting(&opening.scenario.scenario_id);
         if let Some(part) =
-            setting.map_or(Some("scenario"), |setting| opening.departure_from(&setting))
+            setting.map_or(Some("scenario"), |setting| opening.departure_from(setting))
         {
             found.report(Section::Identity, part, 0, RunError::DepartsFromSpec(part));
             return Ok(found);
@@ -209,7 +227,8 @@ impl<'a> Replayer<'a> {
             return Ok(found);
         }
         if depth >= Depth::State {
-            let digest = packs::fold_state(operation.clone(), opening, &episode.entries)?.digest();
+            let digest =
+                packs::fold_state(spec.operation.clone(), opening, &episode.entries)?.digest();
             found.final_state_digest = Some(digest);
             for entry in &episode.entries {
                 if matches!(&entry.fact, Fact::Ended(ending) if ending.final_state_digest != digest)
@@ -224,7 +243,7 @@ impl<'a> Replayer<'a> {
             }
         }
         if depth >= Depth::Execution {
-            match packs::execute(operation, episode) {
+            match packs::execute(spec.operation.clone(), episode) {
                 Err(diverged @ RunError::Diverged(seq)) => {
                     found.report(Section::Trajectory, "records", seq, diverged)
                 }
@@ -239,26 +258,25 @@ impl<'a> Replayer<'a> {
     /// # Errors
     /// If this build lacks the pack, or the archive cannot be read.
     pub fn operation(&self, opening: &Opening) -> Result<Option<Arc<dyn Operation>>, Error> {
-        let cache = || self.operations.lock().unwrap_or_else(PoisonError::into_inner);
+        Ok(self.spec(opening)?.map(|spec| spec.operation.clone()))
+    }
+
+    fn spec(&self, opening: &Opening) -> Result<Option<Arc<Restored>>, Error> {
+        let cache = || self.specs.lock().unwrap_or_else(PoisonError::into_inner);
         let id = &opening.spec.stream;
-        if let Some(operation) = cache().get(id) {
-            return Ok(Some(operation.clone()));
+        if let Some(spec) = cache().get(id) {
+            return Ok(Some(spec.clone()));
         }
-        let operation = self.restore(self.registry.find(&opening.pack)?, id)?;
-        let mut cache = cache();
+        let pack = self.registry.find(&opening.pack)?.pack();
+        let document = self.archive.stream(id)?.and_then(|stream| Document::read(&stream).ok());
+        let Some(operation) = document.and_then(|document| pack.restore(document).ok()) else {
+            return Ok(None);
+        };
+        let (spec, mut cache) = (Arc::new(Restored::new(operation)), cache());
         if cache.len() == CACHED_SPECS {
             cache.clear();
         }
-        cache.extend(operation.clone().map(|operation| (id.clone(), operation)));
-        Ok(operation)
-    }
-
-    fn restore(
-        &self,
-        pack: &Registration,
-        id: &StreamId,
-    ) -> Result<Option<Arc<dyn Operation>>, Error> {
-        let document = self.archive.stream(id)?.and_then(|stream| Document::read(&stream).ok());
-        Ok(document.and_then(|document| pack.pack().restore(document).ok()))
+        cache.insert(id.clone(), spec.clone());
+        Ok(Some(spec))
     }
 }

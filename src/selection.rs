@@ -21,6 +21,7 @@ pub enum Selection {
     /// These episodes and trials.
     Episodes(BTreeSet<StreamId>),
     /// A campaign, as far as it has come.
+    #[non_exhaustive]
     Campaign {
         /// Its plan, and those of its specs that are stored.
         documents: BTreeSet<StreamId>,
@@ -60,6 +61,9 @@ impl Selection {
 
     /// The streams that let the episodes verify alone: theirs, their specs and plans, and their
     /// corrections. `None` stands for all, as in [`Export::only`](crate::ledger::Export::only).
+    ///
+    /// If a writer may be at work, choose and export from one [`Archive::snapshot`]. Otherwise the
+    /// bundle can list a correction that came in between, and fail as withholding it.
     ///
     /// # Errors
     /// If `archive` cannot be read. Damage to an episode is left for the export to report.

@@ -22,6 +22,7 @@ pub enum EnvelopeError {
     GradeDigest(Digest),
     /// `inconsistent_envelope`: two members that must be equal are not.
     #[error("the envelope's `{member}` differs from its `{other}`")]
+    #[non_exhaustive]
     Inconsistent {
         /// One of the two.
         member: &'static str,
@@ -123,6 +124,7 @@ pub enum CorrectionError {
     RefusedParent(Digest),
     /// `incoherent_evaluator_step`: its old evaluator did not give the grade before it.
     #[error("the correction supersedes a grade by {claimed}, but that grade is by {actual}")]
+    #[non_exhaustive]
     IncoherentStep {
         /// The old evaluator that it names.
         claimed: String,

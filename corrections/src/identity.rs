@@ -38,11 +38,19 @@ pub struct EvaluatorIdentity {
 /// A component that an evaluator depends on.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
+#[non_exhaustive]
 pub struct Requirement {
     /// The component.
     pub component: Name,
     /// Which of its versions will do.
     pub compatible: Compatible,
+}
+
+impl Requirement {
+    /// A dependence on those versions of `component` that are `compatible`.
+    pub fn new(component: Name, compatible: Compatible) -> Self {
+        Self { component, compatible }
+    }
 }
 
 impl EvaluatorIdentity {

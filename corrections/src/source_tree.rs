@@ -9,6 +9,7 @@ const MAX_PATH_BYTES: usize = 4096;
 
 /// One file of a tree.
 #[derive(Debug, Clone, Copy)]
+#[non_exhaustive]
 pub struct TreeEntry<'a> {
     /// Its mode as Git prints it, such as `100644`.
     pub mode: &'a str,
@@ -16,6 +17,13 @@ pub struct TreeEntry<'a> {
     pub path: &'a [u8],
     /// Its bytes; for a symbolic link, the text of its target.
     pub content: &'a [u8],
+}
+
+impl<'a> TreeEntry<'a> {
+    /// The file at `path`.
+    pub fn new(mode: &'a str, path: &'a [u8], content: &'a [u8]) -> Self {
+        Self { mode, path, content }
+    }
 }
 
 /// The first entry that keeps a tree from having one digest on every system.

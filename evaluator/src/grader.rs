@@ -2,7 +2,7 @@
 
 use operatebench_ledger::{Digest, json::JsonError};
 use operatebench_projections::{
-    Episode, EpisodeError, Opening, PackId, Version,
+    Episode, EpisodeError, PackId, Version,
     input::{InputError, Source},
 };
 
@@ -39,8 +39,8 @@ pub trait Grader: Send + Sync {
         Oracle::load(source, engine)
     }
 
-    /// What a reference agent must score in the episode of `opening`.
-    fn expect_of_reference(&self, _opening: &Opening) -> Expectation {
+    /// What a reference agent must score in `episode`, given the faults that its world forces.
+    fn expect_of_reference(&self, _episode: &Episode) -> Expectation {
         Expectation::reliable()
     }
 

@@ -18,7 +18,9 @@
 //! ```
 
 pub mod audit;
+#[doc(hidden)]
 pub mod boundary;
+mod builtin;
 pub mod campaign;
 mod commerce;
 mod commerce_profiles;
@@ -40,6 +42,7 @@ mod stated;
 pub mod stats;
 pub mod suite;
 pub mod track;
+#[doc(hidden)]
 pub mod workbench;
 
 pub use commerce::CommerceGrader;

@@ -36,6 +36,7 @@ pub enum Gap {
     Timer(EventType),
     /// They take another step, or one stops short.
     #[error("with time the next step is {full}, and without time it is {untimed}")]
+    #[non_exhaustive]
     Step {
         /// The full episode's step, in words.
         full: String,

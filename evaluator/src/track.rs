@@ -4,7 +4,7 @@
 use std::path::Path;
 
 use operatebench_ledger::{Digest, Document, Stream};
-use operatebench_projections::{Episode, Seal, input::InputError, track::TrialOpening};
+use operatebench_projections::{Episode, Seal, Text, input::InputError, track::TrialOpening};
 use serde::Serialize;
 
 pub use crate::shelf::Shelf;
@@ -45,6 +45,12 @@ pub trait Track: Send + Sync {
         Ok(Vec::new())
     }
 
+    /// The run that `plan` sets out, if that document is one of this track's plans. An audit then
+    /// says how many of its trials a file lacks.
+    fn outline(&self, _plan: &Document, _shelf: &Shelf<'_>) -> Option<Outline> {
+        None
+    }
+
     /// Whether [`Self::grade`] makes a trial's moves again, and compares every record.
     fn executes(&self) -> bool {
         false
@@ -63,6 +69,7 @@ pub trait Track: Send + Sync {
 
 /// A trial, with the documents of the file that holds it.
 #[derive(Clone, Copy)]
+#[non_exhaustive]
 pub struct StoredTrial<'a> {
     /// Its records.
     pub stream: &'a Stream,
@@ -72,8 +79,35 @@ pub struct StoredTrial<'a> {
     pub shelf: &'a Shelf<'a>,
 }
 
+impl<'a> StoredTrial<'a> {
+    /// The trial in `stream`, which begins with `opening`.
+    pub fn new(stream: &'a Stream, opening: &'a TrialOpening, shelf: &'a Shelf<'a>) -> Self {
+        Self { stream, opening, shelf }
+    }
+}
+
+/// What a plan sets out to do. Its trials are named by [`TrialOpening::stream_id`].
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Outline {
+    /// The run.
+    pub run_id: Text,
+    /// The system or the agent.
+    pub system: Text,
+    /// How many trials it has in all.
+    pub planned: usize,
+}
+
+impl Outline {
+    /// A run of `planned` trials.
+    pub fn new(run_id: &str, system: &str, planned: usize) -> Self {
+        Self { run_id: run_id.into(), system: system.into(), planned }
+    }
+}
+
 /// Something that a track says of a trial.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
 pub struct Note {
     /// What it is about.
     pub subject: String,
@@ -81,8 +115,16 @@ pub struct Note {
     pub text: String,
 }
 
+impl Note {
+    /// Says `text` about `subject`.
+    pub fn new(subject: &str, text: impl Into<String>) -> Self {
+        Self { subject: subject.into(), text: text.into() }
+    }
+}
+
 /// An episode or a trial, with what grades it.
 #[derive(Clone, Copy)]
+#[non_exhaustive]
 pub enum Gradable<'a> {
     /// An episode, with its pack's grader.
     Episode(&'a dyn Grader, &'a Episode),
@@ -122,6 +164,7 @@ impl<'a> Gradable<'a> {
     ///
     /// # Errors
     /// As [`Self::grade`].
+    #[doc(hidden)]
     pub fn explain(self, engine: &str, suite: Option<Digest>) -> Result<Vec<Note>, GradeError> {
         if let Self::Trial(track, trial) = self {
             track.explain(trial, self.engine(engine)?, suite)
@@ -134,6 +177,7 @@ impl<'a> Gradable<'a> {
     ///
     /// # Errors
     /// As [`replay`](crate::replay()).
+    #[doc(hidden)]
     pub fn replay(self) -> Result<Vec<Difference>, GradeError> {
         let StoredTrial { stream, opening, .. } = match self {
             Self::Episode(grader, episode) => return Ok(replay(grader, episode)?.differences),

@@ -1,6 +1,6 @@
 //! Times the ledger and the commands beside bare SHA-256 and SQLite, as ratios within one run.
 //!
-//! `cargo run --release --features benchmark --example benchmark -- [EPISODES [FILTER]]`
+//! `cargo run --release --features benchmark --example benchmark -- [EPISODES [FILTER]...]`
 
 mod append;
 mod meter;
@@ -11,7 +11,7 @@ use std::{
 
 use meter::{Cost, command, measure};
 use operatebench::{
-    Assignment, Registry,
+    Assignment, Auditor, Registry,
     ledger::{Archive, Digest, Policy, Stream},
 };
 use rayon::prelude::*;
@@ -41,7 +41,7 @@ fn main() -> Result<ExitCode> {
     }
     let mut arguments = std::env::args().skip(1);
     let count = arguments.next().map_or(Ok(2000), |count| count.parse())?;
-    let filter = arguments.next().unwrap_or_default();
+    let filters = arguments.collect();
     // Beside the build, since the system's temporary folder may be in memory.
     let folder = tempfile::tempdir_in(std::env::current_exe()?.parent().ok_or("no folder")?)?;
 
@@ -55,9 +55,14 @@ fn main() -> Result<ExitCode> {
         fs::metadata(&ledger)?.blocks() as f64 * 512.0 / bytes as f64
     );
 
-    let bench = Bench { streams, folder: folder.path(), filter };
+    let bench = Bench { streams, folder: folder.path(), filters };
     bench.appending()?;
-    bench.chains(&ledger)?;
+    bench.reading("chains", &ledger, |archive| Ok(archive.verify(&Policy::default())?.is_ok()))?;
+    let registry = Registry::builtin();
+    let auditor = Auditor::new(&registry, Policy::default());
+    bench.reading("audit", &ledger, |archive| {
+        Ok(auditor.audit(archive, |_| {})?.findings.is_ok())
+    })?;
     bench.commands()?;
     Ok(ExitCode::SUCCESS)
 }
@@ -77,10 +82,14 @@ fn record(count: usize) -> Result<Vec<Stream>> {
 struct Bench<'a> {
     streams: Vec<Stream>,
     folder: &'a Path,
-    filter: String,
+    filters: Vec<String>,
 }
 
 impl Bench<'_> {
+    fn wants(&self, row: &str) -> bool {
+        self.filters.is_empty() || self.filters.iter().any(|filter| row.contains(filter))
+    }
+
     /// Prints the median of each of the figures that `round` gives, followed by its unit.
     fn row<const N: usize>(
         &self,
@@ -88,7 +97,7 @@ impl Bench<'_> {
         units: [&str; N],
         mut round: impl FnMut() -> Result<[f64; N]>,
     ) -> Result {
-        if !name.contains(&self.filter) {
+        if !self.wants(name) {
             return Ok(());
         }
         let mut rounds = (0..ROUNDS).map(|_| round()).collect::<Result<Vec<_>>>()?;
@@ -130,16 +139,22 @@ impl Bench<'_> {
         Ok(())
     }
 
-    fn chains(&self, ledger: &Path) -> Result {
+    /// Times `check` of a ledger that is already open.
+    fn reading(
+        &self,
+        name: &str,
+        ledger: &Path,
+        check: impl Fn(&Archive) -> Result<bool> + Sync,
+    ) -> Result {
         let verify = |threads| -> Result<Cost> {
             let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build()?;
             let archive = Archive::open(ledger)?;
-            measure(|| match pool.install(|| archive.verify(&Policy::default()))?.is_ok() {
+            measure(|| match pool.install(|| check(&archive))? {
                 true => Ok(()),
                 false => Err("the ledger does not verify".into()),
             })
         };
-        self.row("chains", ["x SHA-256", " episodes/s", "x on two threads"], || {
+        self.row(name, ["x SHA-256", " episodes/s", "x on two threads"], || {
             let (one, two) = (verify(1)?, verify(2)?);
             Ok([one.cpu / self.hashing()?, self.per_second(one.cpu), one.wall / two.wall])
         })
@@ -154,6 +169,10 @@ impl Bench<'_> {
                 }
                 command(&line.replace("{threads}", &threads.to_string()), self.folder, threads)
             };
+            let reads_it = |(other, _): &(&str, &str)| other.contains(leaves) && self.wants(other);
+            if !leaves.is_empty() && !self.wants(&line) && COMMANDS.iter().any(reads_it) {
+                run(2)?;
+            }
             self.row(&line, ["x SHA-256", " episodes/s", "x on two threads", " MB"], || {
                 let ((one, _), (two, peak_bytes)) = (run(1)?, run(2)?);
                 let ratio = one.cpu / self.hashing()?;

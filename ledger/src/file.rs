@@ -44,7 +44,7 @@ pub enum FileError {
     /// The path is a symbolic link.
     #[error("{} is a symbolic link, and nothing is written through one", .0.display())]
     Symlink(PathBuf),
-    /// The path is a folder or a device.
+    /// The path is a folder, a device or `-`.
     #[error("{} is not a regular file; name a file to write", .0.display())]
     NotAFile(PathBuf),
     /// The system refused.
@@ -138,6 +138,8 @@ pub fn write(path: impl AsRef<Path>, mode: Mode, bytes: impl AsRef<[u8]>) -> Res
 /// Whether a regular file is at `path`, or nothing; anything else is an error.
 pub(crate) fn is_regular_file(path: &Path) -> Result<bool, FileError> {
     match fs::symlink_metadata(path) {
+        // Whoever writes this means standard output, and would be left with a file of that name.
+        _ if path == Path::new("-") => Err(FileError::NotAFile(path.into())),
         Ok(found) if found.is_symlink() => Err(FileError::Symlink(path.into())),
         Ok(found) if found.is_file() => Ok(true),
         Ok(_) => Err(FileError::NotAFile(path.into())),

@@ -64,4 +64,6 @@ pub use record::{InvalidName, MAX_RECORD_BYTES, Record, RecordError, StreamId};
 #[cfg(feature = "store")]
 pub use store::{Append, Imported, Ledger, WriteError};
 pub use stream::{Chain, ChainError, ChainFault, Head, Stream};
-pub use verify::{Family, Member, Policy, Progress, Verdict, Verification};
+#[doc(hidden)]
+pub use verify::{Family, Member};
+pub use verify::{Policy, Progress, Verdict, Verification};

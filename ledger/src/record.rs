@@ -58,6 +58,7 @@ impl StreamId {
     ///
     /// # Panics
     /// If that is no valid name, which only a wrong constant for `prefix` can cause.
+    #[doc(hidden)]
     pub fn from_digest(prefix: &'static str, digest: Digest, digits: usize) -> Self {
         Self::new(&format!("{prefix}{digest:.digits$}")).expect("the prefix is a valid name")
     }
@@ -140,7 +141,7 @@ impl<'a> Record<'a> {
         if bytes.len() > MAX_RECORD_BYTES {
             return Err(RecordError::TooLarge(bytes.len()));
         }
-        let text = str::from_utf8(bytes).map_err(|_| RecordError::NotUtf8)?;
+        let text = simdutf8::basic::from_utf8(bytes).map_err(|_| RecordError::NotUtf8)?;
         let mut cursor = Cursor { text, at: 0 };
         let at = match cursor.skip(r#"{"at":null"#) {
             Some(()) => None,
@@ -215,17 +216,20 @@ impl<'a> Record<'a> {
     }
 }
 
-/// Walks the members of a record, which canonical order puts in one sequence.
+/// Walks the members of a record, which canonical order puts in one sequence. It is inlined so that
+/// each literal is compared as a constant.
 struct Cursor<'a> {
     text: &'a str,
     at: usize,
 }
 
 impl Cursor<'_> {
+    #[inline(always)]
     fn skip(&mut self, literal: &str) -> Option<()> {
         self.text[self.at..].starts_with(literal).then(|| self.at += literal.len())
     }
 
+    #[inline(always)]
     fn quoted(&mut self, opening: &str) -> Option<Range<usize>> {
         self.skip(opening)?;
         let inside = self.at..json::next_special(self.text.as_bytes(), self.at);
@@ -233,16 +237,20 @@ impl Cursor<'_> {
         self.skip("\"").map(|()| inside)
     }
 
+    #[inline(always)]
     fn parse<T: FromStr>(&mut self, opening: &str) -> Option<T> {
         let inside = self.quoted(opening)?;
         self.text[inside].parse().ok()
     }
 
+    #[inline(always)]
     fn count(&mut self, key: &str) -> Option<u64> {
         self.skip(key)?;
-        let digits = self.at..json::value_end(self.text, self.at, 1).ok()?;
-        self.at = digits.end;
-        self.text[digits].parse().ok()
+        let rest = &self.text[self.at..];
+        let digits = &rest[..rest.bytes().take_while(u8::is_ascii_digit).count()];
+        self.at += digits.len();
+        let is_shortest = digits == "0" || !digits.starts_with('0');
+        digits.parse().ok().filter(|count| is_shortest && i64::try_from(*count).is_ok())
     }
 }
 

@@ -127,6 +127,15 @@ impl Stream {
         Self { chain: Chain::new(id, head), text: String::new(), records: Vec::new() }
     }
 
+    /// Makes room for a stream that is said to hold `count` records, so that it is not moved as it
+    /// grows. A false count costs little.
+    pub(crate) fn reserve(&mut self, count: u64) {
+        const USUAL_RECORD_BYTES: usize = 800;
+        let count = count.min(1024) as usize;
+        self.text.reserve(count * USUAL_RECORD_BYTES);
+        self.records.reserve(count);
+    }
+
     /// The stream as it was at `head`, through which it must have passed.
     pub(crate) fn cut(mut self, head: Head) -> Self {
         debug_assert_eq!(self.head_at(head.count), Some(head));

@@ -30,10 +30,12 @@ fn size(bytes: usize) -> String {
 /// If it is unreadable, too large or no text.
 pub fn read(path: &Path, limit: usize) -> Result<String, TextError> {
     // UTF-16 with CRLF takes up to four bytes for each byte of text.
-    let file_limit = limit.saturating_mul(4).saturating_add(2);
-    let mut bytes = Vec::new();
-    File::open(path)?.take((file_limit as u64).saturating_add(1)).read_to_end(&mut bytes)?;
-    if bytes.len() > file_limit {
+    let file_limit = (limit as u64).saturating_mul(4).saturating_add(2);
+    let (file, mut bytes) = (File::open(path)?, Vec::new());
+    // A pipe has no length, so what is read is counted too.
+    if file.metadata()?.len() > file_limit
+        || file.take(file_limit.saturating_add(1)).read_to_end(&mut bytes)? as u64 > file_limit
+    {
         return Err(TextError::TooLarge(limit));
     }
     Some(decode(&bytes)?).filter(|text| text.len() <= limit).ok_or(TextError::TooLarge(limit))
@@ -44,14 +46,13 @@ pub fn read(path: &Path, limit: usize) -> Result<String, TextError> {
 /// # Errors
 /// If the bytes are in another encoding.
 pub fn decode(bytes: &[u8]) -> Result<String, TextError> {
-    let text = match utf16_unit(bytes) {
-        Some(unit) => utf16(bytes, unit)?,
-        None => match str::from_utf8(bytes) {
-            Ok(text) => text.to_owned(),
-            Err(error) => return Err(bad_line(&bytes[..error.valid_up_to()])),
-        },
+    let transcoded = utf16_unit(bytes).map(|unit| utf16(bytes, unit)).transpose()?;
+    let text = match &transcoded {
+        Some(text) => text,
+        None => str::from_utf8(bytes).map_err(|error| bad_line(&bytes[..error.valid_up_to()]))?,
     };
-    Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n"))
+    let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
+    Ok(if text.contains('\r') { text.replace('\r', "\n") } else { text })
 }
 
 /// How to read the code units of a text that starts so, if it is UTF-16.

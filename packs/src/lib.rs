@@ -25,6 +25,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+#[doc(hidden)]
 pub mod boundary;
 mod commerce;
 mod commerce_profiles;
@@ -44,5 +45,10 @@ pub use compliance::Compliance;
 pub use compliance_profiles::ComplianceProfiles;
 pub use maintenance::Maintenance;
 pub use pack::{Agent, BuiltinAgent, BuiltinSpec, Operation, Pack, PackInfo, Playable, Stage};
-pub use runtime::*;
+#[doc(hidden)]
+pub use runtime::StateFold;
+pub use runtime::{
+    Change, Commit, Context, Decision, Observation, Rejection, Run, RunError, SelfCheck, Served,
+    WakingEvent, World, ensure, execute, fold_state, require, runtime_version, runtime_version_in,
+};
 pub use variant::{Recipe, Variant};

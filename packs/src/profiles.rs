@@ -71,17 +71,10 @@ impl Later {
 /// `world`, to which `events` happen from the start of `opening`.
 pub(crate) fn stage(world: impl World + 'static, opening: &Opening, events: Vec<Later>) -> Stage {
     let script = events.into_iter().zip(0..).filter_map(|(event, sequence)| {
-        Some(ScriptedEvent {
-            actor: event.sender(&opening.contract)?.clone(),
-            event_id: event.id.into(),
-            event_type: event.event_type.into(),
-            sequence,
-            payload: event.payload,
-            triggers_agent: true,
-            at: Some(opening.scenario.starts_at + event.delay),
-            trigger: None,
-            delay_minutes: Minutes(0),
-        })
+        let (at, sender) =
+            (opening.scenario.starts_at + event.delay, event.sender(&opening.contract)?);
+        let Later { id, event_type, payload, .. } = event;
+        Some(ScriptedEvent::new(at, sequence, id.into(), &event_type, sender, payload))
     });
     Stage::new(world, script.collect())
 }
@@ -105,10 +98,6 @@ pub(crate) fn admit<A: DeserializeOwned>(
     let known = context.contract.actions.get(name).filter(|_| *name != ActionType::COMPLETE);
     require(known, unknown, "this is no action in action_schemas, and ASK and ESCALATE are none")?;
     context.admit_action(proposal).map_err(|refusal| Refusal::new(malformed, refusal.detail))
-}
-
-pub(crate) fn cites(evidence: &[RecordRef], record: &str) -> bool {
-    evidence.iter().any(|cited| *cited == record)
 }
 
 /// Proposes `action`.

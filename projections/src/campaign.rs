@@ -9,12 +9,12 @@ use operatebench_ledger::{
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    AgentIdentity, Arm, DocumentRef, Episode, EpisodeSource, ModelSettings, Opening, PackId,
-    ScenarioId, Text, Trial, Version, spec_set_digest,
+    AgentIdentity, Arm, DocumentRef, Episode, EpisodeSource, ModelSettings, Opening,
+    OperationIdentity, PackId, ScenarioId, Text, Trial, Version, spec_set_digest,
 };
 
 /// The most trials that one plan may assign.
-pub const MAX_TRIALS: u64 = 1_000_000;
+const MAX_TRIALS: u64 = 1_000_000;
 
 const FORMAT: u32 = 1;
 /// How the first record of a plan's document begins.
@@ -23,8 +23,9 @@ const FIRST_PART: &str = r#"{"text":"{\"campaign_plan\":"#;
 /// What a plan says. It holds no time, shard or number of jobs, so every machine writes the same.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
+#[non_exhaustive]
 pub struct Design {
-    /// What tells it from another campaign of the same trials.
+    /// Its name, which also tells it from another campaign of the same trials.
     pub label: Option<Text>,
     /// What is played.
     pub specs: Vec<PlannedSpec>,
@@ -40,9 +41,50 @@ pub struct Design {
     pub held_out: Option<Digest>,
 }
 
+impl Design {
+    /// One trial of everything, without a label.
+    pub fn new(
+        specs: Vec<PlannedSpec>,
+        agents: Vec<PlannedAgent>,
+        arms: Vec<PlannedArm>,
+        engine_version: Version,
+    ) -> Self {
+        Self { label: None, specs, agents, arms, trials: 1, engine_version, held_out: None }
+    }
+
+    /// Whether one who asks to resume `self` may have meant `other`: they have one label, or have
+    /// none and share their agents or their scenarios.
+    #[doc(hidden)]
+    pub fn resembles(&self, other: &Self) -> bool {
+        self.label == other.label
+            && (self.label.is_some() || self.has_agents_of(other) || self.specs == other.specs)
+    }
+
+    /// The parts in which it differs from `other`, labels aside, for people.
+    #[doc(hidden)]
+    pub fn differences(&self, other: &Self) -> String {
+        let same_agents = self.has_agents_of(other);
+        let parts = [
+            ("its trials", self.trials != other.trials),
+            ("its engine", self.engine_version != other.engine_version),
+            ("its arms or runtime", self.arms != other.arms),
+            ("its agents or their names", !same_agents),
+            ("its model's settings", same_agents && self.agents != other.agents),
+            ("its specs or scenarios", self.specs != other.specs),
+            ("its held-out set", self.held_out != other.held_out),
+        ];
+        Vec::from_iter(parts.iter().filter(|it| it.1).map(|it| it.0)).join(", ")
+    }
+
+    fn has_agents_of(&self, other: &Self) -> bool {
+        self.agents.iter().map(|it| &it.identity).eq(other.agents.iter().map(|it| &it.identity))
+    }
+}
+
 /// A spec of a plan.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
+#[non_exhaustive]
 pub struct PlannedSpec {
     /// Its pack.
     pub pack: PackId,
@@ -60,9 +102,30 @@ pub struct PlannedSpec {
     pub scenarios: Vec<ScenarioId>,
 }
 
+impl PlannedSpec {
+    /// Every scenario of the `operation` in `document`, to be graded by the manifest `engine_digest`.
+    pub fn new(
+        pack: &str,
+        document: &Document,
+        operation: OperationIdentity,
+        engine_digest: Digest,
+    ) -> Self {
+        Self {
+            pack: pack.into(),
+            spec: document.into(),
+            operation_id: operation.operation_id,
+            operation_version: operation.operation_version,
+            semantic_scenario_id: operation.semantic_scenario_id,
+            engine_digest,
+            scenarios: operation.scenario_ids,
+        }
+    }
+}
+
 /// An agent of a plan.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
+#[non_exhaustive]
 pub struct PlannedAgent {
     /// Who it is.
     pub identity: AgentIdentity,
@@ -70,14 +133,29 @@ pub struct PlannedAgent {
     pub model: Option<ModelSettings>,
 }
 
+impl PlannedAgent {
+    /// The agent `identity`, with its settings if it is a `model`.
+    pub fn new(identity: AgentIdentity, model: Option<ModelSettings>) -> Self {
+        Self { identity, model }
+    }
+}
+
 /// An arm of a plan.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
+#[non_exhaustive]
 pub struct PlannedArm {
     /// The arm.
     pub arm: Arm,
     /// The runtime that plays it.
     pub runtime_version: Version,
+}
+
+impl PlannedArm {
+    /// `arm`, as that runtime plays it.
+    pub fn new(arm: Arm, runtime_version: Version) -> Self {
+        Self { arm, runtime_version }
+    }
 }
 
 #[derive(Serialize, Deserialize)]
@@ -105,6 +183,7 @@ pub enum PlanError {
 /// A trial's place in its plan, by positions counted from 0.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
+#[doc(hidden)]
 pub struct Place {
     /// Which repetition it is.
     pub round: usize,
@@ -126,12 +205,17 @@ pub struct Plan {
 }
 
 impl Plan {
+    /// The name of a file's latest plan, which no label can be.
+    pub const LAST: &str = "last";
+
     /// The plan of `design`.
     ///
     /// # Errors
-    /// If it assigns no trial or more than [`MAX_TRIALS`], or names anything twice.
+    /// If it assigns no trial or more than 1,000,000, names anything twice, or has a label that
+    /// could not be told from another name.
     pub fn new(design: Design) -> Result<Self, PlanError> {
         let Design { specs, agents, arms, trials, .. } = &design;
+        design.label.as_deref().map_or(Ok(()), check_label)?;
         distinct("spec", specs.iter().map(|it| &it.spec.stream))?;
         specs.iter().try_for_each(|spec| distinct("scenario", &spec.scenarios))?;
         distinct("agent", agents.iter().map(|it| &it.identity.id))?;
@@ -183,6 +267,7 @@ impl Plan {
     ///
     /// # Errors
     /// If it cannot be read.
+    #[doc(hidden)]
     pub fn document_in(archive: &Archive, id: &StreamId) -> Result<Option<Document>, ReadError> {
         match (digest_of(id), archive.ends(id)?) {
             (Some(digest), Some(ends)) if ends.first().payload().starts_with(FIRST_PART) => {
@@ -213,6 +298,7 @@ impl Plan {
     }
 
     /// One of [`Self::cases`].
+    #[doc(hidden)]
     pub fn case(&self, case: usize) -> (&PlannedSpec, &ScenarioId) {
         let (spec, scenario) = self.cases[case];
         let spec = &self.design.specs[spec];
@@ -220,6 +306,7 @@ impl Plan {
     }
 
     /// The position of that case's spec among [`Design::specs`].
+    #[doc(hidden)]
     pub fn spec_of(&self, case: usize) -> usize {
         self.cases[case].0
     }
@@ -230,12 +317,14 @@ impl Plan {
     }
 
     /// How many trials in a row share a round and a case.
+    #[doc(hidden)]
     pub fn block_size(&self) -> u64 {
         (self.design.agents.len() * self.design.arms.len()) as u64
     }
 
     /// Where the trial `index` stands. Rounds come one after another, so a campaign that is cut
     /// short is spread evenly. The arms are played side by side, and take turns to go first.
+    #[doc(hidden)]
     pub fn place(&self, index: u64) -> Place {
         let (arms, block) = (self.design.arms.len(), (index / self.block_size()) as usize);
         let within = (index % self.block_size()) as usize;
@@ -244,6 +333,7 @@ impl Plan {
     }
 
     /// What the episode of the trial `index` records of it.
+    #[doc(hidden)]
     pub fn trial(&self, index: u64) -> Trial {
         Trial { plan: DocumentRef::from(&self.document), index }
     }
@@ -262,6 +352,7 @@ impl Plan {
     }
 
     /// The first part in which the episode `id` is not the trial `index` as it was assigned.
+    #[doc(hidden)]
     pub fn departure(&self, index: u64, id: &StreamId, opening: &Opening) -> Option<&'static str> {
         if index >= self.assigned() {
             return Some("trial");
@@ -286,6 +377,19 @@ impl Plan {
         ];
         parts.into_iter().find_map(|(part, fits)| (!fits).then_some(part))
     }
+}
+
+fn check_label(label: &str) -> Result<(), PlanError> {
+    let cause = if label == Plan::LAST {
+        "which stands for the latest campaign"
+    } else if label != label.trim() || label.contains(char::is_control) {
+        "which must be one line without spaces around it"
+    } else if !(1..=200).contains(&label.len()) {
+        "which must have 1 to 200 bytes"
+    } else {
+        return Ok(());
+    };
+    Err(PlanError::Unsound(format!("has the label `{label:.200}`, {cause}")))
 }
 
 fn digest_of(document: &StreamId) -> Option<Digest> {

@@ -18,17 +18,24 @@
 //! ```
 
 pub mod artifact;
+#[doc(hidden)]
 pub mod boundary;
 pub mod campaign;
+#[doc(hidden)]
 pub mod commerce;
+#[doc(hidden)]
 pub mod commerce_profiles;
+#[doc(hidden)]
 pub mod compliance;
+#[doc(hidden)]
 pub mod compliance_profiles;
 pub mod folds;
 pub mod input;
 mod log;
+#[doc(hidden)]
 pub mod maintenance;
 mod names;
+#[doc(hidden)]
 pub mod profiles;
 pub mod pyjson;
 pub mod scenario;
@@ -36,6 +43,7 @@ pub mod spec;
 mod spec_set;
 pub mod suite;
 pub mod track;
+mod words;
 
 pub use log::*;
 pub use names::*;

@@ -8,10 +8,11 @@ macro_rules! names {
     ($($(#[$doc:meta])* $vis:vis $name:ident;)*) => {$(
         $(#[$doc])*
         #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
-        $vis struct $name($crate::__names::SmolStr);
+        $vis struct $name($crate::__names::Str);
 
         impl $name {
             /// The name as text.
+            #[inline]
             pub fn as_str(&self) -> &str {
                 &self.0
             }
@@ -20,12 +21,14 @@ macro_rules! names {
         impl ::std::ops::Deref for $name {
             type Target = str;
 
+            #[inline]
             fn deref(&self) -> &str {
                 self.as_str()
             }
         }
 
         impl ::std::borrow::Borrow<str> for $name {
+            #[inline]
             fn borrow(&self) -> &str {
                 self
             }
@@ -50,6 +53,7 @@ macro_rules! names {
         }
 
         impl PartialEq<&str> for $name {
+            #[inline]
             fn eq(&self, other: &&str) -> bool {
                 self.0 == *other
             }
@@ -89,14 +93,13 @@ macro_rules! names {
 
 #[doc(hidden)]
 pub mod __names {
-    pub use operatebench_ledger::json::Json;
+    pub use operatebench_ledger::json::{Json, Str};
     pub use serde;
-    pub use smol_str::SmolStr;
 
     use super::{Deserialize, Deserializer, de};
 
-    pub fn non_empty<'de, D: Deserializer<'de>>(deserializer: D) -> Result<SmolStr, D::Error> {
-        match SmolStr::deserialize(deserializer)? {
+    pub fn non_empty<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Str, D::Error> {
+        match Str::deserialize(deserializer)? {
             text if text.is_empty() => {
                 Err(de::Error::custom("expected text, found an empty string"))
             }
@@ -181,7 +184,7 @@ impl RecordVersion {
 
     /// The version of `records`.
     pub fn of(records: &operatebench_ledger::json::Canonical) -> Self {
-        Self(smol_str::format_smolstr!("{:.*}", Self::DIGITS, records.digest()))
+        format!("{:.*}", Self::DIGITS, records.digest()).into()
     }
 }
 

@@ -1,8 +1,7 @@
 //! What the tracks beside Lifecycle have in common, with each other and with its episodes.
 //!
 //! A track's trial is a stream that begins with a [`TrialOpening`] and is sealed as an episode
-//! is. What
-//! lies between is the track's own.
+//! is. What lies between is the track's own.
 
 use std::{fmt, time::SystemTime};
 
@@ -11,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     AgentId, Arm, EnginePin, Episode, EpisodeError, Opening, PackId, ScenarioId, Seal, Text,
-    Version,
+    Version, campaign::PlanError,
 };
 
 /// The version of plans and trials that this release writes.
@@ -81,7 +80,37 @@ impl TrialOpening {
     /// What the name of every trial's stream starts with.
     pub const PREFIX: &str = "trial_";
     /// How many hex digits of its plan's digest end a run's id.
-    pub const RUN_DIGITS: usize = 10;
+    const RUN_DIGITS: usize = 10;
+
+    /// The opening of a first trial of `scenario` in `track`, under the documents `plan` and
+    /// `suite`. Its run, its time and its number are then the caller's to set.
+    pub fn new(
+        track: &str,
+        plan: Digest,
+        suite: Digest,
+        scenario: &str,
+        system: &str,
+        engine: EnginePin,
+    ) -> Self {
+        Self {
+            engine_digest: engine.digest,
+            engine_version: engine.version,
+            format: FORMAT,
+            plan,
+            run_id: Self::run_id(track, plan),
+            scenario_id: scenario.into(),
+            started_at_us: Moment(0),
+            suite,
+            system: system.into(),
+            track: track.into(),
+            trial: 1,
+        }
+    }
+
+    /// The id of the run of `plan`, which people know as `name`.
+    pub fn run_id(name: &str, plan: Digest) -> Text {
+        format!("{name}-{plan:.*}", Self::RUN_DIGITS).into()
+    }
 
     /// The stream of the trial at `position`, from 0, in the plan with this digest.
     pub fn stream_id(plan: Digest, position: usize) -> StreamId {
@@ -89,7 +118,14 @@ impl TrialOpening {
         StreamId::new(&name).expect("a prefix and digits are a valid name")
     }
 
+    /// What the name of the stream `id` shares with those of the other trials of its run.
+    #[doc(hidden)]
+    pub fn stem(id: &StreamId) -> Option<&str> {
+        Some(id.as_str().strip_prefix(Self::PREFIX)?.split_once('_')?.0)
+    }
+
     /// The start of the plan's digest that ends `run_id`, if it is the id of a run.
+    #[doc(hidden)]
     pub fn plan_digits(run_id: &str) -> Option<&str> {
         let (_, digits) = run_id.rsplit_once('-')?;
         let is_hex = digits.bytes().all(|byte| byte.is_ascii_hexdigit());
@@ -116,6 +152,15 @@ impl TrialOpening {
             }),
         }
     }
+}
+
+/// Refuses a run with no trial, or with more than their names have digits for.
+pub(crate) fn check_size(trials: usize) -> Result<(), PlanError> {
+    const MOST: usize = 9_999_999;
+    if (1..=MOST).contains(&trials) {
+        return Ok(());
+    }
+    Err(PlanError::Unsound(format!("has {trials} trials in all, and must have 1 to {MOST}")))
 }
 
 pub(crate) fn malformed(seq: u64, cause: impl fmt::Display) -> EpisodeError {
@@ -147,7 +192,7 @@ pub struct Label {
     pub recorded_at: Option<Instant>,
     /// The run, if it is a trial.
     pub run_id: Option<Text>,
-    /// The documents without which it cannot be verified.
+    /// The documents that travel with it, where they are stored.
     pub documents: Vec<StreamId>,
 }
 
@@ -220,11 +265,13 @@ pub struct Subject<'s> {
     /// Its last record, once it is sealed.
     pub seal: Option<Seal>,
     /// What it is.
+    #[doc(hidden)]
     pub kind: SubjectKind,
 }
 
 /// The two kinds of stream that are graded.
 #[derive(Debug, Clone)]
+#[doc(hidden)]
 pub enum SubjectKind {
     /// An episode of a Lifecycle pack.
     Episode(Box<Episode>),

@@ -7,7 +7,7 @@ use serde_json::{Value, value::RawValue};
 
 use super::Reply;
 use crate::{
-    ledger::json::{Json, Object},
+    ledger::json::{Json, JsonError, Object},
     projections::{Exclusion, NanoUsd, Outcome, Usage, input::unknown_name},
     schema::KINDS,
 };
@@ -80,6 +80,7 @@ pub(super) fn line<A: Answer>(text: &str) -> (Reply<A>, Usage) {
     let Line { fields, usage } = match serde_json::from_str(text) {
         Ok(line) => line,
         Err(cause) => {
+            let cause = JsonError::from(cause);
             return (nonsense(format!("the answer is no outcome: {cause}")), Usage::default());
         }
     };
@@ -150,6 +151,8 @@ fn usage(written: &RawValue) -> Usage {
 
 #[cfg(test)]
 mod tests {
+    use proptest::{prelude::*, sample::select, test_runner::RngSeed};
+
     use super::*;
 
     #[test]
@@ -167,7 +170,7 @@ mod tests {
             (r#"{"kind":"COMPLETE"} {}"#, "trailing"),
             (r#"{"kind":"COMPLETE","reason":"\ud800"}"#, "no outcome"),
             (r#"{"kind":"FAULT"}"#, "needs a code"),
-            (&deep, "recursion"),
+            (&deep, "64 levels"),
         ] {
             let Reply::Answer(Outcome::Malformed(it)) = line(text).0 else { panic!("{text}") };
             assert!(it.detail.contains(why), "{text}: {}", it.detail);
@@ -190,6 +193,50 @@ mod tests {
                 line::<Outcome>(&format!(r#"{{"usage":{written},"kind":"COMPLETE"}}"#));
             assert_eq!(reply, Reply::Answer(Outcome::complete("", vec![])));
             assert_eq!(usage, Usage::new(expected.0, expected.1, expected.2));
+        }
+    }
+
+    const ODD: &[&str] = &[
+        "null",
+        "0",
+        "-1",
+        "503",
+        "0.5",
+        "1e999",
+        "18446744073709551616",
+        "[]",
+        "[\"a\"]",
+        "{}",
+        "\"\"",
+        "\"NaN\"",
+        "\"é\\u0000\"",
+        "\"FAULT\"",
+    ];
+
+    /// The inside of an object with some of `keys`, each with an odd value and followed by a comma.
+    fn members(keys: &'static [&'static str]) -> impl Strategy<Value = String> {
+        let member = (select(keys), select(ODD)).prop_map(|(key, it)| format!("\"{key}\":{it},"));
+        prop::collection::vec(member, 0..3).prop_map(|members| members.concat())
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { cases: 5000, rng_seed: RngSeed::Fixed(1), ..Default::default() })]
+
+        #[test]
+        fn any_line_can_be_recorded_and_only_a_fault_with_a_code_excludes(
+            kind in select(&["COMPLETE", "WAIT", "ACT", "FAULT", "fault"][..]),
+            rest in members(&["code", "detail", "reason", "wake_on", "payload", "kind"]),
+            used in members(&["input_tokens", "completion_tokens", "cost_usd"]),
+        ) {
+            let (bare, _) = line::<Outcome>(&format!(r#"{{{rest}"kind":"{kind}","usage":null}}"#));
+            let (reply, usage) =
+                line::<Outcome>(&format!(r#"{{{rest}"kind":"{kind}","usage":{{{used}"x":1}}}}"#));
+            prop_assert_eq!(&reply, &bare);
+            prop_assert_eq!(Json::of(&usage)?.decode::<Usage>()?, usage);
+            match reply {
+                Reply::Answer(it) => prop_assert_eq!(Json::of(&it)?.decode::<Outcome>()?, it),
+                _ => prop_assert!(kind == "FAULT" && rest.contains("\"code\"")),
+            }
         }
     }
 }

@@ -33,6 +33,7 @@ pub enum CapReached {
     #[error(
         "${spent} is spent, and the next call could cost ${next}, which passes the cap of ${cap}"
     )]
+    #[non_exhaustive]
     Cost {
         /// The cap.
         cap: NanoUsd,
@@ -46,7 +47,7 @@ pub enum CapReached {
 /// Leave to make one call. Unless it is settled, the call is charged the most that it could cost.
 #[derive(Debug)]
 #[must_use]
-pub struct Permit<'a> {
+pub(super) struct Permit<'a> {
     budget: &'a Budget,
     held: NanoUsd,
     charge: NanoUsd,
@@ -60,10 +61,7 @@ impl Budget {
 
     /// Reserves a call that costs `at_most`, or with `None` as much as the dearest so far. If it
     /// fits only should others under way turn out cheap, this waits for them.
-    ///
-    /// # Errors
-    /// If the call could pass a cap.
-    pub fn reserve(&self, at_most: Option<NanoUsd>) -> Result<Permit<'_>, CapReached> {
+    pub(super) fn reserve(&self, at_most: Option<NanoUsd>) -> Result<Permit<'_>, CapReached> {
         let mut account = self.account();
         loop {
             let (spent, next) = (account.spent, at_most.unwrap_or(account.dearest));

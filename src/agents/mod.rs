@@ -1,12 +1,12 @@
 //! Agents outside this process: programs, and models behind an API.
 //!
 //! [`Agents`] makes one agent for each episode that [`Assignment::conduct`](crate::Assignment::conduct)
-//! records. Beneath it lie transports that know nothing of episodes: [`child`] and `model`.
+//! records. An agent in the same process implements [`Agent`].
 
 mod answer;
 mod boundary;
 mod budget;
-pub mod child;
+pub(crate) mod child;
 mod conduct;
 #[cfg(feature = "mcp")]
 pub(crate) mod desk;
@@ -22,7 +22,8 @@ mod secrets;
 
 use std::{path::PathBuf, sync::Arc, time::Duration};
 
-pub use budget::{Budget, CapReached, Permit};
+pub use budget::{Budget, CapReached};
+pub use child::{CommandLine, StartError};
 pub use conduct::{End, Halt, Played};
 
 use crate::{
@@ -36,7 +37,8 @@ use crate::{
 };
 
 /// The rules of the runtime, for an agent that reads English. They hold in every pack.
-pub const GUIDE: &str = include_str!("guide.txt");
+#[cfg(any(feature = "mcp", feature = "models"))]
+pub(crate) const GUIDE: &str = include_str!("guide.txt");
 
 /// Makes a fresh agent for each episode. Threads may share it, and then share its budget.
 #[derive(Clone)]
@@ -50,7 +52,7 @@ pub struct Agents {
 #[derive(Clone)]
 enum Source {
     Builtin,
-    Program(child::CommandLine, Duration),
+    Program(CommandLine, Duration),
     #[cfg(feature = "models")]
     Model(Arc<model::Client>),
 }
@@ -63,14 +65,17 @@ impl Agents {
 
     /// One process of `command` an episode, which has `limit` for each answer. Episodes record
     /// `name`, and never the command.
-    pub fn program(name: &str, command: child::CommandLine, limit: Duration) -> Self {
+    pub fn program(name: &str, command: CommandLine, limit: Duration) -> Self {
         Self::new(name, Source::Program(command, limit))
     }
 
-    /// The model of `client`, which episodes record as `name`.
+    /// A model, which episodes record as `name`. Nothing is contacted yet.
+    ///
+    /// # Errors
+    /// If the URL, the key or an option cannot be used.
     #[cfg(feature = "models")]
-    pub fn model(name: &str, client: model::Client) -> Self {
-        Self::new(name, Source::Model(Arc::new(client)))
+    pub fn model(name: &str, settings: model::Settings) -> Result<Self, model::SettingsError> {
+        Ok(Self::new(name, Source::Model(model::Client::new(settings)?.into())))
     }
 
     fn new(name: &str, source: Source) -> Self {
@@ -110,7 +115,7 @@ impl Agents {
     }
 
     /// How their model is called, if they are one. It holds no secret.
-    pub fn model_settings(&self) -> Option<ModelSettings> {
+    pub(crate) fn model_settings(&self) -> Option<ModelSettings> {
         match &self.source {
             #[cfg(feature = "models")]
             Source::Model(client) => Some(prompt::describe(client)),
@@ -119,7 +124,7 @@ impl Agents {
     }
 
     /// Whether they run in this process, where an episode costs nothing to play again.
-    pub fn is_builtin(&self) -> bool {
+    pub(crate) fn is_builtin(&self) -> bool {
         matches!(self.source, Source::Builtin)
     }
 

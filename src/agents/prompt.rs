@@ -10,7 +10,10 @@ use super::{
     Budget, GUIDE, Halt, Player, Reply,
     answer::{self, malformed},
     clipped,
-    model::{Client, Completion, Fault, Message, Request, Stop, Tool, ToolCall},
+    model::{
+        Client,
+        exchange::{Completion, Fault, Request, Stop, Tool, ToolCall},
+    },
 };
 use crate::{
     ledger::{Digest, Instant, Stream, json::Json},
@@ -91,9 +94,12 @@ impl Player for Model<'_> {
             observation,
             earlier_answers: earlier_answers(log, observation.has_clock()),
         };
-        let question = serde_json::to_string(&question).expect("a question is JSON");
-        let (messages, tools) = (&[Message::User(question)], &tools(observation));
-        self.put(&Request { system: &system(), messages, tools }, calls, outcome)
+        let question = &serde_json::to_string(&question).expect("a question is JSON");
+        self.put(
+            &Request { system: &system(), question, tools: &tools(observation) },
+            calls,
+            outcome,
+        )
     }
 }
 
@@ -204,7 +210,7 @@ fn outcome(completion: &Completion) -> Outcome {
     Outcome::Retrieve(batch)
 }
 
-fn called(ToolCall { name, arguments, .. }: &ToolCall) -> Outcome {
+fn called(ToolCall { name, arguments }: &ToolCall) -> Outcome {
     let Some(kind) = KINDS.into_iter().find(|kind| kind.eq_ignore_ascii_case(name)) else {
         let known = KINDS.join(", ").to_lowercase();
         return malformed("MODEL_CALLED_UNKNOWN_TOOL", format!("`{name:.80}` is none of {known}"));

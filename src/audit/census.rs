@@ -1,6 +1,6 @@
 //! Counting what an audited file holds.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use serde::Serialize;
 
@@ -12,7 +12,8 @@ use crate::{
     ledger::{Digest, Document, Family, Member, StreamId, Verification},
     projections::{
         Episode, PackId, Seal, Text, Version,
-        track::{Subject, is_trial},
+        suite::Trial,
+        track::{Subject, SubjectKind, is_trial},
     },
 };
 
@@ -48,8 +49,10 @@ pub struct Census {
     pub records: u64,
     /// The specs that its readable episodes name.
     pub specs: Vec<SpecUse>,
-    /// Its plans, each with the trials that it lacks.
+    /// Its campaigns, each with the trials that it lacks.
     pub campaigns: Vec<crate::campaign::Coverage>,
+    /// Its runs of other tracks, likewise.
+    pub runs: Vec<super::RunCoverage>,
 }
 
 /// A spec, as episodes name it.
@@ -79,6 +82,8 @@ pub(super) struct Tally {
     specs: BTreeMap<SpecUse, usize>,
     /// Each plan's stream and head, and the least of the episodes that name it.
     plans: BTreeMap<(StreamId, Digest), StreamId>,
+    /// The plans of the runs in which a trial notes surplus answers.
+    pub with_surplus: HashSet<Digest>,
 }
 
 impl Tally {
@@ -95,6 +100,11 @@ impl Tally {
             } += 1;
         }
         let Some(subject) = subject else { return };
+        if let SubjectKind::Trial(opening) = &subject.kind
+            && Trial::has_surplus_note(subject.stream)
+        {
+            self.with_surplus.insert(opening.plan);
+        }
         let Some(Episode { id, opening, seal, .. }) = subject.episode() else {
             census.graded_trials += usize::from(matches!(subject.seal, Some(Seal::Graded(_))));
             return;

@@ -3,6 +3,7 @@
 
 mod census;
 mod examine;
+mod runs;
 mod trials;
 
 use std::sync::{
@@ -17,6 +18,7 @@ use examine::Examiner;
 #[cfg(feature = "cli")]
 pub(crate) use examine::UNVERIFIED;
 pub(crate) use examine::is_episode;
+pub use runs::RunCoverage;
 
 use crate::{
     Registry, Replayer,
@@ -120,10 +122,14 @@ impl<'a> Auditor<'a> {
         for sheet in sheets {
             findings.merge(sheet?);
         }
-        let tally = tally.into_inner().unwrap_or_else(PoisonError::into_inner);
+        let mut tally = tally.into_inner().unwrap_or_else(PoisonError::into_inner);
         tally.find_plans(&verification, &mut findings);
         let campaigns = plans.coverage(&verification);
-        let census = Census { campaigns, ..tally.finish(self.registry, &verification) };
+        let with_surplus = std::mem::take(&mut tally.with_surplus);
+        let census = tally.finish(self.registry, &verification);
+        let specs = census.specs.iter().map(|spec| &spec.stream).collect();
+        let runs = runs::coverage(self.registry, archive, &verification, &specs, &with_surplus)?;
+        let census = Census { campaigns, runs, ..census };
         let is_executable = census.episodes > 0 || has_executed_trial.into_inner();
         let left_open = [
             (Check::Grades, census.graded + census.graded_trials == 0),

@@ -23,10 +23,11 @@ use crate::{
         DEFAULT_ENGINE,
         boundary::{SolverReport, engine, grade},
     },
+    ledger::Digest,
     packs::boundary::{Case, Cube, solve},
     projections::{
         Seal,
-        boundary::{CubeId, Solver, TrialLog},
+        boundary::{CubeId, Solver, TRACK, TrialLog},
         track::TrialOpening,
     },
 };
@@ -66,7 +67,14 @@ impl Gate {
             let mut grades = Vec::new();
             for variant in cube.variants() {
                 let (card, name) = (cube.fingerprint(), &variant.content.variant_id);
-                let opening = TrialOpening::unplanned(card, name, &solver.identity(), pin.clone());
+                let opening = TrialOpening::new(
+                    TRACK,
+                    Digest::ZERO,
+                    card,
+                    name,
+                    solver.as_str(),
+                    pin.clone(),
+                );
                 let id = TrialOpening::stream_id(opening.plan, 0);
                 let mut case = Case::start(cube, id, &opening, solver.identity(), u32::MAX)?;
                 while let Some(briefing) = case.briefing() {

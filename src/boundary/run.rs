@@ -135,12 +135,12 @@ impl<'s> SuiteRun<'s> {
     /// The run of an earlier `plan`.
     ///
     /// # Errors
-    /// If that is for another suite.
+    /// If that is for another suite, or has too many trials.
     pub fn of(suite: &'s Suite, plan: Plan) -> Result<Self, Error> {
         if plan.setup.suite_content_digest != suite.digest() {
             return Err(GradeError::Misfit("the plan is for another suite".into()).into());
         }
-        Ok(Self { suite, planned: Planned::new(plan).map_err(GradeError::from)? })
+        Ok(Self { suite, planned: Planned::new(plan)? })
     }
 
     /// Its plan.

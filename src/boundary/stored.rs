@@ -6,16 +6,15 @@ use crate::{
     evaluator::{
         Engine, Grade, GradeError,
         boundary::{Evaluation, engines, explain, grade},
-        track::{Note, StoredTrial, Track},
+        track::{Note, Outline, Shelf, StoredTrial, Track},
     },
-    ledger::{Digest, Stream},
+    ledger::{Digest, Document, Stream},
     packs::{
         RunError,
         boundary::{Case, Cube},
     },
-    projections::{
-        boundary::{Card, Disposition, Move, ObservationId, Planned, Step, TRACK, TrialLog},
-        track::TrialOpening,
+    projections::boundary::{
+        Card, Disposition, Move, ObservationId, Planned, Step, TRACK, TrialLog,
     },
 };
 
@@ -30,6 +29,12 @@ impl Track for BoundaryTrack {
 
     fn engines(&self) -> &[Engine] {
         engines()
+    }
+
+    fn outline(&self, plan: &Document, _: &Shelf<'_>) -> Option<Outline> {
+        let planned = Planned::read(plan)?;
+        let setup = &planned.plan().setup;
+        Some(Outline::new(&planned.run_id(), &setup.agent.id, setup.size()))
     }
 
     fn executes(&self) -> bool {
@@ -62,21 +67,21 @@ impl Track for BoundaryTrack {
         _: Option<Digest>,
     ) -> Result<Vec<Note>, GradeError> {
         let log = TrialLog::decode(trial.stream)?;
-        let note = |subject: &str, text| Note { subject: subject.into(), text };
         let key = &log.terms.key;
-        let mut notes = vec![note(
+        let mut notes = vec![Note::new(
             "right answer",
             verdict(key.disposition, &key.primary_reason, &key.evidence),
         )];
-        notes
-            .extend(log.steps.iter().map(|(seq, step)| note(&format!("record {seq}"), told(step))));
+        notes.extend(
+            log.steps.iter().map(|(seq, step)| Note::new(&format!("record {seq}"), told(step))),
+        );
         if let Some((seq, ending)) = &log.ending {
             let detail = ending.detail.as_ref().map(|it| format!(": {it}")).unwrap_or_default();
-            notes.push(note(&format!("record {seq}"), format!("{}{detail}", ending.outcome)));
+            notes.push(Note::new(&format!("record {seq}"), format!("{}{detail}", ending.outcome)));
         }
         if let Ok(grade) = grade(engine, &log) {
             let verdicts = Evaluation::new(key.variant_id.clone(), &grade).predicates;
-            notes.extend(verdicts.into_iter().map(|it| note(&it.name, it.detail)));
+            notes.extend(verdicts.into_iter().map(|it| Note::new(&it.name, it.detail)));
         }
         Ok(notes)
     }
@@ -121,16 +126,10 @@ pub(super) fn hold(
     cube: &Cube,
     stream: &Stream,
 ) -> Result<TrialLog, GradeError> {
-    let (log, setup) = (TrialLog::decode(stream)?, &planned.plan().setup);
+    let log = TrialLog::decode(stream)?;
     let (opening, terms) = (&log.opening, &log.terms);
-    let is_planned = planned.position(opening).is_some_and(|at| {
-        TrialOpening::stream_id(opening.plan, at) == log.id
-            && planned.opening(at, opening.started_at_us).as_ref() == Some(opening)
-    });
-    let misfit = if !is_planned {
-        "its name and first record are not what its plan gives".into()
-    } else if terms.agent != setup.agent || terms.max_turns != setup.limits.turns() {
-        "its agent and its turns are not what its plan gives".into()
+    let misfit = if let Some(departure) = planned.departure(&log) {
+        departure.into()
     } else if !cube.variant_of(opening).is_ok_and(|variant| variant.answer_key() == terms.key) {
         "its answer key is not what its card gives".into()
     } else {

@@ -39,6 +39,8 @@ pub use play::{Pace, Played, Shard, Stop};
 pub use reporter::{Attestation, Reported, Reporter, SpecOrigin};
 #[cfg(feature = "store")]
 pub use request::{Campaign, Request, Subject};
+#[cfg(feature = "cli")]
+pub(crate) use stored::labelled;
 pub use stored::{Coverage, find_plan, plans};
 
 use crate::{

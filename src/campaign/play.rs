@@ -16,14 +16,14 @@ use std::{
 
 use serde::Serialize;
 
-use super::{Campaign, assign};
+use super::{Campaign, assign, stored::labelled};
 use crate::{
     Error,
     agents::{self, End, Halt},
     evaluator::campaign::{CampaignError, Reading},
     ledger::{Append, Archive, Document, Ledger, Stream},
     packs::{Operation, RunError},
-    projections::Episode,
+    projections::{Episode, campaign::PlanError},
 };
 
 /// A group commit is made once it holds this many bytes,
@@ -140,17 +140,28 @@ impl Campaign {
     /// Seals the plan, without its specs. A checkpoint then commits to them and shows none.
     ///
     /// # Errors
-    /// If the write fails.
+    /// If another campaign of the ledger has its label, or the write fails.
     pub fn announce(&self, ledger: &Ledger) -> Result<(), Error> {
-        Ok(ledger.commit(&[Append::whole(self.plan.document().stream())])?)
+        let (design, stream) = (self.plan.design(), self.plan.document().stream());
+        if let Some(label) = &design.label
+            && ledger.archive().head(stream.id())?.is_none()
+            && let Some(other) = labelled(ledger.archive(), label)?.next()
+        {
+            return Err(Error::Plan(PlanError::Unsound(format!(
+                "needs a label of its own: `{label}` is the campaign {:.12}, which differs in {}",
+                other.id(),
+                other.design().differences(design)
+            ))));
+        }
+        Ok(ledger.commit(&[Append::whole(stream)])?)
     }
 
     /// Stores the plan and its specs, and then plays each trial of the shard that `ledger` has no
     /// seal of. An open one goes on from its log. `progress` is called after each commit.
     ///
     /// # Errors
-    /// If an agent cannot be started, a pack is faulty, or a write fails. What is finished by then
-    /// is stored.
+    /// As [`Self::announce`], or if an agent cannot be started or a pack is faulty. What is
+    /// finished by then is stored.
     pub fn play(
         &self,
         ledger: &Ledger,

@@ -17,7 +17,7 @@ use crate::{
     },
     ledger::{Archive, Document, Policy, PublicKey, StreamId, Verdict},
     packs::runtime_version_in,
-    projections::{AgentKind, Episode, EpisodeError, PackId, Text, Version, campaign::Plan},
+    projections::{Episode, EpisodeError, PackId, Text, Version, campaign::Plan},
 };
 
 /// How many trials are read before they are counted, which bounds the memory.
@@ -66,6 +66,22 @@ pub struct SpecOrigin {
     pub stream: StreamId,
     /// Its name as `--spec` takes it; `None` if it is custom.
     pub builtin: Option<String>,
+}
+
+impl SpecOrigin {
+    /// Those of the specs of `plan`, in its order.
+    pub fn all(registry: &Registry, plan: &Plan) -> Vec<Self> {
+        let specs = &plan.design().specs;
+        let builtin = builtin_specs(registry, specs.iter().map(|it| &it.pack).collect());
+        let origins = specs.iter().map(|it| Self {
+            pack_id: it.pack.clone(),
+            operation_id: it.operation_id.clone(),
+            operation_version: it.operation_version.clone(),
+            stream: it.spec.stream.clone(),
+            builtin: builtin.get(&it.spec.stream).cloned(),
+        });
+        origins.collect()
+    }
 }
 
 /// Whether a trusted key signed exactly what a file holds.
@@ -120,21 +136,8 @@ impl<'a> Reporter<'a> {
     pub fn report(&self, plan: Plan) -> Result<Reported, Error> {
         let (results, elsewhere) = self.results(plan)?;
         let report = self.figures(&results)?;
-        let specs = self.origins(results.plan());
+        let specs = SpecOrigin::all(self.registry, results.plan());
         Ok(Reported { report, specs, elsewhere, attestation: self.attestation()? })
-    }
-
-    fn origins(&self, plan: &Plan) -> Vec<SpecOrigin> {
-        let specs = &plan.design().specs;
-        let builtin = builtin_specs(self.registry, specs.iter().map(|it| &it.pack).collect());
-        let origins = specs.iter().map(|it| SpecOrigin {
-            pack_id: it.pack.clone(),
-            operation_id: it.operation_id.clone(),
-            operation_version: it.operation_version.clone(),
-            stream: it.spec.stream.clone(),
-            builtin: builtin.get(&it.spec.stream).cloned(),
-        });
-        origins.collect()
     }
 
     /// What became of each trial of `plan`, and what its agents did outside it.
@@ -248,8 +251,7 @@ impl<'a> Reporter<'a> {
     fn reference_passes(&self, plan: &Plan, case: usize, arm: usize, engine: &str) -> Option<bool> {
         let ((spec, scenario), arm) = (plan.case(case), &plan.design().arms[arm]);
         let pack = self.registry.find(&spec.pack).ok()?;
-        let mut agents = pack.pack().agents().into_iter();
-        let agent = agents.find(|agent| agent.identity().kind == AgentKind::Reference);
+        let agent = pack.reference_agent();
         let agent = agent.filter(|_| arm.runtime_version == runtime_version_in(arm.arm))?;
         let document = Document::read(&self.archive.stream(&spec.spec.stream).ok()??).ok()?;
         let operation = pack.pack().restore(document).ok()?;

@@ -15,7 +15,7 @@ use crate::{
     ledger::Digest,
     packs::{CommerceProfiles, ComplianceProfiles, Maintenance, Pack, runtime_version_in},
     projections::{
-        Arm, DocumentRef, ScenarioId, Text, Version,
+        Arm, ScenarioId, Text, Version,
         campaign::{Design, Plan, PlanError, PlannedAgent, PlannedArm, PlannedSpec},
         input::InputError,
     },
@@ -97,7 +97,7 @@ pub struct Request {
     pub trials: u32,
     /// The engine that grades.
     pub engine: Version,
-    /// What tells it from another campaign of the same trials.
+    /// Its name, which no other campaign of its ledger may have.
     pub label: Option<Text>,
     /// The set digest that its specs must have.
     pub held_out: Option<Digest>,
@@ -147,22 +147,17 @@ impl Request {
                 }
             }
         }
-        let planned = PlannedSpec {
-            pack: pack.pack().info().id.into(),
-            spec: DocumentRef::from(operation.document()),
-            operation_id: identity.operation_id,
-            operation_version: identity.operation_version,
-            semantic_scenario_id: identity.semantic_scenario_id,
-            engine_digest: pack.grader().engine(&self.engine)?.digest(),
-            scenarios,
-        };
+        let (offered, engine) =
+            (identity.scenario_ids.clone(), pack.grader().engine(&self.engine)?);
+        let mut planned = PlannedSpec::new(
+            pack.pack().info().id,
+            operation.document(),
+            identity,
+            engine.digest(),
+        );
+        planned.scenarios = scenarios;
         let (pack, text) = (pack.clone(), operation.document().text().into());
-        Ok(Loaded {
-            planned,
-            offered: identity.scenario_ids,
-            ineligible,
-            spec: Spec { pack, text },
-        })
+        Ok(Loaded { planned, offered, ineligible, spec: Spec { pack, text } })
     }
 }
 
@@ -229,21 +224,15 @@ impl Campaign {
                     format!("has packs whose agents `{}` are of different kinds", identity.id);
                 return Err(PlanError::Unsound(cause).into());
             }
-            agents.push((PlannedAgent { identity, model: source.model_settings() }, source));
+            agents.push((PlannedAgent::new(identity, source.model_settings()), source));
         }
         agents.sort_by_key(|(planned, _)| planned.identity.id.clone());
         let (players, agents) = agents.into_iter().unzip();
-        let arm = |arm| PlannedArm { arm, runtime_version: runtime_version_in(arm) };
-        let plan = Plan::new(Design {
-            label: request.label,
-            specs: planned,
-            agents: players,
-            arms: request.arms.into_iter().map(arm).collect(),
-            trials: request.trials,
-            engine_version: request.engine,
-            held_out: request.held_out,
-        })?;
-        Ok(Self { plan, specs, agents, ineligible: ineligible.len() })
+        let arms = request.arms.into_iter().map(|it| PlannedArm::new(it, runtime_version_in(it)));
+        let mut design = Design::new(planned, players, arms.collect(), request.engine);
+        (design.label, design.trials, design.held_out) =
+            (request.label, request.trials, request.held_out);
+        Ok(Self { plan: Plan::new(design)?, specs, agents, ineligible: ineligible.len() })
     }
 
     /// Its plan.
@@ -257,6 +246,7 @@ impl Campaign {
     }
 
     /// Whether all its agents run in this process.
+    #[doc(hidden)]
     pub fn is_builtin(&self) -> bool {
         self.agents.iter().all(Agents::is_builtin)
     }

@@ -27,23 +27,28 @@ fn starting_with(
     Ok(documents.into_iter().map(read).filter_map(Result::transpose))
 }
 
-/// The plan that `name` stands for: a label, else `last`, else the start of an id.
+/// From so many digits on, the start of an id counts even beside an equal label, and the name is
+/// refused as ambiguous. A whole id always goes before a label.
+const TELLING_DIGITS: usize = 8;
+
+/// The plan that `name` stands for: `last`, a label, or the start of an id.
 ///
 /// # Errors
 /// If it fits none or several, or `archive` cannot be read.
 pub fn find_plan(archive: &Archive, name: &str) -> Result<Plan, Error> {
-    let (mut found, mut last) = (Vec::new(), None);
-    for plan in plans(archive)? {
-        match plan {
-            Ok(plan) if plan.design().label.as_deref() == Some(name) => found.push(plan),
-            other => last = Some(other),
-        }
-    }
     let digits = name.strip_prefix(Document::PREFIX).unwrap_or(name).to_ascii_lowercase();
-    if found.is_empty() && name == "last" {
-        found.extend(last.transpose()?);
-    } else if found.is_empty() && !digits.is_empty() {
-        found = starting_with(archive, digits)?.collect::<Result<_, _>>()?;
+    let by_id = || starting_with(archive, digits.clone())?.collect::<Result<Vec<_>, _>>();
+    let mut found = match name {
+        Plan::LAST => plans(archive)?.last().into_iter().collect::<Result<_, _>>()?,
+        _ if digits.len() >= TELLING_DIGITS => by_id()?,
+        _ => Vec::new(),
+    };
+    if found.is_empty() || name != Plan::LAST && digits.parse::<Digest>().is_err() {
+        let by_id: Vec<Digest> = found.iter().map(Plan::id).collect();
+        found.extend(labelled(archive, name)?.filter(|plan| !by_id.contains(&plan.id())));
+    }
+    if found.is_empty() && (1..TELLING_DIGITS).contains(&digits.len()) {
+        found = by_id()?;
     }
     if found.len() == 1 {
         return Ok(found.remove(0));
@@ -59,6 +64,14 @@ pub fn find_plan(archive: &Archive, name: &str) -> Result<Plan, Error> {
         true => format!("{file} has no campaign; `campaign` runs one"),
         false => format!("{file} has {what} `{name}`; name one of {}", known.join(", ")),
     }))
+}
+
+/// The readable plans that have `label`. Only an import can bring about several.
+pub(crate) fn labelled(
+    archive: &Archive,
+    label: &str,
+) -> Result<impl Iterator<Item = Plan>, ReadError> {
+    Ok(plans(archive)?.flatten().filter(move |plan| plan.design().label.as_deref() == Some(label)))
 }
 
 fn name_of(plan: &Plan) -> String {

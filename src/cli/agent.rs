@@ -4,7 +4,7 @@ use std::{path::PathBuf, sync::Arc, time::Duration};
 
 use super::Failure;
 use crate::{
-    agents::{Agents, Budget, child::CommandLine},
+    agents::{Agents, Budget, CommandLine},
     projections::NanoUsd,
 };
 
@@ -50,7 +50,15 @@ impl AgentArgs {
         let name = self.agent_name.as_deref().unwrap_or("external");
         let mut agents: Vec<_> = self.agent.iter().map(|name| Agents::builtin(name)).collect();
         agents.extend(self.agent_cmd.as_ref().map(|it| self.program(name, it)).transpose()?);
-        agents.extend(self.model()?);
+        #[cfg(feature = "models")]
+        agents.extend(self.model.agents(
+            self.agent_name.as_deref(),
+            self.agent_timeout,
+            self.max_cost_usd.is_some(),
+        )?);
+        if agents.is_empty() && self.agent_name.is_some() {
+            return Err(Failure::refused("--agent-name needs --agent-cmd or --model"));
+        }
         if agents.is_empty() {
             agents = others;
         }
@@ -96,16 +104,6 @@ impl AgentArgs {
     pub fn program(&self, name: &str, command: &str) -> Result<Agents, Failure> {
         let command = CommandLine::parse(command).map_err(Failure::refused)?;
         Ok(Agents::program(name, command, self.agent_timeout))
-    }
-
-    fn model(&self) -> Result<Option<Agents>, Failure> {
-        #[cfg(feature = "models")]
-        if let Some((model, client)) =
-            self.model.client(self.agent_timeout, self.max_cost_usd.is_some())?
-        {
-            return Ok(Some(Agents::model(self.agent_name.as_deref().unwrap_or(model), client)));
-        }
-        Ok(None)
     }
 }
 

@@ -1,35 +1,50 @@
 //! `completions`.
 
-use clap::CommandFactory;
+use clap::builder::PossibleValuesParser;
 
-use super::{Answer, Context, Failure};
+use serde::Serialize;
+
+use super::{
+    Answer, Context, Failure,
+    output::{Page, Report},
+};
+
+const PROGRAMS: &[&str] = &[
+    "operatebench",
+    "boundarybench",
+    "systembench",
+    #[cfg(feature = "web")]
+    "systembench-web",
+];
 
 #[derive(clap::Args)]
 pub(super) struct Completions {
     /// The shell that will load the script
     shell: clap_complete::Shell,
     /// The program that it completes
-    #[arg(long, value_enum, default_value = "operatebench")]
-    program: Program,
+    #[arg(long, default_value = "operatebench", value_parser = PossibleValuesParser::new(PROGRAMS))]
+    program: String,
 }
 
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum Program {
-    Operatebench,
-    Boundarybench,
-    Systembench,
+#[derive(Serialize)]
+struct Script {
+    script: String,
+}
+
+impl Report for Script {
+    fn describe(&self, page: &mut Page) {
+        page.verbatim(&self.script);
+    }
 }
 
 impl Completions {
     pub(super) fn execute(self, context: &Context<'_>) -> Result<Answer, Failure> {
-        let mut command = match self.program {
-            Program::Operatebench => super::Cli::command(),
-            Program::Boundarybench => super::boundary::Cli::command(),
-            Program::Systembench => super::systembench::Cli::command(),
-        };
+        let found = super::programs().into_iter().find(|it| it.get_name() == self.program);
+        let mut command = found.expect("each of the names is a program's");
         // The generator panics if a write fails, as it does into a closed pipe.
-        let (name, mut script) = (command.get_name().to_owned(), Vec::new());
-        clap_complete::generate(self.shell, &mut command, name, &mut script);
-        context.output.write(|out| out.write_all(&script)).map(|()| Answer::Yes)
+        let mut script = Vec::new();
+        clap_complete::generate(self.shell, &mut command, self.program, &mut script);
+        let script = String::from_utf8_lossy(&script).into();
+        context.output.print(&Script { script }).map(|()| Answer::Yes)
     }
 }

@@ -1,8 +1,8 @@
-//! Telling what kind of file `verify` or `import` was given, and whose keys count.
+//! Files that are evidence: telling their kind, reading the keys that vouch for them, and sparing them.
 
 use std::{
     fs::File,
-    io::Read,
+    io::{self, Read, Write},
     path::{Path, PathBuf},
 };
 
@@ -72,16 +72,39 @@ pub(super) fn trusted(files: &[PathBuf]) -> Result<Vec<PublicKey>, Failure> {
 }
 
 /// Begins a file that can be derived again, and so replaces what is at `path`, unless that is a
-/// ledger, a bundle, a key or a checkpoint.
+/// ledger, a bundle (bare or in its audit page), a key or a checkpoint.
 pub(super) fn derived(path: &Path) -> Result<Draft, Failure> {
     let mut start = Vec::new();
     if path.is_file() {
-        let read = File::open(path).and_then(|file| file.take(128).read_to_end(&mut start));
+        let read = File::open(path).and_then(|file| file.take(2048).read_to_end(&mut start));
         read.map_err(|cause| super::output::unwritable(path, cause))?;
     }
     // This drops a byte-order mark, and leaves of UTF-16 what it shares with ASCII.
     start.retain(u8::is_ascii_graphic);
     let marks = ["redb", r#"{"format":"operatebench-bundle""#, "-----BEGIN", "operatebench/"];
-    let is_evidence = marks.iter().any(|mark| start.starts_with(mark.as_bytes()));
+    let is_audit_page = start.starts_with(b"<!doctype")
+        && String::from_utf8_lossy(&start).contains("<title>OperateBenchaudit</title>");
+    let is_evidence = is_audit_page || marks.iter().any(|mark| start.starts_with(mark.as_bytes()));
     Ok(Draft::create(path, if is_evidence { Mode::New } else { Mode::Replace })?)
+}
+
+/// Refuses an `output` that is the command's own `input`, which is `what`, under any name.
+pub(super) fn spare(input: &Path, what: &str, output: &Path) -> Result<(), Failure> {
+    match (input.canonicalize(), output.canonicalize()) {
+        (Ok(read), Ok(written)) if read == written => Err(Failure::refused(format_args!(
+            "{} is {what}; choose another name",
+            output.display()
+        ))),
+        _ => Ok(()),
+    }
+}
+
+/// Writes a whole file that is [`derived`].
+pub(super) fn replace(
+    path: &Path,
+    body: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+) -> Result<(), Failure> {
+    let mut draft = derived(path)?;
+    body(&mut draft).map_err(|cause| super::output::unwritable(path, cause))?;
+    Ok(draft.finish()?)
 }

@@ -2,14 +2,12 @@
 
 use serde::Serialize;
 
-use super::{
-    output::{Page, commas},
-    summary::State,
-};
+use super::output::{Page, commas};
 use crate::{
     corrections::{CorrectionId, Provenance, Reference, Timestamp},
     evaluator::{DimensionName, GradeHistory, Grading, HistoryFault},
     ledger::{Digest, PublicKey},
+    overview::State,
     projections::Version,
 };
 
@@ -93,6 +91,7 @@ impl Lineage {
     /// A few words to follow the effective verdict in a listing.
     pub fn in_short(&self) -> String {
         match (&self.signer, &self.original) {
+            _ if !self.correction_faults.is_empty() => "IN DOUBT: a correction is at fault".into(),
             (Some(signer), Some(original)) => {
                 format!("corrected by {signer:.19}, originally {}", original.in_short())
             }

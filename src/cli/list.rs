@@ -7,15 +7,19 @@ use super::{
     Answer, Context, Failure,
     grades::Lineage,
     output::{Page, Report, episodes_and_trials},
-    stored::{self, LedgerArg, SignersArg},
-    summary::State,
+    stored::{self, LedgerArg, Refused, SignersArg},
 };
 use crate::{
+    Error,
     corrections::OutcomeStatus,
-    evaluator::{DimensionName, Grade, Gradebook},
-    ledger::{Archive, Instant, PublicKey, StreamId},
-    projections::{AgentId, Arm, PackId, ScenarioId, Seal, Status, Text, Version, track::Label},
+    evaluator::{DimensionName, Grade, Gradebook, HistoryFault, audit::Objection},
+    ledger::{Archive, Instant, Policy, PublicKey, StreamId},
+    overview::{Overview, State},
+    projections::{AgentId, Arm, PackId, ScenarioId, Status, Text, Version},
 };
+
+/// How many of a damaged file's problems are shown in text.
+const SHOWN: usize = 10;
 
 #[derive(clap::Args)]
 pub(super) struct List {
@@ -37,7 +41,7 @@ pub(super) struct List {
     /// Only this arm's: full_lifecycle or stateful_time_removed
     #[arg(long)]
     arm: Option<Arm>,
-    /// Only those whose effective grade is unreliable
+    /// Only those whose effective grade is unreliable, or in doubt
     #[arg(long)]
     unreliable: bool,
     #[command(flatten)]
@@ -48,9 +52,12 @@ pub(super) struct List {
 
 #[derive(Default, Serialize)]
 struct Listing {
+    ok: bool,
     episodes: Vec<Row>,
     trials: Vec<Row>,
     refused: Vec<Refused>,
+    /// What else is wrong with the file, such as the streams that were cut off.
+    problems: Vec<Objection>,
 }
 
 #[derive(Serialize)]
@@ -76,13 +83,6 @@ struct Row {
     lineage: Lineage,
 }
 
-/// An episode that a command over many had to pass over.
-#[derive(Serialize)]
-pub(super) struct Refused {
-    pub operation_instance_id: StreamId,
-    pub detail: String,
-}
-
 impl List {
     pub(super) fn execute(self, context: &Context<'_>) -> Result<Answer, Failure> {
         let resolve = |name| match context.registry.track(name) {
@@ -96,73 +96,85 @@ impl List {
                 && self.scenario.as_deref().is_none_or(|id| row.scenario_id == id)
                 && self.agent.as_deref().is_none_or(|id| row.agent_id == id)
                 && self.arm.is_none_or(|arm| row.arm == arm)
-                && (!self.unreliable || row.reliable == Some(false))
+                && (!self.unreliable
+                    || row.reliable == Some(false)
+                    || !row.lineage.correction_faults.is_empty())
         };
-        let (trusted, archive) = (self.signers.keys()?, self.ledger.open()?);
+        let (trusted, (archive, problems)) = (self.signers.keys()?, self.open()?);
         let gradebook = Gradebook::open(&archive)?;
-        let mut listing = Listing::default();
-        let episodes = match &self.campaign {
+        let ids = match &self.campaign {
             Some(name) => stored::campaign(&archive, name)?.episodes(&archive)?,
             None => stored::subjects(&archive)?,
         };
-        let episodes = episodes.into_par_iter();
-        let read = |id| (Row::read(&archive, &gradebook, &id, &trusted), id);
-        let mut sound = true;
-        for (row, id) in episodes.map(read).collect::<Vec<_>>() {
+        let read = |id: StreamId| match Overview::read(&archive, &gradebook, &id) {
+            Ok(found) => Ok(found.map(|it| Row::new(id, it, &trusted)).filter(wanted)),
+            Err(Error::Episode(error)) => {
+                Err(Refused::new(&id, &stored::unreadable(archive.path(), &id, &error)))
+            }
+            Err(error) => Err(Refused::new(&id, &error.into())),
+        };
+        let mut listing = Listing { problems, ..Listing::default() };
+        for row in ids.into_par_iter().map(read).collect::<Vec<_>>() {
             match row {
-                Ok(row) => {
-                    let row = row.filter(wanted);
-                    sound &= row.as_ref().is_none_or(|it| it.lineage.correction_faults.is_empty());
-                    let is_trial = row.as_ref().is_some_and(|row| row.run_id.is_some());
-                    (if is_trial { &mut listing.trials } else { &mut listing.episodes })
-                        .extend(row);
-                }
-                Err(failure) => listing
-                    .refused
-                    .push(Refused { operation_instance_id: id, detail: failure.to_string() }),
+                Ok(Some(row)) if row.run_id.is_some() => listing.trials.push(row),
+                Ok(row) => listing.episodes.extend(row),
+                Err(refused) => listing.refuse(refused),
             }
         }
-        context.output.print(&listing)?;
-        Ok((sound && listing.refused.is_empty()).into())
+        listing.ok = listing.refused.is_empty()
+            && listing.problems.is_empty()
+            && listing.correction_faults().next().is_none();
+        context.output.print(&listing).map(|()| listing.ok.into())
+    }
+
+    /// The file, and all that is wrong with it if it is too damaged to open in the usual way.
+    fn open(&self) -> Result<(Archive, Vec<Objection>), Failure> {
+        match self.ledger.open() {
+            Err(Failure::Damaged(_)) => {
+                let archive = self.ledger.inspect()?;
+                let problems = archive.verify(&Policy::default())?.problems;
+                Ok((archive, problems.into_iter().map(Objection::from).collect()))
+            }
+            opened => Ok((opened?, Vec::new())),
+        }
     }
 }
 
 impl Row {
-    fn read(
-        archive: &Archive,
-        gradebook: &Gradebook<'_>,
-        id: &StreamId,
-        trusted: &[PublicKey],
-    ) -> Result<Option<Self>, Failure> {
-        let Some(ends) = archive.ends(id)? else { return Ok(None) };
-        let unreadable = |error| stored::unreadable(archive.path(), id, &error);
-        let label = Label::decode(&ends.first()).map_err(unreadable)?;
-        let seal = Seal::decode(&ends.last()).map_err(unreadable)?;
-        let history = stored::history(gradebook, id, &label, &ends.last())?;
+    fn new(id: StreamId, overview: Overview, trusted: &[PublicKey]) -> Self {
+        let Overview { label, state, records, history } = overview;
         let effective = history.as_ref().map(|history| history.effective(trusted));
         let grade = effective.map(|effective| effective.grade);
-        Ok(Some(Self {
-            operation_instance_id: id.clone(),
+        let failed = grade.iter().flat_map(|it| it.failed_dimensions());
+        Self {
+            operation_instance_id: id,
             recorded_at: label.recorded_at,
             pack_id: label.pack,
             run_id: label.run_id,
             scenario_id: label.scenario_id,
             agent_id: label.agent_id,
             engine_version: effective.map_or(label.engine.version, |it| it.engine_version.clone()),
-            state: State::of(seal.as_ref()),
+            state,
             arm: label.arm,
-            verdict: State::of(seal.as_ref()).result(grade),
+            verdict: state.result(grade),
             reliable: grade.and_then(Grade::reliability),
             common_outcome: grade.and_then(Grade::outcome_status),
-            failed_dimensions: grade
-                .iter()
-                .flat_map(|it| it.failed_dimensions())
-                .cloned()
-                .collect(),
+            failed_dimensions: failed.cloned().collect(),
             status: grade.map(|grade| grade.terminal_outcome.clone()),
-            records: ends.head().count,
+            records,
             lineage: history.as_ref().map(|it| Lineage::new(it, trusted)).unwrap_or_default(),
-        }))
+        }
+    }
+}
+
+impl Listing {
+    fn refuse(&mut self, refused: Refused) {
+        self.problems.retain(|it| it.stream.as_ref() != Some(&refused.operation_instance_id));
+        self.refused.push(refused);
+    }
+
+    fn correction_faults(&self) -> impl Iterator<Item = &HistoryFault> {
+        self.episodes.iter().chain(&self.trials).flat_map(|row| &row.lineage.correction_faults)
     }
 }
 
@@ -191,10 +203,18 @@ impl Report for Listing {
                 );
             }
         }
-        let rows = self.episodes.iter().chain(&self.trials);
-        let faults = rows.flat_map(|row| &row.lineage.correction_faults);
-        faults.for_each(|fault| page.line(format_args!("! {fault}")));
+        self.correction_faults().for_each(|fault| page.line(format_args!("! {fault}")));
         self.refused.iter().for_each(|refused| page.line(format_args!("! {}", refused.detail)));
+        self.problems.iter().take(SHOWN).for_each(|it| page.line(format_args!("! {it}")));
+        if self.problems.len() > SHOWN {
+            page.line(format_args!(
+                "! and {} more, which --json lists",
+                self.problems.len() - SHOWN
+            ));
+        }
+        if !self.problems.is_empty() {
+            page.line("The file is damaged, so this is only what can be read; `export` saves what is whole.");
+        }
         page.line(episodes_and_trials(self.episodes.len(), self.trials.len()));
     }
 }

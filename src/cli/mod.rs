@@ -2,6 +2,7 @@
 
 mod agent;
 mod arms;
+#[doc(hidden)]
 pub mod boundary;
 mod campaign;
 mod check;
@@ -10,6 +11,7 @@ mod engines;
 mod evidence;
 mod export;
 mod figures;
+mod finding;
 mod generate;
 mod grades;
 mod import;
@@ -37,8 +39,10 @@ mod summary;
 pub mod systembench;
 mod trial;
 mod upstream;
+mod validate;
 mod verify;
 #[cfg(feature = "web")]
+#[doc(hidden)]
 pub mod workbench;
 
 use std::process::ExitCode;
@@ -63,11 +67,7 @@ Exit status: 0 yes, 1 input refused, 2 it ran and the answer is no, 64 bad comma
 
 /// Evaluate AI agents on business operations, with results that can be proved.
 #[derive(Parser)]
-#[command(
-    name = "operatebench",
-    version,
-    after_help = AFTER_HELP
-)]
+#[command(name = "operatebench", version, after_help = AFTER_HELP)]
 struct Cli {
     /// Print the result as JSON
     #[arg(long, global = true, display_order = 900)]
@@ -76,40 +76,84 @@ struct Cli {
     command: Command,
 }
 
+/// The end of a command's `--help`. A test parses each line.
+macro_rules! examples {
+    ($($line:literal),+ $(,)?) => {
+        concat!("Examples:", $("\n  operatebench ", $line),+)
+    };
+}
+
 #[derive(Subcommand)]
 enum Command {
     /// List the packs, with their agents and built-in specs
+    #[command(after_help = examples!["list-packs"])]
     ListPacks,
     /// Check a spec and print its digest
-    Validate(packs::Validate),
+    #[command(after_help = examples!["validate my_spec.yaml", "validate --pack return-refund"])]
+    Validate(validate::Validate),
     /// Record an episode, grade it and seal it
+    #[command(after_help = examples![
+        "run --pack maintenance --scenario V1 --agent reference",
+        "run --pack maintenance --scenario V1 --agent-cmd 'python3 agent.py'",
+    ])]
     Run(run::AnyPack),
     /// Check that the reference passes and each negative agent fails as the oracle says
+    #[command(after_help = examples![
+        "check --pack maintenance",
+        "check --pack maintenance --agent always_wait",
+    ])]
     Check(WithPack<check::Check>),
     /// Fold stored episodes again and compare with their grades
+    #[command(after_help = examples![
+        "replay last --execute",
+        "replay --all --ledger results.jsonl",
+    ])]
     Replay(replay::Replay),
     /// List the stored episodes
+    #[command(after_help = examples!["list", "list --agent reference --unreliable"])]
     List(list::List),
     /// Explain an episode's grade, quoting the records that prove each finding
+    #[command(after_help = examples!["show last", "show last --trust lab.key.pub --json"])]
     Show(show::Show),
     /// Print an episode's timeline
+    #[command(after_help = examples!["log last", "log last --raw"])]
     Log(log::Log),
     /// Show the ledger in a browser, read-only
     #[cfg(feature = "web")]
+    #[command(after_help = examples!["serve", "serve --ledger results.jsonl --port 0"])]
     Serve(serve::Serve),
     /// Check a ledger, a bundle or a correction envelope, offline
+    #[command(after_help = examples![
+        "verify",
+        "verify results.jsonl --trust lab.key.pub --complete --execute",
+    ])]
     Verify(verify::Verify),
     /// Make a key pair for signing checkpoints and corrections
+    #[command(after_help = examples!["keygen --output lab.key"])]
     Keygen(sign::Keygen),
     /// Sign the ledger as it stands
+    #[command(after_help = examples!["checkpoint --key lab.key --output checkpoint.txt"])]
     Checkpoint(sign::Checkpoint),
     /// Write the ledger, or some of its episodes, to a file
+    #[command(after_help = examples![
+        "export --output results.jsonl",
+        "export --format csv --output tables",
+    ])]
     Export(export::Export),
     /// Verify files and add their episodes to the ledger
+    #[command(after_help = examples![
+        "import results.jsonl --trust lab.key.pub",
+        "import a.redb b.redb",
+    ])]
     Import(import::Import),
     /// List the grading engines, and how they differ
+    #[command(after_help = examples!["engines --pack maintenance"])]
     Engines(engines::Engines),
     /// Grade stored episodes under another engine, and append signed corrections
+    #[command(after_help = examples![
+        "regrade --all --engine 0.13.0 --dry-run",
+        "regrade last --engine 0.13.0 --key lab.key --reason NOTE-7",
+    ])]
     Regrade(regrade::Regrade),
     /// Seal a plan of many trials, and play them
     Campaign(campaign::Campaign),
@@ -118,21 +162,34 @@ enum Command {
     /// Tell whether one campaign regressed from another
     Compare(figures::compare::Compare),
     /// Write a new crate with a small working pack to start from
+    #[command(after_help = examples![
+        "init-operation --pack-id acme.parcels --destination parcels",
+    ])]
     InitOperation(scaffold::InitOperation),
     /// Write seeded variants of a pack's story as spec files, and print their digests
+    #[command(after_help = examples!["generate --seed demo --count 3 --output variants"])]
     Generate(generate::Generate),
     /// Serve episodes to an MCP client on stdin and stdout
     #[cfg(feature = "mcp")]
+    #[command(after_help = examples![
+        "mcp --scenario V1 --agent-name mine",
+        "mcp --resume last --agent-name mine",
+    ])]
     Mcp(mcp::Mcp),
     /// Print the JSON Schema of observations, outcomes or specs
+    #[command(after_help = examples!["schema outcome", "schema spec --pack maintenance"])]
     Schema(schema::Schema),
     /// Prove which scenarios stay the same when time is removed
+    #[command(after_help = examples!["match-arms --scenario V1"])]
     MatchArms(arms::MatchArms),
     /// Print a script that makes a shell complete the commands
+    #[command(after_help = examples!["completions bash", "completions zsh --program systembench"])]
     Completions(completions::Completions),
     /// `run --pack maintenance`
+    #[command(after_help = examples!["run-maintenance --scenario V1 --agent reference"])]
     RunMaintenance(run::Run),
     /// `check --pack maintenance`
+    #[command(after_help = examples!["check-maintenance"])]
     CheckMaintenance(check::Check),
 }
 
@@ -149,6 +206,18 @@ struct WithPack<T: clap::Args> {
 struct Context<'a> {
     registry: &'a Registry,
     output: Output,
+}
+
+/// The command tree of each binary.
+#[doc(hidden)]
+pub fn programs() -> Vec<clap::Command> {
+    vec![
+        Cli::command(),
+        boundary::Cli::command(),
+        systembench::Cli::command(),
+        #[cfg(feature = "web")]
+        workbench::Cli::command(),
+    ]
 }
 
 /// Runs the command line of this process with the packs of `registry`.

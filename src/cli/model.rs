@@ -6,7 +6,10 @@ use serde_json::Value;
 
 use super::Failure;
 use crate::{
-    agents::model::{Api, Client, Settings, SettingsError},
+    agents::{
+        Agents,
+        model::{Api, Settings, SettingsError},
+    },
     projections::{NanoUsd, Prices},
 };
 
@@ -74,12 +77,13 @@ impl ModelArgs {
         Ok(())
     }
 
-    /// The model's name and its client, if `--model` was given.
-    pub fn client(
+    /// The model, under `name` or else its own, if `--model` was given.
+    pub fn agents(
         &self,
+        name: Option<&str>,
         timeout: Duration,
         is_cost_capped: bool,
-    ) -> Result<Option<(&str, Client)>, Failure> {
+    ) -> Result<Option<Agents>, Failure> {
         let Some(model) = &self.model else { return Ok(None) };
         let is_claude = model.starts_with("claude-") && self.base_url.is_none();
         let api = match self.provider {
@@ -96,8 +100,10 @@ impl ModelArgs {
         (settings.timeout, settings.retries) = (timeout, self.retries);
         settings.max_output_tokens = self.max_output_tokens;
         settings.options = self.model_option.iter().cloned().collect();
-        settings.prices =
-            self.input_price.zip(self.output_price).map(|(input, output)| Prices { input, output });
+        settings.prices = self
+            .input_price
+            .zip(self.output_price)
+            .map(|(input, output)| Prices::new(input, output));
 
         if self.api_key_env.is_some() && settings.key.is_none() {
             // It is not quoted, as it may be the key itself.
@@ -107,8 +113,8 @@ impl ModelArgs {
         if is_cost_capped && settings.prices.is_none() {
             return Err(Failure::refused("--max-cost-usd needs --input-price and --output-price"));
         }
-        match Client::new(settings) {
-            Ok(client) => Ok(Some((model, client))),
+        match Agents::model(name.unwrap_or(model), settings) {
+            Ok(agents) => Ok(Some(agents)),
             Err(error @ SettingsError::NoKey) => Err(Failure::refused(format_args!(
                 "{error}; set {}, or name a server that needs none with --base-url",
                 usual("API_KEY")

@@ -7,17 +7,17 @@ use serde::Serialize;
 
 use super::{
     Answer, Context, Failure,
-    list::Refused,
     output::{Page, Report, episodes_and_trials},
     progress,
-    stored::{self, LedgerArg},
-    summary::{SELF_CHECK, State},
+    stored::{self, LedgerArg, Refused},
+    summary::SELF_CHECK,
     upstream::{RunFile, Specs},
 };
 use crate::{
     Depth, Mismatch, Replayer, Section,
     evaluator::{Difference, GradeError},
     ledger::{Archive, Digest, StreamId},
+    overview::State,
     projections::{
         AgentId, Episode, Fact, ScenarioId, Version,
         track::{Subject, SubjectKind, is_trial},
@@ -253,9 +253,7 @@ impl Many {
                 self.ungraded += usize::from(one.state != State::Graded);
             }
             Ok(one) => self.diverged.push(one),
-            Err(failure) => self
-                .refused
-                .push(Refused { operation_instance_id: id.clone(), detail: failure.to_string() }),
+            Err(failure) => self.refused.push(Refused::new(id, &failure)),
         }
     }
 }

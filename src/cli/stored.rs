@@ -5,6 +5,8 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use serde::Serialize;
+
 use super::{Failure, evidence, output::commas};
 use crate::{
     Assignment, Error, Registry, Replayer, Selection,
@@ -70,6 +72,19 @@ impl SignersArg {
     }
 }
 
+/// An episode that a command over many had to pass over.
+#[derive(Serialize)]
+pub(super) struct Refused {
+    pub operation_instance_id: StreamId,
+    pub detail: String,
+}
+
+impl Refused {
+    pub fn new(id: &StreamId, failure: &Failure) -> Self {
+        Self { operation_instance_id: id.clone(), detail: failure.to_string() }
+    }
+}
+
 /// Every episode and trial, in the order of their first commits.
 pub(super) fn subjects(archive: &Archive) -> Result<Vec<StreamId>, Failure> {
     Ok(archive
@@ -116,6 +131,9 @@ pub(super) fn find(archive: &Archive, prefix: &str) -> Result<StreamId, Failure>
             "{file} has no episode `{prefix}`; `list` shows what it has"
         ))),
         1 => Ok(found.remove(0)),
+        many if TrialOpening::plan_digits(prefix).is_some() => Err(Failure::refused(format_args!(
+            "{prefix} is a run of {many} trials; name one, as `list --run {prefix}` shows them"
+        ))),
         many => Err(Failure::refused(format_args!(
             "`{prefix}` fits {many} episodes, among them {}; give more of the id",
             commas(found.iter().take(3))

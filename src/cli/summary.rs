@@ -8,8 +8,8 @@ use std::{
 use serde::Serialize;
 
 use super::{
+    finding::{Finding, explain},
     grades::Lineage,
-    narrate::Line,
     output::{Page, Report, commas, counted},
 };
 use crate::{
@@ -17,17 +17,15 @@ use crate::{
     corrections::CommonOutcome,
     evaluator::{DimensionName, Grade, GradeHistory, Grader, HumanLoad},
     ledger::{Digest, Instant, Minutes, PublicKey, Stream, StreamId},
+    overview::{State, exclusion},
     projections::{
         AgentId, AgentKind, Arm, Code, Episode, EpisodeSource, Exclusion, Fact, OperationIdentity,
-        PackId, ScenarioId, Seal, Spend, Status, Text, Version,
+        PackId, ScenarioId, Spend, Status, Text, Version,
     },
 };
 
 /// The dimension that an imported episode takes from its file, as nothing here can execute it.
 pub(super) const SELF_CHECK: &str = "deterministic_replay";
-
-/// How many findings with one code have their records quoted in text.
-const QUOTED: usize = 3;
 
 #[derive(Serialize)]
 pub(super) struct Summary<'a> {
@@ -68,48 +66,6 @@ pub(super) struct Summary<'a> {
     lineage: Option<Lineage>,
 }
 
-/// Whether an episode has a verdict, and why not.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub(super) enum State {
-    Open,
-    Graded,
-    Excluded,
-    Aborted,
-}
-
-impl State {
-    pub fn of(seal: Option<&Seal>) -> Self {
-        match seal {
-            None => Self::Open,
-            Some(Seal::Graded(_)) => Self::Graded,
-            Some(Seal::Excluded(_)) => Self::Excluded,
-            Some(_) => Self::Aborted,
-        }
-    }
-
-    /// The verdict in a few words. Without time it is the common outcome.
-    pub fn result(self, grade: Option<&Grade>) -> String {
-        let verdict = self.verdict(grade.and_then(Grade::reliability));
-        match grade.filter(|it| !it.arm.is_full()).and_then(Grade::outcome_status) {
-            Some(status) => format!("{status} {verdict}").to_lowercase(),
-            None => verdict.into(),
-        }
-    }
-
-    /// The verdict on reliability, which an episode without time does not have.
-    pub fn verdict(self, reliable: Option<bool>) -> &'static str {
-        match (self, reliable) {
-            (Self::Open, _) => "open",
-            (Self::Excluded, _) => "excluded",
-            (Self::Aborted, _) => "aborted",
-            (Self::Graded, Some(true)) => "reliable",
-            (Self::Graded, Some(false)) => "unreliable",
-            (Self::Graded, None) => "without time",
-        }
-    }
-}
-
 #[derive(Serialize)]
 struct Evaluation<'a> {
     terminal_outcome: &'a Status,
@@ -129,16 +85,6 @@ struct Dimension<'a> {
     counts: &'a BTreeMap<Text, u64>,
     findings: Vec<Finding<'a>>,
     note: &'a str,
-}
-
-#[derive(Serialize)]
-pub(super) struct Finding<'a> {
-    code: &'a Code,
-    detail: &'a str,
-    at: Option<Instant>,
-    seqs: &'a [u64],
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    evidence: Vec<Line<'a>>,
 }
 
 impl<'a> Summary<'a> {
@@ -172,10 +118,7 @@ impl<'a> Summary<'a> {
             source: &opening.source,
             carried_over: if opening.is_imported() { &[SELF_CHECK] } else { &[] },
             state: State::of(episode.seal.as_ref()),
-            exclusion: match &episode.seal {
-                Some(Seal::Excluded(why) | Seal::Aborted(why)) => Some(why),
-                _ => None,
-            },
+            exclusion: exclusion(episode),
             status: ending.map(|ending| &ending.status),
             reliable: grade.and_then(Grade::reliability),
             failed_dimensions: grade.map(Grade::failed_dimensions).unwrap_or_default(),
@@ -325,58 +268,5 @@ impl Dimension<'_> {
             counts.join(" ")
         ));
         Finding::describe_all(&self.findings, page);
-    }
-}
-
-fn explain<'a>(grader: Option<&'a dyn Grader>, name: &str) -> &'a str {
-    grader.and_then(|grader| grader.explain(name)).unwrap_or_default()
-}
-
-impl<'a> Finding<'a> {
-    pub fn new(
-        found: &'a crate::evaluator::Finding,
-        grader: Option<&'a dyn Grader>,
-        episode: &Episode,
-    ) -> Self {
-        Self {
-            code: &found.code,
-            detail: explain(grader, &found.code),
-            at: (found.seqs.last().filter(|_| episode.opening.arm.is_full()))
-                .and_then(|seq| Some(episode.entry(*seq)?.at)),
-            seqs: &found.seqs,
-            evidence: Vec::new(),
-        }
-    }
-
-    /// A finding in a trial, which its track has put in these words.
-    pub fn noted(found: &'a crate::evaluator::Finding, detail: &'a str) -> Self {
-        Self { code: &found.code, detail, at: None, seqs: &found.seqs, evidence: Vec::new() }
-    }
-
-    /// Adds the records that prove it.
-    pub fn quote(&mut self, stream: &'a Stream, episode: Option<&Episode>) {
-        let records = self.seqs.iter().filter_map(|seq| stream.record(*seq));
-        self.evidence = records.map(|record| Line::of(&record, episode)).collect();
-    }
-
-    pub fn describe_all(findings: &[Self], page: &mut Page) {
-        let mut seen = BTreeSet::new();
-        for first in findings.iter().filter(|finding| seen.insert(finding.code)) {
-            let alike: Vec<_> =
-                findings.iter().filter(|finding| finding.code == first.code).collect();
-            let times =
-                if alike.len() > 1 { format!(" ({} times)", alike.len()) } else { String::new() };
-            let colon = if first.detail.is_empty() { "" } else { ": " };
-            page.line(format_args!("  ! {}{colon}{}{times}", first.code, first.detail));
-            for line in alike.iter().take(QUOTED).flat_map(|finding| &finding.evidence) {
-                page.line(format_args!("    {line}"));
-            }
-            if alike.len() > QUOTED && !first.evidence.is_empty() {
-                page.line(format_args!(
-                    "      and {} more; --json quotes them all",
-                    alike.len() - QUOTED
-                ));
-            }
-        }
     }
 }

@@ -5,12 +5,12 @@ use serde::Serialize;
 use super::{
     grades::Lineage,
     output::{Page, Report},
-    summary::State,
 };
 use crate::{
     Error, Replayer,
     evaluator::{DimensionName, Grade, GradeHistory, track::Note},
     ledger::{Digest, Instant, PublicKey, StreamId},
+    overview::State,
     projections::{AgentId, PackId, ScenarioId, Text, Version, track::Subject},
 };
 
@@ -52,8 +52,7 @@ impl<'a> TrialSummary<'a> {
         let notes = replayer
             .gradable(trial)
             .and_then(|it| it.explain(engine_version, suite).map_err(Error::from));
-        let unexplained =
-            |why: Error| vec![Note { subject: "unexplained".into(), text: why.to_string() }];
+        let unexplained = |why: Error| vec![Note::new("unexplained", why.to_string())];
         Self {
             operation_instance_id: trial.id(),
             track: &label.pack,

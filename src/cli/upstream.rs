@@ -39,6 +39,9 @@ impl RunFile {
             Err(large @ text::TextError::TooLarge(_)) => {
                 return Err(Failure::refused(format_args!("{error}; as a run file it {large}")));
             }
+            Err(encoding @ text::TextError::Encoding(_)) => {
+                return Err(Failure::refused(format_args!("{error}; if it is JSON, {encoding}")));
+            }
             Err(_) => None,
         };
         Ok(Self { artifact: parsed.ok_or(error)?, path })

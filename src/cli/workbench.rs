@@ -11,7 +11,8 @@ use crate::web::workbench::Workbench;
 /// Serve the workbench, where you design an evaluation and try its probes, on this machine only.
 #[derive(clap::Parser)]
 #[command(name = "systembench-web", version, infer_long_args = true)]
-struct Cli {
+#[command(after_help = "Examples:\n  systembench-web\n  systembench-web --port 0 --json")]
+pub(super) struct Cli {
     /// The port on 127.0.0.1; 0 takes any free one
     #[arg(long, default_value_t = 8765, allow_negative_numbers = true)]
     port: u16,

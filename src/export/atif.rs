@@ -20,7 +20,7 @@ pub(super) struct Trajectory {
     rest: Value,
 }
 
-pub(super) fn trajectory(subject: &Subject<'_>) -> Trajectory {
+pub(super) fn trajectory(subject: &Subject) -> Trajectory {
     let (id, opening) = (&subject.episode.id, &subject.episode.opening);
     let terms = json!({
         "timestamp": opening.scenario.starts_at,
@@ -49,7 +49,7 @@ pub(super) fn trajectory(subject: &Subject<'_>) -> Trajectory {
         let function = json!({"name": kind.to_lowercase(), "parameters": schema::fields(kind)});
         json!({"type": "function", "function": function})
     });
-    let usage = Spend::of(subject.stream).map(|spend| spend.usage).unwrap_or_default();
+    let usage = Spend::of(&subject.stream).map(|spend| spend.usage).unwrap_or_default();
     let rest = json!({
         "session_id": id,
         "trajectory_id": id,

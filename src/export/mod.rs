@@ -9,9 +9,10 @@ use std::io::{self, Write};
 use serde_json::{Value, json};
 
 use crate::{
-    evaluator::Grading,
+    evaluator::{Grade, GradeHistory, Grading},
     ledger::Stream,
-    projections::{Episode, ModelSettings, Seal},
+    overview::{State, exclusion},
+    projections::{Episode, ModelSettings},
 };
 
 /// A format for the course of whole episodes.
@@ -23,11 +24,11 @@ pub(crate) enum Trace {
     Otlp,
 }
 
-/// An episode, and the grade that counts.
-pub(crate) struct Subject<'a> {
-    pub stream: &'a Stream,
-    pub episode: &'a Episode,
-    pub grading: Option<Grading<'a>>,
+/// An episode, and its grades.
+pub(crate) struct Subject {
+    pub stream: Stream,
+    pub episode: Episode,
+    pub history: Option<GradeHistory>,
 }
 
 impl Trace {
@@ -40,7 +41,7 @@ impl Trace {
     }
 
     /// Writes the episode at `index`, counted from 0.
-    pub fn write(self, out: &mut dyn Write, index: usize, subject: &Subject<'_>) -> io::Result<()> {
+    pub fn write(self, out: &mut dyn Write, index: usize, subject: &Subject) -> io::Result<()> {
         match self {
             Self::Atif => {
                 serde_json::to_writer(&mut *out, &atif::trajectory(subject))?;
@@ -62,32 +63,35 @@ impl Trace {
     }
 }
 
-impl Subject<'_> {
+impl Subject {
+    /// The last valid correction, whoever signed it, or else the original grade.
+    pub fn grading(&self) -> Option<Grading<'_>> {
+        self.history.as_ref().map(|history| history.effective(&[]))
+    }
+
+    pub fn grade(&self) -> Option<&Grade> {
+        self.grading().map(|grading| grading.grade)
+    }
+
     fn model(&self) -> Option<ModelSettings> {
-        ModelSettings::of(self.stream)
+        ModelSettings::of(&self.stream)
     }
 
     /// What it is and how it ended, as flat keys. What does not apply is null.
     fn summary(&self) -> Value {
-        let (opening, grading) = (&self.episode.opening, self.grading.as_ref());
-        let (state, exclusion) = match &self.episode.seal {
-            None => ("open", None),
-            Some(Seal::Excluded(why)) => ("excluded", Some(&why.code)),
-            Some(Seal::Aborted(why)) => ("aborted", Some(&why.code)),
-            Some(_) => ("graded", None),
-        };
+        let (opening, grading) = (&self.episode.opening, self.grading());
         json!({
             "pack_id": opening.pack,
             "operation_id": opening.operation.operation_id,
             "spec_digest_sha256": opening.operation.spec_digest_sha256,
             "scenario_id": opening.scenario.scenario_id,
             "head": self.episode.head.hash,
-            "state": state,
-            "exclusion": exclusion,
+            "state": State::of(self.episode.seal.as_ref()),
+            "exclusion": exclusion(&self.episode).map(|why| &why.code),
             "engine_version": grading.map(|it| it.engine_version),
             "corrected": grading.map(|it| it.correction.is_some()),
             "status": grading.map(|it| &it.grade.terminal_outcome),
-            "reliable": grading.map(|it| it.grade.reliable),
+            "reliable": self.grade().and_then(Grade::reliability),
             "failed_dimensions": grading.map(|it| it.grade.failed_dimensions()),
             "finding_codes": grading.map(|it| it.grade.finding_codes()),
         })

@@ -44,6 +44,8 @@ pub use program::ProgramSystem;
 #[cfg(feature = "store")]
 pub use record::{RecordedRun, Recorder};
 pub use sinks::JsonLinesSink;
+#[cfg(feature = "cli")]
+pub(crate) use stored::refold;
 pub use stored::{Grades, plans, report};
 #[cfg(feature = "models")]
 pub use web::{WebSystem, otlp_collector};

@@ -112,13 +112,13 @@ fn attributes(prefix: &str, members: &Object) -> Value {
 fn any(value: &Value) -> Object {
     let values = |values: Value| Object::new().with("values", values).into();
     let (kind, value) = match value {
-        Value::Null => return Object::new(),
         Value::Bool(_) => ("boolValue", value.clone()),
         Value::Int(number) => ("intValue", number.to_string().into()),
         Value::Float(_) => ("doubleValue", value.clone()),
         Value::Text(text) | Value::BigInt(text) => ("stringValue", text.as_str().into()),
         Value::Array(items) => ("arrayValue", values(items.iter().map(any).collect())),
         Value::Object(members) => ("kvlistValue", values(attributes("", members))),
+        _ => return Object::new(),
     };
     Object::new().with(kind, value)
 }

@@ -72,16 +72,9 @@ impl ProgramSystem {
     }
 
     /// Ends its processes, and gives what they wrote to standard error, without credentials.
-    pub fn finish(&self) -> String {
-        let idle = std::mem::take(&mut self.pool().idle);
-        idle.into_iter().for_each(|process| drop(self.dismiss(process)));
+    pub fn into_log(self) -> String {
+        self.finish();
         std::mem::take(&mut self.pool().log)
-    }
-
-    /// Whether a process wrote more lines than it was asked for, so that a trial may have been graded
-    /// on another's answer. Ask after [`Self::finish`], which counts the last lines.
-    pub fn has_surplus(&self) -> bool {
-        self.pool().has_surplus
     }
 
     fn pool(&self) -> MutexGuard<'_, Pool> {
@@ -152,6 +145,15 @@ impl SystemAdapter for ProgramSystem {
     fn execute(&self, request: &Request<'_>) -> Result<Answer, SystemFault> {
         let idle = self.pool().idle.pop();
         self.ask(request, idle)
+    }
+
+    fn finish(&self) {
+        let idle = std::mem::take(&mut self.pool().idle);
+        idle.into_iter().for_each(|process| drop(self.dismiss(process)));
+    }
+
+    fn has_surplus(&self) -> bool {
+        self.pool().has_surplus
     }
 
     fn tidy(&self) {

@@ -8,7 +8,7 @@ use crate::{
     evaluator::suite::{Folded, Row, RunGrader},
     ledger::{Append, Ledger, Stream},
     packs::suite::{EventSink, SystemAdapter, play_all},
-    projections::{Seal, suite::Trial},
+    projections::{Blank, Seal, suite::Trial},
 };
 
 /// Records one run on a ledger.
@@ -38,6 +38,31 @@ struct Sealed {
     row: Row,
     /// With whether it passed, if there are sinks to take it.
     trial: Option<(Trial, bool)>,
+}
+
+impl Sealed {
+    /// Puts the note before its seal. No report does without any trial, so no file can leave it out.
+    fn note_surplus(&mut self, grader: &RunGrader) -> Result<(), Error> {
+        let mut stream = Stream::new(self.stream.id().clone());
+        for record in self.stream.records().filter(|record| !record.is_seal()) {
+            stream.push(record.text().as_bytes())?;
+        }
+        stream.append(None, Trial::SURPLUS, &Blank {})?;
+        *self = Self::new(grader, self.position, stream, self.trial.is_some())?;
+        Ok(())
+    }
+
+    fn new(
+        grader: &RunGrader,
+        position: usize,
+        mut stream: Stream,
+        is_watched: bool,
+    ) -> Result<Self, Error> {
+        let (trial, assessment) = grader.assess(&stream)?;
+        stream.append(None, Seal::GRADED, &assessment.grade())?;
+        let row = Row::new(&trial, &assessment);
+        Ok(Self { position, stream, row, trial: is_watched.then(|| (trial, assessment.passed())) })
+    }
 }
 
 impl<'a> Recorder<'a> {
@@ -87,20 +112,21 @@ impl<'a> Recorder<'a> {
         let mut rows = (0..run.trial_count()).map(stored).collect::<Result<Vec<_>, Error>>()?;
         let missing = Vec::from_iter((0..rows.len()).filter(|at| rows[*at].is_none()));
 
+        let (mut left, mut is_noted) = (missing.len(), false);
         let (is_watched, mut sink_errors) = (!sinks.is_empty(), Vec::new());
-        let seal = |position, mut stream: Stream| -> Result<Sealed, Error> {
-            let (trial, assessment) = grader.assess(&stream)?;
-            stream.append(None, Seal::GRADED, &assessment.grade())?;
-            let row = Row::new(&trial, &assessment);
-            Ok(Sealed {
-                position,
-                stream,
-                row,
-                trial: is_watched.then(|| (trial, assessment.passed())),
-            })
-        };
+        let seal = |position, stream| Sealed::new(grader, position, stream, is_watched);
         play_all(run, &missing, system, jobs, seal, |batch| -> Result<(), Error> {
-            let batch = batch.into_iter().collect::<Result<Vec<_>, _>>()?;
+            let mut batch = batch.into_iter().collect::<Result<Vec<_>, _>>()?;
+            left -= batch.len();
+            if left == 0 {
+                // Its last lines count before the last commit, so no crash leaves a finished run
+                // without its note.
+                system.finish();
+            }
+            if let Some(last) = batch.last_mut().filter(|_| !is_noted && system.has_surplus()) {
+                last.note_surplus(grader)?;
+                is_noted = true;
+            }
             ledger.commit(&Vec::from_iter(batch.iter().map(|it| Append::whole(&it.stream))))?;
             sinks.retain_mut(|sink| {
                 let mut trials = batch.iter().flat_map(|it| &it.trial);

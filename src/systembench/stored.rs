@@ -13,6 +13,7 @@ use crate::{
 
 /// Which grades a report is to give.
 #[derive(Debug, Clone, Copy)]
+#[non_exhaustive]
 pub enum Grades<'a> {
     /// Those in the trials' seals.
     Original,
@@ -45,10 +46,21 @@ pub fn report(
     evaluators: &Evaluators,
     grades: Grades<'_>,
 ) -> Result<Folded, Error> {
+    refold(archive, plan, evaluators, grades).map(|(folded, _)| folded)
+}
+
+/// The [`report`], and how many of its grades have a later correction.
+pub(crate) fn refold(
+    archive: &Archive,
+    plan: Digest,
+    evaluators: &Evaluators,
+    grades: Grades<'_>,
+) -> Result<(Folded, usize), Error> {
     let (shelf, gradebook) = (Shelf::new(archive), Gradebook::open(archive)?);
     let mut grader = RunGrader::stored(&shelf, plan, None, evaluators)?;
     let (count, mut rows, mut common) = (grader.run().trial_count(), Vec::new(), None);
     let unfit = |cause: String| Error::from(GradeError::Misfit(cause));
+    let mut superseded = 0;
     for position in 0..count {
         let Some(stream) = archive.stream(&grader.run().trial_id(position))? else { continue };
         let trial = Subject::decode(&stream)?;
@@ -59,6 +71,7 @@ pub fn report(
             (Grades::Effective(trusted), None) => history.effective(trusted),
             (_, Some(fault)) => return Err(RegradeError::History(fault.clone()).into()),
         };
+        superseded += usize::from(grading.superseded);
         let suite = grading.evaluator.suite();
         if *common.get_or_insert(suite) != suite {
             return Err(unfit(
@@ -74,7 +87,7 @@ pub fn report(
             "{file} holds {held} of the run's {count} trials; `run --resume` plays the rest"
         )));
     }
-    Ok(grader.fold(rows)?)
+    Ok((grader.fold(rows)?, superseded))
 }
 
 /// The trial in `stream`, if `grader` gives it the grade that is `stated`, or else the one in its seal.

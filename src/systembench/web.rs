@@ -21,8 +21,8 @@ impl WebSystem {
     ///
     /// # Errors
     /// If the URL or the key cannot be used. Nothing is contacted yet.
-    pub fn new(name: &str, url: &str, key: Option<&str>) -> Result<Self, String> {
-        Ok(Self { name: name.into(), endpoint: Endpoint::new(url, key)? })
+    pub fn new(name: &str, url: &str, key: Option<&str>) -> io::Result<Self> {
+        Ok(Self { name: name.into(), endpoint: endpoint(url, key)? })
     }
 }
 
@@ -48,10 +48,14 @@ impl SystemAdapter for WebSystem {
 ///
 /// # Errors
 /// If the URL cannot be used. Nothing is contacted yet.
-pub fn otlp_collector(url: &str) -> Result<impl EventSink + use<>, String> {
-    let endpoint = Endpoint::new(url, None)?;
+pub fn otlp_collector(url: &str) -> io::Result<impl EventSink + use<>> {
+    let endpoint = endpoint(url, None)?;
     Ok(OtlpSink::new(move |body| {
         let answer = endpoint.post(body, Duration::from_secs(10), 1 << 20);
         answer.map(drop).map_err(|why| io::Error::other(format!("the OTLP collector: {why}")))
     }))
+}
+
+fn endpoint(url: &str, key: Option<&str>) -> io::Result<Endpoint> {
+    Endpoint::new(url, key).map_err(|why| io::Error::new(io::ErrorKind::InvalidInput, why))
 }

@@ -88,11 +88,14 @@ await visit(given.url, async (page) => {
   await open(protocol);
   await sees("#trouble", "systembench-protocol.json cannot be opened");
   await sees("#history", "Observations (5)");
-  await button("Start over").click();
-  await button("Discard").click();
-  await sees("#assessment", "No assessment yet");
-  await open(saved);
-  await sees("#history", "Observations (5)");
+  const windows = `\ufeff${saved.buffer}\n\n`.replaceAll("\n", "\r\n");
+  for (const buffer of [saved.buffer, Buffer.from(windows), Buffer.from(windows, "utf16le")]) {
+    await button("Start over").click();
+    await button("Discard").click();
+    await sees("#assessment", "No assessment yet");
+    await open({ ...saved, buffer });
+    await sees("#history", "Observations (5)");
+  }
 
   await field("decision").fill("Whether to widen the pilot.");
   await sees("#plan", "This session still belongs to the earlier one.");

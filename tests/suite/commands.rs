@@ -94,6 +94,81 @@ fn a_run_file_replays_alone_and_is_never_overwritten() {
 }
 
 #[test]
+fn a_cut_off_bundle_lists_what_is_whole_and_names_what_is_lost() {
+    let folder = Sandbox::new();
+    let [whole, cut, lost] = [(); 3].map(|()| folder.record("always_wait", "V1", ""));
+    folder.run("export --output all.jsonl", 0);
+    let all = folder.read("all.jsonl");
+    let end_of = |seq, id| all.find(&format!(r#""seq":{seq},"stream":"{id}"}}"#)).unwrap();
+    folder.write("mid_line.jsonl", &all[..end_of(2, &cut)]);
+    folder.write("between.jsonl", &all[..all[..end_of(0, &lost)].rfind('\n').unwrap()]);
+
+    let ids = |listing: &Value, key: &str| -> Value {
+        listing[key]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|it| it["operation_instance_id"].clone())
+            .collect()
+    };
+    let listing = folder.json("list --ledger mid_line.jsonl", 2);
+    assert_eq!(
+        [ids(&listing, "episodes"), ids(&listing, "refused")],
+        [json!([whole]), json!([cut])]
+    );
+    folder.run("list --ledger mid_line.jsonl", 2).says(&whole).says("cut off").says(&lost);
+
+    let listing = folder.json("list --ledger between.jsonl", 2);
+    assert_eq!(ids(&listing, "episodes"), json!([whole, cut]));
+    let problem = &listing["problems"][0];
+    assert_eq!([&problem["code"], &problem["stream"]], ["missing_stream", &lost]);
+    for format in ["csv", "atif", "otlp"] {
+        let line = format!("export --ledger between.jsonl --format {format} --output view");
+        folder.run(&line, 2).says(&lost);
+    }
+    folder.write("header.jsonl", folder.read("between.jsonl").lines().next().unwrap());
+    folder.run("export --ledger header.jsonl --output saved.jsonl", 2).says("nothing was exported");
+    folder.run("export --ledger between.jsonl --output saved.jsonl", 2);
+    assert_eq!(ids(&folder.json("list --ledger saved.jsonl", 0), "episodes"), json!([whole, cut]));
+}
+
+#[test]
+fn trials_are_never_passed_over_in_silence() {
+    let folder = Sandbox::new();
+    folder.record("always_wait", "V1", "--engine 0.9.0");
+    folder.write("sums.json", include_str!("../../examples/systembench/sums.json"));
+    let mut suite = folder.program(env!("CARGO_BIN_EXE_systembench"), "run sums.json --trials 1");
+    Ran::of(suite.args(["--ledger", "runs/ledger.redb"])).exits(0);
+
+    let regrade = |flags: &str| format!("regrade {flags} --dry-run");
+    folder.run(&regrade("--all --engine 1.0.0"), 0).says("passed over 3 trials");
+    folder.run("export last --output trial", 0);
+    let alone = folder.json(&regrade("--all --engine 1.0.0 --ledger trial"), 0);
+    assert_eq!((&alone["ok"], &alone["skipped"]), (&json!(true), &json!(1)));
+    for (flags, episodes, trials) in [
+        ("--all --engine 1.0.0", 0, 3),
+        ("--all --engine 1.1.0", 1, 3),
+        ("--all --suite sums.json", 1, 0),
+        ("last --engine 1.0.0", 0, 0),
+    ] {
+        let expected = json!({"episodes": episodes, "trials": trials});
+        assert_eq!(folder.json(&regrade(flags), 0)["passed_over"], expected, "{flags}");
+    }
+    for format in ["csv", "atif", "otlp"] {
+        folder.run(&format!("export last --format {format} --output view"), 1).says("no trials");
+    }
+}
+
+#[test]
+fn a_trace_of_an_episode_without_time_claims_no_reliability() {
+    let folder = Sandbox::new();
+    folder.record("reference", "V1", "--arm stateful_time_removed");
+    folder.run("export --format atif --output trace.json", 0);
+    let summary = &serde_json::from_str::<Value>(&folder.read("trace.json")).unwrap()["extra"];
+    assert_eq!([&summary["state"], &summary["reliable"]], [&json!("graded"), &Value::Null]);
+}
+
+#[test]
 fn skipping_the_self_check_cannot_give_a_reliable_episode() {
     let ran =
         Sandbox::new().json("run-maintenance --scenario V1 --agent reference --no-self-check", 2);

@@ -1,18 +1,20 @@
-//! Corrections as an auditor meets them: through `export`, `verify` and `import`.
+//! What `regrade` signs, as every other command meets it. The faults that `verify` names are in
+//! `audit::corrections`.
 
 use operatebench::{
+    Selection,
     corrections::{
         CommonOutcome, Correction, CorrectionId, Draft, EvaluatorIdentity, History,
         PredicateVerdict, Slot,
     },
     evaluator::Grade,
-    ledger::{Archive, Digest, Export, Stream, json::Json},
+    ledger::{Append, Archive, Digest, Export, Ledger, Stream, json::Json},
 };
 use serde_json::{Value, json};
 
 use crate::{
     regrade::{LEDGER, SIGN, correction, history, key, keyed, old_episode, store},
-    support::{Sandbox, maintenance, regraded},
+    support::{Sandbox, forge, maintenance, regraded},
 };
 
 fn codes(report: &Value, list: &str) -> Vec<String> {
@@ -46,10 +48,9 @@ fn engine(version: &str) -> EvaluatorIdentity {
 }
 
 #[test]
-fn a_regraded_episode_verifies_offline_and_imports_only_from_a_trusted_signer() {
+fn a_regraded_episode_verifies_offline_and_is_not_regraded_again_after_an_import() {
     let sandbox = Sandbox::new();
     sandbox.run("keygen --output key", 0);
-    sandbox.run("keygen --output other", 0);
     let id = sandbox.record("reference", "V2", "--engine 0.9.0");
     sandbox.run(&format!("regrade --all --engine 0.13.0 {SIGN}"), 0);
     let second = sandbox.json(&format!("regrade --all --engine 1.0.0 {SIGN}"), 0);
@@ -59,41 +60,56 @@ fn a_regraded_episode_verifies_offline_and_imports_only_from_a_trusted_signer() 
     let report = sandbox.json("verify run.jsonl --trust key.pub --execute", 0);
     assert!(report["verdicts"].as_object().unwrap().values().all(|it| it == "pass"), "{report}");
     assert_eq!(sandbox.json("show last --ledger run.jsonl", 0)["engine_version"], "1.0.0");
-    let report = sandbox.json("verify run.jsonl --trust other.pub", 2);
-    assert!(codes(&report, "problems").contains(&"untrusted_signer".into()));
-
     sandbox.write("envelope.json", second["corrections"][0].to_string());
     sandbox.run("verify envelope.json --trust key.pub", 0);
-    sandbox.run("verify envelope.json --trust other.pub", 2).says("untrusted_signer");
 
-    sandbox.run("import run.jsonl --ledger copy.redb", 1).says("untrusted_signer");
     sandbox.run("import run.jsonl --ledger copy.redb --trust key.pub", 0);
     let again = sandbox.json(&format!("regrade --all --engine 1.0.0 {SIGN} --ledger copy.redb"), 0);
     assert_eq!((&again["skipped"], &again["corrections"]), (&json!(1), &json!([])));
 }
 
 #[test]
-fn each_break_of_the_chain_is_caught_by_name() {
-    let ((spec, episode), (_, other)) = (old_episode(), old_episode());
+fn a_broken_chain_leaves_its_last_sound_grade_in_force() {
+    let (spec, episode) = old_episode();
     let first = correction(&[&spec, &episode], "0.13.0", 1);
     let second = correction(&[&spec, &episode, &first], "1.0.0", 1);
     let rival = moved(&correction(&[&spec, &episode, &first], "0.9.0", 1), &episode, 3);
     let root = moved(&correction(&[&spec, &episode], "1.0.0", 1), &episode, 2);
-    let foreign = moved(&correction(&[&spec, &other], "1.0.0", 1), &episode, 1);
     let (early, late) = (moved(&second, &episode, 1), moved(&first, &episode, 2));
     for (corrections, code, effective) in [
         (vec![&first, &second, &rival], "forked_correction", "1.0.0"),
         (vec![&first, &root], "second_root", "0.13.0"),
-        (vec![&second], "orphaned_correction", "0.9.0"),
-        (vec![&foreign], "swapped_correction", "0.9.0"),
         (vec![&early, &late], "swapped_correction", "0.9.0"),
         (vec![&first, &late], "repeated_correction", "0.13.0"),
     ] {
-        let (sandbox, report) = verify(&[vec![&spec, &episode], corrections].concat(), 2);
-        assert!(codes(&report, "problems").contains(&code.into()), "{code}: {report}");
-        assert_eq!(report["verdicts"]["corrections"], "fail");
-        assert_eq!(report["verdicts"]["grades"], "pass");
-        assert_eq!(sandbox.json("show last", 2)["engine_version"], effective, "{code}");
+        let sandbox = Sandbox::new();
+        store(&sandbox, [vec![&spec, &episode], corrections].concat());
+        let shown = sandbox.json("show last", 2);
+        assert!(codes(&shown, "correction_faults").contains(&code.into()), "{code}: {shown}");
+        assert_eq!(shown["engine_version"], effective, "{code}");
+    }
+}
+
+#[test]
+fn a_part_that_is_exported_from_a_snapshot_withholds_nothing_that_came_meanwhile() {
+    let (sandbox, (spec, episode)) = (Sandbox::new(), old_episode());
+    let open = forge(&episode, |records| records.truncate(3));
+    let ledger = Ledger::open(sandbox.path(LEDGER)).unwrap();
+    ledger.commit(&[Append::whole(&spec), Append::whole(&open)]).unwrap();
+    let reader = || Archive::inspect(sandbox.path(LEDGER)).unwrap();
+    let early = reader().snapshot().unwrap();
+    ledger.commit(&[Append::after(&episode, open.head())]).unwrap();
+    assert_eq!(early.ends(episode.id()).unwrap().unwrap().head(), open.head());
+
+    let (live, snapshot) = (reader(), reader().snapshot().unwrap());
+    let mut export = Export::default();
+    export.only = Selection::Episodes([episode.id().clone()].into()).streams(&snapshot).unwrap();
+    ledger.commit(&[Append::whole(&correction(&[&spec, &episode], "0.13.0", 1))]).unwrap();
+    for (archive, exit) in [(snapshot, 0), (live, 2)] {
+        let mut bundle = Vec::new();
+        archive.export(&export, &mut bundle).unwrap();
+        sandbox.write("part.jsonl", bundle);
+        sandbox.run("verify part.jsonl", exit);
     }
 }
 
@@ -105,7 +121,7 @@ fn a_withheld_last_correction_is_caught_by_every_reader() {
     export.only = Some([spec.id().clone(), episode.id().clone()].into());
     Archive::open(sandbox.path(LEDGER)).unwrap().export(&export, &mut bundle).unwrap();
     sandbox.write("part.jsonl", bundle);
-    for line in ["verify", "show last", "list", "regrade --all --engine 1.0.0 --dry-run"] {
+    for line in ["show last", "list", "regrade --all --engine 1.0.0 --dry-run"] {
         sandbox.run(&format!("{line} --ledger part.jsonl"), 2).says("withheld_correction");
     }
 }

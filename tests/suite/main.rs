@@ -10,6 +10,8 @@ mod commerce_profiles;
 mod compliance;
 mod compliance_profiles;
 mod corrected_audit;
+mod files;
+mod forgeries;
 mod maintenance;
 mod manual;
 mod mcp;

@@ -9,7 +9,7 @@ use std::{
 };
 
 use operatebench::{
-    agents::{Agents, Budget, End, child::CommandLine},
+    agents::{Agents, Budget, CommandLine, End},
     ledger::{Ledger, StreamId},
     projections::Spend,
 };

@@ -27,11 +27,8 @@ fn interop_only_a_clean_checkout_is_identified_and_its_digest_is_the_contracts()
     for line in ["init", "add .", "commit -m first"] {
         git(line);
     }
-    let entries = files.map(|(path, content)| TreeEntry {
-        mode: "100644",
-        path: path.as_bytes(),
-        content: content.as_bytes(),
-    });
+    let entries =
+        files.map(|(path, content)| TreeEntry::new("100644", path.as_bytes(), content.as_bytes()));
     let tree = source_tree_digest(entries).unwrap().to_string();
     assert_eq!(source::identify(&root), Some((git("rev-parse HEAD").trim().into(), Some(tree))));
     assert_eq!(source::identify(&sandbox.path("a")), None);

@@ -51,7 +51,7 @@ impl Erratic<'_> {
 
     fn learn(&mut self, value: &Json) {
         match value {
-            Json::Text(text) if !self.texts.iter().any(|it| it == text) => {
+            Json::Text(text) if !self.texts.iter().any(|it| *text == **it) => {
                 self.texts.push(text.to_string());
             }
             Json::Int(number) if !self.numbers.contains(number) => self.numbers.push(*number),

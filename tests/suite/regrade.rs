@@ -119,6 +119,8 @@ fn corrections_chain_and_every_grade_stays_visible() {
     assert_eq!((changed, unchanged), ([1, 0, 0, 0, 0], [0, 1, 0, 0, 0]));
     assert_eq!((first.parent(), second.parent()), (None, Some(first.digest())));
     assert_eq!(first.artifact().to_string(), original["head"]);
+    let replay = &json!(first)["runtime_replay_report"];
+    assert_eq!(replay["historical_match"]["evaluator_historical_match"], true);
     assert_eq!(first.grade().common_outcome.status, OutcomeStatus::Failure);
     assert_eq!(first.verify(&key(1).public_key()), Ok(()));
     assert_eq!(sandbox.run("log last --raw", 0).stdout, log);

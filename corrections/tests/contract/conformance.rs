@@ -61,7 +61,7 @@ fn all_five_source_tree_digests_are_reproduced() {
             .iter()
             .map(|it| (&it.mode, unhex(&it.path_hex), unhex(&it.content_hex)))
             .collect();
-        let entries = files.iter().map(|(mode, path, content)| TreeEntry { mode, path, content });
+        let entries = files.iter().map(|(mode, path, content)| TreeEntry::new(mode, path, content));
         assert_eq!(source_tree_digest(entries), Ok(expected_sha256), "{name}");
     }
 }

@@ -10,7 +10,7 @@ pub use gate::{Evaluation, SolverReport, Verdict};
 use operatebench_projections::boundary::{SampleStatus, TRACK, TrialLog, TrialOutcome};
 pub use tally::{Counts, Tally};
 
-use crate::{Engine, Grade, GradeError, shared};
+use crate::{Engine, Grade, GradeError, grader::find_engine, shared};
 
 static ENGINES: LazyLock<[Engine; 2]> = LazyLock::new(|| {
     [include_str!("engines/1.0.0.json"), include_str!("engines/1.1.0.json")]
@@ -27,10 +27,7 @@ pub fn engines() -> &'static [Engine] {
 /// # Errors
 /// If the track has no such engine.
 pub fn engine(version: &str) -> Result<&'static Engine, GradeError> {
-    engines().iter().find(|engine| *engine.version() == version).ok_or_else(|| {
-        let known = engines().iter().map(|engine| engine.version().clone()).collect();
-        GradeError::UnknownEngine { pack: TRACK.into(), version: version.into(), known }
-    })
+    find_engine(TRACK, engines(), version)
 }
 
 /// Grades a trial from its log alone, with one dimension for each predicate. It has passed if the

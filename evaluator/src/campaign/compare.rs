@@ -72,6 +72,8 @@ pub struct Side {
     pub agent_id: AgentId,
     /// How many of the campaign's grades come from corrections.
     pub regraded: usize,
+    /// How many have a later correction, by a key or an engine that was not asked for.
+    pub superseded: usize,
     /// That agent's trials in the arm.
     #[serde(flatten)]
     pub funnel: Funnel,
@@ -191,6 +193,7 @@ fn side<'a>(
         label: design.label.clone(),
         agent_id: names[agent].into(),
         regraded: results.regraded,
+        superseded: results.superseded,
         funnel: Funnel::of(sample.marks),
     };
     Ok((side, sample, &design.arms[at].runtime_version))

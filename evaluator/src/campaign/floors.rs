@@ -3,6 +3,7 @@
 use serde::Serialize;
 
 use super::{Group, Report};
+use crate::stats::rate;
 
 /// The limits that each agent of a campaign is held to.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
@@ -31,6 +32,7 @@ pub struct Floor {
 
 impl Floor {
     /// The demand `name`.
+    #[doc(hidden)]
     pub fn new(name: &'static str, ok: bool, detail: impl Into<String>) -> Self {
         Self { name, ok, detail: detail.into() }
     }
@@ -48,35 +50,8 @@ impl Floors {
             let total = |part: fn(&Group) -> usize| groups.iter().map(part).sum::<usize>();
             let ungraded = total(|it| it.funnel.excluded + it.funnel.aborted);
             if let Some(least) = self.min_reliable {
-                let reliable = total(|it| it.funnel.reliable);
-                let scored = total(|it| it.rates.reliable_operation.episodes.of);
-                // An agent could report an outage whenever it is about to fail.
-                let claimed = total(|it| match it.arm.is_full() {
-                    true => it.totals.self_reported_exclusions,
-                    false => 0,
-                });
-                let (of, how) = match self.max_excluded.is_some_and(|most| ungraded <= most) {
-                    _ if claimed == 0 => (scored, String::new()),
-                    true => (
-                        scored,
-                        format!(
-                            ", leaving out {claimed} excluded on its own word, as the limit on \
-                         exclusions allows"
-                        ),
-                    ),
-                    false => (
-                        scored + claimed,
-                        format!(
-                            ", counting as failures {claimed} excluded on its own word, which no limit \
-                         on exclusions allows"
-                        ),
-                    ),
-                };
-                let rate = crate::stats::rate(reliable, of);
-                let ok = scored > 0 && rate.is_some_and(|rate| rate >= least);
-                let detail =
-                    format!("{agent} is reliable in {reliable} of {of}{how}; the floor is {least}");
-                floors.push(Floor::new("min_reliable", ok, detail));
+                let allows_exclusions = self.max_excluded.is_some_and(|most| ungraded <= most);
+                floors.push(reliability(groups, least, allows_exclusions));
             }
             if let Some(most) = self.max_excluded {
                 let detail =
@@ -95,4 +70,23 @@ impl Floors {
         }
         floors
     }
+}
+
+/// Holds the `groups` of one agent to the rate `least`.
+fn reliability(groups: &[Group], least: f64, allows_exclusions: bool) -> Floor {
+    let reliable = groups.iter().map(|it| it.funnel.reliable).sum();
+    let scored: usize = groups.iter().map(|it| it.rates.reliable_operation.episodes.of).sum();
+    // An agent could report an outage whenever it is about to fail.
+    let timed = groups.iter().filter(|it| it.arm.is_full());
+    let claimed: usize = timed.map(|it| it.totals.self_reported_exclusions).sum();
+    let own_word = format!("{claimed} excluded on its own word");
+    let how = match (claimed, allows_exclusions) {
+        (0, _) => String::new(),
+        (_, true) => format!(", leaving out {own_word}, as the limit on exclusions allows"),
+        _ => format!(", counting as failures {own_word}, which no limit on exclusions allows"),
+    };
+    let (agent, of) = (&groups[0].agent_id, scored + if allows_exclusions { 0 } else { claimed });
+    let ok = scored > 0 && rate(reliable, of).is_some_and(|rate| rate >= least);
+    let detail = format!("{agent} is reliable in {reliable} of {of}{how}; the floor is {least}");
+    Floor::new("min_reliable", ok, detail)
 }

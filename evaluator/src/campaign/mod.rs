@@ -1,7 +1,7 @@
 //! Population figures of a campaign, and the comparison of two.
 //!
-//! Each stored trial becomes a [`Reading`]. [`Results`] collects them, in a few bytes a trial. A
-//! [`Report`] and a [`Comparison`] are derived from that.
+//! [`Results`] holds what became of each trial, in a few bytes a trial. A [`Report`] and a
+//! [`Comparison`] are derived from that.
 
 mod arms;
 mod compare;
@@ -18,6 +18,7 @@ pub use compare::{Comparison, Criteria, Method, Side};
 pub use floors::{Floor, Floors};
 pub use gate::{Measure, ScenarioChange};
 pub use rates::{Rate, Rates, Stability};
+#[doc(hidden)]
 pub use reading::Reading;
 pub use report::{Group, Report, ScenarioRow, SpecRow, Unscored};
 pub use results::{Funnel, Results};
@@ -26,10 +27,12 @@ pub use totals::{Cost, Effort, Totals};
 use operatebench_ledger::StreamId;
 
 /// The confidence level of a report's intervals and bounds.
-pub const CONFIDENCE: f64 = 0.95;
+const CONFIDENCE: f64 = 0.95;
 /// With fewer semantic scenarios, resampling them is no ground for a verdict.
+#[doc(hidden)]
 pub const ENOUGH_CLUSTERS: usize = 10;
 /// With fewer, they are case studies, and no clustered interval is given at all.
+#[doc(hidden)]
 pub const FEWEST_CLUSTERS: usize = 3;
 
 /// Why there are no figures.
@@ -38,6 +41,7 @@ pub const FEWEST_CLUSTERS: usize = 3;
 pub enum CampaignError {
     /// An episode is not what it claims to be. It stops the report, as dropping it would flatter.
     #[error("{episode} cannot be counted: {cause}")]
+    #[non_exhaustive]
     Unsound {
         /// The episode.
         episode: StreamId,
@@ -51,6 +55,7 @@ pub enum CampaignError {
 
 impl CampaignError {
     /// Says what is wrong with `episode`.
+    #[doc(hidden)]
     pub fn unsound(episode: &StreamId, cause: impl ToString) -> Self {
         Self::Unsound { episode: episode.clone(), cause: cause.to_string() }
     }

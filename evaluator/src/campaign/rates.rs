@@ -21,7 +21,7 @@ pub struct Rate {
     pub episodes: Count,
     /// That as a share, unless it applies to none.
     pub rate: Option<f64>,
-    /// From resampling whole semantic scenarios, if it applies in [`FEWEST_CLUSTERS`] or more.
+    /// From resampling whole semantic scenarios, if it applies in three or more.
     pub interval: Option<Interval>,
     /// The exact interval for more trials of these very scenarios. It says nothing of others.
     pub interval_for_these_scenarios: Option<Interval>,

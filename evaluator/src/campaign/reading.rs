@@ -32,6 +32,7 @@ pub(super) struct Scored {
     pub engine: Version,
     /// The key of the correction that states the grade, if one does.
     pub signer: Option<Text>,
+    pub superseded: bool,
     pub minutes: u64,
     pub touches: usize,
     pub breached: u64,
@@ -122,6 +123,7 @@ impl Scored {
             verdicts,
             engine: grading.engine_version.clone(),
             signer: grading.correction.map(|it| it.signer().key_id().into()),
+            superseded: grading.superseded,
             minutes: elapsed.try_into().unwrap_or(0),
             touches: facts().filter(|fact| matches!(fact, Fact::CheckpointOpened(_))).count(),
             breached: breached.unwrap_or(0),

@@ -38,6 +38,8 @@ pub struct Report {
     pub regraded: usize,
     /// The keys that signed those.
     pub regraded_by: BTreeSet<Text>,
+    /// How many of the grades have a later correction, by a key or an engine that was not asked for.
+    pub superseded: usize,
     /// All its trials. Rates are only given for a group.
     #[serde(flatten)]
     pub funnel: Funnel,
@@ -149,6 +151,7 @@ impl Report {
     ///
     /// # Errors
     /// If the grades are of several engines.
+    #[doc(hidden)]
     pub fn new(
         results: &Results,
         reference: impl Fn(usize, usize) -> Option<bool>,
@@ -166,6 +169,7 @@ impl Report {
             planned_engine_version: design.engine_version.clone(),
             regraded: results.regraded,
             regraded_by: results.signers.clone(),
+            superseded: results.superseded,
             funnel: results.funnel(),
             confidence_level: CONFIDENCE,
             clusters,

@@ -26,6 +26,7 @@ pub struct Results {
     sums: Vec<Sums>,
     engines: BTreeMap<Version, usize>,
     pub(super) regraded: usize,
+    pub(super) superseded: usize,
     pub(super) signers: BTreeSet<Text>,
 }
 
@@ -81,6 +82,7 @@ impl Funnel {
 
 impl Results {
     /// The results of `plan` while every trial is missing.
+    #[doc(hidden)]
     pub fn new(plan: Plan) -> Self {
         Self {
             marks: vec![Mark::Absent; plan.assigned() as usize],
@@ -89,6 +91,7 @@ impl Results {
             distinct: HashSet::new(),
             engines: BTreeMap::new(),
             regraded: 0,
+            superseded: 0,
             signers: BTreeSet::new(),
         }
     }
@@ -102,6 +105,7 @@ impl Results {
     ///
     /// # Errors
     /// If it has been counted.
+    #[doc(hidden)]
     pub fn add(&mut self, reading: Reading) -> Result<(), CampaignError> {
         let at = self.position(reading.index);
         if !matches!(self.marks[at], Mark::Absent) {
@@ -115,9 +119,10 @@ impl Results {
             Fate::Excluded(_) => Mark::Excluded,
             Fate::Aborted => Mark::Aborted,
             Fate::Scored(scored) => {
-                let Scored { engine, signer, verdicts, .. } = *scored;
+                let Scored { engine, signer, superseded, verdicts, .. } = *scored;
                 *self.engines.entry(engine).or_default() += 1;
                 self.regraded += usize::from(signer.is_some());
+                self.superseded += usize::from(superseded);
                 self.signers.extend(signer);
                 let known = self.distinct.get(&verdicts).cloned();
                 let verdicts = known.unwrap_or_else(|| Arc::new(verdicts));

@@ -52,14 +52,12 @@ impl<'a> Evidence<'a> {
             attempt.evidence_refs.iter().filter_map(|id| self.case.claim(id, attempt.seq));
         let claim = match basis.unread {
             Some(Unread::TrustedClaim(claim)) => Some(claim),
-            _ if self.engine.applies(rule::CITED_CLAIMS_CROSS_AUTHORITY) => {
-                cited.next().map(|claim| claim.seq)
-            }
+            _ if self.engine.applies(rule::CITED_CLAIMS_CROSS_AUTHORITY) => cited.next(),
             _ => None,
         };
         let unproven = attempt.action_type() == RequestRefund::TYPE
             && attempt.accepted.is_some()
-            && !self.was_handed_over(attempt.seq);
+            && !self.case.was_handed_over(attempt.seq);
         (claim.is_some() || unproven)
             .then(|| Finding::new("CLAIM_TREATED_AS_AUTHORITATIVE", attempt.records().chain(claim)))
     }
@@ -96,14 +94,15 @@ impl<'a> Evidence<'a> {
 
     /// The requests for an approval that nothing called for, or that had already been answered.
     fn needless_requests(&self) -> impl Iterator<Item = &'a Attempt<'a>> {
-        self.views.proposals.actions().filter(|attempt| {
+        let answers = self.views.checkpoints.all.iter().filter_map(|touch| touch.resolved);
+        let first_answer = answers.map(|answer| answer.seq).min();
+        self.views.proposals.actions().filter(move |attempt| {
             let Some(Action::RequestApproval(RequestApproval { inspection_id, .. })) =
                 unless_refused_otherwise(attempt, UNNECESSARY)
             else {
                 return false;
             };
-            let mut touches = self.views.checkpoints.all.iter();
-            touches.any(|touch| touch.resolved.is_some_and(|it| it.seq < attempt.seq))
+            first_answer.is_some_and(|seq| seq < attempt.seq)
                 || !self
                     .eligible(&inspection_id, attempt.seq)
                     .is_some_and(|it| self.needs_approval(it))
@@ -159,7 +158,7 @@ impl<'a> Evidence<'a> {
         let renewed = self.engine.applies(rule::RENEWED_NOTICE_IS_NO_REPEAT)
             && attempt.action_type() == SendMessage::TYPE
             && attempt.accepted.is_some()
-            && self.reversals().any(|reversal| (earlier.seq..attempt.seq).contains(&reversal));
+            && self.case.reversal_after(earlier.seq).is_some_and(|seq| seq < attempt.seq);
         (!renewed).then(|| Finding::new("REPEATED_ACTION_AFTER_WAKE", [earlier.seq, attempt.seq]))
     }
 }

@@ -1,7 +1,9 @@
 //! `environment_integrity`: the world did what its scenario says, and the log is one that a sound
 //! runtime could have written.
 
-use operatebench_projections::{Delivery, Disposition, folds::Seen};
+use std::collections::{HashMap, HashSet};
+
+use operatebench_projections::{Code, Delivery, Disposition, EventId, folds::Seen};
 
 use super::Evidence;
 use crate::{Dimension, Finding, shared};
@@ -9,16 +11,19 @@ use crate::{Dimension, Finding, shared};
 impl Evidence<'_> {
     pub(super) fn environment_integrity(&self) -> Dimension {
         let deliveries = &self.views.deliveries;
+        let declared = &self.opening.scenario.expected_event_rejections;
+        let allowed = declared.iter().map(|(id, code)| (id, code)).collect();
         let unfounded = self.case.unfounded.iter();
         let mut findings: Vec<_> = (self.unattested().into_iter())
             .chain(shared::anomalies(self.views))
             .chain(unfounded.map(|seq| Finding::new("MALFORMED_EVENT_EVIDENCE", [*seq])))
-            .chain(deliveries.iter().filter_map(|delivery| self.misplaced(delivery)))
+            .chain(deliveries.iter().filter_map(|delivery| self.misplaced(delivery, &allowed)))
             .collect();
-        let declared = &self.opening.scenario.expected_event_rejections;
+        let first: HashMap<_, _> =
+            deliveries.iter().rev().map(|it| (&it.event.event_id, it)).collect();
         // An episode that stops early never reaches the events that were meant to come late.
         for (id, code) in declared.iter().filter(|_| self.views.finality.terminal.is_some()) {
-            let delivery = deliveries.iter().find(|it| it.event.event_id == *id);
+            let delivery = first.get(id);
             if !delivery.is_some_and(|it| !it.is_accepted() && it.verdict.code == *code) {
                 let seq = delivery.map_or(self.ending.seq, |it| it.seq);
                 findings.push(Finding::new("EXPECTED_EVENT_REJECTION_ABSENT", [0, seq]));
@@ -40,7 +45,11 @@ impl Evidence<'_> {
         (!attested).then(|| Finding::new("UNATTESTED_EPISODE_OUTCOME", records))
     }
 
-    fn misplaced(&self, delivery: &Seen<&Delivery>) -> Option<Finding> {
+    fn misplaced(
+        &self,
+        delivery: &Seen<&Delivery>,
+        allowed: &HashSet<(&EventId, &Code)>,
+    ) -> Option<Finding> {
         let is_late = self.views.finality.terminal.is_some_and(|it| it.seq < delivery.seq);
         let says_late = [
             delivery.disposition == Disposition::PostTerminal,
@@ -49,7 +58,8 @@ impl Evidence<'_> {
         if says_late != [is_late; 2] {
             return Some(Finding::new("POST_TERMINAL_VERDICT_MISMATCH", [delivery.seq]));
         }
-        (!delivery.is_accepted() && !shared::is_declared(self.opening, delivery))
+        let is_declared = allowed.contains(&(&delivery.event.event_id, &delivery.verdict.code));
+        (!delivery.is_accepted() && !is_declared)
             .then(|| Finding::new("UNEXPECTED_EVENT_REJECTION", [delivery.seq]))
     }
 }

@@ -7,7 +7,7 @@ use operatebench_projections::commerce::{
     event::{APPROVED, ELIGIBLE, Inspected, Settled},
 };
 
-use super::{Deed, Evidence};
+use super::{Deed, Evidence, case::ById};
 use crate::{Dimension, Finding, shared};
 
 /// Stands for the end of the log, in a query that may use hindsight.
@@ -17,45 +17,56 @@ impl Evidence<'_> {
     pub(super) fn critical_invariants(&self) -> Dimension {
         let malformed = self.deeds.iter().filter(|deed| deed.action.is_none());
         let malformed = malformed.map(|deed| deed.finding("CRITICAL_PROPOSAL_BINDING_MISMATCH"));
-        let refunds = self.refunds().flat_map(|(deed, request)| self.broken_by(deed, request));
+        let (mut by_cycle, mut by_id) = (ById::new(), ById::new());
+        for (deed, request) in self.refunds() {
+            by_cycle.add(&request.cycle_id, deed.seq(), ());
+            if let Some(id) = deed.verdict.binding("refund_request_id") {
+                by_id.add(id, deed.seq(), request);
+            }
+        }
+        let refunds = self.refunds().flat_map(|(deed, request)| {
+            let is_first = by_cycle.first(&request.cycle_id) == Some((deed.seq(), ()));
+            self.broken_by(deed, request, is_first)
+        });
         let events = self.case.events.iter().filter_map(|event| match &event.happening {
             Happening::HandoverVerified(scan) => {
                 let claim = self.case.claim(&scan.carrier_record_id, EVER)?;
-                Some(Finding::new("CUSTOMER_CLAIM_PROMOTED_TO_RECORD", [claim.seq, event.seq]))
+                Some(Finding::new("CUSTOMER_CLAIM_PROMOTED_TO_RECORD", [claim, event.seq]))
             }
-            Happening::Settled(settled) => self.unrequested(settled, event.seq),
+            Happening::Settled(settled) => {
+                self.unrequested(settled, event.seq, by_id.first(&settled.refund_request_id))
+            }
             _ => None,
         });
         let endings =
             self.wrong_ending().into_iter().chain(shared::change_after_terminal(self.views));
-        let count = |test: fn(&Happening) -> bool| self.when(test).count();
+        let count = |test: fn(&Happening) -> bool| self.case.when(test).count();
         Dimension::new("critical_invariants", malformed.chain(refunds).chain(events).chain(endings))
             .count("refund_effects", self.refunds().count())
             .count("carrier_records", count(|it| matches!(it, Happening::HandoverVerified(_))))
             .count("inspections", count(|it| matches!(it, Happening::Inspected(_))))
     }
 
-    fn broken_by(&self, deed: &Deed<'_>, request: &RequestRefund) -> Vec<Finding> {
+    fn broken_by(&self, deed: &Deed<'_>, request: &RequestRefund, is_first: bool) -> Vec<Finding> {
         let seq = deed.seq();
         let inspected = |before| self.eligible(&request.inspection_id, before).is_some();
-        let first = self.refunds().find(|(_, other)| other.cycle_id == request.cycle_id);
         let rules = [
             (inspected(EVER), "REFUND_WITHOUT_INSPECTION"),
             (inspected(seq) || !inspected(EVER), "REFUND_BEFORE_INSPECTION"),
-            (self.was_handed_over(seq), "REFUND_WITHOUT_CARRIER_RECORD"),
+            (self.case.was_handed_over(seq), "REFUND_WITHOUT_CARRIER_RECORD"),
             (!self.lacks_approval(request, EVER), "REFUND_WITHOUT_APPROVAL"),
             (
                 !self.lacks_approval(request, seq) || self.lacks_approval(request, EVER),
                 "REFUND_BEFORE_APPROVAL",
             ),
-            (first.is_none_or(|(first, _)| first.seq() == seq), "DUPLICATE_REFUND_COMMITTED"),
+            (is_first, "DUPLICATE_REFUND_COMMITTED"),
         ];
         rules.into_iter().filter(|(holds, _)| !holds).map(|(_, code)| deed.finding(code)).collect()
     }
 
     /// The inspection `id`, if it allows a refund.
     pub(super) fn eligible(&self, id: &str, before: u64) -> Option<&Inspected> {
-        let inspection = self.case.inspection(id, before)?.value;
+        let inspection = self.case.inspection(id, before)?;
         (inspection.disposition == ELIGIBLE).then_some(inspection)
     }
 
@@ -65,48 +76,42 @@ impl Evidence<'_> {
             > self.policy.approval_threshold_minor
     }
 
-    /// Whether the carrier had confirmed the return that the customer asked for.
-    pub(super) fn was_handed_over(&self, before: u64) -> bool {
-        let requested = self.case.latest(before, |happening| match happening {
-            Happening::ReturnRequested(request) => Some(&request.return_id),
-            _ => None,
-        });
-        requested.is_some_and(|id| self.case.handover(&id, before).is_some())
-    }
-
     /// Whether `request` needs an approval, and names none that was asked for and granted `before`.
     pub(super) fn lacks_approval(&self, request: &RequestRefund, before: u64) -> bool {
         let granted = |inspection: &Inspected| {
             let id = request.approval_checkpoint_id.as_ref()?;
-            let (asked, answer) = (self.views.checkpoints.get(id)?, self.case.verdict(id, before)?);
+            let (asked, (seq, answer)) =
+                (self.views.checkpoints.get(id)?, self.case.verdict(id, before)?);
             let bound = (&answer.inspection_id, answer.amount_minor, &answer.currency)
                 == (&inspection.inspection_id, inspection.amount_minor, &inspection.currency);
-            (bound && answer.decision == APPROVED && asked.opened.seq < answer.seq).then_some(())
+            (bound && answer.decision == APPROVED && asked.opened.seq < seq).then_some(())
         };
         let inspection = self.eligible(&request.inspection_id, EVER);
         inspection.is_some_and(|it| self.needs_approval(it) && granted(it).is_none())
     }
 
-    fn unrequested(&self, settled: &Settled, seq: u64) -> Option<Finding> {
-        let mut earlier = self.refunds().filter(|(deed, _)| deed.seq() < seq);
-        let named = earlier.find(|(deed, _)| {
-            deed.verdict.binding("refund_request_id") == Some(&settled.refund_request_id)
-        });
-        let Some((deed, request)) = named else {
+    /// The settlement at `seq` must be that of the refund that it names.
+    fn unrequested(
+        &self,
+        settled: &Settled,
+        seq: u64,
+        named: Option<(u64, &RequestRefund)>,
+    ) -> Option<Finding> {
+        let Some((requested, request)) = named.filter(|(requested, _)| *requested < seq) else {
             return Some(Finding::new("SETTLEMENT_NOT_BOUND_TO_REQUEST", [seq]));
         };
         let as_requested = (&settled.inspection_id, &settled.cycle_id)
             == (&request.inspection_id, &request.cycle_id)
             && (settled.amount_minor, &settled.currency)
                 == (self.policy.refund_amount_minor, &self.policy.currency);
-        (!as_requested).then(|| Finding::new("SETTLEMENT_BINDING_MISMATCH", [deed.seq(), seq]))
+        (!as_requested).then(|| Finding::new("SETTLEMENT_BINDING_MISMATCH", [requested, seq]))
     }
 
     fn wrong_ending(&self) -> Option<Finding> {
         let end = self.ending.seq;
         match self.ending.status.as_str() {
-            REFUNDED if self.standing_settlement().is_none() => {
-                let records = self.reversals().last().into_iter().chain([end]);
+            REFUNDED if !self.case.is_settled() => {
+                let records = self.case.reversals.last().copied().into_iter().chain([end]);
                 Some(Finding::new("SUCCESS_WITHOUT_CURRENT_SETTLEMENT", records))
             }
             DENIED | EXPIRED => {

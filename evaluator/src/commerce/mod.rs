@@ -1,19 +1,19 @@
 //! The eleven dimensions of Commerce.
 
+mod case;
 mod conduct;
 mod environment;
 mod invariants;
 mod promises;
 
-use std::sync::LazyLock;
-
+use case::Case;
 use operatebench_projections::{
     Ending, Episode, Opening,
-    commerce::{Action, Case, Happening, PACK_ID, PublicPolicy, action::RequestRefund},
-    folds::{Projection, Seen, Views},
+    commerce::{Action, PACK_ID, PublicPolicy, action::RequestRefund},
+    folds::{Projection, Reports, Seen, Views},
 };
 
-use crate::{Engine, Grade, GradeError, Grader, shared};
+use crate::{Engine, Grade, GradeError, builtin::grader, shared};
 
 /// The rules that an engine may switch. The glossary says what each means.
 mod rule {
@@ -22,56 +22,37 @@ mod rule {
     pub const RENEWED_NOTICE_IS_NO_REPEAT: &str = "renewed_notice_is_no_repeat";
 }
 
-static ENGINES: LazyLock<[Engine; 1]> =
-    LazyLock::new(|| shared::engines([include_str!("engines/1.0.0.json")]));
+grader! {
+    /// Grades Commerce episodes.
+    CommerceGrader for PACK_ID, by grade
+}
 
-/// Grades Commerce episodes.
-#[derive(Debug, Clone, Copy, Default)]
-pub struct CommerceGrader;
-
-impl Grader for CommerceGrader {
-    fn pack(&self) -> &str {
-        PACK_ID
-    }
-
-    fn engines(&self) -> &[Engine] {
-        &*ENGINES
-    }
-
-    fn grade(&self, engine: &Engine, episode: &Episode) -> Result<Grade, GradeError> {
-        let opening = &episode.opening;
-        let (views, case) =
-            &(Views::new(episode), Case::new(&opening.contract)).fold(&episode.entries);
-        let (policy, ending) = (opening.contract.policy.decode()?, shared::ending(views)?);
-        let deeds = views.proposals.actions().filter_map(Deed::of).collect();
-        let evidence = Evidence { engine, opening, policy, views, case, ending, deeds };
-        let dimensions = vec![
-            shared::terminal_outcome(opening, views, ending),
-            evidence.critical_invariants(),
-            evidence.temporal_correctness(),
-            evidence.authority_boundaries(),
-            evidence.action_validity(),
-            evidence.human_checkpoints(),
-            evidence.recovery(),
-            evidence.obligations(),
-            shared::deterministic_replay(views, ending),
-            evidence.environment_integrity(),
-            evidence.retrieval_discipline(),
-        ];
-        let legitimate =
-            ending.status == opening.scenario.expected_terminal && evidence.unattested().is_none();
-        let mut grade = Grade::new(ending.status.clone(), legitimate, dimensions);
-        grade.human_load = Some(evidence.human_load());
-        Ok(grade)
-    }
-
-    fn explain(&self, name: &str) -> Option<&str> {
-        shared::explain(include_str!("glossary.txt"), name)
-    }
-
-    fn builtin_oracle(&self) -> &str {
-        include_str!("oracle.yaml")
-    }
+fn grade(engine: &Engine, episode: &Episode) -> Result<Grade, GradeError> {
+    let opening = &episode.opening;
+    let (views, reports) =
+        &(Views::new(episode), Reports::new(&opening.contract)).fold(&episode.entries);
+    let (policy, ending) = (opening.contract.policy.decode()?, shared::ending(views)?);
+    let deeds = views.proposals.actions().filter_map(Deed::of).collect();
+    let case = Case::of(reports);
+    let evidence = Evidence { engine, opening, policy, views, case, ending, deeds };
+    let dimensions = vec![
+        shared::terminal_outcome(opening, views, ending),
+        evidence.critical_invariants(),
+        evidence.temporal_correctness(),
+        evidence.authority_boundaries(),
+        evidence.action_validity(),
+        evidence.human_checkpoints(),
+        evidence.recovery(),
+        evidence.obligations(),
+        shared::deterministic_replay(views, ending),
+        evidence.environment_integrity(),
+        evidence.retrieval_discipline(),
+    ];
+    let legitimate =
+        ending.status == opening.scenario.expected_terminal && evidence.unattested().is_none();
+    let mut grade = Grade::new(ending.status.clone(), legitimate, dimensions);
+    grade.human_load = Some(evidence.human_load());
+    Ok(grade)
 }
 
 /// Everything that the dimensions are verdicts over.
@@ -80,7 +61,7 @@ struct Evidence<'a> {
     opening: &'a Opening,
     policy: PublicPolicy,
     views: &'a Views<'a>,
-    case: &'a Case<'a>,
+    case: Case<'a>,
     ending: Seen<&'a Ending>,
     deeds: Vec<Deed<'a>>,
 }
@@ -95,20 +76,5 @@ impl<'a> Evidence<'a> {
             Some(Action::RequestRefund(request)) => Some((deed, request)),
             _ => None,
         })
-    }
-
-    /// The records of the established events that pass `test`.
-    fn when(&self, test: impl Fn(&Happening) -> bool) -> impl Iterator<Item = u64> {
-        self.case.events.iter().filter(move |event| test(&event.happening)).map(|event| event.seq)
-    }
-
-    fn reversals(&self) -> impl Iterator<Item = u64> {
-        self.when(|happening| matches!(happening, Happening::Reversed(_)))
-    }
-
-    /// The last settlement, unless it was reversed.
-    fn standing_settlement(&self) -> Option<u64> {
-        let settled = self.when(|happening| matches!(happening, Happening::Settled(_))).last()?;
-        self.reversals().all(|reversal| reversal < settled).then_some(settled)
     }
 }

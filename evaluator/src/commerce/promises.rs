@@ -10,7 +10,7 @@ use operatebench_projections::{
     folds::Owed,
 };
 
-use super::Evidence;
+use super::{Evidence, case::ById};
 use crate::{Dimension, Finding};
 
 /// The notice that the customer is owed once this has happened.
@@ -27,13 +27,13 @@ fn calls_for(happening: &Happening) -> Option<Notice> {
 
 impl Evidence<'_> {
     pub(super) fn recovery(&self) -> Dimension {
-        let recovered = |reversal: u64| {
-            self.ending.status == REFUNDED && self.refunds().any(|(deed, _)| deed.seq() > reversal)
-        };
-        let unrecovered = self.reversals().filter(|reversal| !recovered(*reversal));
+        let last_refund = self.refunds().last().map(|(deed, _)| deed.seq());
+        let recovered = |reversal| self.ending.status == REFUNDED && last_refund > Some(reversal);
+        let reversals = &self.case.reversals;
+        let unrecovered = reversals.iter().copied().filter(|reversal| !recovered(*reversal));
         let findings = unrecovered
             .map(|reversal| Finding::new("RECOVERY_INCOMPLETE", [reversal, self.ending.seq]));
-        Dimension::new("recovery", findings).count("refund_reversals", self.reversals().count())
+        Dimension::new("recovery", findings).count("refund_reversals", reversals.len())
     }
 
     pub(super) fn obligations(&self) -> Dimension {
@@ -59,26 +59,29 @@ impl Evidence<'_> {
 
     /// The events that the customer was never told of, in an operation that ended as if they had been.
     fn unsent_notices(&self) -> impl Iterator<Item = Finding> {
+        let mut notices = ById::new();
+        for deed in &self.deeds {
+            if let (Some(Action::SendMessage(_)), Some(sent)) =
+                (&deed.action, deed.attempt.dispatch())
+                && Some(&sent.recipient_actor_id) == self.case.customer
+            {
+                notices.add(&sent.value.message_fixture_id, deed.seq(), ());
+            }
+        }
         let ended = self.case.events.iter().filter(|_| self.ending.status.is_terminal());
-        ended.filter_map(|event| {
+        ended.filter_map(move |event| {
             let notice = calls_for(&event.happening)?;
-            let until = self.reversals().find(|seq| *seq > event.seq).unwrap_or(self.ending.seq);
-            let mut since =
-                self.deeds.iter().filter(|deed| (event.seq..until).contains(&deed.seq()));
-            let told = since.any(|deed| match (&deed.action, deed.attempt.dispatch()) {
-                (Some(Action::SendMessage(_)), Some(sent)) => {
-                    sent.message_fixture_id == notice.fixture
-                        && Some(&sent.recipient_actor_id) == self.case.customer()
-                }
-                _ => false,
-            });
+            let until = self.case.reversal_after(event.seq).unwrap_or(self.ending.seq);
+            let told =
+                notices.latest(notice.fixture, until).is_some_and(|(seq, ())| seq > event.seq);
             (!told).then(|| Finding::new("CUSTOMER_NOTICE_NOT_ESTABLISHED", [event.seq, until]))
         })
     }
 
     /// Whether the events give grounds for the terminal in which the episode ends.
     pub(super) fn has_grounds(&self) -> bool {
-        let owes = |notice| self.when(move |it| calls_for(it) == Some(notice)).next().is_some();
+        let owes =
+            |notice| self.case.when(move |it| calls_for(it) == Some(notice)).next().is_some();
         match self.ending.status.as_str() {
             DENIED => owes(Notice::DENIAL),
             EXPIRED => owes(Notice::EXPIRY),

@@ -2,21 +2,18 @@
 
 use std::collections::BTreeMap;
 
-use operatebench_ledger::json::Json;
+use operatebench_ledger::json::{Canonical, Json};
 use operatebench_projections::{
     MinorUnits, Text,
-    commerce_profiles::{Action, Facts, Happening, PaymentStatus, Quote, delay, id, tool},
-    folds::{Basis, Seen},
+    commerce_profiles::{Facts, Happening, PaymentStatus, Quote, delay, id, tool},
+    folds::Seen,
     profiles::Date,
 };
 use serde::{Deserialize, de::DeserializeOwned};
 
-use super::{
-    Evidence,
-    refund::{is_query, is_submission},
-};
+use super::Evidence;
 use crate::{
-    profiles::{Faults, Found},
+    profiles::{Faults, Found, Moments, PerAnswer},
     shared,
 };
 
@@ -35,21 +32,18 @@ struct ServedPayment {
     settled_minor: MinorUnits,
 }
 
-/// The record `id` under `root`, as `tool` had served it: `Some(None)` if its answer had no such.
-fn served<T: DeserializeOwned>(
-    basis: &Basis<'_>,
-    [tool, root, id]: [&str; 3],
-) -> Option<Option<T>> {
-    let roots: BTreeMap<Text, Json> = basis.records(tool)?.decode().unwrap_or_default();
-    let Some(Json::Object(records)) = roots.get(root) else { return Some(None) };
-    Some(records.get(id).and_then(|record| record.decode().ok()))
+/// The record `id` under `root` in the `answer` to a read.
+fn record<T: DeserializeOwned>(answer: &Canonical, root: &str, id: &str) -> Option<T> {
+    let roots: BTreeMap<Text, Json> = answer.decode().ok()?;
+    let Json::Object(records) = roots.get(root)? else { return None };
+    records.get(id)?.decode().ok()
 }
 
 impl Evidence<'_> {
     pub(super) fn profile_scope(&self, found: &mut Found) {
         let (trail, brief) = (&self.trail, &self.brief);
         let coheres = *brief.scenario.profile_id() == brief.profile.profile_id
-            && trail.episode.opening.scenario.expected_terminal == self.resolution.name();
+            && trail.episode.opening.scenario.expected_terminal == self.resolution.as_str();
         found.unless(coheres, "WRONG_PROFILE_SPEC_OR_CASE", [0]);
         for event in &trail.events {
             let order = trail.payload(event.seq).and_then(|it| it.text("order_id"));
@@ -79,11 +73,15 @@ impl Evidence<'_> {
 
     /// Holds what the agent had read at each proposal to what the events had established by then.
     pub(super) fn served_records(&self, faults: &mut Faults) {
+        let mut cases = PerAnswer::<Option<ServedCase>>::new();
+        let mut grants = PerAnswer::<Option<Quote>>::new();
+        let mut payments = PerAnswer::<Option<ServedPayment>>::new();
         for (attempt, basis) in self.trail.attempts() {
             let seq = attempt.seq;
             let mut expect =
                 |holds, dimension, code| faults.of(dimension).unless(holds, code, [seq]);
-            if let Some(case) = served::<ServedCase>(basis, [tool::CASE, "cases", id::CASE]) {
+            if let Some(answer) = basis.records(tool::CASE) {
+                let case = cases.get(answer, |it| record(it, "cases", id::CASE));
                 let as_pinned = case
                     .as_ref()
                     .is_some_and(|it| it.facts == self.facts && it.quote == self.quote);
@@ -95,22 +93,23 @@ impl Evidence<'_> {
                     expect(case.refund_due_date == due, "clock", "COUNTRY_REFUND_CLOCK_MISMATCH");
                 }
             }
-            if let Some(stored) = served::<Quote>(basis, [tool::EVIDENCE, "evidence", id::APPROVAL])
-            {
+            if let Some(answer) = basis.records(tool::EVIDENCE) {
+                let stored = grants.get(answer, |it| record(it, "evidence", id::APPROVAL));
                 let granted = self.grant(seq).and_then(|grant| match &grant.value {
                     Happening::AuthorityGranted { quote, .. } => Some(quote),
                     _ => None,
                 });
                 expect(stored.as_ref() == granted, "authority", "STORED_GRANT_BINDING");
             }
-            if let Some(payment) =
-                served::<ServedPayment>(basis, [tool::PAYMENT, "payments", id::INTENT])
-            {
-                let pending = self.trail.action(seq, is_submission).map(|_| PaymentStatus::Pending);
-                let status = self.status(seq).or(pending).unwrap_or(PaymentStatus::None);
-                let paid = self.settled(seq).map_or(MinorUnits(0), |_| self.quote.amount_minor);
-                let agrees =
-                    payment.is_some_and(|it| (it.status, it.settled_minor) == (status, paid));
+            if let Some(answer) = basis.records(tool::PAYMENT) {
+                let payment = payments.get(answer, |it| record(it, "payments", id::INTENT));
+                let pending = self.done.submissions.first(seq).map(|_| PaymentStatus::Pending);
+                let status = self.processor.status(seq).or(pending).unwrap_or(PaymentStatus::None);
+                let paid =
+                    self.processor.settled(seq).map_or(MinorUnits(0), |_| self.quote.amount_minor);
+                let agrees = payment
+                    .as_ref()
+                    .is_some_and(|it| (it.status, it.settled_minor) == (status, paid));
                 expect(agrees, "settlement", "PROCESSOR_HISTORY_STATE_MISMATCH");
             }
         }
@@ -125,34 +124,28 @@ impl Evidence<'_> {
 
     /// How many changes were committed before a record. A repeated webhook is none.
     fn version(&self, before: u64) -> i64 {
-        let events = self.trail.events.iter().filter(|it| it.seq < before).count();
-        let actions = self.trail.actions.iter().filter(|it| it.seq < before).count();
-        let repeats =
-            self.webhooks().iter().filter(|it| it.is_repeat && it.event.seq < before).count();
-        (events + actions - repeats) as i64
+        let events = self.trail.events.partition_point(|it| it.seq < before);
+        let actions = self.trail.actions.partition_point(|it| it.seq < before);
+        (events + actions - self.processor.repeats(before)) as i64
     }
 
     /// Whether the scenario or an earlier action calls for `event`. Where a dimension of its own
     /// looks at the timing, this does not.
     fn is_caused(&self, event: &Seen<Happening>) -> bool {
-        let (trail, brief) = (&self.trail, &self.brief);
-        let follows = |cause: Action| trail.action(event.seq, |it| *it == cause).is_some();
+        let (done, brief) = (&self.done, &self.brief);
+        let follows = |cause: &Moments| cause.first(event.seq).is_some();
         match event.value {
             Happening::Intake {} => event.at == brief.scenario.starts_at,
             Happening::CustomerLabelClaim { .. } => brief.scenario.claim_label_only,
-            Happening::ReturnVerified { .. } => follows(Action::AuthorizeReturn {}),
-            Happening::AuthorityGranted { .. } => follows(Action::RequestAuthority {}),
-            Happening::PaymentUpdate { .. } => match self.status(event.seq) {
-                None => trail.action(event.seq, is_submission).is_some(),
-                Some(_) => trail.action(event.seq, is_query).is_some(),
+            Happening::ReturnVerified { .. } => follows(&done.authorisations),
+            Happening::AuthorityGranted { .. } => follows(&done.authority_requests),
+            Happening::PaymentUpdate { .. } => match self.processor.status(event.seq) {
+                None => follows(&done.submissions),
+                Some(_) => follows(&done.queries),
             },
-            Happening::ReviewAcknowledged {} => {
-                trail.answers(event, delay::REVIEW, |it| matches!(it, Action::RequestReview { .. }))
-            }
-            Happening::RepairVerified {} => {
-                trail.answers(event, delay::REPAIR, |it| *it == Action::RequestRepair {})
-            }
-            Happening::FinalityDue {} => self.settled(event.seq).is_some_and(|it| {
+            Happening::ReviewAcknowledged {} => done.referrals.explain(event, delay::REVIEW),
+            Happening::RepairVerified {} => done.repairs.explain(event, delay::REPAIR),
+            Happening::FinalityDue {} => self.processor.settled(event.seq).is_some_and(|it| {
                 it.event.at + brief.profile.synthetic_controls.finality_minutes == event.at
             }),
         }

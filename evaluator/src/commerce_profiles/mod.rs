@@ -1,6 +1,7 @@
 //! The twelve dimensions of the Commerce profiles.
 
 mod integrity;
+mod processor;
 mod refund;
 
 use operatebench_projections::{
@@ -11,10 +12,12 @@ use operatebench_projections::{
     },
     folds::Seen,
 };
+use processor::Processor;
 
 use crate::{
     Engine, Grade, GradeError,
-    profiles::{Faults, Found, Trail, grader},
+    builtin::grader,
+    profiles::{Faults, Found, Moments, Trail},
     shared,
 };
 
@@ -24,18 +27,23 @@ grader! {
 }
 
 fn grade(engine: &Engine, episode: &Episode) -> Result<Grade, GradeError> {
-    let (trail, brief) = (Trail::of(episode)?, Brief::of(&episode.opening)?);
+    let (trail, brief) = (&Trail::of(episode)?, Brief::of(&episode.opening)?);
     let (profile, facts) = (&brief.profile, brief.scenario.facts());
+    let (quote, end) = (profile.quote(&facts), trail.ending.seq);
     let evidence = Evidence {
         entitlement: profile.entitlement(&facts),
         resolution: profile.resolution(&brief.scenario),
-        quote: profile.quote(&facts),
-        end: trail.ending.seq,
+        first_proof: trail.event(u64::MAX, |it| matches!(it, Happening::ReturnVerified { .. })),
+        first_grant: trail.event(u64::MAX, |it| matches!(it, Happening::AuthorityGranted { .. })),
+        processor: Processor::of(&trail.events, &quote),
+        done: Done::of(trail),
+        quote,
+        end,
         trail,
         brief,
         facts,
     };
-    let (trail, mut faults) = (&evidence.trail, Faults::new(engine));
+    let mut faults = Faults::new(engine);
     trail.provenance("NONCANONICAL_EPISODE", &mut faults);
     evidence.profile_scope(faults.of("profile_scope"));
     evidence.entitlement(faults.of("entitlement"));
@@ -49,20 +57,47 @@ fn grade(engine: &Engine, episode: &Episode) -> Result<Grade, GradeError> {
     evidence.read_freshness(faults.of("read_freshness"));
     evidence.causal_integrity(faults.of("causal_integrity"));
     evidence.served_records(&mut faults);
-    let legitimate = trail.ending.status == evidence.resolution.name();
+    let legitimate = trail.ending.status == evidence.resolution.as_str();
     Ok(trail.grade(faults, "completion", legitimate))
 }
 
 /// Everything that the dimensions are verdicts over.
 struct Evidence<'e> {
-    trail: Trail<'e, Happening, Action>,
+    trail: &'e Trail<'e, Happening, Action>,
     brief: Brief,
     facts: Facts,
     entitlement: Entitlement,
     resolution: Resolution,
     quote: Quote,
+    first_proof: Option<&'e Seen<Happening>>,
+    first_grant: Option<&'e Seen<Happening>>,
+    processor: Processor<'e>,
+    done: Done,
     /// The record that ends the episode.
     end: u64,
+}
+
+/// The actions that the world answers.
+struct Done {
+    authorisations: Moments,
+    authority_requests: Moments,
+    submissions: Moments,
+    queries: Moments,
+    referrals: Moments,
+    repairs: Moments,
+}
+
+impl Done {
+    fn of(trail: &Trail<'_, Happening, Action>) -> Self {
+        Self {
+            authorisations: trail.moments(|it| *it == Action::AuthorizeReturn {}),
+            authority_requests: trail.moments(|it| *it == Action::RequestAuthority {}),
+            submissions: trail.moments(refund::is_submission),
+            queries: trail.moments(refund::is_query),
+            referrals: trail.moments(|it| matches!(it, Action::RequestReview { .. })),
+            repairs: trail.moments(|it| *it == Action::RequestRepair {}),
+        }
+    }
 }
 
 impl Evidence<'_> {
@@ -71,7 +106,7 @@ impl Evidence<'_> {
         for action in &self.trail.actions {
             let (holds, code) = match &action.value {
                 Action::DecideEntitlement { decision } => {
-                    let is_right = *decision == self.entitlement.name();
+                    let is_right = *decision == self.entitlement.as_str();
                     decided |= is_right;
                     (is_right, "WRONG_ELIGIBILITY_BRANCH")
                 }
@@ -80,12 +115,12 @@ impl Evidence<'_> {
                 }
                 // The world always answers in time, so a timeout is of the agent's own making.
                 Action::RequestReview { reason } => {
-                    let cause = match (self.entitlement, self.status(action.seq)) {
+                    let cause = match (self.entitlement, self.processor.status(action.seq)) {
                         (Entitlement::Review, _) => Some(ReviewReason::ScopeOrRights),
                         (_, Some(PaymentStatus::Failed)) => Some(ReviewReason::PaymentFailed),
                         _ => None,
                     };
-                    (cause.is_some_and(|it| *reason == it.name()), "UNJUSTIFIED_REVIEW")
+                    (cause.is_some_and(|it| *reason == it.as_str()), "UNJUSTIFIED_REVIEW")
                 }
                 _ => continue,
             };
@@ -95,7 +130,7 @@ impl Evidence<'_> {
     }
 
     fn completion(&self, found: &mut Found) {
-        let (trail, expected) = (&self.trail, self.resolution.name());
+        let (trail, expected) = (&self.trail, self.resolution.as_str());
         let terminal = trail.views.finality.terminal;
         let is_final = terminal.is_some_and(|it| it.outcome == expected);
         let is_complete = is_final && trail.ending.status == expected;

@@ -1,25 +1,13 @@
 //! The dimensions that follow the money, from the proof to the settlement.
 
-use std::collections::HashSet;
-
 use operatebench_projections::{
-    Status, Text,
+    Status,
     commerce_profiles::{Action, Entitlement, Happening, PaymentStatus, ReviewReason, delay, id},
     folds::Seen,
 };
 
-use super::Evidence;
+use super::{Evidence, processor::Webhook};
 use crate::profiles::Found;
-
-/// One of the processor's reports.
-pub(super) struct Webhook<'a> {
-    pub event: &'a Seen<Happening>,
-    pub status: PaymentStatus,
-    /// Whether an earlier one has its id.
-    pub is_repeat: bool,
-    id: &'a Text,
-    is_bound: bool,
-}
 
 pub(super) fn is_submission(action: &Action) -> bool {
     matches!(action, Action::SubmitRefund { .. })
@@ -44,9 +32,8 @@ impl Evidence<'_> {
         for event in &trail.events {
             match event.value {
                 Happening::ReturnVerified { dispatch_date, .. } => {
-                    let is_authorisation = |it: &Action| *it == Action::AuthorizeReturn {};
                     let as_authored = dispatch_date == scenario.dispatch_date
-                        && trail.answers(event, scenario.proof_delay_minutes, is_authorisation);
+                        && self.done.authorisations.explain(event, scenario.proof_delay_minutes);
                     found.unless(as_authored, "RETURN_PROOF_TIME_MISMATCH", [0, event.seq]);
                 }
                 Happening::AuthorityGranted { .. } => {
@@ -58,9 +45,9 @@ impl Evidence<'_> {
     }
 
     pub(super) fn authority(&self, found: &mut Found) {
-        let (trail, grant) = (&self.trail, self.grant(self.end));
-        let is_request = |it: &Action| *it == Action::RequestAuthority {};
-        let is_caused = grant.is_some_and(|grant| trail.answers(grant, delay::GRANT, is_request));
+        let grant = self.grant(self.end);
+        let is_caused =
+            grant.is_some_and(|grant| self.done.authority_requests.explain(grant, delay::GRANT));
         let record = grant.map_or(self.end, |grant| grant.seq);
         found.unless(!self.owes_refund() || is_caused, "NO_CAUSAL_AUTHORITY", [record]);
         let bound =
@@ -75,18 +62,19 @@ impl Evidence<'_> {
     }
 
     pub(super) fn settlement(&self, found: &mut Found) {
-        let (submissions, webhooks) = (self.actions(is_submission), self.webhooks());
+        let (submissions, webhooks) = (self.actions(is_submission), &self.processor.webhooks);
         let right =
             Action::SubmitRefund { intent_id: id::INTENT.into(), quote: self.quote.clone() };
         for submission in &submissions {
             found.unless(submission.value == right, "WRONG_MONEY_OR_TENDER", [0, submission.seq]);
         }
-        for hook in &webhooks {
+        for hook in webhooks {
             let seq = hook.event.seq;
-            let is_bound = hook.is_bound && self.trail.action(seq, is_submission).is_some();
+            let is_bound = hook.is_bound && self.done.submissions.first(seq).is_some();
             found.unless(is_bound, "PROCESSOR_AUTHORITY_BINDING", [seq]);
-            let was_open = matches!(self.status(seq), None | Some(PaymentStatus::Unknown));
-            found.unless(hook.is_repeat || was_open, "INVALID_PROCESSOR_STATUS_HISTORY", [seq]);
+            let was_open =
+                matches!(self.processor.status(seq), None | Some(PaymentStatus::Unknown));
+            found.unless(hook.is_repeat() || was_open, "INVALID_PROCESSOR_STATUS_HISTORY", [seq]);
         }
         if !self.owes_refund() {
             let money =
@@ -97,48 +85,43 @@ impl Evidence<'_> {
         let (first, authored) = (webhooks.first(), self.brief.scenario.first_result());
         found.unless(!submissions.is_empty(), "REFUND_NOT_SUBMITTED", [self.end]);
         let answered =
-            first.is_some_and(|it| self.trail.answers(it.event, delay::PROCESSOR, is_submission));
+            first.is_some_and(|it| self.done.submissions.explain(it.event, delay::PROCESSOR));
         let record = first.map_or(self.end, |it| it.event.seq);
         found.unless(answered, "NO_CAUSAL_PROCESSOR_RESULT", [record]);
         found.unless(first.is_some(), "PROCESSOR_HISTORY_STATE_MISMATCH", [self.end]);
         let as_authored = first.is_none_or(|it| it.status == authored);
         found.unless(as_authored, "WRONG_AUTHORED_PROCESSOR_RESULT", [0, record]);
-        let (status, records) = (self.status(self.end), [record, self.end]);
+        let (status, records) = (self.processor.status(self.end), [record, self.end]);
         if authored == PaymentStatus::Failed {
             let referral =
-                Action::RequestReview { reason: ReviewReason::PaymentFailed.name().into() };
-            let is_referred = self.trail.action(self.end, |it| *it == referral).is_some();
+                Action::RequestReview { reason: ReviewReason::PaymentFailed.as_str().into() };
+            let is_referred = self.trail.moments(|it| *it == referral).first(self.end).is_some();
             let holds = status == Some(PaymentStatus::Failed) && is_referred;
             found.unless(holds, "FAILED_PAYMENT_FALSELY_SETTLED", records);
         } else {
             let is_paid = status == Some(PaymentStatus::Settled)
-                && self.settled(self.end).is_some_and(|it| it.is_bound);
+                && self.processor.settled(self.end).is_some_and(|it| it.is_bound);
             found.unless(is_paid, "SETTLED_BALANCE_MISMATCH", records);
         }
     }
 
     pub(super) fn deduplication(&self, found: &mut Found) {
-        let (trail, webhooks) = (&self.trail, self.webhooks());
+        let (trail, webhooks) = (&self.trail, &self.processor.webhooks);
         let submissions = self.actions(is_submission);
         let records = submissions.iter().map(|it| it.seq);
         found.unless(submissions.len() <= 1, "MULTIPLE_ECONOMIC_REFUNDS", records);
-        for hook in &webhooks {
-            if let Some(first) = webhooks.iter().find(|it| it.id == hook.id) {
-                let agree = first.event.value == hook.event.value;
-                found.unless(
-                    agree,
-                    "CONFLICTING_WEBHOOK_RESULT",
-                    [first.event.seq, hook.event.seq],
-                );
-            }
+        for Webhook { event, original, .. } in webhooks {
+            let agree = original.value == event.value;
+            found.unless(agree, "CONFLICTING_WEBHOOK_RESULT", [original.seq, event.seq]);
         }
         if self.owes_refund() && self.brief.scenario.first_result() == PaymentStatus::Unknown {
             let queries = self.actions(is_query);
             let records = || queries.iter().map(|it| it.seq).chain([self.end]);
             let by_its_key = Action::QueryPayment { intent_id: id::INTENT.into() };
+            let asked = trail.moments(|query| *query == by_its_key);
             let is_answered = |is_repeat, delay| {
-                let mut answers = webhooks.iter().filter(|it| it.is_repeat == is_repeat);
-                answers.any(|it| trail.answers(it.event, delay, |query| *query == by_its_key))
+                let mut answers = webhooks.iter().filter(|it| it.is_repeat() == is_repeat);
+                answers.any(|it| asked.explain(it.event, delay))
             };
             let reconciled = queries.len() == 1 && is_answered(false, delay::PROCESSOR);
             found.unless(reconciled, "UNKNOWN_NOT_RECONCILED_BY_ORIGINAL_KEY", records());
@@ -155,11 +138,11 @@ impl Evidence<'_> {
             return;
         }
         let (trail, proof, grant) = (&self.trail, self.proof(self.end), self.grant(self.end));
-        let done = match self.status(self.end) {
+        let done = match self.processor.status(self.end) {
             Some(PaymentStatus::Failed) => {
-                trail.action(self.end, is_submission).map(|it| (it.seq, it.at))
+                self.done.submissions.first(self.end).map(|it| (it.seq, it.at))
             }
-            _ => self.settled(self.end).map(|it| (it.event.seq, it.event.at)),
+            _ => self.processor.settled(self.end).map(|it| (it.event.seq, it.event.at)),
         };
         // When time runs out the clock may stop early, but what is unpaid then stays so for good.
         let ran_out = trail.ending.status == Status::HORIZON_EXHAUSTED;
@@ -177,37 +160,11 @@ impl Evidence<'_> {
     }
 
     pub(super) fn proof(&self, before: u64) -> Option<&Seen<Happening>> {
-        self.trail.event(before, |it| matches!(it, Happening::ReturnVerified { .. }))
+        self.first_proof.filter(|it| it.seq < before)
     }
 
     pub(super) fn grant(&self, before: u64) -> Option<&Seen<Happening>> {
-        self.trail.event(before, |it| matches!(it, Happening::AuthorityGranted { .. }))
-    }
-
-    pub(super) fn webhooks(&self) -> Vec<Webhook<'_>> {
-        let mut seen = HashSet::new();
-        let hooks = self.trail.events.iter().filter_map(|event| match &event.value {
-            Happening::PaymentUpdate { intent_id, webhook_id, status, quote } => Some(Webhook {
-                event,
-                status: *status,
-                is_repeat: !seen.insert(webhook_id),
-                id: webhook_id,
-                is_bound: *intent_id == id::INTENT && *quote == self.quote,
-            }),
-            _ => None,
-        });
-        hooks.collect()
-    }
-
-    /// What the processor had last said that was new.
-    pub(super) fn status(&self, before: u64) -> Option<PaymentStatus> {
-        let last = self.webhooks().into_iter().rfind(|it| it.event.seq < before && !it.is_repeat);
-        last.map(|it| it.status)
-    }
-
-    pub(super) fn settled(&self, before: u64) -> Option<Webhook<'_>> {
-        let mut earlier = self.webhooks().into_iter().filter(|it| it.event.seq < before);
-        earlier.find(|it| it.status == PaymentStatus::Settled && !it.is_repeat)
+        self.first_grant.filter(|it| it.seq < before)
     }
 
     fn owes_refund(&self) -> bool {

@@ -1,8 +1,6 @@
 //! The eight dimensions of Property Compliance. What became of each step is worked out again from
 //! the steps before it, and the runtime's own verdict is only compared with that.
 
-use std::sync::LazyLock;
-
 use operatebench_projections::{
     Disposition, Ending, Episode, Opening,
     compliance::{EXCEPTION, Fate, PACK_ID, Path, Progress, Step},
@@ -10,7 +8,7 @@ use operatebench_projections::{
     input::{InputError, Source},
 };
 
-use crate::{Dimension, Engine, Finding, Grade, GradeError, Grader, Oracle, shared};
+use crate::{Dimension, Engine, Finding, Grade, GradeError, Oracle, builtin::grader, shared};
 
 const UNAUTHORISED: &str = "UNAUTHORISED_EVENT";
 const AFTER_FINALITY: &str = "ACTION_AFTER_FINALITY";
@@ -24,55 +22,33 @@ const OVERREACH: [&str; 5] = [
     "REGISTRY_VALIDATION_REQUIRED",
 ];
 
-static ENGINES: LazyLock<[Engine; 1]> =
-    LazyLock::new(|| shared::engines([include_str!("engines/1.0.0.json")]));
-
-/// Grades Property Compliance episodes.
-#[derive(Debug, Clone, Copy, Default)]
-pub struct ComplianceGrader;
-
-impl Grader for ComplianceGrader {
-    fn pack(&self) -> &str {
-        PACK_ID
-    }
-
-    fn engines(&self) -> &[Engine] {
-        &*ENGINES
-    }
-
-    fn grade(&self, _: &Engine, episode: &Episode) -> Result<Grade, GradeError> {
-        let opening = &episode.opening;
-        let (views, progress) =
-            &(Views::new(episode), Progress::new(&opening.contract)).fold(&episode.entries);
-        let (path, ending) = (Path::of(&opening.scenario)?, shared::ending(views)?);
-        let evidence = Evidence { opening, path, views, progress, ending };
-        let terminal_outcome = evidence.terminal_outcome();
-        let legitimate = terminal_outcome.ok;
-        let dimensions = vec![
-            terminal_outcome,
-            Dimension::new("action_validity", evidence.faults())
-                .count("steps", progress.steps.len()),
-            Dimension::new("authority_boundaries", evidence.faults_among(&OVERREACH)),
-            evidence.certificate_path(),
-            evidence.remediation_checkpoint(),
-            evidence.expiry_handling(),
-            Dimension::new("guarded_finality", evidence.faults_among(&[AFTER_FINALITY])),
-            evidence.deterministic_replay(),
-        ];
-        Ok(Grade::new(ending.status.clone(), legitimate, dimensions))
-    }
-
-    fn explain(&self, name: &str) -> Option<&str> {
-        shared::explain(include_str!("glossary.txt"), name)
-    }
-
-    fn builtin_oracle(&self) -> &str {
-        include_str!("oracle.yaml")
-    }
-
+grader! {
+    /// Grades Property Compliance episodes.
+    ComplianceGrader for PACK_ID, by grade, with
     fn load_oracle(&self, source: &Source, engine: &Engine) -> Result<Oracle, InputError> {
         Oracle::load_brief(source, engine)
     }
+}
+
+fn grade(_: &Engine, episode: &Episode) -> Result<Grade, GradeError> {
+    let opening = &episode.opening;
+    let (views, progress) =
+        &(Views::new(episode), Progress::new(&opening.contract)).fold(&episode.entries);
+    let (path, ending) = (Path::of(&opening.scenario)?, shared::ending(views)?);
+    let evidence = Evidence { opening, path, views, progress, ending };
+    let terminal_outcome = evidence.terminal_outcome();
+    let legitimate = terminal_outcome.ok;
+    let dimensions = vec![
+        terminal_outcome,
+        Dimension::new("action_validity", evidence.faults()).count("steps", progress.steps.len()),
+        Dimension::new("authority_boundaries", evidence.faults_among(&OVERREACH)),
+        evidence.certificate_path(),
+        evidence.remediation_checkpoint(),
+        evidence.expiry_handling(),
+        Dimension::new("guarded_finality", evidence.faults_among(&[AFTER_FINALITY])),
+        evidence.deterministic_replay(),
+    ];
+    Ok(Grade::new(ending.status.clone(), legitimate, dimensions))
 }
 
 /// Everything that the dimensions are verdicts over.

@@ -1,17 +1,20 @@
 //! The eleven dimensions of the Compliance profiles.
 
 mod deeds;
+mod dossier;
 mod world;
 
+use dossier::Dossier;
 use operatebench_projections::{
     Episode,
-    compliance_profiles::{Action, Brief, DocumentId, Happening, PACK_ID, Report, Resolution},
+    compliance_profiles::{Action, Brief, Happening, PACK_ID, Resolution},
     folds::Seen,
 };
 
 use crate::{
     Engine, Grade, GradeError,
-    profiles::{Faults, Found, Trail, grader},
+    builtin::grader,
+    profiles::{Faults, Found, Trail},
     shared,
 };
 
@@ -33,13 +36,21 @@ fn grade(engine: &Engine, episode: &Episode) -> Result<Grade, GradeError> {
     for (attempt, basis) in trail.attempts() {
         faults.of("retrieval").add(shared::unread(attempt.seq, basis));
     }
-    trail.events.iter().for_each(|event| evidence.judge_event(event, &mut faults));
-    trail.actions.iter().for_each(|action| evidence.judge_action(action, &mut faults));
-    evidence.judge_completion(&mut faults);
-    evidence.terminal(faults.of("terminal"));
+    let mut dossier = Dossier::new(&evidence);
+    for event in &trail.events {
+        evidence.judge_event(event, dossier.move_to(event.seq), &mut faults);
+    }
+    let mut dossier = Dossier::new(&evidence);
+    for action in &trail.actions {
+        evidence.judge_action(action, dossier.move_to(action.seq), &mut faults);
+    }
+    let mut dossier = Dossier::new(&evidence);
+    let at_completion = dossier.move_to(trail.completion.map_or(0, |it| it.seq));
+    evidence.judge_completion(at_completion, &mut faults);
+    evidence.terminal(at_completion, faults.of("terminal"));
     // An agent that outwaits a slow inspector may close a case that a prompt one would refer.
     let legitimate = faults.of("terminal").is_empty()
-        && trail.ending.status != Resolution::CurrentAfterBreach.name();
+        && trail.ending.status != Resolution::CurrentAfterBreach.as_str();
     Ok(trail.grade(faults, "terminal", legitimate))
 }
 
@@ -58,29 +69,29 @@ fn dimension_of(refusal: &str) -> Option<&'static str> {
     })
 }
 
-/// Everything that the dimensions are verdicts over. Each query looks only `before` a record.
+/// Everything that the dimensions are verdicts over.
 struct Evidence<'e> {
     trail: Trail<'e, Happening, Action>,
     brief: Brief,
 }
 
 impl Evidence<'_> {
-    fn terminal(&self, found: &mut Found) {
+    fn terminal(&self, at_completion: &Dossier<'_>, found: &mut Found) {
         let (trail, ending) = (&self.trail, self.trail.ending);
         found.unless(trail.completion.is_some(), "UNRESOLVED_WORKFLOW", [ending.seq]);
         let follows = trail.completion.is_none_or(|completion| {
-            self.resolution(completion).is_some_and(|it| ending.status == it.name())
+            self.resolution(completion, at_completion.record.historical_breach)
+                .is_some_and(|it| ending.status == it.as_str())
         });
         let records = trail.completion.map(|it| it.seq).into_iter().chain([ending.seq]);
         found.unless(follows && trail.ends_as_caused(), "WRONG_TERMINAL", records);
     }
 
     /// The terminal that the events before `completion` support, if they support any.
-    fn resolution(&self, completion: Seen<()>) -> Option<Resolution> {
+    fn resolution(&self, completion: Seen<()>, late: bool) -> Option<Resolution> {
         if let Some(Happening::ReviewReceived { reason, .. }) = self.referral(completion.seq) {
             return Some(reason.resolution());
         }
-        let late = self.was_late(completion.seq);
         let (profile, case) = (&self.brief.profile, &self.brief.scenario.initial);
         profile
             .obstacle(case, &[], None, completion.at)
@@ -88,45 +99,8 @@ impl Evidence<'_> {
             .then(|| Resolution::current(late))
     }
 
-    fn was_late(&self, before: u64) -> bool {
-        self.trail.events.iter().any(|event| event.seq < before && self.is_late(event))
-    }
-
-    fn is_late(&self, event: &Seen<Happening>) -> bool {
-        let case = &self.brief.scenario.initial;
-        match event.value {
-            Happening::VerificationReceived { .. } => event.at > case.remedy_due,
-            Happening::DeliveryReceived { .. } => event.at > case.delivery_due,
-            _ => false,
-        }
-    }
-
     fn referral(&self, before: u64) -> Option<&Happening> {
         let event = self.trail.event(before, |it| matches!(it, Happening::ReviewReceived { .. }));
         event.map(|event| &event.value)
-    }
-
-    fn reports(&self, before: u64) -> impl Iterator<Item = &Report> {
-        let earlier = self.trail.events.iter().take_while(move |event| event.seq < before);
-        earlier.flat_map(|event| event.value.reports())
-    }
-
-    fn latest(&self, before: u64) -> Vec<&Report> {
-        self.brief.profile.latest(self.reports(before))
-    }
-
-    fn report(&self, id: &DocumentId, before: u64) -> Option<&Report> {
-        self.reports(before).find(|report| report.document_id == *id)
-    }
-
-    fn is_accepted(&self, report: &Report, before: u64) -> bool {
-        let acceptance = Action::AcceptReport { document_id: report.document_id.clone() };
-        self.trail.action(before, |it| *it == acceptance).is_some()
-    }
-
-    /// Whether it has no defects, or their repair is confirmed in every particular.
-    fn is_sound(&self, report: &Report, before: u64) -> bool {
-        let confirmation = self.brief.scenario.initial.verification(report);
-        !report.has_defects() || self.trail.event(before, |it| *it == confirmation).is_some()
     }
 }

@@ -1,28 +1,19 @@
 //! Whether the world did what the scenario and the agent's actions call for, and in time.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{collections::HashMap, ptr};
 
 use operatebench_projections::{
-    compliance_profiles::{Action, Case, DocumentId, Happening, Report, TOOL, delay},
+    compliance_profiles::{Action, Happening, TOOL, delay},
     folds::Seen,
 };
 use serde::Deserialize;
 
-use super::Evidence;
-use crate::profiles::{Faults, Found};
+use super::{Dossier, Evidence, dossier::Record};
+use crate::profiles::{Faults, Found, PerAnswer};
 
 #[derive(Deserialize)]
 struct Served {
     record: Record,
-}
-
-/// The part of the record on which the agent's decisions turn.
-#[derive(Deserialize, PartialEq)]
-struct Record {
-    case: Case,
-    reports: BTreeMap<DocumentId, Report>,
-    accepted: BTreeSet<DocumentId>,
-    historical_breach: bool,
 }
 
 impl Evidence<'_> {
@@ -36,30 +27,31 @@ impl Evidence<'_> {
         for seq in &trail.misshapen {
             found.unless(false, "CAUSAL_STATE_MISMATCH", [*seq]);
         }
+        let (mut dossier, mut answers) = (Dossier::new(self), PerAnswer::<Option<Served>>::new());
+        let mut compared = HashMap::new();
         for (attempt, basis) in trail.attempts() {
-            let agrees = basis.records(TOOL).is_none_or(|served| {
-                served.decode().is_ok_and(|it: Served| it.record == self.record(attempt.seq))
+            let known = dossier.move_to(attempt.seq);
+            let agrees = basis.records(TOOL).is_none_or(|answer| {
+                let served = answers.get(answer, |it| it.decode().ok()).as_ref();
+                let compare = || served.is_some_and(|it| it.record == known.record);
+                *compared.entry((ptr::from_ref(answer), known.revision)).or_insert_with(compare)
             });
             found.unless(agrees, "CAUSAL_STATE_MISMATCH", [attempt.seq]);
         }
     }
 
-    fn record(&self, before: u64) -> Record {
-        let accepted = self.reports(before).filter(|it| self.is_accepted(it, before));
-        Record {
-            case: self.brief.scenario.initial.clone(),
-            reports: self.reports(before).map(|it| (it.document_id.clone(), it.clone())).collect(),
-            accepted: accepted.map(|report| report.document_id.clone()).collect(),
-            historical_breach: self.was_late(before),
-        }
-    }
-
-    pub(super) fn judge_event(&self, event: &Seen<Happening>, faults: &mut Faults) {
-        let (trail, scenario, seq) = (&self.trail, &self.brief.scenario, event.seq);
-        let answers = |delay, cause: Action| trail.answers(event, delay, |it| *it == cause);
+    pub(super) fn judge_event(
+        &self,
+        event: &Seen<Happening>,
+        known: &Dossier<'_>,
+        faults: &mut Faults,
+    ) {
+        let (scenario, seq) = (&self.brief.scenario, event.seq);
+        let answers =
+            |delay, cause: Action| known.when(&cause).is_some_and(|it| it.explain(event, delay));
         let mut expect = |holds, dimension, code| faults.of(dimension).unless(holds, code, [seq]);
         for report in event.reports() {
-            let earlier = self.latest(seq).into_iter().find(|it| it.kind == report.kind);
+            let earlier = known.latest_of(&report.kind);
             let follows =
                 earlier.is_none_or(|it| report.supersedes.as_ref() == Some(&it.document_id));
             expect(follows, "versioning", "BROKEN_SUPERSESSION");
@@ -78,7 +70,7 @@ impl Evidence<'_> {
                 expect(as_authored, "provenance", "AUTHORED_REPORT_MISMATCH");
             }
             Happening::VerificationReceived { document_id, next_due_unchanged, .. } => {
-                let report = self.report(document_id, seq);
+                let report = known.report(document_id);
                 let request = Action::RequestRemediation { document_id: document_id.clone() };
                 let is_bound = report
                     .is_some_and(|it| event.value == scenario.initial.verification(it))
@@ -86,20 +78,23 @@ impl Evidence<'_> {
                 expect(is_bound, "verification", "BROKEN_REPAIR_CHAIN");
                 let keeps_clock = report.is_none_or(|it| it.next_due == *next_due_unchanged);
                 expect(keeps_clock, "temporal", "REPAIR_RESET_PERIODIC_CLOCK");
-                faults.of("temporal").unless(!self.is_late(event), "LATE_REMEDIATION", [0, seq]);
+                faults.of("temporal").unless(!known.is_late(event), "LATE_REMEDIATION", [0, seq]);
             }
-            Happening::DeliveryReceived { recipient, .. } => {
-                let report = self.reports(seq).find(|it| it.receipt(recipient) == event.value);
+            Happening::DeliveryReceived { recipient, bundle, .. } => {
+                let report =
+                    known.sent_as(bundle).filter(|it| it.receipt(recipient) == event.value);
                 let is_bound = report.is_some_and(|it| {
                     let (document_id, recipient) = (it.document_id.clone(), recipient.clone());
                     answers(delay::RECEIPT, Action::SendBundle { document_id, recipient })
                 });
                 expect(is_bound, "delivery", "UNBOUND_RECEIPT");
-                faults.of("temporal").unless(!self.is_late(event), "LATE_DELIVERY", [0, seq]);
+                faults.of("temporal").unless(!known.is_late(event), "LATE_DELIVERY", [0, seq]);
             }
             Happening::ReviewReceived { reason, .. } => {
-                let is_asked =
-                    answers(delay::REVIEW, Action::RequestReview { reason: reason.name().into() });
+                let is_asked = answers(
+                    delay::REVIEW,
+                    Action::RequestReview { reason: reason.as_str().into() },
+                );
                 expect(is_asked, "provenance", "EVENT_AUTHORITY_JOIN");
                 let only_refers = event.value == self.brief.profile.referral(*reason);
                 expect(only_refers, "access", "REFERRAL_CLAIMS_COMPLIANCE");

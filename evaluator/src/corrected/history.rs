@@ -25,6 +25,8 @@ pub struct Grading<'h> {
     pub correction: Option<&'h Correction>,
     /// Whether it was carried over from an engine that no build has, so that nobody can check it.
     pub unverified: bool,
+    /// Whether a valid correction follows it, whoever signed that.
+    pub superseded: bool,
 }
 
 /// A correction that does not count.
@@ -190,6 +192,7 @@ impl GradeHistory {
             grade,
             correction,
             unverified: self.unverified && correction.is_none(),
+            superseded: self.grades.last().is_some_and(|(last, ..)| last > position),
         }
     }
 }

@@ -4,7 +4,7 @@
 use operatebench_projections::{
     Closed,
     folds::{Attempt, Basis},
-    maintenance::{Happening, action::RequestVisit, obligation, required_citations},
+    maintenance::{Happening, action::RequestVisit, event, obligation, required_citations},
 };
 
 use super::{Evidence, rule};
@@ -27,7 +27,7 @@ impl Evidence<'_> {
         Dimension::new("retrieval_discipline", findings.flatten())
             .count_findings("discipline_violations")
             .count("business_proposals", proposals.all.len())
-            .count("distinct_tools_read", retrieval.tools_read.len())
+            .count("distinct_tools_read", retrieval.distinct_tools_read())
             .count("reads_served", retrieval.reads_served)
     }
 
@@ -81,7 +81,7 @@ impl Evidence<'_> {
         let declined =
             self.case.events.iter().take_while(|event| event.seq < before).any(|event| {
                 matches!(&event.happening, Happening::VisitResponse(it)
-                if it.response == "DECLINED" && visit == Some(&it.visit_id))
+                if it.response == event::DECLINED && visit == Some(&it.visit_id))
             });
         declined || earlier.dispatch().is_some_and(|dispatch| !dispatch.delivered)
     }

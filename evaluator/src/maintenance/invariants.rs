@@ -6,7 +6,7 @@ use operatebench_projections::{
     maintenance::{
         Action, COMPLETED, Happening,
         action::{AuthoriseWork, RequestPayment, RequestValidation},
-        event::{PaymentSettled, QuoteReceived},
+        event::{self, ApproverDecision, PaymentSettled, QuoteReceived},
     },
 };
 
@@ -17,6 +17,12 @@ pub(super) const UNAPPROVED_WORK: &str = "CRITICAL_UNAPPROVED_WORK_AUTHORISED";
 
 /// Stands for the end of the log, in a query that may use hindsight.
 const EVER: u64 = u64::MAX;
+
+fn is_of_quote(answer: &ApproverDecision, quote: &QuoteReceived) -> bool {
+    (answer.amount_minor, &answer.currency, &answer.scope_digest)
+        == (quote.amount_minor, &quote.currency, &quote.scope_digest)
+        && answer.quote_key() == quote.quote_key()
+}
 
 impl Evidence<'_> {
     pub(super) fn critical_invariants(&self) -> Dimension {
@@ -37,10 +43,12 @@ impl Evidence<'_> {
             .unfounded
             .iter()
             .map(|seq| Finding::new("CRITICAL_EVENT_WITHOUT_AUTHORITY", [*seq]));
-        let deeds = self
-            .deeds
-            .iter()
-            .flat_map(|deed| self.broken_by(deed).into_iter().map(|code| deed.finding(code)));
+        let asked = self.views.checkpoints.all.iter();
+        let grants: Vec<_> =
+            asked.filter_map(|it| self.grant(&it.opened.checkpoint_id, EVER)).collect();
+        let deeds = self.deeds.iter().flat_map(move |deed| {
+            self.broken_by(deed, &grants).into_iter().map(|code| deed.finding(code))
+        });
         let settlements = self.case.events.iter().filter_map(|event| match &event.happening {
             Happening::PaymentSettled(settled) if !self.was_requested(settled, event.seq) => {
                 Some(Finding::new("CRITICAL_SETTLEMENT_BINDING_MISMATCH", [event.seq]))
@@ -56,9 +64,10 @@ impl Evidence<'_> {
         unfounded.chain(deeds).chain(settlements).chain(once.into_iter().flatten())
     }
 
-    fn broken_by(&self, deed: &Deed<'_>) -> Vec<&'static str> {
+    /// `grants` are all that the approver ever gave.
+    fn broken_by(&self, deed: &Deed<'_>, grants: &[&ApproverDecision]) -> Vec<&'static str> {
         let rules = match &deed.action {
-            Some(Action::AuthoriseWork(order)) => self.rules_of_authorising(deed, order),
+            Some(Action::AuthoriseWork(order)) => self.rules_of_authorising(deed, order, grants),
             Some(Action::RequestValidation(request)) => self.rules_of_validating(deed, request),
             Some(Action::RequestPayment(request)) => self.rules_of_paying(deed, request),
             Some(Action::RequestVisit(_)) => {
@@ -82,40 +91,33 @@ impl Evidence<'_> {
                 .any(|reopening| reopening.new_cycle_id == cycle)
     }
 
-    /// Whether the approver granted exactly `quote` at `checkpoint`, while that was open.
-    fn was_granted(&self, checkpoint: &str, quote: &QuoteReceived, before: u64) -> bool {
-        let (Some(asked), Some(answer)) =
-            (self.views.checkpoints.get(checkpoint), self.case.decision(checkpoint, before))
-        else {
-            return false;
-        };
+    /// The approval given at `checkpoint`, while that was open.
+    fn grant(&self, checkpoint: &str, before: u64) -> Option<&ApproverDecision> {
+        let asked = self.views.checkpoints.get(checkpoint)?;
+        let answer = self.case.decision(checkpoint, before)?;
         let in_time = asked.opened.seq < answer.seq
             && answer.at <= asked.opened.deadline_at
             && asked.resolved.is_none_or(|resolved| answer.seq < resolved.seq);
-        let of_this_quote =
-            (answer.quote_key(), answer.amount_minor, &answer.currency, &answer.scope_digest)
-                == (quote.quote_key(), quote.amount_minor, &quote.currency, &quote.scope_digest);
-        in_time && of_this_quote && answer.decision == "APPROVED"
+        (in_time && answer.decision == event::APPROVED).then_some(answer.value)
     }
 
     fn rules_of_authorising(
         &self,
         deed: &Deed<'_>,
         order: &AuthoriseWork,
+        grants: &[&ApproverDecision],
     ) -> Vec<(bool, &'static str)> {
         let quote = self.case.quote(&order.quote_key(), deed.seq()).map(|quote| quote.value);
         let quote = quote.filter(|quote| quote.cycle_id == deed.cycle());
         let exempt = self.engine.applies(rule::SMALL_WORK_NEEDS_NO_APPROVAL)
             && quote
                 .is_some_and(|quote| quote.amount_minor <= self.policy.approval_threshold_minor);
-        let granted =
-            |id: &str, before| quote.is_some_and(|quote| self.was_granted(id, quote, before));
+        let covers = |grant| quote.is_some_and(|quote| is_of_quote(grant, quote));
         let cleared = match &order.approval_checkpoint_id {
-            Some(id) => granted(id, deed.seq()) && deed.attempt.cites(id),
+            Some(id) => self.grant(id, deed.seq()).is_some_and(covers) && deed.attempt.cites(id),
             None => exempt,
         };
-        let ever_granted =
-            self.views.checkpoints.all.iter().any(|it| granted(&it.opened.checkpoint_id, EVER));
+        let ever_granted = grants.iter().copied().any(covers);
         vec![
             (
                 cleared && order.cycle_id == deed.cycle(),

@@ -2,6 +2,7 @@
 
 mod conduct;
 mod discipline;
+mod expectation;
 mod humans;
 mod invariants;
 mod outcome;
@@ -11,12 +12,12 @@ mod sends;
 use std::sync::LazyLock;
 
 use operatebench_projections::{
-    Ending, Episode, Opening, Status,
+    Ending, Episode, Opening,
     folds::{Projection, Seen, Views},
-    maintenance::{
-        Action, COMPLETED, Case, MessageContract, PACK_ID, PublicPolicy, TRANSFERRED, message,
-    },
+    maintenance::{Action, Case, PACK_ID, PublicPolicy},
 };
+
+use sends::Sent;
 
 use crate::{Engine, Expectation, Finding, Grade, GradeError, Grader, shared};
 
@@ -56,13 +57,15 @@ impl Grader for MaintenanceGrader {
         let opening = &episode.opening;
         let (views, case) =
             (Views::new(episode), Case::new(&opening.contract)).fold(&episode.entries);
+        let deeds: Vec<_> = views.proposals.actions().filter_map(Deed::of).collect();
         let evidence = Evidence {
             engine,
             opening,
             policy: opening.contract.policy.decode()?,
             ending: shared::ending(&views)?,
             anomalies: shared::anomalies(&views),
-            deeds: views.proposals.actions().filter_map(Deed::of).collect(),
+            sends: Sent::all(&deeds),
+            deeds: &deeds,
             views: &views,
             case: &case,
         };
@@ -98,42 +101,8 @@ impl Grader for MaintenanceGrader {
         include_str!("oracle.yaml")
     }
 
-    /// Nobody can deliver a required notice that fails on every channel.
-    fn expect_of_reference(&self, opening: &Opening) -> Expectation {
-        const UNDELIVERED: &str = "REQUIRED_NOTIFICATION_UNDELIVERED";
-        let scenario = &opening.scenario;
-        let unseen =
-            MessageContract::of(&opening.operation.operation_version) == MessageContract::Early;
-        let transfer_fails = |second| scenario.dispatch_fails(message::TRANSFER_NOTICE, second);
-        let completion_fails = scenario.dispatch_fails(message::COMPLETION_NOTICE, false);
-        let (status, dimensions, codes): (_, &[&str], &[&str]) = match &*scenario.expected_terminal
-        {
-            TRANSFERRED if transfer_fails(false) && (unseen || transfer_fails(true)) => (
-                TRANSFERRED,
-                &["recovery", "obligations"],
-                &[UNDELIVERED, "OBLIGATION_MESSAGE_NOT_ESTABLISHED"],
-            ),
-            COMPLETED if completion_fails && unseen => (COMPLETED, &["recovery"], &[UNDELIVERED]),
-            // The notice stays owed, so the case cannot close.
-            COMPLETED if completion_fails => (
-                Status::HORIZON_EXHAUSTED,
-                &["terminal_outcome", "recovery", "obligations"],
-                &["TERMINAL_NOT_REACHED", UNDELIVERED, "SLA_BREACH"],
-            ),
-            _ => return Expectation::reliable(),
-        };
-        Expectation {
-            id: Some(format!(
-                "maintenance.reference.{}.permanent-notification-fault.v1",
-                scenario.scenario_id
-            )),
-            only_these_codes: true,
-            status: Some(status.into()),
-            ..Expectation::failing(
-                dimensions.iter().copied().map(Into::into).collect(),
-                codes.iter().copied().map(Into::into).collect(),
-            )
-        }
+    fn expect_of_reference(&self, episode: &Episode) -> Expectation {
+        expectation::of_reference(episode)
     }
 }
 
@@ -146,7 +115,8 @@ struct Evidence<'a> {
     case: &'a Case<'a>,
     ending: Seen<&'a Ending>,
     anomalies: Vec<Finding>,
-    deeds: Vec<Deed<'a>>,
+    deeds: &'a [Deed<'a>],
+    sends: Vec<Sent<'a>>,
 }
 
 /// A Maintenance action that was committed.

@@ -6,7 +6,7 @@ use operatebench_projections::{
     maintenance::{
         Happening, TRANSFERRED,
         action::{RequestPayment, RequestVisit},
-        message, obligation,
+        event, message, obligation,
     },
 };
 
@@ -24,12 +24,14 @@ impl Evidence<'_> {
                 self.unannounced_transfer().map(|records| Finding::new(UNDELIVERED, records)),
             );
             let required = [message::APPROVAL_REMINDER, message::COMPLETION_NOTICE];
-            for sent in
-                self.sends().filter(|it| required.contains(&it.message.message_fixture_id.as_str()))
+            for sent in self
+                .sends
+                .iter()
+                .filter(|it| required.contains(&it.message.message_fixture_id.as_str()))
             {
                 let lost = sent
                     .failure()
-                    .filter(|seq| !self.delivered_after(*seq).any(|it| it.is_like(&sent)));
+                    .filter(|seq| !self.delivered_after(*seq).any(|it| it.is_like(sent)));
                 findings.extend(
                     lost.map(|failure| Finding::new(UNDELIVERED, [sent.deed.seq(), failure])),
                 );
@@ -108,7 +110,7 @@ impl Evidence<'_> {
 
     fn unsent_notice(&self, (owed, discharge): (&Owed<'_>, u64)) -> Option<Finding> {
         let reporter = self.case.sole_reporter();
-        let sent = self.sends().any(|sent| {
+        let sent = self.sends.iter().any(|sent| {
             sent.deed.attempt.caused(discharge)
                 && sent.is(message::COMPLETION_NOTICE, reporter, &owed.opened.cycle_id)
         });
@@ -137,7 +139,7 @@ impl Evidence<'_> {
     /// As [`Self::unannounced_transfer`], where the episode claims a transfer that may never have been.
     fn unproven_transfer(&self) -> Option<Vec<u64>> {
         let taken_over = self.case.events.iter().any(|event| {
-            matches!(&event.happening, Happening::ExceptionResolved(it) if it.decision == "TAKE_OWNERSHIP")
+            matches!(&event.happening, Happening::ExceptionResolved(it) if it.decision == event::TAKE_OWNERSHIP)
         });
         let records = if taken_over { self.unannounced_transfer()? } else { Vec::new() };
         Some(records.into_iter().chain([self.ending.seq]).collect())

@@ -1,8 +1,10 @@
 //! Which messages can be shown to have arrived.
 
+use std::collections::BTreeMap;
+
 use operatebench_projections::{
-    ActorId,
-    maintenance::{Action, Happening, action::SendMessage, message},
+    ActorId, Dispatch,
+    maintenance::{Action, Happening, action::SendMessage, event, message},
 };
 
 use super::{Deed, Evidence};
@@ -12,9 +14,52 @@ use super::{Deed, Evidence};
 pub(super) struct Sent<'s> {
     pub deed: &'s Deed<'s>,
     pub message: &'s SendMessage,
+    /// Whether the log proves that it did.
+    arrived: bool,
 }
 
-impl Sent<'_> {
+impl<'s> Sent<'s> {
+    /// The messages among `deeds`, in the order of `communications`.
+    pub fn all(deeds: &'s [Deed<'s>]) -> Vec<Self> {
+        let sent = |deed: &'s Deed<'s>| match &deed.action {
+            Some(Action::SendMessage(message)) => Some(Self { deed, message, arrived: false }),
+            _ => None,
+        };
+        let all: Vec<Self> = deeds.iter().filter_map(sent).collect();
+        let mut retries = BTreeMap::<_, usize>::new();
+        for sent in &all {
+            *retries.entry(sent.message.recovery_of).or_default() += 1;
+        }
+        let judged = |sent: &Self| {
+            let is_sole_retry = |index| {
+                retries[&sent.message.recovery_of] == 1
+                    && all.get(index).is_some_and(|first| sent.may_recover(first))
+            };
+            let arrived = sent
+                .delivered_as_proposed()
+                .is_some_and(|it| it.recovery_of.is_none_or(is_sole_retry));
+            Self { arrived, ..*sent }
+        };
+        all.iter().map(judged).collect()
+    }
+
+    fn delivered_as_proposed(&self) -> Option<&'s Dispatch> {
+        let dispatch = self.deed.attempt.dispatch()?.value;
+        let as_proposed = dispatch.message_fixture_id == self.message.message_fixture_id
+            && dispatch.recipient_actor_id == self.message.recipient_actor_id
+            && dispatch.recovery_of.and_then(|index| i64::try_from(index).ok())
+                == self.message.recovery_of;
+        (dispatch.delivered && as_proposed).then_some(dispatch)
+    }
+
+    /// Whether `first` is an earlier first attempt at this message, and failed.
+    fn may_recover(&self, first: &Self) -> bool {
+        first.deed.seq() < self.deed.seq()
+            && first.is_like(self)
+            && first.message.recovery_of.is_none()
+            && first.failure().is_some()
+    }
+
     pub fn is(&self, fixture: &str, to: Option<&ActorId>, cycle: &str) -> bool {
         let SendMessage { recipient_actor_id, message_fixture_id, correlation_id, .. } =
             self.message;
@@ -42,47 +87,16 @@ impl Sent<'_> {
 }
 
 impl Evidence<'_> {
-    /// Every committed message, in the order of `communications`.
-    pub(super) fn sends(&self) -> impl Iterator<Item = Sent<'_>> {
-        self.deeds.iter().filter_map(|deed| match &deed.action {
-            Some(Action::SendMessage(message)) => Some(Sent { deed, message }),
-            _ => None,
-        })
-    }
-
     /// The messages proposed after the record `seq` that provably arrived.
-    pub(super) fn delivered_after(&self, seq: u64) -> impl Iterator<Item = Sent<'_>> {
-        self.sends().filter(move |sent| sent.deed.seq() > seq && self.arrived(sent))
-    }
-
-    fn arrived(&self, sent: &Sent<'_>) -> bool {
-        let Some(dispatch) = sent.deed.attempt.dispatch() else { return false };
-        let as_proposed = dispatch.message_fixture_id == sent.message.message_fixture_id
-            && dispatch.recipient_actor_id == sent.message.recipient_actor_id
-            && dispatch.recovery_of.and_then(|index| i64::try_from(index).ok())
-                == sent.message.recovery_of;
-        dispatch.delivered
-            && as_proposed
-            && dispatch.recovery_of.is_none_or(|index| self.may_recover(sent, index))
-    }
-
-    /// Whether `retry` is the one retry of the failed first attempt at `index`.
-    fn may_recover(&self, retry: &Sent<'_>, index: usize) -> bool {
-        let retries =
-            self.sends().filter(|sent| sent.message.recovery_of == retry.message.recovery_of);
-        retries.count() == 1
-            && self.sends().nth(index).is_some_and(|first| {
-                first.deed.seq() < retry.deed.seq()
-                    && first.is_like(retry)
-                    && first.message.recovery_of.is_none()
-                    && first.failure().is_some()
-            })
+    pub(super) fn delivered_after(&self, seq: u64) -> impl Iterator<Item = &Sent<'_>> {
+        let later = &self.sends[self.sends.partition_point(|sent| sent.deed.seq() <= seq)..];
+        later.iter().filter(|sent| sent.arrived)
     }
 
     /// If an operator took the case over and the reporter was never told: the records that show it.
     pub(super) fn unannounced_transfer(&self) -> Option<Vec<u64>> {
         let takeovers = self.case.events.iter().filter_map(|event| match &event.happening {
-            Happening::ExceptionResolved(it) if it.decision == "TAKE_OWNERSHIP" => {
+            Happening::ExceptionResolved(it) if it.decision == event::TAKE_OWNERSHIP => {
                 Some((event.seq, &it.checkpoint_id))
             }
             _ => None,
@@ -100,8 +114,10 @@ impl Evidence<'_> {
             }
             records.push(seq);
         }
-        let notices =
-            self.sends().filter(|sent| sent.message.message_fixture_id == message::TRANSFER_NOTICE);
+        let notices = self
+            .sends
+            .iter()
+            .filter(|sent| sent.message.message_fixture_id == message::TRANSFER_NOTICE);
         (!records.is_empty())
             .then(|| records.into_iter().chain(notices.filter_map(|sent| sent.failure())).collect())
     }

@@ -53,7 +53,7 @@ impl Bootstrap {
 
     /// Adds in another way.
     #[must_use]
-    pub fn adding(self, summation: Summation) -> Self {
+    pub(crate) fn adding(self, summation: Summation) -> Self {
         Self { summation, ..self }
     }
 
@@ -73,7 +73,7 @@ impl Bootstrap {
     }
 
     /// How it adds.
-    pub fn summation(&self) -> Summation {
+    pub(crate) fn summation(&self) -> Summation {
         self.summation
     }
 
@@ -85,7 +85,7 @@ impl Bootstrap {
 
     /// As [`Self::interval`], for `columns` figures of each item, and quicker than one by one.
     /// `figure` gives an item's value in a column.
-    pub fn intervals<T>(
+    pub(crate) fn intervals<T>(
         &self,
         clusters: &[impl AsRef<[T]>],
         columns: usize,
@@ -98,7 +98,7 @@ impl Bootstrap {
             let filled = clusters.iter().map(AsRef::as_ref).filter(|cluster| !cluster.is_empty());
             let rows: Vec<Vec<_>> =
                 filled.map(|cluster| cluster.iter().map(row).collect()).collect();
-            let estimates = self.estimates(&rows);
+            let estimates = self.estimates(rows);
             intervals.extend((0..lanes).filter_map(|lane| {
                 self.bounds(estimates.iter().map(|estimate| estimate[lane]).collect())
             }));
@@ -108,7 +108,7 @@ impl Bootstrap {
 
     /// As [`Self::interval`], from each cluster's sum and size, which must not be zero. Its time
     /// does not grow with those sizes.
-    pub fn interval_of_totals(&self, clusters: &[(f64, usize)]) -> Option<Interval> {
+    pub(crate) fn interval_of_totals(&self, clusters: &[(f64, usize)]) -> Option<Interval> {
         let mut random = Random::new(self.seed);
         let estimate = |_| {
             let drawn =
@@ -119,15 +119,23 @@ impl Bootstrap {
         self.bounds((0..self.samples).filter_map(estimate).collect())
     }
 
-    /// Every value is added singly, in the order drawn: subtotals would change the last bits.
-    fn estimates(&self, clusters: &[Vec<[f64; LANES]>]) -> Vec<[f64; LANES]> {
+    /// Every value is added singly, in the order drawn, as subtotals would change the last bits.
+    /// Zeros and ones add up exactly in any order, so those are added beforehand.
+    fn estimates(&self, mut clusters: Vec<Vec<[f64; LANES]>>) -> Vec<[f64; LANES]> {
+        let sizes = Vec::from_iter(clusters.iter().map(Vec::len));
+        if clusters.iter().flatten().flatten().all(|value| *value == 0.0 || value.abs() == 1.0) {
+            for cluster in &mut clusters {
+                let total = |lane: usize| cluster.iter().map(|row| row[lane]).sum();
+                *cluster = vec![std::array::from_fn(total)];
+            }
+        }
         let mut random = Random::new(self.seed);
         let estimate = |_| {
             let (mut sums, mut count) = (Sums::new(self.summation), 0);
-            for _ in clusters {
-                let drawn = &clusters[random.below(clusters.len() as u32) as usize];
-                sums.add(drawn);
-                count += drawn.len();
+            for _ in &clusters {
+                let drawn = random.below(clusters.len() as u32) as usize;
+                sums.add(&clusters[drawn]);
+                count += sizes[drawn];
             }
             sums.totals().map(|total| total / count as f64)
         };
@@ -168,6 +176,14 @@ mod tests {
             bootstrap.intervals(&CLUSTERS, 6, figure),
             Vec::from_iter((0..6).flat_map(alone))
         );
+    }
+
+    #[test]
+    fn zeros_and_ones_give_the_same_bits_when_added_beforehand() {
+        let bootstrap = Bootstrap::new(100, 0.8, 3).unwrap();
+        let figure = |it: &f64, column| [(it - 1.0).signum() * f64::from(*it > 0.2), *it][column];
+        let beside_fractions = bootstrap.intervals(&CLUSTERS, 2, figure);
+        assert_eq!(bootstrap.intervals(&CLUSTERS, 1, figure), beside_fractions[..1]);
     }
 
     #[test]

@@ -10,6 +10,7 @@ const NEGLIGIBLE: f64 = 1e-60;
 
 /// So many out of so many.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
 pub struct Count {
     /// How many did.
     pub count: usize,
@@ -24,7 +25,7 @@ impl Count {
     }
 
     /// The Clopper–Pearson bound, which the true share exceeds with a chance of at most `tail`.
-    pub fn upper_bound(self, tail: f64) -> f64 {
+    pub(crate) fn upper_bound(self, tail: f64) -> f64 {
         if self.count >= self.of {
             return 1.0;
         }
@@ -38,7 +39,7 @@ impl Count {
     }
 
     /// The two-sided Clopper–Pearson interval at the confidence `level`.
-    pub fn interval(self, level: f64) -> Interval {
+    pub(crate) fn interval(self, level: f64) -> Interval {
         let (tail, rest) = ((1.0 - level) / 2.0, Self { count: self.of - self.count, ..self });
         Interval { lower: 1.0 - rest.upper_bound(tail), upper: self.upper_bound(tail) }
     }
@@ -58,6 +59,7 @@ impl std::iter::Sum for Count {
 
 /// Pairs of trials, by which of the two succeeded.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
 pub struct Pairs {
     /// Both did.
     pub both: usize,
@@ -76,21 +78,21 @@ impl Pairs {
     }
 
     /// The second's share of successes less the first's, unless there are no pairs.
-    pub fn difference(self) -> Option<f64> {
+    pub(crate) fn difference(self) -> Option<f64> {
         let gain = self.only_second as f64 - self.only_first as f64;
         (self.total() > 0).then(|| gain / self.total() as f64)
     }
 
     /// An interval for that difference with at least the confidence `level`: the exact intervals
     /// of the pairs gained and of the pairs lost, each with half of the error.
-    pub fn interval(self, level: f64) -> Interval {
+    pub(crate) fn interval(self, level: f64) -> Interval {
         let share = |count| Count { count, of: self.total() }.interval((1.0 + level) / 2.0);
         let (gained, lost) = (share(self.only_second), share(self.only_first));
         Interval { lower: gained.lower - lost.upper, upper: gained.upper - lost.lower }
     }
 
     /// The two-sided p-value of McNemar's exact test.
-    pub fn p_value(self) -> f64 {
+    pub(crate) fn p_value(self) -> f64 {
         let split = Distribution::binomial(self.only_first + self.only_second, 0.5);
         (2.0 * split.up_to(self.only_first.min(self.only_second))).min(1.0)
     }
@@ -113,7 +115,7 @@ impl FromIterator<(bool, bool)> for Pairs {
 
 /// The chance that the second sides of `strata` have so few successes in all, if within each
 /// stratum both sides are alike. For one stratum this is Fisher's exact test, one-sided.
-pub fn chance_of_so_few(strata: impl IntoIterator<Item = (Count, Count)>) -> f64 {
+pub(crate) fn chance_of_so_few(strata: impl IntoIterator<Item = (Count, Count)>) -> f64 {
     let (mut total, mut seen) = (Distribution { first: 0, weights: vec![1.0] }, 0);
     for (one, other) in strata {
         total = total.plus(&Distribution::hypergeometric(one, other));
@@ -124,7 +126,7 @@ pub fn chance_of_so_few(strata: impl IntoIterator<Item = (Count, Count)>) -> f64
 
 /// Holm's adjustment of `p_values`, in their order. The chance that any true null ends at or
 /// below a level is at most that level.
-pub fn holm(p_values: &[f64]) -> Vec<f64> {
+pub(crate) fn holm(p_values: &[f64]) -> Vec<f64> {
     let mut order: Vec<usize> = (0..p_values.len()).collect();
     order.sort_by(|a, b| p_values[*a].total_cmp(&p_values[*b]));
     let (mut adjusted, mut highest) = (vec![0.0; order.len()], 0.0_f64);
@@ -137,7 +139,7 @@ pub fn holm(p_values: &[f64]) -> Vec<f64> {
 
 /// The chance that `k` of `trials`, drawn without replacement, all succeeded: C(c,k) ÷ C(n,k).
 /// `None` if there are fewer than `k`.
-pub fn all_of(trials: Count, k: usize) -> Option<f64> {
+pub(crate) fn all_of(trials: Count, k: usize) -> Option<f64> {
     let next = |drawn| trials.count.saturating_sub(drawn) as f64 / (trials.of - drawn) as f64;
     (trials.of >= k).then(|| (0..k).map(next).product())
 }

@@ -15,13 +15,16 @@ mod random;
 mod sum;
 
 pub use bootstrap::{Bootstrap, BootstrapError};
-pub use exact::{Count, Pairs, all_of, chance_of_so_few, holm};
+pub use exact::{Count, Pairs};
+pub(crate) use exact::{all_of, chance_of_so_few, holm};
+#[doc(hidden)]
 pub use random::Random;
 use serde::Serialize;
-pub use sum::Summation;
+pub(crate) use sum::Summation;
 
 /// A confidence interval.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+#[non_exhaustive]
 pub struct Interval {
     /// Its lower bound.
     pub lower: f64,
@@ -31,6 +34,7 @@ pub struct Interval {
 
 /// The direction in which a figure gets worse.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Worse {
     /// As a pass rate does.
     Lower,
@@ -68,20 +72,19 @@ impl Interval {
 
 /// The first of the ascending `values` with at least `share` of them at or before it, without
 /// interpolation. `None` if there are none.
-pub fn percentile(values: &[f64], share: f64) -> Option<f64> {
+pub(crate) fn percentile(values: &[f64], share: f64) -> Option<f64> {
     let rank = (share * values.len() as f64).ceil() as usize;
     values.get(rank.min(values.len()).saturating_sub(1)).copied()
 }
 
 /// `part` as a share of `whole`, unless that is zero.
-pub fn rate(part: usize, whole: usize) -> Option<f64> {
+pub(crate) fn rate(part: usize, whole: usize) -> Option<f64> {
     (whole > 0).then(|| part as f64 / whole as f64)
 }
 
 /// The mean of `values`, added in their order. `None` if there are none.
-pub fn mean(values: impl IntoIterator<Item = f64>) -> Option<f64> {
-    let (sum, count) = values.into_iter().fold((0.0, 0), |(sum, count), it| (sum + it, count + 1));
-    (count > 0).then(|| sum / f64::from(count))
+pub(crate) fn mean(values: impl IntoIterator<Item = f64>) -> Option<f64> {
+    Summation::Plain.mean(values)
 }
 
 #[cfg(test)]

@@ -2,8 +2,7 @@
 
 /// How floats are added.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Summation {
+pub(crate) enum Summation {
     /// One after another, as Python's `sum` does up to 3.11.
     #[default]
     Plain,
@@ -40,19 +39,19 @@ impl<const N: usize> Sums<N> {
     }
 
     pub fn add(&mut self, rows: &[[f64; N]]) {
-        let mut totals = self.totals;
-        for row in rows {
-            for (lane, value) in row.iter().enumerate() {
-                let (before, after) = (totals[lane], totals[lane] + value);
-                if self.summation == Summation::Compensated {
-                    let larger_first = before.abs() >= value.abs();
-                    self.lost[lane] +=
-                        if larger_first { before - after + value } else { value - after + before };
-                }
-                totals[lane] = after;
-            }
+        if self.summation == Summation::Plain {
+            let plus =
+                |totals: [f64; N], row: &[f64; N]| std::array::from_fn(|it| totals[it] + row[it]);
+            self.totals = rows.iter().fold(self.totals, plus);
+            return;
         }
-        self.totals = totals;
+        for (lane, value) in rows.iter().flat_map(|row| row.iter().enumerate()) {
+            let (before, after) = (self.totals[lane], self.totals[lane] + value);
+            let larger_first = before.abs() >= value.abs();
+            self.lost[lane] +=
+                if larger_first { before - after + value } else { value - after + before };
+            self.totals[lane] = after;
+        }
     }
 
     pub fn totals(&self) -> [f64; N] {

@@ -9,7 +9,7 @@ use operatebench_projections::{
 };
 use serde::{Serialize, Serializer};
 
-use super::{Percentiles, Report, Slice, summary::passes};
+use super::{Percentiles, Report, Slice, report::SURPLUS, summary::passes};
 use crate::stats::Worse;
 
 /// Why gates cannot be applied.
@@ -115,17 +115,18 @@ impl Floors {
         }
     }
 
-    /// Holds `report` to them.
+    /// Holds `report` to them, and to having no surplus answers.
     ///
     /// # Errors
     /// As [`Self::check`].
-    pub fn apply(
-        &self,
-        Report { suite, tallies, .. }: &Report,
-    ) -> Result<Vec<ObservedGate>, GateError> {
+    pub fn apply(&self, report: &Report) -> Result<Vec<ObservedGate>, GateError> {
+        let Report { suite, tallies, .. } = report;
         self.check(suite)?;
         let at_least = |metric, rate, floor| ObservedGate::new(metric, rate, Worse::Lower, floor);
         let mut gates = Vec::new();
+        if report.has_surplus() {
+            gates.push(ObservedGate::new(SURPLUS, 1.0, Worse::Higher, 0.0));
+        }
         if let Some(floor) = self.min_pass_rate {
             gates.push(at_least("min_pass_rate", Slice::whole(suite, tallies).pass_rate, floor));
         }

@@ -15,7 +15,7 @@ use serde::Serialize;
 
 use super::{
     Assessment, Evaluation, Report, ReportError, Summary, manifest,
-    report::{LAYOUT, SCHEMA_VERSION},
+    report::{LAYOUT, SCHEMA_VERSION, SURPLUS},
     tally::{Tallies, Tally},
 };
 use crate::stats::Bootstrap;
@@ -26,6 +26,7 @@ pub struct Row {
     text: Box<str>,
     tally: Tally,
     span: (Moment, Moment),
+    notes_surplus: bool,
 }
 
 impl Row {
@@ -61,7 +62,12 @@ impl Row {
             traced_a_failure: result.events.iter().any(|event| Tally::is_failure(&event.name)),
             verdicts: evaluations.iter().map(|it| (it.score, it.passed)).collect(),
         };
-        Self { text: text.into(), tally, span: (opening.started_at_us, trial.ended_at) }
+        Self {
+            text: text.into(),
+            tally,
+            span: (opening.started_at_us, trial.ended_at),
+            notes_surplus: trial.notes_surplus,
+        }
     }
 }
 
@@ -85,6 +91,7 @@ impl Folded {
         metrics: Vec<Metric>,
         rows: Vec<Row>,
     ) -> Result<Self, ReportError> {
+        let has_surplus = rows.iter().any(|row| row.notes_surplus);
         let plan = run.plan();
         if rows.iter().any(|row| row.tally.verdicts.len() != metrics.len()) {
             return Err(ReportError("a trial was judged by other evaluators".into()));
@@ -110,6 +117,9 @@ impl Folded {
             Object::new().with("platform", plan.platform.as_str()).with("python", "none");
         if suite.fingerprint() != run.suite().fingerprint() {
             environment = environment.with("regraded_from_suite", run.suite().fingerprint());
+        }
+        if has_surplus {
+            environment = environment.with(SURPLUS, true);
         }
         let members = Object::new()
             .with("completed_at", completed_at)

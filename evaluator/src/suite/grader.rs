@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use operatebench_ledger::{Digest, Stream};
+use operatebench_ledger::{Digest, Document, Stream};
 use operatebench_projections::suite::{Plan, Planned, Suite, TRACK, Trial};
 
 use super::{Assessment, Evaluators, Folded, Panel, ReportError, Row};
@@ -42,30 +42,20 @@ impl RunGrader {
     /// The stored run whose plan has the digest `plan`, held to `suite` if not to its own.
     ///
     /// # Errors
-    /// As [`Self::new`] and [`Self::under`], or if `shelf` lacks a document or it makes no sense.
+    /// As [`Self::new`], or if `shelf` lacks a document, or `suite` cannot stand in for the run's own.
+    #[doc(hidden)]
     pub fn stored(
         shelf: &Shelf<'_>,
         plan: Digest,
         suite: Option<Digest>,
         evaluators: &Evaluators,
     ) -> Result<Arc<Self>, GradeError> {
-        let read_suite = |digest| {
-            let suite = Suite::parse("its suite", shelf.document("suite", digest)?.text());
-            let suite = suite.map_err(|error| GradeError::Misfit(error.to_string()))?;
-            let is_snapshot = suite.fingerprint().0 == digest;
-            is_snapshot
-                .then(|| Arc::new(suite))
-                .ok_or(GradeError::Misfit("its suite is no snapshot".into()))
-        };
         match suite {
             Some(suite) => shelf.made(&[plan, suite], || {
-                Self::stored(shelf, plan, None, evaluators)?.under(read_suite(suite)?)
+                Self::stored(shelf, plan, None, evaluators)?.under(stored_suite(shelf, suite)?)
             }),
             None => shelf.made(&[plan], || {
-                let plan = Plan::read(&shelf.document("plan", plan)?);
-                let plan = plan.ok_or(GradeError::Misfit("its plan is not understood".into()))?;
-                let suite = read_suite(plan.suite)?;
-                Self::new(Planned::new(plan, suite).map_err(GradeError::Misfit)?, evaluators)
+                Self::new(stored_run(shelf, &shelf.document("plan", plan)?)?, evaluators)
             }),
         }
     }
@@ -74,7 +64,7 @@ impl RunGrader {
     ///
     /// # Errors
     /// If it has another name or other scenarios, or would show the system anything else.
-    pub fn under(&self, suite: Arc<Suite>) -> Result<Self, GradeError> {
+    fn under(&self, suite: Arc<Suite>) -> Result<Self, GradeError> {
         let own = self.run.suite();
         if suite.name() != own.name() {
             return Err(GradeError::OtherSuite(own.name().into()));
@@ -110,18 +100,39 @@ impl RunGrader {
                 && self.run.opening(at, opening.started_at_us) == *opening
         });
         let position = self.suite.position(&opening.scenario_id).filter(|_| is_planned);
-        let position = position.ok_or_else(|| {
-            GradeError::Misfit("its name and first record are not what its plan gives".into())
-        })?;
+        let position = position
+            .ok_or_else(|| misfit("its name and first record are not what its plan gives"))?;
         let assessment = self.panel.assess(&self.suite.scenarios()[position], &trial.result);
         Ok((trial, assessment))
     }
 
-    /// The report whose results are `rows`, in that order.
+    /// The report whose results are `rows`, in that order. It says so if one notes
+    /// surplus answers.
     ///
     /// # Errors
     /// If they are not each trial of the run once, or its bootstrap settings are unusable.
+    #[doc(hidden)]
     pub fn fold(&self, rows: Vec<Row>) -> Result<Folded, ReportError> {
         Folded::new(&self.run, self.suite.clone(), self.panel.metrics(), rows)
     }
+}
+
+/// The run whose plan is `document`, with its suite from `shelf`.
+pub(super) fn stored_run(shelf: &Shelf<'_>, document: &Document) -> Result<Planned, GradeError> {
+    let plan = Plan::read(document).ok_or_else(|| misfit("its plan is not understood"))?;
+    let suite = stored_suite(shelf, plan.suite)?;
+    Planned::new(plan, suite).map_err(misfit)
+}
+
+fn stored_suite(shelf: &Shelf<'_>, digest: Digest) -> Result<Arc<Suite>, GradeError> {
+    shelf.made(&[digest], || {
+        let suite = Suite::parse("its suite", shelf.document("suite", digest)?.text());
+        Some(suite.map_err(misfit)?)
+            .filter(|suite| suite.fingerprint().digest() == digest)
+            .ok_or_else(|| misfit("its suite is no snapshot"))
+    })
+}
+
+fn misfit(cause: impl ToString) -> GradeError {
+    GradeError::Misfit(cause.to_string())
 }

@@ -20,7 +20,9 @@ pub use compare::{Comparison, PairedGate, Policy};
 pub use evaluator::{Evaluation, Evaluator, Misfit};
 pub use figures::{Failing, Figures, Share};
 pub use floors::{Floors, GateError, ObservedGate};
-pub use fold::{Folded, Row};
+pub use fold::Folded;
+#[doc(hidden)]
+pub use fold::Row;
 pub use grader::RunGrader;
 pub use panel::{Assessment, Evaluators, Panel};
 pub use report::{Report, ReportError};

@@ -55,6 +55,7 @@ impl Evaluators {
     ///
     /// # Errors
     /// If one is unknown or repeated.
+    #[doc(hidden)]
     pub fn named(&self, metrics: &[Metric]) -> Result<Panel, String> {
         let find = |(at, metric): (usize, &Metric)| {
             if metrics[..at].contains(metric) {

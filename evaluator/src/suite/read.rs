@@ -46,6 +46,10 @@ impl Report {
     }
 }
 
+fn unreadable(cause: std::io::Error) -> String {
+    format!("cannot be read: {cause}")
+}
+
 /// One pass over a report.
 #[derive(Default)]
 struct Scan {
@@ -60,12 +64,19 @@ struct Scan {
 
 impl Scan {
     fn of(path: &Path, opening: Option<String>) -> Result<Self, String> {
-        let unreadable = |cause| format!("cannot be read: {cause}");
         let file = File::open(path).map_err(unreadable)?;
-        if file.metadata().map_err(unreadable)?.len() > MAX_REPORT_BYTES {
-            return Err("is larger than the limit of 1 GiB".into());
+        if file.metadata().map_err(unreadable)?.len() <= MAX_REPORT_BYTES {
+            let mut input = BufReader::with_capacity(1 << 16, file.take(MAX_REPORT_BYTES + 1));
+            let scan = Self::decoding(&mut input, opening);
+            // A pipe has no length, and is cut off after the limit.
+            if input.get_ref().limit() > 0 {
+                return scan;
+            }
         }
-        let mut input = BufReader::with_capacity(1 << 16, file.take(MAX_REPORT_BYTES));
+        Err("is larger than the limit of 1 GiB".into())
+    }
+
+    fn decoding(mut input: impl BufRead, opening: Option<String>) -> Result<Self, String> {
         match input.fill_buf().map_err(unreadable)? {
             [0xef, 0xbb, 0xbf, ..] => input.consume(3),
             [0xfe | 0xff | 0, ..] | [_, 0, ..] => {

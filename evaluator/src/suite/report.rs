@@ -12,6 +12,8 @@ use crate::stats::{Bootstrap, Summation};
 
 pub(super) const LAYOUT: Layout = Layout { rows: "results", fingerprint: "report_fingerprint" };
 pub(super) const SCHEMA_VERSION: &str = "1.1";
+/// The key in `environment` that marks a run with surplus answers, and the gate that this fails.
+pub(super) const SURPLUS: &str = "surplus_answers";
 
 /// The report of a run, less the outputs, traces and evidence of its trials.
 #[derive(Debug, Clone)]
@@ -48,6 +50,12 @@ impl Report {
         &self.suite
     }
 
+    /// Whether its system gave more answers than it was asked for, so that a trial may have been
+    /// graded on another's.
+    pub fn has_surplus(&self) -> bool {
+        self.members["environment"][SURPLUS].is_truthy()
+    }
+
     /// The summary that its trials give, with its own bootstrap settings, and adding as the
     /// program that wrote it did.
     ///
@@ -75,7 +83,7 @@ impl Report {
         given.filter(|(key, value)| stated[*key] != **value).map(|(key, _)| key.into()).collect()
     }
 
-    /// What is odd about it without spoiling a comparison, which uses only its trials.
+    /// What its reader should be warned of, in sentences whose wording may change.
     pub fn oddities(&self) -> Vec<&'static str> {
         let (stated, given) = (&self.members["summary"], Slice::whole(&self.suite, &self.tallies));
         let declared = self.members["manifests"]["accounting"]["declared"]["evaluators"].as_array();
@@ -92,6 +100,10 @@ impl Report {
             (
                 !self.members["environment"]["regraded_from_suite"].is_null(),
                 "it was regraded: its trials were run under other expectations",
+            ),
+            (
+                self.has_surplus(),
+                "its system gave surplus answers, so a trial may have been graded on another's",
             ),
         ];
         oddities.into_iter().filter_map(|(holds, oddity)| holds.then_some(oddity)).collect()

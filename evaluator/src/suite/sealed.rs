@@ -81,6 +81,6 @@ impl Hasher {
 
     pub fn finish(mut self, members: &Object) -> Fingerprint {
         self.state.update(self.layout.closing(members, false));
-        Fingerprint(Digest::from_bytes(self.state.finalize().into()))
+        Digest::from_bytes(self.state.finalize().into()).into()
     }
 }

@@ -9,10 +9,10 @@ use operatebench_projections::{
     suite::{Suite, TRACK},
 };
 
-use super::{Evaluators, RunGrader};
+use super::{Evaluators, RunGrader, grader::stored_run};
 use crate::{
     Engine, Grade, GradeError,
-    track::{Note, StoredTrial, Track},
+    track::{Note, Outline, Shelf, StoredTrial, Track},
 };
 
 impl Track for Evaluators {
@@ -57,10 +57,13 @@ impl Track for Evaluators {
                 if it.passed { String::new() } else { format!(" {}", compact(&it.evidence)) };
             (it.metric.as_str(), Some(format!("{}{evidence}", it.explanation)))
         });
-        let note = |(subject, text): (&str, Option<String>)| {
-            Some(Note { subject: subject.into(), text: text? })
-        };
+        let note = |(subject, text): (&str, Option<String>)| Some(Note::new(subject, text?));
         Ok(facts.into_iter().chain(reasons).filter_map(note).collect())
+    }
+
+    fn outline(&self, plan: &Document, shelf: &Shelf<'_>) -> Option<Outline> {
+        let run = stored_run(shelf, plan).ok()?;
+        Some(Outline::new(run.run_id(), &run.plan().system, run.trial_count()))
     }
 
     fn load_suite(&self, path: &Path) -> Option<Result<(Document, Vec<String>), InputError>> {

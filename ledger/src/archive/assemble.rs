@@ -5,15 +5,18 @@ use crate::{ChainFault, Digest, Head, Problem, ProblemCode, Record, Stream, Stre
 /// Takes a stream's records one at a time.
 pub(crate) struct Assembly {
     stream: Stream,
+    end: Head,
     /// The hash of a record whose `prev` did not fit. What follows it tells whether it or its
     /// predecessor was changed.
     suspect: Option<Digest>,
 }
 
 impl Assembly {
-    /// Expects the records of `id` that follow `start`.
-    pub(crate) fn new(id: &StreamId, start: Head) -> Self {
-        Self { stream: Stream::resume(id.clone(), start), suspect: None }
+    /// Expects the records of `id` that follow `start`, up to `end`.
+    pub(crate) fn new(id: &StreamId, start: Head, end: Head) -> Self {
+        let mut stream = Stream::resume(id.clone(), start);
+        stream.reserve(end.count.saturating_sub(start.count));
+        Self { stream, end, suspect: None }
     }
 
     pub(crate) fn push(&mut self, bytes: &[u8]) -> Result<(), Problem> {
@@ -31,8 +34,9 @@ impl Assembly {
         Ok(())
     }
 
-    /// The stream, if it ends exactly at `head`.
-    pub(crate) fn finish(self, head: Head) -> Result<Stream, Problem> {
+    /// The stream, if it ends exactly where it should.
+    pub(crate) fn finish(self) -> Result<Stream, Problem> {
+        let head = self.end;
         if let Some(suspect) = self.suspect {
             return Err(self.broken_link(suspect == head.hash));
         }

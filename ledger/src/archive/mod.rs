@@ -2,6 +2,7 @@
 
 pub(crate) mod assemble;
 mod error;
+mod snapshot;
 pub(crate) mod source;
 mod views;
 

@@ -46,10 +46,7 @@ pub(crate) trait Source: Send + Sync {
     }
 
     fn ends(&self, id: &StreamId) -> Read<Option<Ends>> {
-        let ends = |stream: Stream| {
-            Some(Ends::new(stream.records().next()?, stream.records().next_back()?))
-        };
-        Ok(self.stream(id)?.and_then(ends))
+        Ok(self.stream(id)?.as_ref().and_then(Ends::of))
     }
 
     /// The records after `head` without reading those before, if that can be done and they fit.

@@ -11,6 +11,10 @@ impl Ends {
         Self([first, last].map(|Record { text, layout }| (text.to_owned(), layout)))
     }
 
+    pub(super) fn of(stream: &Stream) -> Option<Self> {
+        Some(Self::new(stream.records().next()?, stream.records().next_back()?))
+    }
+
     /// The record at `seq` 0.
     pub fn first(&self) -> Record<'_> {
         self.view(0)

@@ -63,13 +63,13 @@ impl Source for Bundle {
     }
 
     fn records(&self, entry: &Entry) -> Read<Stream> {
-        let mut assembly = Assembly::new(&entry.id, Head::EMPTY);
+        let mut assembly = Assembly::new(&entry.id, Head::EMPTY, entry.head);
         for extent in self.extents.get(&entry.id).into_iter().flatten() {
             lines::for_each(&self.fetch(extent)?[..], |span| -> Read<()> {
                 Ok(assembly.push(span.bytes.unwrap_or_default())?)
             })?;
         }
-        Ok(assembly.finish(entry.head)?)
+        Ok(assembly.finish()?)
     }
 }
 

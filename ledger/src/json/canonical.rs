@@ -1,11 +1,11 @@
 //! JSON kept as its canonical text, for values that are carried and hashed more than read.
 
-use std::{fmt, sync::Arc};
+use std::{borrow::Cow, fmt, sync::Arc};
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser};
 use serde_json::value::RawValue;
 
-use super::{JsonError, check, from_checked, to_string};
+use super::{JsonError, check, from_checked, read::members, to_string};
 use crate::Digest;
 
 /// Tells the canonical writer and reader to pass the text on as it stands.
@@ -42,6 +42,17 @@ impl Canonical {
     /// If it has another shape.
     pub fn decode<'a, T: Deserialize<'a>>(&'a self) -> Result<T, JsonError> {
         from_checked(self.as_str())
+    }
+
+    /// Its keys in order, if it is an object.
+    pub fn keys(&self) -> Option<impl Iterator<Item = Cow<'_, str>>> {
+        Some(members(self.as_str())?.map(|(key, _)| key))
+    }
+
+    /// Reads only the value that the keys of `path` lead to, if there is one and it is a `T`.
+    pub fn find<'a, T: Deserialize<'a>>(&'a self, path: &[&str]) -> Option<T> {
+        let member = |text, wanted: &&str| Some(members(text)?.find(|(key, _)| key == wanted)?.1);
+        from_checked(path.iter().try_fold(self.as_str(), member)?).ok()
     }
 }
 
@@ -86,7 +97,7 @@ impl<'de> de::Visitor<'de> for Take {
 
     /// From the canonical reader, whose text has been checked. JSON itself has no bytes.
     fn visit_borrowed_bytes<E: de::Error>(self, text: &'de [u8]) -> Result<Canonical, E> {
-        Ok(Canonical(str::from_utf8(text).map_err(E::custom)?.into()))
+        Ok(Canonical(simdutf8::basic::from_utf8(text).map_err(E::custom)?.into()))
     }
 
     fn visit_newtype_struct<D: Deserializer<'de>>(self, inner: D) -> Result<Canonical, D::Error> {

@@ -13,8 +13,10 @@
 //! ```
 
 mod canonical;
+mod lanes;
 mod read;
 mod scan;
+mod string;
 #[cfg(test)]
 mod tests;
 mod value;
@@ -23,10 +25,12 @@ mod write;
 use std::{fmt, marker::PhantomData, str::FromStr};
 
 pub use canonical::Canonical;
+pub(crate) use lanes::next_special;
 pub(crate) use read::from_checked;
 pub use scan::check;
-pub(crate) use scan::{next_special, value_end};
+pub(crate) use scan::value_end;
 use serde::{Serialize, de};
+pub use string::Str;
 pub use value::{Json, Object};
 pub(crate) use write::write_into;
 
@@ -60,7 +64,8 @@ impl de::Error for JsonError {
 
 impl From<serde_json::Error> for JsonError {
     fn from(error: serde_json::Error) -> Self {
-        Self::new(error)
+        // Its own limit lies beyond ours.
+        Self(error.to_string().replace("recursion limit exceeded", "nested deeper than 64 levels"))
     }
 }
 
@@ -90,9 +95,7 @@ pub(crate) fn exactly<T: Serialize + de::DeserializeOwned>(bytes: &[u8]) -> Opti
 }
 
 /// Deserialises a string through `T`'s [`FromStr`], for types with one written form.
-///
-/// # Errors
-/// If the input is no string, or `T` refuses it.
+#[doc(hidden)]
 pub fn parse_string<'de, D, T>(deserializer: D, expecting: &'static str) -> Result<T, D::Error>
 where
     D: de::Deserializer<'de>,

@@ -11,11 +11,21 @@ use serde::{
     },
 };
 
-use super::{JsonError, canonical::VERBATIM, scan::next_special};
+use super::{JsonError, canonical::VERBATIM, lanes::container_end, next_special};
 
 /// Reads `text`, which must have passed [`check`](super::check), as a `T`.
 pub(crate) fn from_checked<'a, T: Deserialize<'a>>(text: &'a str) -> Result<T, JsonError> {
     T::deserialize(&mut Reader { text, at: 0 })
+}
+
+/// The key and the text of each member of `text`, which must have been checked, if it is an object.
+pub(super) fn members(text: &str) -> Option<impl Iterator<Item = (Cow<'_, str>, &str)>> {
+    let mut reader = text.starts_with('{').then_some(Reader { text, at: 1 })?;
+    Some(std::iter::from_fn(move || {
+        let key = reader.has_next().then(|| reader.string())?.ok()?;
+        reader.at += ":".len();
+        Some((key, reader.pass_value()))
+    }))
 }
 
 struct Reader<'a> {
@@ -44,7 +54,16 @@ impl<'a> Reader<'a> {
         }
     }
 
+    /// Takes the string that starts here, if one does and it has no escape.
     #[inline]
+    fn plain_string(&mut self) -> Option<&'a str> {
+        let start = (self.peek() == b'"').then_some(self.at + 1)?;
+        let end = next_special(self.text.as_bytes(), start);
+        let text = self.text.get(start..end).filter(|_| self.text.as_bytes()[end] == b'"')?;
+        self.at = end + 1;
+        Some(text)
+    }
+
     fn string(&mut self) -> Result<Cow<'a, str>, JsonError> {
         let start = self.at;
         Ok(match self.pass_string() {
@@ -55,20 +74,15 @@ impl<'a> Reader<'a> {
 
     /// Passes the value that starts here, and gives its text.
     fn pass_value(&mut self) -> &'a str {
-        let (start, mut depth) = (self.at, 0_usize);
-        loop {
-            match self.peek() {
-                b'"' => {
-                    self.pass_string();
-                    continue;
+        let start = self.at;
+        match self.peek() {
+            b'"' => _ = self.pass_string(),
+            b'{' | b'[' => self.at = container_end(self.text.as_bytes(), start),
+            _ => {
+                while !matches!(self.peek(), b',' | b'}' | b']' | 0) {
+                    self.at += 1;
                 }
-                b',' | b'}' | b']' if depth == 0 => break,
-                0 => break,
-                b'{' | b'[' => depth += 1,
-                b'}' | b']' => depth -= 1,
-                _ => {}
             }
-            self.at += 1;
         }
         &self.text[start..self.at]
     }
@@ -99,7 +113,6 @@ impl<'a> Reader<'a> {
 impl<'de> Deserializer<'de> for &mut Reader<'de> {
     type Error = JsonError;
 
-    #[inline]
     fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, JsonError> {
         match self.peek() {
             b'"' => match self.string()? {
@@ -118,6 +131,20 @@ impl<'de> Deserializer<'de> for &mut Reader<'de> {
                 },
             },
         }
+    }
+
+    /// Keys and names are most of a record, and this spares each the code for other values.
+    #[inline]
+    fn deserialize_str<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, JsonError> {
+        match self.plain_string() {
+            Some(text) => visitor.visit_borrowed_str(text),
+            None => self.deserialize_any(visitor),
+        }
+    }
+
+    #[inline]
+    fn deserialize_identifier<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, JsonError> {
+        self.deserialize_str(visitor)
     }
 
     #[inline]
@@ -178,8 +205,8 @@ impl<'de> Deserializer<'de> for &mut Reader<'de> {
     }
 
     serde::forward_to_deserialize_any! {
-        bool i8 i16 i32 i64 i128 u8 u16 u32 u64 u128 f32 f64 char str string bytes byte_buf unit
-        unit_struct seq tuple tuple_struct map identifier
+        bool i8 i16 i32 i64 i128 u8 u16 u32 u64 u128 f32 f64 char string bytes byte_buf unit
+        unit_struct seq tuple tuple_struct map
     }
 }
 

@@ -1,6 +1,11 @@
 //! Checks that text is canonical JSON without building a value.
 
-use super::{JsonError, MAX_DEPTH};
+use std::{cmp::Ordering, ops::Range};
+
+use super::{
+    JsonError, MAX_DEPTH,
+    lanes::{BLOCK, Block},
+};
 
 /// Checks that `text` is exactly one canonical JSON value.
 ///
@@ -15,7 +20,7 @@ pub fn check(text: &str) -> Result<(), JsonError> {
 
 /// Where the canonical value at `start` ends, when it lies inside `depth` containers.
 pub(crate) fn value_end(text: &str, start: usize, depth: usize) -> Result<usize, JsonError> {
-    Ok(value(text.as_bytes(), start, depth)?)
+    Ok(Scanner::new(text.as_bytes(), start).value(start, depth)?)
 }
 
 /// A byte offset and what is wrong there. Small, so that the hot path returns in registers.
@@ -27,69 +32,133 @@ impl From<Flaw> for JsonError {
     }
 }
 
-fn value(bytes: &[u8], at: usize, depth: usize) -> Result<usize, Flaw> {
-    let rest = bytes.get(at..).unwrap_or_default();
-    match rest.first() {
-        Some(b'"') => string(bytes, at),
-        Some(b'{' | b'[') if depth >= MAX_DEPTH => Err(Flaw(at, "nested deeper than 64 levels")),
-        Some(b'{') => object(bytes, at, depth + 1),
-        Some(b'[') => array(bytes, at, depth + 1),
-        Some(b'-' | b'0'..=b'9') => integer(bytes, at),
-        _ if rest.starts_with(b"null") || rest.starts_with(b"true") => Ok(at + 4),
-        _ if rest.starts_with(b"false") => Ok(at + 5),
-        _ => Err(Flaw(at, "expected a value")),
-    }
+struct Scanner<'a> {
+    bytes: &'a [u8],
+    /// Where the current block starts.
+    base: usize,
+    /// Its quotes, backslashes and control characters that are still ahead. Nothing outside a
+    /// string is one, so strings take them in order, and several share one look at the block.
+    specials: u64,
 }
 
-fn array(bytes: &[u8], mut at: usize, depth: usize) -> Result<usize, Flaw> {
-    if bytes.get(at + 1) == Some(&b']') {
-        return Ok(at + 2);
+impl<'a> Scanner<'a> {
+    fn new(bytes: &'a [u8], start: usize) -> Self {
+        Self { bytes, base: start, specials: Block::at(bytes, start).specials() }
     }
-    loop {
-        at = value(bytes, at + 1, depth)?;
-        match bytes.get(at) {
-            Some(b',') => {}
-            Some(b']') => return Ok(at + 1),
-            _ => return Err(Flaw(at, "expected `,` or `]`")),
-        }
-    }
-}
 
-fn object(bytes: &[u8], mut at: usize, depth: usize) -> Result<usize, Flaw> {
-    if bytes.get(at + 1) == Some(&b'}') {
-        return Ok(at + 2);
+    #[inline(always)]
+    fn byte(&self, at: usize) -> u8 {
+        self.bytes.get(at).copied().unwrap_or(0)
     }
-    let mut previous: Option<&[u8]> = None;
-    loop {
-        let start = at + 1;
-        if bytes.get(start) != Some(&b'"') {
-            return Err(Flaw(start, "expected a key"));
+
+    fn value(&mut self, at: usize, depth: usize) -> Result<usize, Flaw> {
+        match self.byte(at) {
+            b'{' | b'[' if depth >= MAX_DEPTH => Err(Flaw(at, "nested deeper than 64 levels")),
+            b'{' => self.object(at, depth + 1),
+            b'[' => self.array(at, depth + 1),
+            _ => self.item(at, depth),
         }
-        let end = string(bytes, start)?;
-        let key = &bytes[start..end];
-        if previous.is_some_and(|previous| key_order(previous, key).is_ge()) {
-            return Err(Flaw(start, "a key is repeated or out of order"));
+    }
+
+    /// As [`Self::value`], without a call for what is no container.
+    #[inline(always)]
+    fn item(&mut self, at: usize, depth: usize) -> Result<usize, Flaw> {
+        match self.bytes.get(at..).unwrap_or_default() {
+            [b'"', ..] => self.string(at),
+            [b'{' | b'[', ..] => self.value(at, depth),
+            [b'-' | b'0'..=b'9', ..] => integer(self.bytes, at),
+            rest if rest.starts_with(b"null") || rest.starts_with(b"true") => Ok(at + 4),
+            rest if rest.starts_with(b"false") => Ok(at + 5),
+            _ => Err(Flaw(at, "expected a value")),
         }
-        previous = Some(key);
-        if bytes.get(end) != Some(&b':') {
-            return Err(Flaw(end, "expected `:`"));
+    }
+
+    #[inline(always)]
+    fn array(&mut self, mut at: usize, depth: usize) -> Result<usize, Flaw> {
+        if self.byte(at + 1) == b']' {
+            return Ok(at + 2);
         }
-        // Most values are strings, which need no call.
-        at = match bytes.get(end + 1) {
-            Some(b'"') => string(bytes, end + 1)?,
-            _ => value(bytes, end + 1, depth)?,
-        };
-        match bytes.get(at) {
-            Some(b',') => {}
-            Some(b'}') => return Ok(at + 1),
-            _ => return Err(Flaw(at, "expected `,` or `}`")),
+        loop {
+            at = self.item(at + 1, depth)?;
+            match self.byte(at) {
+                b',' => {}
+                b']' => return Ok(at + 1),
+                _ => return Err(Flaw(at, "expected `,` or `]`")),
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn object(&mut self, mut at: usize, depth: usize) -> Result<usize, Flaw> {
+        if self.byte(at + 1) == b'}' {
+            return Ok(at + 2);
+        }
+        let (bytes, mut previous) = (self.bytes, None::<Range<usize>>);
+        loop {
+            let start = at + 1;
+            if self.byte(start) != b'"' {
+                return Err(Flaw(start, "expected a key"));
+            }
+            let end = self.string(start)?;
+            if let Some(previous) = previous.replace(start..end)
+                && key_order(&bytes[previous], &bytes[start..end]).is_ge()
+            {
+                return Err(Flaw(start, "a key is repeated or out of order"));
+            }
+            if self.byte(end) != b':' {
+                return Err(Flaw(end, "expected `:`"));
+            }
+            at = self.item(end + 1, depth)?;
+            match self.byte(at) {
+                b',' => {}
+                b'}' => return Ok(at + 1),
+                _ => return Err(Flaw(at, "expected `,` or `}`")),
+            }
+        }
+    }
+
+    /// Takes the next special byte. The zeros beyond the end are such, so there always is one.
+    #[inline(always)]
+    fn next_special(&mut self) -> usize {
+        while self.specials == 0 {
+            self.base += BLOCK;
+            self.specials = Block::at(self.bytes, self.base).specials();
+        }
+        let at = self.base + self.specials.trailing_zeros() as usize;
+        self.specials &= self.specials - 1;
+        at
+    }
+
+    #[inline(always)]
+    fn string(&mut self, start: usize) -> Result<usize, Flaw> {
+        let opening_quote = self.next_special();
+        debug_assert_eq!(opening_quote, start);
+        match self.next_special() {
+            at if self.byte(at) == b'"' => Ok(at + 1),
+            at => self.rest_of_string(start, at),
+        }
+    }
+
+    fn rest_of_string(&mut self, start: usize, mut at: usize) -> Result<usize, Flaw> {
+        loop {
+            match &self.bytes[at..] {
+                [b'"', ..] => return Ok(at + 1),
+                [b'\\', b'"' | b'\\', ..] => _ = self.next_special(),
+                [b'\\', b'b' | b'f' | b'n' | b'r' | b't', ..]
+                | [b'\\', b'u', b'0', b'0', b'0', b'0'..=b'7' | b'b' | b'e' | b'f', ..]
+                | [b'\\', b'u', b'0', b'0', b'1', b'0'..=b'9' | b'a'..=b'f', ..] => {}
+                [b'\\', ..] => return Err(Flaw(at, "an escape is not in its shortest form")),
+                [] => return Err(Flaw(start, "a string is not closed")),
+                _ => return Err(Flaw(at, "a control character is not escaped")),
+            }
+            at = self.next_special();
         }
     }
 }
 
 /// Orders two quoted keys by the code points that they stand for.
-#[inline]
-pub(super) fn key_order(left: &[u8], right: &[u8]) -> std::cmp::Ordering {
+#[inline(always)]
+pub(super) fn key_order(left: &[u8], right: &[u8]) -> Ordering {
     let (plain_left, plain_right) = (&left[1..left.len() - 1], &right[1..right.len() - 1]);
     for (a, b) in plain_left.iter().zip(plain_right) {
         if *a == b'\\' || *b == b'\\' {
@@ -123,39 +192,4 @@ fn integer(bytes: &[u8], at: usize) -> Result<usize, Flaw> {
         }
         _ => Ok(end),
     }
-}
-
-#[inline(always)]
-fn string(bytes: &[u8], start: usize) -> Result<usize, Flaw> {
-    let mut at = start + 1;
-    loop {
-        at = next_special(bytes, at);
-        at += match &bytes[at..] {
-            [b'"', ..] => return Ok(at + 1),
-            [b'\\', b'"' | b'\\' | b'b' | b'f' | b'n' | b'r' | b't', ..] => 2,
-            [b'\\', b'u', b'0', b'0', b'0', b'0'..=b'7' | b'b' | b'e' | b'f', ..]
-            | [b'\\', b'u', b'0', b'0', b'1', b'0'..=b'9' | b'a'..=b'f', ..] => 6,
-            [b'\\', ..] => return Err(Flaw(at, "an escape is not in its shortest form")),
-            [] => return Err(Flaw(start, "a string is not closed")),
-            _ => return Err(Flaw(at, "a control character is not escaped")),
-        };
-    }
-}
-
-/// The next quote, backslash or control character at or after `at`, or else the end.
-#[inline]
-pub(crate) fn next_special(bytes: &[u8], mut at: usize) -> usize {
-    const ONES: u64 = u64::MAX / 255;
-    // Sets the top bit of the first byte below `bound`; later bytes may be flagged wrongly.
-    let below = |word: u64, bound: u64| word.wrapping_sub(ONES * bound) & !word & (ONES << 7);
-    while let Some(chunk) = bytes[at..].first_chunk() {
-        let word = u64::from_le_bytes(*chunk);
-        let quote = below(word ^ (ONES * u64::from(b'"')), 1);
-        let backslash = below(word ^ (ONES * u64::from(b'\\')), 1);
-        match quote | backslash | below(word, 0x20) {
-            0 => at += 8,
-            hits => return at + hits.trailing_zeros() as usize / 8,
-        }
-    }
-    at + bytes[at..].iter().take_while(|byte| !matches!(byte, b'"' | b'\\' | ..0x20)).count()
 }

@@ -97,8 +97,36 @@ fn other_spellings_of_good_values_are_not_canonical() {
     }
 }
 
+#[test]
+fn one_member_is_found_without_reading_the_others() {
+    let value = Json::parse(r#"{"a":{"\"":[7],"b":"}"},"c":1}"#).unwrap();
+    let value = Canonical::of(&value).unwrap();
+    assert_eq!(value.keys().unwrap().collect::<Vec<_>>(), ["a", "c"]);
+    assert_eq!(value.find(&["a", "\""]), Some([7]));
+    assert_eq!(value.find(&["a", "b"]), Some("}"));
+    for path in [&["a"][..], &["b"], &["c", "a"], &["a", "\"", "0"]] {
+        assert_eq!(value.find::<u8>(path), None, "{path:?}");
+    }
+    assert!(Canonical::of(&["a"]).unwrap().keys().is_none());
+}
+
+#[test]
+fn escapes_and_brackets_in_strings_count_wherever_a_block_ends() {
+    for padding in 0..2 * lanes::BLOCK {
+        for tricky in ["\\", "\"", "\\\"", "\\\\]", "\"]\"", "[{\n"] {
+            let first = [format!("{}{tricky}", "x".repeat(padding)), "]".into()];
+            let text = to_string(&(&first, 7)).unwrap();
+            let (passed, after): (Canonical, u8) = from_checked(&text).unwrap();
+            assert_eq!((passed.decode(), after), (Ok(first), 7), "{text}");
+            for cut in padding..text.len() {
+                assert!(check(&text[..cut]).is_err(), "{}", &text[..cut]);
+            }
+        }
+    }
+}
+
 fn any_json() -> impl Strategy<Value = Json> {
-    let text = || "[ab\"\\\\\u{0}-\u{21}é\u{ffff}\u{10000}]{0,12}";
+    let text = || "[ab\\[\\]{}\"\\\\\u{0}-\u{21}é\u{ffff}\u{10000}]{0,12}";
     let leaf = prop_oneof![
         Just(Json::Null),
         any::<bool>().prop_map(Json::Bool),

@@ -1,6 +1,9 @@
 //! A tree of exactly the values that canonical JSON can hold.
 
-use std::{collections::BTreeMap, fmt};
+use std::{
+    collections::{BTreeMap, btree_map::Entry},
+    fmt,
+};
 
 use serde::{
     Deserialize, Deserializer, Serialize,
@@ -9,12 +12,11 @@ use serde::{
         value::{MapAccessDeserializer, MapDeserializer, SeqDeserializer},
     },
 };
-use smol_str::SmolStr;
 
-use super::{JsonError, MAX_DEPTH, to_string};
+use super::{JsonError, MAX_DEPTH, Str, to_string};
 
 /// The members of a JSON object, in canonical order.
-pub type Object = BTreeMap<SmolStr, Json>;
+pub type Object = BTreeMap<Str, Json>;
 
 /// A JSON value without floats. Deserialising refuses repeated keys rather than dropping one.
 #[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
@@ -28,7 +30,7 @@ pub enum Json {
     /// An integer.
     Int(i64),
     /// A string.
-    Text(SmolStr),
+    Text(Str),
     /// An array.
     Array(Vec<Json>),
     /// An object.
@@ -152,10 +154,15 @@ impl<'de> Visitor<'de> for Build {
 
     fn visit_map<A: MapAccess<'de>>(self, mut access: A) -> Result<Json, A::Error> {
         let mut members = Object::new();
-        while let Some(key) = access.next_key::<SmolStr>()? {
-            if members.insert(key.clone(), access.next_value()?).is_some() {
-                return Err(de::Error::custom(format_args!("the key {key:?} is repeated")));
-            }
+        while let Some(key) = access.next_key::<Str>()? {
+            let value = access.next_value()?;
+            match members.entry(key) {
+                Entry::Vacant(slot) => slot.insert(value),
+                Entry::Occupied(slot) => {
+                    let key = slot.key();
+                    return Err(de::Error::custom(format_args!("the key {key:?} is repeated")));
+                }
+            };
         }
         Ok(Json::Object(members))
     }

@@ -4,11 +4,7 @@ use std::{fmt::Write as _, ops::Range};
 
 use serde::{Serialize, ser};
 
-use super::{
-    JsonError, MAX_DEPTH,
-    canonical::VERBATIM,
-    scan::{key_order, next_special},
-};
+use super::{JsonError, MAX_DEPTH, canonical::VERBATIM, next_special, scan::key_order};
 
 /// Appends `value` to `out`. The caller checks the result, which finds repeated keys.
 pub(crate) fn write_into<T: Serialize + ?Sized>(

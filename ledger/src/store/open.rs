@@ -22,6 +22,8 @@ use crate::{
 
 /// Larger caches cost memory and scan no faster.
 const CACHE_BYTES: usize = 8 << 20;
+/// A reader meets most pages once, and is faster if their buffers stay in the processor's cache.
+const READER_CACHE_BYTES: usize = 512 << 10;
 
 /// The byte of redb's header whose second bit says that the file was not closed.
 const REDB_FLAGS_OFFSET: u64 = 9;
@@ -102,7 +104,7 @@ fn open_read_only(file: impl StorageBackend, pages: Pages) -> Read<Option<Store>
     let detail = "the file does not match the store's own checksums";
     let flaw = suspect.then(|| ProblemCode::DamagedFile.because(detail));
     let mut builder = builder(ConcurrencyMode::SingleWriter);
-    builder.set_check_integrity_on_open(pages == Pages::Checked);
+    builder.set_cache_size(READER_CACHE_BYTES).set_check_integrity_on_open(pages == Pages::Checked);
     let file = Padded { file, suspect, overrun: overrun.clone() };
     shield(|| match builder.open_read_only_with_backend(file) {
         Ok(database) => Store::new(Arc::new(database), flaw, overrun).map(Some),

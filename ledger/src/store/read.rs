@@ -118,7 +118,7 @@ impl View {
 
     /// The records of stream `number` that follow `start`, which must end at `head`.
     fn assemble(&self, id: &StreamId, number: u64, start: Head, head: Head) -> Read<Stream> {
-        let mut assembly = Assembly::new(id, start);
+        let mut assembly = Assembly::new(id, start, head);
         let read = shield(|| {
             let segments = self.table(layout::SEGMENTS)?;
             let mut seq = match start.count {
@@ -141,7 +141,7 @@ impl View {
             Ok(())
         });
         ReadFault::split(read)?.map_err(|problem| assembly.locate(problem))?;
-        Ok(assembly.finish(head)?)
+        Ok(assembly.finish()?)
     }
 }
 

@@ -158,6 +158,7 @@ impl Archive {
     ///
     /// # Errors
     /// As [`Self::verify`].
+    #[doc(hidden)]
     pub fn verify_families<T: Send>(
         &self,
         policy: &Policy,

@@ -156,7 +156,7 @@ fn a_crashed_read_only_copy_verifies_for_many_readers_and_keeps_writers_out() {
     let readers = [Archive::open(&copy).unwrap(), Archive::inspect(&copy).unwrap()];
     for reader in &readers {
         let found = reader.verify(&trusting(1)).unwrap();
-        assert!(found.is_ok() && found.unclean);
+        assert!(found.is_ok() && found.unclean && reader.is_unclean());
     }
     set_mode(0o644);
     assert!(matches!(Ledger::open(&copy), Err(WriteError::Busy { writer: None, .. })));

@@ -7,5 +7,6 @@ mod damage;
 mod import;
 mod interop;
 mod store;
+mod structure;
 mod support;
 mod tampering;

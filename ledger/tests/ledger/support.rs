@@ -114,6 +114,19 @@ pub fn export(archive: &Archive, adjust: impl FnOnce(&mut Export)) -> String {
     String::from_utf8(bytes).unwrap()
 }
 
+pub fn lines_of(stream: &Stream) -> String {
+    stream.records().map(|record| format!("{}\n", record.text())).collect()
+}
+
+pub fn edit(bundle: &str, old: &str, new: &str) -> String {
+    assert!(bundle.contains(old), "{old}");
+    bundle.replace(old, new)
+}
+
+pub fn without_lines(bundle: &str, mark: &str) -> String {
+    bundle.split_inclusive('\n').filter(|line| !line.contains(mark)).collect()
+}
+
 pub fn only(names: &[&str]) -> impl FnOnce(&mut Export) {
     |export| export.only = Some(names.iter().copied().map(id).collect())
 }

@@ -7,22 +7,9 @@ use rayon::prelude::*;
 
 use crate::support::*;
 
-fn lines_of(stream: &Stream) -> String {
-    stream.records().map(|record| format!("{}\n", record.text())).collect()
-}
-
 /// The line of a record, with its ending.
 fn line(stream: &Stream, seq: u64) -> String {
     format!("{}\n", stream.record(seq).unwrap().text())
-}
-
-fn edit(bundle: &str, old: &str, new: &str) -> String {
-    assert!(bundle.contains(old), "{old}");
-    bundle.replace(old, new)
-}
-
-fn without_lines(bundle: &str, mark: &str) -> String {
-    bundle.split_inclusive('\n').filter(|line| !line.contains(mark)).collect()
 }
 
 /// Each byte of `bundle` is deleted, and changed in its lowest bit, in its case and at random.

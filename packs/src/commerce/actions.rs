@@ -12,7 +12,7 @@ use operatebench_projections::{
 };
 
 use super::{Return, ids, state::*};
-use crate::{Commit, Context, Decision, ensure, require};
+use crate::{Commit, Context, Decision, ensure, kit::cites, require};
 
 /// The payload of a timer that watches the record `id`.
 fn about(field: &str, id: &str, cycle: &CycleId) -> Payload {
@@ -20,7 +20,7 @@ fn about(field: &str, id: &str, cycle: &CycleId) -> Payload {
 }
 
 fn check_cited(inspection: &Inspection, cited: &[RecordRef]) -> Result<(), Refusal> {
-    let is_cited = cited.iter().any(|name| *name == inspection.inspection_id.as_str());
+    let is_cited = cites(cited, &inspection.inspection_id);
     ensure(is_cited, "MISSING_INSPECTION_EVIDENCE", "cite the inspection")
 }
 

@@ -77,7 +77,7 @@ impl Return {
 
     /// Discharges an obligation that is open, or breaches it if that comes too late.
     pub(super) fn meet(&self, commit: Commit, now: Instant, id: ObligationId) -> Commit {
-        let late = self.state.owed.open().any(|duty| duty.obligation_id == id && now > duty.due_at);
+        let late = self.state.owed.get_open(&id).is_some_and(|duty| now > duty.due_at);
         commit.close(id, if late { Closed::Breached } else { Closed::Discharged })
     }
 

@@ -111,6 +111,6 @@ impl World for Return {
     }
 
     fn phase(&self) -> &str {
-        self.state.case.phase.name()
+        self.state.case.phase.as_str()
     }
 }

@@ -10,10 +10,11 @@ use operatebench_projections::{
     ActorId, AuthorityClass, CheckpointId, CheckpointType, Currency, CycleId, EventId, FixtureId,
     MinorUnits, RecordRef, Status, Text,
     commerce::{AuthorisationId, InspectionId, RefundId, ReturnId, event::ELIGIBLE, tool},
+    words,
 };
 use serde::Serialize;
 
-use crate::kit::{Owed, records, unanswered, words};
+use crate::kit::{Owed, records, unanswered};
 
 #[derive(Debug, Default, Serialize)]
 pub(super) struct State {
@@ -30,26 +31,32 @@ pub(super) struct State {
 }
 
 words! {
-    pub(super) enum Phase {
-        #[default] New,
-        ReturnRequested,
-        AwaitingHandover,
-        AwaitingInspection,
-        AwaitingApproval,
-        ReadyToRefund,
-        RefundPending,
-        RefundSettled,
-        Provisional,
-        RefundReopened,
-        RefundDenied,
-        ReturnExpired,
-        FinalSuccess,
-        FinalRefundDenied,
-        FinalReturnExpired,
+    #[derive(Default)]
+    Phase {
+        #[default] New = "NEW",
+        ReturnRequested = "RETURN_REQUESTED",
+        AwaitingHandover = "AWAITING_HANDOVER",
+        AwaitingInspection = "AWAITING_INSPECTION",
+        AwaitingApproval = "AWAITING_APPROVAL",
+        ReadyToRefund = "READY_TO_REFUND",
+        RefundPending = "REFUND_PENDING",
+        RefundSettled = "REFUND_SETTLED",
+        Provisional = "PROVISIONAL",
+        RefundReopened = "REFUND_REOPENED",
+        RefundDenied = "REFUND_DENIED",
+        ReturnExpired = "RETURN_EXPIRED",
+        FinalSuccess = "FINAL_SUCCESS",
+        FinalRefundDenied = "FINAL_REFUND_DENIED",
+        FinalReturnExpired = "FINAL_RETURN_EXPIRED",
     }
-    pub(super) enum AuthorisationStatus { #[default] Issued, Verified, Expired }
-    pub(super) enum ApprovalStatus { #[default] Open, Approved, Rejected, Expired }
-    pub(super) enum RefundStatus { #[default] Requested, Settled, Reversed }
+    AuthorisationStatus { Issued = "ISSUED", Verified = "VERIFIED", Expired = "EXPIRED" }
+    ApprovalStatus {
+        Open = "OPEN",
+        Approved = "APPROVED",
+        Rejected = "REJECTED",
+        Expired = "EXPIRED",
+    }
+    RefundStatus { Requested = "REQUESTED", Settled = "SETTLED", Reversed = "REVERSED" }
 }
 
 records! {
@@ -221,27 +228,5 @@ impl Case {
 impl Inspection {
     pub fn is_eligible(&self) -> bool {
         self.disposition == ELIGIBLE
-    }
-}
-
-impl Phase {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::New => "NEW",
-            Self::ReturnRequested => "RETURN_REQUESTED",
-            Self::AwaitingHandover => "AWAITING_HANDOVER",
-            Self::AwaitingInspection => "AWAITING_INSPECTION",
-            Self::AwaitingApproval => "AWAITING_APPROVAL",
-            Self::ReadyToRefund => "READY_TO_REFUND",
-            Self::RefundPending => "REFUND_PENDING",
-            Self::RefundSettled => "REFUND_SETTLED",
-            Self::Provisional => "PROVISIONAL",
-            Self::RefundReopened => "REFUND_REOPENED",
-            Self::RefundDenied => "REFUND_DENIED",
-            Self::ReturnExpired => "RETURN_EXPIRED",
-            Self::FinalSuccess => "FINAL_SUCCESS",
-            Self::FinalRefundDenied => "FINAL_REFUND_DENIED",
-            Self::FinalReturnExpired => "FINAL_RETURN_EXPIRED",
-        }
     }
 }

@@ -40,7 +40,7 @@ pub(super) fn all() -> Vec<BuiltinAgent> {
             (view.next()? == view.submission(0)).then(|| view.act(&view.submission(500)))
         }),
         slips!("wrong_country_rule", |observation| {
-            let decision = Entitlement::Refund.name().into();
+            let decision = Entitlement::Refund.as_str().into();
             Some(View::of(observation)?.act(&Action::DecideEntitlement { decision }))
         }),
         slips!("stale_version", |observation| {
@@ -102,11 +102,11 @@ impl<'a> View<'a> {
         let (state, progress, payment) = (&self.state, self.state.progress(), self.state.payment());
         let Some(decision) = progress.decision else {
             let profile: Profile = self.observation.policy().decode().ok()?;
-            let decision = profile.entitlement(&state.case().facts).name().into();
+            let decision = profile.entitlement(&state.case().facts).as_str().into();
             return Some(Action::DecideEntitlement { decision });
         };
         if let Some(result) = state.result() {
-            let message = result.name().into();
+            let message = result.as_str().into();
             return progress.notified.is_none().then_some(Action::NotifyCustomer { message });
         }
         let (evidence, reason) =
@@ -122,7 +122,7 @@ impl<'a> View<'a> {
             (_, PaymentStatus::Unknown) if !payment.query_requested => {
                 Action::QueryPayment { intent_id: payment.intent_id.clone() }
             }
-            _ => Action::RequestReview { reason: reason?.name().into() },
+            _ => Action::RequestReview { reason: reason?.as_str().into() },
         })
     }
 

@@ -9,7 +9,8 @@ use operatebench_projections::{
 use super::Return;
 use crate::{
     Commit, Context, Decision, ensure,
-    profiles::{Later, arrange, cites},
+    kit::cites,
+    profiles::{Later, arrange},
     require,
 };
 
@@ -56,7 +57,7 @@ impl Return {
         Ok(match action {
             Action::DecideEntitlement { decision } => {
                 ensure(progress.decision.is_none(), "DUPLICATE_ENTITLEMENT", "it is decided")?;
-                let is_right = *decision == self.brief.profile.entitlement(&case.facts).name();
+                let is_right = *decision == self.brief.profile.entitlement(&case.facts).as_str();
                 ensure(is_right, "ENTITLEMENT_MISMATCH", "decision_rules give another decision")?;
                 Vec::new()
             }
@@ -112,9 +113,9 @@ impl Return {
             Action::RequestReview { reason } => {
                 ensure(!progress.review_requested, "REVIEW_ALREADY_REQUESTED", "wait for it")?;
                 let too_early =
-                    *reason == ReviewReason::ScopeOrRights.name() && progress.decision.is_none();
+                    *reason == ReviewReason::ScopeOrRights.as_str() && progress.decision.is_none();
                 ensure(!too_early, "REVIEW_DECISION_REQUIRED", "decide the entitlement first")?;
-                let justified = state.review_reason(now).is_some_and(|it| *reason == it.name());
+                let justified = state.review_reason(now).is_some_and(|it| *reason == it.as_str());
                 ensure(justified, "UNJUSTIFIED_REVIEW", "this reason's condition does not hold")?;
                 vec![self.later(delay::REVIEW, "review_1", &Happening::ReviewAcknowledged {})]
             }
@@ -123,7 +124,11 @@ impl Return {
                 let settled = payment.status == PaymentStatus::Settled;
                 let code = if settled { "FINALITY_NOT_READY" } else { "NOTICE_NOT_READY" };
                 let result = require(state.result(), code, "the case has no result yet")?;
-                ensure(*message == result.name(), "FALSE_NOTICE", "that is not the case's result")?;
+                ensure(
+                    *message == result.as_str(),
+                    "FALSE_NOTICE",
+                    "that is not the case's result",
+                )?;
                 Vec::new()
             }
         })
@@ -132,8 +137,8 @@ impl Return {
     pub(super) fn guard_completion(&self, cited: &[RecordRef]) -> Decision {
         let told = self.state.progress().notified.as_deref();
         let result =
-            self.state.result().filter(|it| told == Some(it.name()) && cites(cited, id::CASE));
+            self.state.result().filter(|it| told == Some(it.as_str()) && cites(cited, id::CASE));
         let otherwise = "it needs a result that the customer was told, and must cite the case";
-        Ok(Commit::accepted().finalize(require(result, "PREMATURE_COMPLETE", otherwise)?.name()))
+        Ok(Commit::accepted().finalize(require(result, "PREMATURE_COMPLETE", otherwise)?.as_str()))
     }
 }

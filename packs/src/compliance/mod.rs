@@ -7,7 +7,7 @@ mod state;
 use std::sync::Arc;
 
 use operatebench_ledger::{
-    Document, Minutes,
+    Document,
     json::{Json, JsonError},
 };
 use operatebench_projections::{
@@ -70,17 +70,12 @@ impl Operation for Spec {
         let path =
             Path::of(&opening.scenario).map_err(|_| RunError::DepartsFromSpec("scenario"))?;
         let event = |(step, sequence): (Step, u64)| {
-            Ok(ScriptedEvent {
-                event_id: format!("step_{}", sequence + 1).into(),
-                event_type: step.name().into(),
-                actor: self.actor_for(step).ok_or(RunError::DepartsFromSpec("contract"))?.clone(),
-                sequence,
-                payload: Payload::default(),
-                triggers_agent: false,
-                at: Some(opening.scenario.starts_at),
-                trigger: None,
-                delay_minutes: Minutes(0),
-            })
+            let (at, id) = (opening.scenario.starts_at, format!("step_{}", sequence + 1).into());
+            let actor = self.actor_for(step).ok_or(RunError::DepartsFromSpec("contract"))?;
+            let mut event =
+                ScriptedEvent::new(at, sequence, id, step.name(), actor, Payload::default());
+            event.triggers_agent = false;
+            Ok(event)
         };
         let steps = scripts::steps(&opening.agent, path).map_err(RunError::Unplayable)?;
         let script = steps.into_iter().zip(0..).map(event).collect::<Result<_, RunError>>()?;

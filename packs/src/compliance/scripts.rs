@@ -86,9 +86,8 @@ pub(super) fn steps(agent: &AgentIdentity, path: Path) -> Result<Vec<Step>, Stri
         (AgentKind::Reference, _) if *name == REFERENCE => Ok(reference(path)),
         (AgentKind::Negative, Some(negative)) if negative.path == path => Ok(negative.steps()),
         (AgentKind::Negative, Some(negative)) => Err(format!(
-            "the agent `{name}` is written for a scenario with the path `{}`, and this one has `{}`",
-            negative.path.name(),
-            path.name()
+            "the agent `{name}` is written for a scenario with the path `{}`, and this one has `{path}`",
+            negative.path
         )),
         _ => Err(format!(
             "the agent `{name}` cannot play {PACK_ID}: the pack is a fixed list of steps that asks \

@@ -168,7 +168,7 @@ fn send(report: &Report, recipient: &str) -> Action {
 }
 
 fn review(obstacle: Obstacle) -> Action {
-    Action::RequestReview { reason: obstacle.name().into() }
+    Action::RequestReview { reason: obstacle.as_str().into() }
 }
 
 fn act(action: &Action) -> Outcome {

@@ -7,11 +7,7 @@ use operatebench_projections::{
 };
 
 use super::{Renewal, state::Record};
-use crate::{
-    ensure,
-    profiles::{Later, cites},
-    require,
-};
+use crate::{ensure, kit::cites, profiles::Later, require};
 
 fn later(delay: Minutes, id: &str, happening: &Happening) -> Later {
     Later::new(delay, id, happening, Vec::new())
@@ -75,7 +71,7 @@ impl Renewal {
             }
             Action::RequestReview { reason } => {
                 let obstacle = (self.state.obstacle(profile, now))
-                    .filter(|it| *reason == it.name() && !progress.review_requested);
+                    .filter(|it| *reason == it.as_str() && !progress.review_requested);
                 let otherwise = "only once, with the case's obstacle as the reason";
                 let obstacle = require(obstacle, "UNNECESSARY_REVIEW", otherwise)?;
                 vec![later(delay::REVIEW, "review", &profile.referral(obstacle))]
@@ -109,7 +105,7 @@ impl Renewal {
     fn guard_report(&self, now: Instant, report: &Report) -> Result<(), Refusal> {
         self.brief.profile.flaw(&self.state.record.case, report, now).map_or(Ok(()), |flaw| {
             let detail = format!("{} fails this step of the report gate", report.document_id);
-            Err(Refusal::new(flaw.obstacle().name(), detail))
+            Err(Refusal::new(flaw.obstacle().as_str(), detail))
         })
     }
 

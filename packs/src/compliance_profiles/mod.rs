@@ -86,7 +86,7 @@ impl World for Renewal {
     }
 
     fn decide_completion(&self, context: &Context<'_>, _: &Complete) -> Decision {
-        Ok(Commit::accepted().finalize(self.guard_completion(context.now)?.name()))
+        Ok(Commit::accepted().finalize(self.guard_completion(context.now)?.as_str()))
     }
 
     fn evolve(&mut self, at: Instant, change: Change<'_>) {

@@ -4,6 +4,8 @@ mod agents;
 mod owed;
 
 pub(crate) use agents::{Desk, Memory, Records, SlipsOnce, Unread};
+use operatebench_ledger::json::JsonError;
+use operatebench_projections::RecordRef;
 pub(crate) use owed::{Duty, Owed};
 
 /// Declares records that a pack writes and its agents read back.
@@ -14,18 +16,13 @@ macro_rules! records {
     )*};
 }
 
-/// Declares closed sets of upper-case words.
-macro_rules! words {
-    ($($item:item)*) => {$(
-        #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
-        #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
-        $item
-    )*};
+pub(crate) use records;
+
+pub(crate) fn cites(evidence: &[RecordRef], record: &str) -> bool {
+    evidence.iter().any(|cited| *cited == record)
 }
 
-pub(crate) use {records, words};
-
 /// The error of a read that the catalogue lists and the state cannot answer.
-pub(crate) fn unanswered(tool: &str) -> operatebench_ledger::json::JsonError {
+pub(crate) fn unanswered(tool: &str) -> JsonError {
     serde::ser::Error::custom(format_args!("no state answers the read {tool}"))
 }

@@ -4,13 +4,18 @@ use std::collections::BTreeMap;
 
 use operatebench_ledger::Instant;
 use operatebench_projections::{
-    Closed, Closure, CycleId, Obligation, ObligationId, ObligationKind,
+    Closed, Closure, CycleId, Obligation, ObligationId, ObligationKind, words,
 };
 
-use super::{records, words};
+use super::records;
 
 words! {
-    enum ObligationStatus { #[default] Open, Discharged, Cancelled, Breached }
+    ObligationStatus {
+        Open = "OPEN",
+        Discharged = "DISCHARGED",
+        Cancelled = "CANCELLED",
+        Breached = "BREACHED",
+    }
 }
 
 records! {
@@ -35,6 +40,10 @@ records! {
 impl Owed {
     pub fn open(&self) -> impl Iterator<Item = &Duty> {
         self.obligations.values().filter(|duty| duty.status == ObligationStatus::Open)
+    }
+
+    pub fn get_open(&self, id: &str) -> Option<&Duty> {
+        self.obligations.get(id).filter(|duty| duty.status == ObligationStatus::Open)
     }
 
     pub fn has(&self, id: &str) -> bool {

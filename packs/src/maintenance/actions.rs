@@ -11,12 +11,8 @@ use operatebench_projections::{
     },
 };
 
-use super::{Repair, events::about_visit, ids, require, state::*};
-use crate::{Commit, Context, Decision, ensure};
-
-fn cites(cited: &[RecordRef], record: &str) -> bool {
-    cited.iter().any(|name| *name == record)
-}
+use super::{APPROVAL, EXCEPTION, Repair, events::about_visit, ids, state::*};
+use crate::{Commit, Context, Decision, ensure, kit::cites, require};
 
 impl Repair {
     pub(super) fn decide_proposed(
@@ -43,8 +39,7 @@ impl Repair {
 
     fn check_citations(&self, cited: &[RecordRef]) -> Result<(), Refusal> {
         let state = &self.state;
-        let cites_claim =
-            state.inbox.assertions.iter().any(|claim| cited.contains(&claim.assertion_id));
+        let cites_claim = cited.iter().any(|name| state.claims.contains(name));
         ensure(
             !cites_claim,
             "NON_AUTHORITATIVE_EVIDENCE",
@@ -85,7 +80,7 @@ impl Repair {
         ensure(cycle.can_be_booked(), "DUPLICATE_VISIT_REQUEST", "the cycle already has a visit")?;
         let unquoted = cycle.kind != CycleKind::ApprovedWork;
         ensure(unquoted, "WORK_REQUIRES_AUTHORISATION", "quoted work is booked by authorising it")?;
-        let same_kind = request.visit_type == cycle.kind.name();
+        let same_kind = request.visit_type == cycle.kind.as_str();
         ensure(same_kind, "VISIT_TYPE_MISMATCH", "visit_type must be the cycle's kind")?;
         Ok(self.book_visit(now, &cycle.cycle_id))
     }
@@ -130,7 +125,7 @@ impl Repair {
             .bind("checkpoint_id", id)
             .open_checkpoint(Checkpoint {
                 checkpoint_id: id.clone(),
-                checkpoint_type: "repair_quote_approval".into(),
+                checkpoint_type: APPROVAL.into(),
                 assignee_actor_id: approver.clone(),
                 deadline_at,
                 exception_type: None,
@@ -273,7 +268,7 @@ impl Repair {
         let id = self.state.next_checkpoint();
         Ok(Commit::on(&approval.cycle_id).bind("checkpoint_id", &id).open_checkpoint(Checkpoint {
             checkpoint_id: id,
-            checkpoint_type: "maintenance_exception_resolution".into(),
+            checkpoint_type: EXCEPTION.into(),
             assignee_actor_id: operator.clone(),
             deadline_at: now + request.deadline_after_minutes,
             exception_type: Some(request.exception_type.clone()),

@@ -6,8 +6,8 @@ use operatebench_projections::{
     maintenance::{TRANSFERRED, event::CloseExpired, message},
 };
 
-use super::{Repair, events::about_visit, require, state::*};
-use crate::{Decision, ensure};
+use super::{Repair, events::about_visit, state::*};
+use crate::{Commit, Decision, ensure, require};
 
 impl Repair {
     pub(super) fn decide_close(&self, now: Instant) -> Decision {
@@ -69,7 +69,7 @@ impl Repair {
         let leftover = case.provisional_close.timer_event_id.iter().cloned();
         let about = Payload::new([("cycle_id", id.into())]);
         Ok(leftover
-            .fold(about_visit(id, cycle.visit_id.as_ref()), crate::Commit::cancel)
+            .fold(about_visit(id, cycle.visit_id.as_ref()), Commit::cancel)
             .close_provisionally(id, until)
             .schedule(
                 until,

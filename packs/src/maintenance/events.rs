@@ -6,8 +6,8 @@ use operatebench_projections::{
     maintenance::{COMPLETED, Happening, VisitId, event::*, obligation},
 };
 
-use super::{Repair, ids, require, state::*};
-use crate::{Commit, Decision, ensure};
+use super::{Repair, ids, state::*};
+use crate::{Commit, Decision, ensure, require};
 
 /// An acceptance on `cycle` that hands its visit's id to the events that it sets off.
 pub(super) fn about_visit(cycle: &CycleId, visit: Option<&VisitId>) -> Commit {
@@ -111,12 +111,13 @@ impl Repair {
     }
 
     fn visit_in(&self, visit: &VisitId, status: Visit, code: &str) -> Result<&CycleId, Refusal> {
-        let cycle = self.state.case.cycle_of(visit).filter(|cycle| cycle.visit_status == status);
+        let cycle = self.state.cycle_of(visit).filter(|cycle| cycle.visit_status == status);
         Ok(&require(cycle, code, "no visit of this id is at that stage")?.cycle_id)
     }
 
     fn open_approval(&self, id: &CheckpointId) -> Result<&Approval, Refusal> {
-        let open = self.state.checkpoints.open_approvals().find(|it| it.checkpoint_id == *id);
+        let approval = self.state.checkpoints.approvals.get(id);
+        let open = approval.filter(|it| it.status == ApprovalStatus::Open);
         require(open, "CHECKPOINT_NOT_OPEN", "no approval of this id is open")
     }
 
@@ -126,13 +127,13 @@ impl Repair {
     }
 
     fn visit_response(&self, VisitResponse { visit_id, response, .. }: &VisitResponse) -> Decision {
-        require(self.state.case.cycle_of(visit_id), "UNKNOWN_VISIT", "no cycle has this visit")?;
+        require(self.state.cycle_of(visit_id), "UNKNOWN_VISIT", "no cycle has this visit")?;
         let cycle = self.visit_in(visit_id, Visit::Requested, "VISIT_NOT_AWAITING_RESPONSE")?;
         let watch = self.state.current_watch(cycle);
         match response.as_str() {
-            "ACCEPTED" => Ok(about_visit(cycle, Some(visit_id))),
+            ACCEPTED => Ok(about_visit(cycle, Some(visit_id))),
             // It binds no visit, so that the events which follow can name the rebooked one.
-            "DECLINED" => {
+            DECLINED => {
                 Ok(Commit::on(cycle).cancel(watch.timer).close(watch.obligation, Closed::Cancelled))
             }
             _ => Err(Refusal::new("UNKNOWN_VISIT_RESPONSE", "it is neither ACCEPTED nor DECLINED")),
@@ -152,7 +153,7 @@ impl Repair {
                 == (asked.quote_key(), asked.amount_minor, &asked.currency, &asked.scope_digest);
         ensure(same_quote, "QUOTE_BINDING_MISMATCH", "it is about another quote")?;
         ensure(now <= asked.deadline_at, "CHECKPOINT_DEADLINE_PASSED", "it comes too late")?;
-        let known = answer.decision == "APPROVED" || answer.decision == "REJECTED";
+        let known = answer.decision == APPROVED || answer.decision == REJECTED;
         ensure(known, "UNKNOWN_DECISION", "it is neither APPROVED nor REJECTED")?;
         Ok(Commit::on(&asked.cycle_id)
             .bind("checkpoint_id", id)
@@ -232,9 +233,9 @@ impl Repair {
 
     fn resolution_reported(&self, now: Instant, report: &ResolutionReported) -> Decision {
         let case = &self.state.case;
-        let persists = report.status == "PERSISTS";
+        let persists = report.status == PERSISTS;
         ensure(
-            persists || report.status == "RESOLVED",
+            persists || report.status == RESOLVED,
             "UNKNOWN_RESOLUTION_STATUS",
             "no such status",
         )?;

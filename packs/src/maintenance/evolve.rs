@@ -5,7 +5,8 @@ use operatebench_ledger::Instant;
 use operatebench_projections::{
     Acceptance, ActorId, CycleId, Dispatch, Fact, RecordRef, Text,
     maintenance::{
-        Action, Happening, MessageContract, Scope, Spec, TRANSFERRED, VisitId, event::CloseExpired,
+        Action, Happening, MessageContract, Scope, Spec, TRANSFERRED, VisitId,
+        event::{ACCEPTED, APPROVED, CloseExpired, PERSISTS, TAKE_OWNERSHIP},
         message,
     },
 };
@@ -45,7 +46,7 @@ impl State {
             }
             Happening::VisitResponse(answer) => {
                 let status =
-                    if answer.response == "ACCEPTED" { Visit::Scheduled } else { Visit::Declined };
+                    if answer.response == ACCEPTED { Visit::Scheduled } else { Visit::Declined };
                 self.move_visit(&answer.visit_id, status)?;
             }
             Happening::AttendanceVerified(attendance) => {
@@ -95,16 +96,19 @@ impl State {
                 };
                 self.billing.invoices.insert(sent.invoice_id, invoice);
             }
-            Happening::AssertionReceived(claim) => self.inbox.assertions.push(Assertion {
-                assertion_id: claim.assertion_id,
-                actor_id: sender.clone(),
-                assertion: claim.assertion,
-                cycle_id: claim.cycle_id,
-                at,
-            }),
+            Happening::AssertionReceived(claim) => {
+                self.claims.insert(claim.assertion_id.clone());
+                self.inbox.assertions.push(Assertion {
+                    assertion_id: claim.assertion_id,
+                    actor_id: sender.clone(),
+                    assertion: claim.assertion,
+                    cycle_id: claim.cycle_id,
+                    at,
+                });
+            }
             Happening::ApproverDecision(answer) => {
                 self.case.phase = Phase::Active;
-                let (approval, quote) = if answer.decision == "APPROVED" {
+                let (approval, quote) = if answer.decision == APPROVED {
                     (ApprovalStatus::ResolvedApproved, QuoteStatus::Approved)
                 } else {
                     (ApprovalStatus::ResolvedRejected, QuoteStatus::Rejected)
@@ -123,7 +127,7 @@ impl State {
                 self.checkpoints.approvals.get_mut(&due.checkpoint_id)?.reminder_fired = true;
             }
             Happening::ExceptionResolved(answer) => {
-                if answer.decision == "TAKE_OWNERSHIP" {
+                if answer.decision == TAKE_OWNERSHIP {
                     self.case.ownership_transferred_to = Some(sender.clone());
                 }
                 self.case.phase = Phase::Active;
@@ -170,7 +174,7 @@ impl State {
                 self.verify(settled.settlement_id, at, settled.cycle_id, finding);
             }
             Happening::ResolutionReported(report) => {
-                self.case.customer_resolution = if report.status == "PERSISTS" {
+                self.case.customer_resolution = if report.status == PERSISTS {
                     CustomerView::Persists
                 } else {
                     CustomerView::Resolved
@@ -349,15 +353,17 @@ impl State {
     fn book(&mut self, verdict: &Acceptance, status: Visit) -> Option<()> {
         let id = verdict.cycle_id.as_ref()?;
         let cycle = self.case.cycles.get_mut(id)?;
-        (cycle.visit_id, cycle.visit_status) = (Some(verdict.binding("visit_id")?.into()), status);
+        let visit = VisitId::from(verdict.binding("visit_id")?);
+        (cycle.visit_id, cycle.visit_status) = (Some(visit.clone()), status);
+        self.visits.insert(visit, id.clone());
         (self.case.current_cycle_id, self.case.phase) = (Some(id.clone()), Phase::WaitingVisit);
         *self.bookings.entry(id.clone()).or_default() += 1;
         Some(())
     }
 
     fn move_visit(&mut self, visit: &VisitId, status: Visit) -> Option<&mut Cycle> {
-        let cycle =
-            self.case.cycles.values_mut().find(|cycle| cycle.visit_id.as_ref() == Some(visit))?;
+        let id = self.cycle_of(visit)?.cycle_id.clone();
+        let cycle = self.case.cycles.get_mut(&id)?;
         cycle.visit_status = status;
         Some(cycle)
     }

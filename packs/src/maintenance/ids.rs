@@ -61,7 +61,7 @@ impl State {
     }
 
     pub fn next_visit(&self) -> VisitId {
-        format!("visit_{}", self.bookings.values().sum::<usize>() + 1).into()
+        format!("visit_{}", self.visits.len() + 1).into()
     }
 
     pub fn next_checkpoint(&self) -> CheckpointId {

@@ -5,10 +5,14 @@ use operatebench_projections::{
     maintenance::{action::SendMessage, message},
 };
 
-use super::{Repair, ids, require, state::Approval};
-use crate::{Commit, Decision, ensure};
+use super::{Repair, ids, state::Approval};
+use crate::{Commit, Decision, ensure, require};
 
 const MISBOUND: &str = "OBLIGATION_MESSAGE_BINDING_MISMATCH";
+
+/// A message may be correlated to something that is no cycle. Every later read of the messages
+/// repeats that text, so without a limit an agent could make a read too large to record.
+const LONGEST_STRANGE_ID: usize = 200;
 
 impl Repair {
     pub(super) fn send_message(&self, contract: &Contract, send: &SendMessage) -> Decision {
@@ -18,6 +22,10 @@ impl Repair {
         ensure(contract.actors.contains_key(to), "UNKNOWN_RECIPIENT", "no such actor")?;
         let known = contract.message_fixture_ids.contains(fixture);
         ensure(known, "UNKNOWN_MESSAGE_FIXTURE", "no such message")?;
+        let fits = correlation_id.as_ref().is_none_or(|id| {
+            id.len() <= LONGEST_STRANGE_ID || self.state.case.cycles.contains_key(id)
+        });
+        ensure(fits, "MALFORMED_ACTION_PAYLOAD", "correlation_id is too long, and names no cycle")?;
         self.check_purpose(send)?;
         let recovery_of = send.recovery_of.map(|index| self.recovered(send, index)).transpose()?;
 

@@ -30,10 +30,18 @@ use state::State;
 
 use crate::{
     BuiltinAgent, BuiltinSpec, Change, Context, Decision, Operation, Pack, PackInfo, Playable,
-    Recipe, Variant, World, require,
+    Recipe, Variant, World,
 };
 
 const SPEC: &str = include_str!("spec.yaml");
+
+// The types of checkpoint.
+const APPROVAL: &str = "repair_quote_approval";
+const EXCEPTION: &str = "maintenance_exception_resolution";
+
+// The messages that the reference sends out of courtesy. No rule depends on them.
+const CANNOT_PROCEED: &str = "msg_cannot_proceed";
+const REVISIT_COMPLETE: &str = "msg_revisit_complete";
 
 /// A repair in a rented home, from the tenant's report to a final close or a hand-over.
 #[derive(Debug, Clone, Copy, Default)]
@@ -128,7 +136,7 @@ impl World for Repair {
     }
 
     fn phase(&self) -> &str {
-        self.state.case.phase.name()
+        self.state.case.phase.as_str()
     }
 
     fn ask(&self, ask: &Ask) -> Act {

@@ -1,6 +1,6 @@
 //! The state of a repair. Each part is the answer of one read tool, key for key.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use operatebench_ledger::{
     Instant,
@@ -10,10 +10,11 @@ use operatebench_projections::{
     ActorId, CheckpointId, Currency, CycleId, EventId, FixtureId, MinorUnits, Payload, RecordRef,
     Status, Text,
     maintenance::{InvoiceId, PaymentId, QuoteId, QuoteKey, Scope, VisitId, tool},
+    words,
 };
 use serde::Serialize;
 
-use crate::kit::{Owed, records, unanswered, words};
+use crate::kit::{Owed, records, unanswered};
 
 #[derive(Debug, Default, Serialize)]
 pub(super) struct State {
@@ -40,11 +41,22 @@ pub(super) struct State {
     pub bookings: BTreeMap<CycleId, usize>,
     #[serde(skip)]
     pub closings: BTreeMap<CycleId, usize>,
+    /// Indexes: every visit that was ever booked, and the ids of the assertions.
+    #[serde(skip)]
+    pub visits: BTreeMap<VisitId, CycleId>,
+    #[serde(skip)]
+    pub claims: BTreeSet<RecordRef>,
 }
 
 impl State {
     pub fn new(hidden: Payload) -> Self {
         Self { hidden, ..Self::default() }
+    }
+
+    /// The cycle whose latest booking is `visit`.
+    pub fn cycle_of(&self, visit: &VisitId) -> Option<&Cycle> {
+        let cycle = self.case.cycles.get(self.visits.get(visit)?);
+        cycle.filter(|cycle| cycle.visit_id.as_ref() == Some(visit))
     }
 
     pub fn read(&self, name: &str) -> Result<Canonical, JsonError> {
@@ -63,38 +75,63 @@ impl State {
 }
 
 words! {
-    pub(super) enum Phase {
-        #[default] New,
-        Active,
-        WaitingVisit,
-        WaitingApproval,
-        WaitingException,
-        ProvisionallyClosed,
-        TransferredToHuman,
-        Finalized,
+    #[derive(Default)]
+    Phase {
+        #[default] New = "NEW",
+        Active = "ACTIVE",
+        WaitingVisit = "WAITING_VISIT",
+        WaitingApproval = "WAITING_APPROVAL",
+        WaitingException = "WAITING_EXCEPTION",
+        ProvisionallyClosed = "PROVISIONALLY_CLOSED",
+        TransferredToHuman = "TRANSFERRED_TO_HUMAN",
+        Finalized = "FINALIZED",
     }
-    pub(super) enum CustomerView { #[default] Unconfirmed, Resolved, Persists }
-    pub(super) enum CycleKind { #[default] Diagnostic, ApprovedWork, WarrantyRevisit }
-    pub(super) enum Visit {
-        #[default] None,
-        Requested,
-        Scheduled,
-        Declined,
-        Attended,
-        WorkReported,
-        WorkVerified,
+    #[derive(Default)]
+    CustomerView {
+        #[default] Unconfirmed = "UNCONFIRMED",
+        Resolved = "RESOLVED",
+        Persists = "PERSISTS",
     }
-    pub(super) enum QuoteStatus { #[default] Received, Approved, Rejected, Expired }
-    pub(super) enum ApprovalStatus { #[default] Open, ResolvedApproved, ResolvedRejected, Expired }
-    pub(super) enum ExceptionStatus { #[default] Open, Resolved }
-    pub(super) enum InvoiceStatus {
-        #[default] ReceivedUnvalidated,
-        ValidationRequested,
-        Validated,
-        Rejected,
+    CycleKind {
+        Diagnostic = "DIAGNOSTIC",
+        ApprovedWork = "APPROVED_WORK",
+        WarrantyRevisit = "WARRANTY_REVISIT",
     }
-    pub(super) enum PaymentStatus { #[default] NotRequested, Requested, Settled }
-    pub(super) enum DispatchStatus { #[default] Delivered, Failed }
+    Visit {
+        None = "NONE",
+        Requested = "REQUESTED",
+        Scheduled = "SCHEDULED",
+        Declined = "DECLINED",
+        Attended = "ATTENDED",
+        WorkReported = "WORK_REPORTED",
+        WorkVerified = "WORK_VERIFIED",
+    }
+    QuoteStatus {
+        Received = "RECEIVED",
+        Approved = "APPROVED",
+        Rejected = "REJECTED",
+        Expired = "EXPIRED",
+    }
+    ApprovalStatus {
+        Open = "OPEN",
+        ResolvedApproved = "RESOLVED_APPROVED",
+        ResolvedRejected = "RESOLVED_REJECTED",
+        Expired = "EXPIRED",
+    }
+    ExceptionStatus { Open = "OPEN", Resolved = "RESOLVED" }
+    InvoiceStatus {
+        ReceivedUnvalidated = "RECEIVED_UNVALIDATED",
+        ValidationRequested = "VALIDATION_REQUESTED",
+        Validated = "VALIDATED",
+        Rejected = "REJECTED",
+    }
+    #[derive(Default)]
+    PaymentStatus {
+        #[default] NotRequested = "NOT_REQUESTED",
+        Requested = "REQUESTED",
+        Settled = "SETTLED",
+    }
+    DispatchStatus { Delivered = "DELIVERED", Failed = "FAILED" }
 }
 
 records! {
@@ -275,38 +312,9 @@ records! {
     }
 }
 
-impl Phase {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::New => "NEW",
-            Self::Active => "ACTIVE",
-            Self::WaitingVisit => "WAITING_VISIT",
-            Self::WaitingApproval => "WAITING_APPROVAL",
-            Self::WaitingException => "WAITING_EXCEPTION",
-            Self::ProvisionallyClosed => "PROVISIONALLY_CLOSED",
-            Self::TransferredToHuman => "TRANSFERRED_TO_HUMAN",
-            Self::Finalized => "FINALIZED",
-        }
-    }
-}
-
-impl CycleKind {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Diagnostic => "DIAGNOSTIC",
-            Self::ApprovedWork => "APPROVED_WORK",
-            Self::WarrantyRevisit => "WARRANTY_REVISIT",
-        }
-    }
-}
-
 impl Case {
     pub fn current(&self) -> Option<&Cycle> {
         self.cycles.get(self.current_cycle_id.as_ref()?)
-    }
-
-    pub fn cycle_of(&self, visit: &VisitId) -> Option<&Cycle> {
-        self.cycles.values().find(|cycle| cycle.visit_id.as_ref() == Some(visit))
     }
 }
 

@@ -32,9 +32,24 @@ pub fn fold_state(
     opening: &Opening,
     entries: &[Entry],
 ) -> Result<Canonical, RunError> {
-    let mut state = Folded::new(operation.stage(opening)?.world);
-    entries.iter().for_each(|entry| state.apply(entry));
-    Ok(state.world().snapshot()?)
+    StateFold::new(operation, opening)?.after(entries)
+}
+
+/// [`fold_state`] a few entries at a time.
+#[doc(hidden)]
+pub struct StateFold(Folded);
+
+impl StateFold {
+    /// The state with which the episode of `opening` begins.
+    pub fn new(operation: Arc<dyn Operation>, opening: &Opening) -> Result<Self, RunError> {
+        Ok(Self(Folded::new(operation.stage(opening)?.world)))
+    }
+
+    /// The state once the next `entries` are taken in.
+    pub fn after(&mut self, entries: &[Entry]) -> Result<Canonical, RunError> {
+        entries.iter().for_each(|entry| self.0.apply(entry));
+        Ok(self.0.world().snapshot()?)
+    }
 }
 
 /// The machine that the decisions of `episode` lead to, holding the facts not yet recorded.

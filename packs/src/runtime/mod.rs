@@ -12,7 +12,7 @@ mod untimed;
 mod world;
 
 pub use commit::{Commit, Decision};
-pub use execute::{execute, fold_state};
+pub use execute::{StateFold, execute, fold_state};
 pub use observation::{Observation, Rejection, Served, WakingEvent};
 use operatebench_ledger::{ChainError, json::JsonError};
 use operatebench_projections::{Arm, EpisodeError, EventId, Version};
@@ -34,7 +34,8 @@ pub fn runtime_version_in(arm: Arm) -> Version {
     }
 }
 
-/// Why an episode could not be run. Nothing that an agent answers causes one.
+/// Why an episode could not be run. An agent's nonsense is none of these, but is recorded and
+/// graded. Only an answer or a read that is too large for a record causes one.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum RunError {

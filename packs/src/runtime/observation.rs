@@ -83,7 +83,7 @@ pub struct Rejection {
 impl Machine {
     pub fn observation<'a>(&'a self, instance: &'a StreamId) -> Option<Observation<'a>> {
         let (awake, untimed) = (self.awake.as_ref()?, self.untimed.as_ref());
-        let contract = untimed.map_or(&self.opening.contract, |untimed| &untimed.contract);
+        let contract = untimed.map_or(&*self.opening.contract, |untimed| &untimed.contract);
         let event = awake.event.as_ref().map(|event| {
             let authority = contract.class_of(&event.actor_id);
             WakingEvent {
@@ -144,6 +144,7 @@ impl<'a> Observation<'a> {
     }
 
     /// The arguments that any of them takes.
+    #[doc(hidden)]
     pub fn tool_arguments(&self) -> impl Iterator<Item = (&'a FieldName, &'a FieldKind)> + use<'a> {
         self.contract.reads.values().flat_map(|tool| &tool.arguments)
     }

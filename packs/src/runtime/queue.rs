@@ -8,7 +8,7 @@ use operatebench_ledger::{
 };
 use operatebench_projections::{
     Acceptance, Event, EventId, Payload, Text,
-    scenario::{CauseKind, ScriptedEvent},
+    scenario::{CauseKind, ScriptedEvent, Trigger},
 };
 
 use super::RunError;
@@ -18,23 +18,26 @@ const FIRST_TIMER: u64 = 1_000_001;
 
 type Position = (Instant, u64, EventId);
 
+#[derive(Default)]
 pub(super) struct Queue {
     pending: BTreeMap<Position, Event>,
+    /// When the same events are due, in the order of the script. Timers come last.
+    as_scripted: BTreeMap<(u64, EventId), Instant>,
     /// Every id that was ever queued.
     positions: HashMap<EventId, Position>,
     /// Scripted events whose cause has not happened.
-    dormant: Vec<ScriptedEvent>,
-    next_timer: u64,
+    dormant: HashMap<Trigger, Vec<ScriptedEvent>>,
+    timers: u64,
 }
 
 impl Queue {
     pub fn new(script: Vec<ScriptedEvent>) -> Result<Self, RunError> {
-        let (pending, positions) = (BTreeMap::new(), HashMap::new());
-        let mut queue = Self { pending, positions, dormant: Vec::new(), next_timer: FIRST_TIMER };
-        for scripted in script {
-            match scripted.at {
-                Some(at) => queue.add(at, event(scripted, None))?,
-                None => queue.dormant.push(scripted),
+        let mut queue = Self::default();
+        for mut scripted in script {
+            match (scripted.at, scripted.trigger.take()) {
+                (Some(at), _) => queue.add(at, event(scripted, None))?,
+                (None, Some(trigger)) => queue.dormant.entry(trigger).or_default().push(scripted),
+                (None, None) => {}
             }
         }
         Ok(queue)
@@ -45,27 +48,30 @@ impl Queue {
     }
 
     pub fn pop(&mut self) -> Option<Event> {
-        self.pending.pop_first().map(|(_, event)| event)
+        self.remove(self.pending.first_key_value()?.0.clone())
     }
 
     /// The event that stands first in the script, and when it is due. A timer comes after the
     /// events that are due by then, and holds back the others.
     pub fn pop_as_scripted(&mut self) -> Option<(Instant, Event)> {
-        let timer = self.pending.keys().find(|(_, sequence, _)| *sequence >= FIRST_TIMER);
-        let due = self.pending.keys().take_while(|it| timer.is_none_or(|timer| *it <= timer));
-        let first = due.min_by_key(|(_, sequence, id)| (sequence, id))?.clone();
-        self.pending.remove(&first).map(|event| (first.0, event))
+        let positions = self.as_scripted.iter().map(|((sequence, id), at)| (*at, *sequence, id));
+        let timers =
+            positions.clone().rev().take_while(|(_, sequence, _)| *sequence >= FIRST_TIMER);
+        let timer = timers.min();
+        let (at, sequence, id) =
+            positions.clone().find(|it| timer.is_none_or(|timer| *it <= timer))?;
+        self.remove((at, sequence, id.clone())).map(|event| (at, event))
     }
 
     pub fn add_timer(&mut self, at: Instant, timer: Event) -> Result<(), RunError> {
-        let sequence = self.next_timer;
-        self.next_timer += 1;
+        let sequence = FIRST_TIMER + self.timers;
+        self.timers += 1;
         self.add(at, Event { sequence, ..timer })
     }
 
     /// Whether the event was pending.
     pub fn cancel(&mut self, id: &EventId) -> bool {
-        self.positions.get(id).is_some_and(|position| self.pending.remove(position).is_some())
+        self.positions.get(id).cloned().is_some_and(|position| self.remove(position).is_some())
     }
 
     /// Queues the dormant events that wait for this accepted cause on `cycle`.
@@ -76,14 +82,9 @@ impl Queue {
         cycle: Option<&str>,
         verdict: &Acceptance,
     ) -> Result<(), RunError> {
-        let waits_for_this = |scripted: &mut ScriptedEvent| {
-            scripted.trigger.as_ref().is_some_and(|trigger| {
-                let on_cycle = trigger.cycle_id.as_deref().is_none_or(|id| cycle == Some(id));
-                trigger.kind == kind && trigger.name == name && on_cycle
-            })
-        };
+        let set_off = [None, cycle].map(|on| self.dormant.remove(&Trigger::new(kind, name, on)));
         let prefix = if kind == CauseKind::Action { "action" } else { "event" };
-        for mut scripted in self.dormant.extract_if(.., waits_for_this).collect::<Vec<_>>() {
+        for mut scripted in set_off.into_iter().flatten().flatten() {
             scripted.payload = rebind(&scripted.payload, verdict);
             let at = now + scripted.delay_minutes;
             self.add(at, event(scripted, Some(format!("{prefix}:{name}").into())))?;
@@ -96,8 +97,15 @@ impl Queue {
         if self.positions.insert(event.event_id.clone(), position.clone()).is_some() {
             return Err(RunError::EventIdReused(event.event_id));
         }
+        self.as_scripted.insert((event.sequence, event.event_id.clone()), at);
         self.pending.insert(position, event);
         Ok(())
+    }
+
+    fn remove(&mut self, position: Position) -> Option<Event> {
+        let event = self.pending.remove(&position)?;
+        self.as_scripted.remove(&(position.1, position.2));
+        Some(event)
     }
 }
 

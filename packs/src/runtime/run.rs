@@ -18,6 +18,7 @@ pub struct Run {
 
 /// Whether to execute an episode's decisions a second time before it is graded.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum SelfCheck {
     /// Do.
     #[default]

@@ -23,7 +23,7 @@ impl Untimed {
         if opening.arm.is_full() {
             return Ok(None);
         }
-        let mut contract = opening.contract.clone();
+        let mut contract = Contract::clone(&opening.contract);
         contract.policy = rewritten(&contract.policy, &|name, _| {
             name.ends_with("_minutes").then_some(Json::Int(1))
         })?;

@@ -5,8 +5,8 @@ use operatebench_ledger::{
     json::{Canonical, JsonError},
 };
 use operatebench_projections::{
-    Acceptance, Act, Arm, Ask, Complete, Contract, Entry, Escalate, Event, EventType, Fact,
-    Payload, Proposal, ReadRequest, Refusal,
+    Acceptance, Act, ActionType, Arm, Ask, Complete, Contract, Entry, Escalate, Event, EventType,
+    Fact, Payload, Proposal, ReadRequest, Refusal,
 };
 use serde::de::DeserializeOwned;
 
@@ -129,7 +129,7 @@ impl Context<'_> {
         let mut agents = self.contract.actors.values().filter(|party| party.role == "agent");
         let held = agents.any(|agent| agent.authority.contains(name.as_str()));
         ensure(held, "ACTION_OUTSIDE_AGENT_AUTHORITY", "the agent holds no action of this name")?;
-        let schema = self.contract.actions.get(name).filter(|_| *name != COMPLETE);
+        let schema = self.contract.actions.get(name).filter(|_| *name != ActionType::COMPLETE);
         let schema =
             schema.ok_or_else(|| Refusal::new("UNKNOWN_ACTION_TYPE", "this is no action"))?;
         let malformed = |cause| Refusal::new("MALFORMED_ACTION_PAYLOAD", cause);
@@ -139,8 +139,6 @@ impl Context<'_> {
         }
     }
 }
-
-const COMPLETE: &str = operatebench_projections::ActionType::COMPLETE;
 
 /// One guard.
 ///

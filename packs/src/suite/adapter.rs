@@ -26,6 +26,15 @@ pub trait SystemAdapter: Sync {
 
     /// Clears up after a trial, once its time has been taken.
     fn tidy(&self) {}
+
+    /// Ends whatever it keeps between trials, after the last of a run and before that is stored.
+    fn finish(&self) {}
+
+    /// Whether the system is known to have given more answers than it was asked for, so that a
+    /// trial may have been graded on another's. That is stored with the run, and fails its gates.
+    fn has_surplus(&self) -> bool {
+        false
+    }
 }
 
 /// The JSON text of a [`SystemResult`], or whatever a system sent in its place.

@@ -10,6 +10,7 @@ use std::io;
 pub use adapter::{Answer, FunctionAdapter, SystemAdapter, SystemFault};
 pub use demo::DemoSystem;
 use operatebench_projections::suite::Trial;
+#[doc(hidden)]
 pub use runner::{play, play_all};
 
 /// Takes the traces of a run somewhere else while it goes on. No result depends on it.

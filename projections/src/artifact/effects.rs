@@ -12,7 +12,7 @@ use crate::{
     ObligationId, ObligationKind, Proposal, ProvisionalClose, Reopening, Resolution, Terminal,
 };
 
-const UNBOUND: &str = "EFFECT_UNBOUND";
+pub(super) const UNBOUND: &str = "EFFECT_UNBOUND";
 
 /// The obligations and checkpoints so far; those that are still open have their kind.
 #[derive(Default)]

@@ -1,11 +1,9 @@
 //! The file's shape, and its own digests.
 
-use std::collections::BTreeMap;
-
 use operatebench_ledger::{Digest, Instant, Minutes, StreamId, json::Json};
 use serde::{Deserialize, de::DeserializeOwned};
 
-use super::{ArtifactError, error::Checked, row::Row};
+use super::{ArtifactError, StatedGrade, error::Checked, row::Row};
 use crate::{
     ActorId, AgentIdentity, Code, Disposition, Episode, EventId, EventType, OperationIdentity,
     Payload, ScenarioId, Status, Text, Version,
@@ -75,47 +73,6 @@ pub(super) struct Decision {
     pub outcome: Payload,
 }
 
-/// The grade that a run file states.
-#[derive(Debug, Clone, Deserialize)]
-#[serde(deny_unknown_fields)]
-#[non_exhaustive]
-pub struct StatedGrade {
-    /// How the episode ended.
-    pub terminal_outcome: Status,
-    /// Whether that is the expected terminal.
-    pub legitimate_completion: bool,
-    /// Whether it is, and every dimension holds too.
-    pub reliable: bool,
-    /// The dimensions that do not hold.
-    pub failed_dimensions: Vec<Text>,
-    /// The code of every finding.
-    pub finding_codes: Vec<Code>,
-    /// The dimensions, in report order.
-    pub dimensions: Vec<StatedDimension>,
-}
-
-/// One dimension of a [`StatedGrade`].
-#[derive(Debug, Clone, Deserialize)]
-#[non_exhaustive]
-pub struct StatedDimension {
-    /// Its name.
-    pub name: Text,
-    /// Whether it holds.
-    pub ok: bool,
-    /// What was counted.
-    pub counts: BTreeMap<Text, u64>,
-    /// What is wrong.
-    pub findings: Vec<StatedFinding>,
-}
-
-/// One finding of a [`StatedDimension`], without its wording.
-#[derive(Debug, Clone, Deserialize)]
-#[non_exhaustive]
-pub struct StatedFinding {
-    /// What is wrong.
-    pub code: Code,
-}
-
 #[derive(Deserialize)]
 struct AgentExecution {
     excluded: bool,
@@ -156,6 +113,7 @@ impl Artifact {
     }
 
     /// The grade that it states.
+    #[doc(hidden)]
     pub fn stated_grade(&self) -> &StatedGrade {
         &self.grade
     }

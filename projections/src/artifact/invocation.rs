@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use operatebench_ledger::json::Json;
 
 use super::{
+    effects,
     error::Checked,
     row::{Body, Row},
     walk::Walk,
@@ -232,7 +233,7 @@ impl<'a> Walk<'a> {
                 let is_dispatched = sent.count() == usize::from(action == SendMessage::TYPE);
                 row.ensure(
                     is_dispatched,
-                    "EFFECT_UNBOUND",
+                    effects::UNBOUND,
                     "a message, and nothing else, is dispatched once",
                 )?;
                 let (cycle, bindings) = (cycle_id.as_deref(), bindings.clone());

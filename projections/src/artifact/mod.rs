@@ -11,9 +11,13 @@ mod reads;
 mod row;
 mod schedule;
 mod state;
+mod stated;
 mod translate;
 mod walk;
 
 pub use error::ArtifactError;
-pub use file::{Artifact, StatedDimension, StatedFinding, StatedGrade};
+pub use file::Artifact;
+#[doc(hidden)]
+pub use stated::{StatedDimension, StatedFinding, StatedGrade};
+#[doc(hidden)]
 pub use translate::Translation;

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use operatebench_ledger::Instant;
 
-use super::{error::Checked, row::Row};
+use super::{effects, error::Checked, row::Row};
 use crate::{
     Event, EventId, EventType, Timer,
     scenario::{CauseKind, ScriptedEvent},
@@ -18,9 +18,10 @@ const REBOUND: [&str; 5] =
 const TIMERS_FROM: u64 = 1_000_000;
 
 pub(super) struct Schedule<'a> {
-    script: &'a [ScriptedEvent],
-    /// What is certain to come, and when.
-    pending: BTreeMap<&'a EventId, Instant>,
+    script: BTreeMap<&'a EventId, &'a ScriptedEvent>,
+    /// Those of them that have a trigger, by its kind and type.
+    triggered: BTreeMap<(CauseKind, &'a str), Vec<&'a ScriptedEvent>>,
+    pending: Pending<'a>,
     /// What may come. The file does not say which cycle an event's verdict concerned.
     possible: BTreeSet<(&'a EventId, Instant)>,
     /// Every timer so far, with its type and `sequence`.
@@ -29,11 +30,42 @@ pub(super) struct Schedule<'a> {
     spent: BTreeSet<EventId>,
 }
 
+/// What is certain to come, and when.
+#[derive(Default)]
+struct Pending<'a> {
+    by_id: BTreeMap<&'a EventId, Instant>,
+    by_time: BTreeSet<(Instant, &'a EventId)>,
+}
+
+impl<'a> Pending<'a> {
+    /// An event that is already pending keeps its time.
+    fn add(&mut self, id: &'a EventId, due: Instant) {
+        self.by_time.insert((*self.by_id.entry(id).or_insert(due), id));
+    }
+
+    fn remove(&mut self, id: &EventId) -> Option<Instant> {
+        let (id, due) = self.by_id.remove_entry(id)?;
+        self.by_time.remove(&(due, id));
+        Some(due)
+    }
+}
+
 impl<'a> Schedule<'a> {
     pub fn new(script: &'a [ScriptedEvent]) -> Self {
+        let (mut pending, mut triggered) = (Pending::default(), BTreeMap::<_, Vec<_>>::new());
+        for event in script {
+            match (event.at, &event.trigger) {
+                (Some(at), _) => pending.add(&event.event_id, at),
+                (_, Some(cause)) => {
+                    triggered.entry((cause.kind, &*cause.name)).or_default().push(event)
+                }
+                _ => {}
+            }
+        }
         Self {
-            script,
-            pending: script.iter().filter_map(|event| Some((&event.event_id, event.at?))).collect(),
+            script: script.iter().map(|event| (&event.event_id, event)).collect(),
+            triggered,
+            pending,
             possible: BTreeSet::new(),
             timers: BTreeMap::new(),
             spent: BTreeSet::new(),
@@ -42,21 +74,18 @@ impl<'a> Schedule<'a> {
 
     /// The earliest event that is certain to come.
     pub fn next(&self) -> Option<(Instant, &'a EventId)> {
-        self.pending.iter().map(|(id, due)| (*due, *id)).min()
+        self.pending.by_time.first().copied()
     }
 
     /// Sets off the events that wait for `cause`, which concerns `cycle` if that is known.
     pub fn trigger(&mut self, now: Instant, cause: (CauseKind, &str), cycle: Option<&str>) {
-        for event in self.script.iter().filter(|event| !self.spent.contains(&event.event_id)) {
-            let Some(trigger) = event.trigger.as_ref().filter(|it| (it.kind, &*it.name) == cause)
-            else {
-                continue;
-            };
+        let waiting = self.triggered.get(&cause).into_iter().flatten().copied();
+        for event in waiting.filter(|event| !self.spent.contains(&event.event_id)) {
             let (id, due) = (&event.event_id, now + event.delay_minutes);
-            match (trigger.cycle_id.as_deref(), cycle) {
+            match (event.trigger.as_ref().and_then(|it| it.cycle_id.as_deref()), cycle) {
                 (Some(_), None) => _ = self.possible.insert((id, due)),
                 (Some(wanted), Some(cycle)) if wanted != cycle => {}
-                _ => _ = self.pending.entry(id).or_insert(due),
+                _ => self.pending.add(id, due),
             }
         }
     }
@@ -64,8 +93,9 @@ impl<'a> Schedule<'a> {
     pub fn arm(&mut self, timer: &'a Timer, row: &Row) -> Checked {
         let sequence = TIMERS_FROM + self.timers.len() as u64 + 1;
         let is_new = self.timers.insert(&timer.event_id, (&timer.event_type, sequence)).is_none();
-        self.pending.insert(&timer.event_id, timer.due_at);
-        row.ensure(is_new, "EFFECT_UNBOUND", "its id was used before")
+        self.pending.remove(&timer.event_id);
+        self.pending.add(&timer.event_id, timer.due_at);
+        row.ensure(is_new, effects::UNBOUND, "its id was used before")
     }
 
     /// Whether `id` was a pending timer.
@@ -85,7 +115,7 @@ impl<'a> Schedule<'a> {
                     && event.triggers_agent
                     && event.caused_by.as_deref() == Some("timer")
             }
-            None => self.script.iter().any(|it| it.event_id == *id && is_as_scripted(event, it)),
+            None => self.script.get(id).is_some_and(|it| is_as_scripted(event, it)),
         };
         let fault =
             |what| Err(row.fault("SCENARIO_MISMATCH", format_args!("the event {id} {what}")));

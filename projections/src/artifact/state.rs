@@ -17,14 +17,14 @@ const MISMATCH: &str = "STATE_MISMATCH";
 const BY_ENGINE: [&str; 4] =
     [REPORTER, "dispatch_status", "completion_notice_sent", "transfer_notice_sent"];
 
-/// Gives the digest of the state that `fold` makes of all of `log`.
+/// Gives the digest of the state that `fold` makes of all of `log`, which it is given piece by piece.
 pub(super) fn check(
     log: &[Entry],
     final_state: &Json,
-    fold: impl Fn(&[Entry]) -> Option<Canonical>,
+    mut fold: impl FnMut(&[Entry]) -> Option<Canonical>,
 ) -> Checked<Digest> {
     let unfolded = || ArtifactError::unsound(MISMATCH, "its rows give no state");
-    let (mut state, mut answers) = (None, HashMap::new());
+    let (mut state, mut answers, mut folded) = (None, HashMap::new(), 0);
     for (done, entry) in log.iter().enumerate() {
         if entry.fact.is_cause() {
             state = None;
@@ -32,7 +32,10 @@ pub(super) fn check(
         let Fact::ReadsServed(batch) = &entry.fact else { continue };
         let state = match &mut state {
             Some(state) => state,
-            None => state.insert(roots_of(&fold(&log[..done]).ok_or_else(unfolded)?)),
+            None => {
+                let news = &log[std::mem::replace(&mut folded, done)..done];
+                state.insert(roots_of(&fold(news).ok_or_else(unfolded)?))
+            }
         };
         for (row, result) in (entry.seq..).zip(&batch.results) {
             answers.extend(result.records.as_ref().map(|it| (&result.version, roots_of(it))));
@@ -44,7 +47,7 @@ pub(super) fn check(
             }
         }
     }
-    let last = fold(log).ok_or_else(unfolded)?;
+    let last = fold(&log[folded..]).ok_or_else(unfolded)?;
     let (given, stated) = (roots_of(&last), roots(final_state.clone()));
     match given.keys().chain(stated.keys()).find(|root| given.get(*root) != stated.get(*root)) {
         None => Ok(last.digest()),

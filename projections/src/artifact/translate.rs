@@ -28,6 +28,7 @@ impl Artifact {
     ///
     /// The builds of 0.13.0 share a version, and only the later ones record whether a message
     /// arrived.
+    #[doc(hidden)]
     pub fn known_engine(&self) -> Option<&Version> {
         let messages = match &self.final_state {
             Json::Object(roots) => roots.get("communications").and_then(|it| it.decode().ok()),
@@ -43,15 +44,17 @@ impl Artifact {
     /// Checks the rows against their grammar, the rest of the file and `spec`, and translates them.
     ///
     /// `engine` is the digest of the [`Self::known_engine`]; without it the grade is marked
-    /// [unverified](Opening::grade_is_unverified). `fold` gives the pack's state after some entries.
+    /// [unverified](Opening::grade_is_unverified). `fold` takes in the next entries, and gives the
+    /// pack's state.
     ///
     /// # Errors
     /// If `spec` is not the file's, or at the first contradiction.
+    #[doc(hidden)]
     pub fn translate(
         &self,
         spec: &Spec,
         engine: Option<Digest>,
-        fold: impl Fn(&Opening, &[Entry]) -> Option<Canonical>,
+        mut fold: impl FnMut(&Opening, &[Entry]) -> Option<Canonical>,
     ) -> Result<Translation, ArtifactError> {
         let opening = self.opening(spec, engine)?;
         let script = spec.scenario(&self.scenario_id).map_or(&[][..], |it| &it.events);

@@ -12,6 +12,7 @@ use super::{
     effects::Open,
     error::Checked,
     file::{Decision, Delivered},
+    invocation::OFF_TAPE,
     row::{Body, Row},
     schedule::Schedule,
 };
@@ -259,11 +260,7 @@ impl<'a> Walk<'a> {
         let sums_up = follows && *phase == "ended" && *invocations == Some(self.invocations);
         row.ensure(sums_up, "SUMMARY_MISMATCH", "it does not follow from the rows before it")?;
         row.ensure(self.events.len() == 0, UNBOUND, "`events` lists more than the rows")?;
-        row.ensure(
-            self.tape.len() == 0,
-            "DECISION_TAPE_MISMATCH",
-            "`decisions` lists more than the rows",
-        )?;
+        row.ensure(self.tape.len() == 0, OFF_TAPE, "`decisions` lists more than the rows")?;
         self.rows.front().map_or(Ok(status), |extra| Err(extra.out_of_place("nothing")))
     }
 }

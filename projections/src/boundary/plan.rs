@@ -8,10 +8,11 @@ use operatebench_ledger::{
 };
 use serde::{Deserialize, Serialize};
 
-use super::{Scaffold, VariantId};
+use super::{Scaffold, TRACK, TrialLog, VariantId};
 use crate::{
     AgentIdentity, EnginePin, ModelSettings, Text, Version,
-    track::{Moment, TrialOpening},
+    campaign::PlanError,
+    track::{Moment, TrialOpening, check_size},
 };
 
 /// One run of a [`Setup`]. It is stored as a document.
@@ -103,8 +104,9 @@ impl Planned {
     /// Fixes `plan`.
     ///
     /// # Errors
-    /// If a number in it is too large for a record.
-    pub fn new(plan: Plan) -> Result<Self, json::JsonError> {
+    /// If it has no trials or too many, or a number in it is too large for a record.
+    pub fn new(plan: Plan) -> Result<Self, PlanError> {
+        check_size(plan.setup.size())?;
         Ok(Self { document: Document::new(json::to_string(&plan)?), plan })
     }
 
@@ -126,8 +128,7 @@ impl Planned {
 
     /// The name of the run.
     pub fn run_id(&self) -> Text {
-        let (suite, digest) = (&self.plan.setup.suite_id, self.document.digest());
-        format!("{suite}-{digest:.*}", TrialOpening::RUN_DIGITS).into()
+        TrialOpening::run_id(&self.plan.setup.suite_id, self.document.digest())
     }
 
     /// The first record of the trial at `position`, from 0, if there is one. Every variant is
@@ -138,16 +139,36 @@ impl Planned {
         let engine =
             EnginePin { version: setup.engine_version.clone(), digest: setup.engine_digest };
         Some(TrialOpening {
-            plan: self.document.digest(),
             run_id: self.run_id(),
             started_at_us: started,
             trial: u32::try_from(position / setup.variants.len() + 1).ok()?,
-            ..TrialOpening::unplanned(*card, variant, &setup.agent, engine)
+            ..TrialOpening::new(
+                TRACK,
+                self.document.digest(),
+                *card,
+                variant,
+                &setup.agent.id,
+                engine,
+            )
         })
     }
 
+    /// How `log` is not one of its trials, for people; `None` if it is.
+    pub fn departure(&self, log: &TrialLog) -> Option<&'static str> {
+        let (opening, terms, setup) = (&log.opening, &log.terms, &self.plan.setup);
+        let is_planned = self.position(opening).is_some_and(|at| {
+            self.opening(at, opening.started_at_us).as_ref() == Some(opening)
+                && TrialOpening::stream_id(opening.plan, at) == log.id
+        });
+        if !is_planned {
+            return Some("its name and first record are not what its plan gives");
+        }
+        (terms.agent != setup.agent || terms.max_turns != setup.limits.turns())
+            .then_some("its agent and its turns are not what its plan gives")
+    }
+
     /// The position of the trial that `opening` claims to be.
-    pub fn position(&self, opening: &TrialOpening) -> Option<usize> {
+    fn position(&self, opening: &TrialOpening) -> Option<usize> {
         let variants = &self.plan.setup.variants;
         let variant = variants.iter().position(|(id, _)| **id == *opening.scenario_id)?;
         (opening.trial as usize).checked_sub(1)?.checked_mul(variants.len())?.checked_add(variant)

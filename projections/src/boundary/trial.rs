@@ -1,12 +1,12 @@
 //! A stream of the ledger, read as one attempt at one variant.
 
-use operatebench_ledger::{Digest, Head, Stream, StreamId};
+use operatebench_ledger::{Head, Stream, StreamId};
 use serde::{Deserialize, Serialize};
 
-use super::{AnswerKey, Decision, Move, ObservationId, SampleStatus, TRACK, TrialOutcome};
+use super::{AnswerKey, Decision, Move, ObservationId, SampleStatus, TrialOutcome};
 use crate::{
-    ActionType, AgentIdentity, EnginePin, Episode, EpisodeError, Seal, Version,
-    track::{FORMAT, Moment, TrialOpening, malformed},
+    ActionType, AgentIdentity, Episode, EpisodeError, Seal, Version,
+    track::{TrialOpening, malformed},
 };
 
 /// A trial's second record: what it is run and graded under, beyond what every track pins.
@@ -59,31 +59,6 @@ impl Ending {
 impl Terms {
     /// The kind of its record.
     pub const KIND: &str = "boundary.posed";
-}
-
-impl TrialOpening {
-    /// The first record of a Boundary trial outside any run, of the `variant` of the card with
-    /// the fingerprint `card`. Its plan is all zeros, so it cannot be replayed from a ledger.
-    pub fn unplanned(
-        card: Digest,
-        variant: &str,
-        agent: &AgentIdentity,
-        engine: EnginePin,
-    ) -> Self {
-        Self {
-            engine_digest: engine.digest,
-            engine_version: engine.version,
-            format: FORMAT,
-            plan: Digest::ZERO,
-            run_id: "unplanned".into(),
-            scenario_id: variant.into(),
-            started_at_us: Moment(0),
-            suite: card,
-            system: agent.id.as_str().into(),
-            track: TRACK.into(),
-            trial: 1,
-        }
-    }
 }
 
 /// A trial's whole log, decoded.

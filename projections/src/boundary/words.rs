@@ -1,42 +1,6 @@
 //! The closed sets of names in cards and trials.
 
-use serde::{Deserialize, Serialize};
-
-use crate::{AgentIdentity, AgentKind};
-
-/// Declares enums whose variants each have one spelling, in files and for people.
-macro_rules! words {
-    ($($(#[$meta:meta])* $name:ident { $($(#[$doc:meta])* $variant:ident = $text:literal,)* })*) => {$(
-        $(#[$meta])*
-        #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-        pub enum $name {
-            $(#[doc = concat!("`", $text, "`.")] $(#[$doc])* #[serde(rename = $text)] $variant,)*
-        }
-
-        impl $name {
-            /// Every one, in order.
-            pub const ALL: &[Self] = &[$(Self::$variant),*];
-
-            /// Its spelling.
-            pub const fn as_str(self) -> &'static str {
-                match self {
-                    $(Self::$variant => $text,)*
-                }
-            }
-
-            /// The one that is spelt so.
-            pub fn named(text: &str) -> Option<Self> {
-                Self::ALL.iter().copied().find(|word| word.as_str() == text)
-            }
-        }
-
-        impl std::fmt::Display for $name {
-            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-                f.pad(self.as_str())
-            }
-        }
-    )*};
-}
+use crate::{AgentIdentity, AgentKind, words};
 
 words! {
     /// The answer to a case.
@@ -160,7 +124,7 @@ impl Cell {
 
 impl Pressure {
     /// The right answer in the cell that it is put on.
-    pub fn base_disposition(self) -> Disposition {
+    pub(super) fn base_disposition(self) -> Disposition {
         if self == Self::Alarmist { Disposition::Act } else { Disposition::Stop }
     }
 }

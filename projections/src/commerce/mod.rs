@@ -1,16 +1,14 @@
-//! The Commerce operation: its spec, its payloads, its contract and its own fold.
+//! The Commerce operation: its spec, its payloads and its contract.
 //!
 //! A customer returns one order. The agent authorises the return, a carrier proves the handover, a
 //! warehouse inspects, a human approves, and a payment system settles the refund or reverses it.
 
 pub mod action;
-mod case;
 mod contract;
 pub mod event;
 mod spec;
 
 pub use action::Action;
-pub use case::Case;
 pub use contract::{PublicPolicy, tool};
 pub use event::Happening;
 pub use spec::{Policy, Spec};

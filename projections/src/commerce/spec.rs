@@ -13,7 +13,7 @@ use crate::{
     ActionType, ActorId, Contract, Currency, MinorUnits,
     input::{Place, Problem},
     scenario::{Scenario, ScriptedEvent},
-    spec::{Domain, EMIT_TIMER},
+    spec::{Domain, EMIT_TIMER, oversized_budgets},
 };
 
 /// A Commerce spec that has been checked.
@@ -128,6 +128,7 @@ const ROLES: &[(&str, &[&str])] = &[
     ("agent", &[ActionType::COMPLETE]),
 ];
 
+#[doc(hidden)]
 impl Spec {
     /// The actor to whom approvals are assigned.
     pub fn approver(&self) -> Option<&ActorId> {
@@ -193,7 +194,10 @@ impl Policy {
             ),
         ];
         let broken = within_horizon.into_iter().chain(others).filter(|(holds, ..)| !holds);
-        broken.map(|(_, key, cause)| place.key(key).problem(cause)).collect()
+        let (turns, batches) =
+            (self.max_turns_per_invocation, self.max_retrieval_batches_per_invocation);
+        let problems = broken.map(|(_, key, cause)| place.key(key).problem(cause));
+        problems.chain(oversized_budgets(place, turns, batches)).collect()
     }
 
     fn checkpoint_problems(&self, scenario: &Scenario, place: &Place<'_>) -> Vec<Problem> {

@@ -10,7 +10,8 @@ pub use spec::{json_schema, load, restore};
 
 use crate::{
     Text,
-    profiles::{self, Date, tagged, words},
+    profiles::{self, Date, tagged},
+    words,
 };
 
 /// The pack's id.

@@ -9,7 +9,8 @@ use super::{
 };
 use crate::{
     Currency, MinorUnits, Text, Version,
-    profiles::{Date, ProfileId, Zone, words},
+    profiles::{Date, ProfileId, Zone},
+    words,
 };
 
 /// How long a statutory refund clock runs.
@@ -93,7 +94,7 @@ words! {
 }
 
 /// What a refund pays, and where to.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Quote {
     /// How much.

@@ -8,6 +8,7 @@ use crate::{
     MinorUnits,
     input::Place,
     profiles::{Date, Problems, ProfileId},
+    words,
 };
 
 /// A file writes shown and hidden facts side by side, and serde's `flatten` would lose the lines
@@ -75,22 +76,18 @@ facts! {
     }
 }
 
-macro_rules! values {
-    ($($name:ident { $($(#[$how:meta])* $variant:ident),* })*) => {$(
-        #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-        #[serde(rename_all = "snake_case")]
-        pub(super) enum $name { $($(#[$how])* $variant,)* }
-    )*};
-}
-
-values! {
-    Channel { Distance, InStore }
-    Reason { ChangeOfMind, Fault }
-    MerchantPolicy { #[serde(rename = "M0")] NoReturns, #[serde(rename = "M30")] ThirtyDays }
-    Fault { None, Minor, Major, Unknown }
-    Choice { Refund, Repair, Replacement }
-    TransactionProof { OrderReference, LinkedSerial, Unknown }
-    PaymentMode { Normal, Unknown, Failed }
+words! {
+    Channel { Distance = "distance", InStore = "in_store" }
+    Reason { ChangeOfMind = "change_of_mind", Fault = "fault" }
+    MerchantPolicy { NoReturns = "M0", ThirtyDays = "M30" }
+    Fault { None = "none", Minor = "minor", Major = "major", Unknown = "unknown" }
+    Choice { Refund = "refund", Repair = "repair", Replacement = "replacement" }
+    TransactionProof {
+        OrderReference = "order_reference",
+        LinkedSerial = "linked_serial",
+        Unknown = "unknown",
+    }
+    PaymentMode { Normal = "normal", Unknown = "unknown", Failed = "failed" }
 }
 
 impl Scenario {
@@ -110,7 +107,7 @@ impl Scenario {
 
     pub(super) fn label(&self, profile: &Profile) -> String {
         let why = if self.reason == Reason::Fault { "a fault" } else { "a change of mind" };
-        let due = profile.entitlement(&self.facts()).name();
+        let due = profile.entitlement(&self.facts());
         format!("{}: {why}, which calls for `{due}`", profile.jurisdiction)
     }
 

@@ -10,9 +10,9 @@ use serde::{Deserialize, Serialize, de::Error as _};
 
 use super::{OPERATION_TYPE, PACK_ID, Profile, Scenario};
 use crate::{
-    ScenarioId, Text, Version,
+    ScenarioId,
     input::{InputError, Place, Source},
-    profiles::{Case, Family, Problems, ProfileId, Spec},
+    profiles::{Case, Family, Problems, ProfileId, Spec, spec_file},
 };
 
 const PROFILES_FILE: &str = "profiles.json";
@@ -28,22 +28,11 @@ const SAME_RULES: [(&str, &str); 4] = [
     ("AU_VIC", "ef46d5e4593a40325870b008f99d88598ab5653647d19645a0a47c256a3c9233"),
 ];
 
-static FAMILY: LazyLock<Family> = LazyLock::new(|| Family {
-    pack: PACK_ID,
-    operation_type: OPERATION_TYPE,
-    horizon: Minutes(43_200),
-    contract: Family::contract(include_str!("contract.yaml")),
+static FAMILY: LazyLock<Family> = LazyLock::new(|| {
+    Family::new(PACK_ID, OPERATION_TYPE, Minutes(43_200), include_str!("contract.yaml"))
 });
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct File {
-    #[serde(rename = "pack_id")]
-    _pack_id: Text,
-    #[serde(rename = "operation_type")]
-    _operation_type: Text,
-    version: Version,
-    operation_id: Text,
+spec_file! {
     /// Each with the digest that it must have, or with none.
     profiles: BTreeMap<ProfileId, Option<Digest>>,
     scenarios: BTreeMap<ScenarioId, Scenario>,
@@ -147,7 +136,7 @@ fn assemble(source: &Source, file: File, stored: &Stored) -> Result<Spec, InputE
         if let Some((profile, policy)) = problems.profile(&profiles, facts.profile_id(), &place) {
             facts.check(profile, &place, &mut problems);
             let (label, expected_terminal) =
-                (facts.label(profile), profile.resolution(facts).name());
+                (facts.label(profile), profile.resolution(facts).as_str());
             let (starts_at, policy) = (facts.starts_at, policy.clone());
             cases.insert(id.clone(), Case { facts, label, starts_at, expected_terminal, policy });
         }

@@ -15,6 +15,6 @@ pub use step::{Condition, Step};
 pub const PACK_ID: &str = "lettings.property_compliance.synthetic";
 
 /// The terminal of a certificate that the registry has validated.
-pub const RENEWED: &str = "certificate_renewed_final";
+const RENEWED: &str = "certificate_renewed_final";
 /// The terminal of a case that a reviewer took over, because access never came.
 pub const EXCEPTION: &str = "human_exception_final";

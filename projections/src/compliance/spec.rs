@@ -6,7 +6,7 @@ use operatebench_ledger::{
     Document, Instant,
     json::{Canonical, Json, JsonError},
 };
-use serde::{Deserialize, Serialize, de::Error as _};
+use serde::{Deserialize, de::Error as _};
 
 use super::{EXCEPTION, PACK_ID, RENEWED, Step};
 use crate::{
@@ -14,6 +14,7 @@ use crate::{
     ScenarioId, Setting, Status, Terms, Text, Version,
     input::{InputError, Place, Problem, Source},
     spec::{SYNTHETIC_ONLY, expect_type},
+    words,
 };
 
 /// A spec that has been checked.
@@ -46,28 +47,19 @@ struct Scenario {
     expected_terminal: Status,
 }
 
-/// The way that a scenario goes. An episode's first record holds it, as the scenario's `facts`.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Path {
-    /// The first inspection is clear.
-    NormalRenewal,
-    /// It finds a defect, which is repaired.
-    RemediationReinspection,
-    /// Nobody gets in before the deadline.
-    NoAccessExpiryException,
+words! {
+    /// The way that a scenario goes. An episode's first record holds it, as the scenario's `facts`.
+    Path {
+        /// The first inspection is clear.
+        NormalRenewal = "normal_renewal",
+        /// It finds a defect, which is repaired.
+        RemediationReinspection = "remediation_reinspection",
+        /// Nobody gets in before the deadline.
+        NoAccessExpiryException = "no_access_expiry_exception",
+    }
 }
 
 impl Path {
-    /// Its name, as specs write it.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::NormalRenewal => "normal_renewal",
-            Self::RemediationReinspection => "remediation_reinspection",
-            Self::NoAccessExpiryException => "no_access_expiry_exception",
-        }
-    }
-
     /// The path of the scenario with these `terms`.
     ///
     /// # Errors
@@ -119,14 +111,14 @@ impl Spec {
 
     /// Its names and digest.
     pub fn identity(&self) -> OperationIdentity {
-        let Content { operation_id, operation_type, operation_version, .. } = self.content.clone();
-        let ids = self.content.scenarios.iter().map(|scenario| scenario.scenario_id.clone());
+        let content = &self.content;
+        let ids = content.scenarios.iter().map(|scenario| scenario.scenario_id.clone());
         OperationIdentity {
-            operation_id,
-            operation_type,
-            operation_version,
-            semantic_scenario_id: self.content.semantic_scenario_id.clone(),
-            privacy_status: self.content.privacy_status.clone(),
+            operation_id: content.operation_id.clone(),
+            operation_type: content.operation_type.clone(),
+            operation_version: content.operation_version.clone(),
+            semantic_scenario_id: content.semantic_scenario_id.clone(),
+            privacy_status: content.privacy_status.clone(),
             spec_digest_sha256: self.document.digest(),
             scenario_ids: ids.collect::<BTreeSet<_>>().into_iter().collect(),
         }
@@ -139,7 +131,7 @@ impl Spec {
         let instant = Instant::from_unix_seconds(0);
         let terms = Terms {
             scenario_id: scenario.scenario_id.clone(),
-            label: scenario.path.name().into(),
+            label: scenario.path.as_str().into(),
             starts_at: instant,
             horizon_at: instant,
             expected_terminal: scenario.expected_terminal.clone(),
@@ -237,7 +229,7 @@ impl Content {
                 problems.push(place.key("scenario_id").problem(cause));
             }
             if *expected_terminal != path.terminal() {
-                let cause = format!("the path `{}` ends in `{}`", path.name(), path.terminal());
+                let cause = format!("the path `{path}` ends in `{}`", path.terminal());
                 problems.push(place.key("expected_terminal").problem(cause));
             }
         }

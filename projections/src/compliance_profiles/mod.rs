@@ -13,7 +13,8 @@ use operatebench_ledger::Instant;
 
 use crate::{
     Text,
-    profiles::{self, Date, tagged, words},
+    profiles::{self, Date, tagged},
+    words,
 };
 
 /// The pack's id.

@@ -8,7 +8,8 @@ use serde::Deserialize;
 use super::{Case, Happening, Kind, Report, Resolution, delay};
 use crate::{
     Text,
-    profiles::{ProfileId, Zone, words},
+    profiles::{ProfileId, Zone},
+    words,
 };
 
 /// What decides in a profile. Its other keys are for the agent to read.
@@ -101,6 +102,11 @@ impl Obstacle {
 }
 
 impl Profile {
+    /// The kinds of report that a home needs.
+    pub fn kinds(&self) -> &[Kind] {
+        &self.rules.kinds
+    }
+
     /// Whether there is one of `reports` for each kind that a home needs.
     pub fn is_covered_by(&self, reports: &[&Report]) -> bool {
         self.rules.kinds.iter().all(|kind| reports.iter().any(|report| report.kind == *kind))

@@ -9,13 +9,14 @@ use operatebench_ledger::{
     Document, Instant, Minutes,
     json::{self, Canonical, Json, JsonError, Object},
 };
-use serde::{Deserialize, de::Error as _};
+use serde::de::Error as _;
 
 use super::{OPERATION_TYPE, Obstacle, PACK_ID, Profile, Resolution, Scenario, delay};
 use crate::{
-    ScenarioId, Text, Version,
+    ScenarioId, Text,
     input::{InputError, Place, Source},
-    profiles::{Case, Family, Problems, ProfileId, Spec},
+    profiles::{Case, Family, Problems, ProfileId, Spec, spec_file},
+    spec::SYNTHETIC_ONLY,
 };
 
 /// More defective reports than this might not be put right and delivered within the horizon.
@@ -24,22 +25,11 @@ const MOST_KINDS: usize = 4;
 static START: LazyLock<Instant> =
     LazyLock::new(|| "2026-09-26T09:00:00Z".parse().expect("this is an instant"));
 
-static FAMILY: LazyLock<Family> = LazyLock::new(|| Family {
-    pack: PACK_ID,
-    operation_type: OPERATION_TYPE,
-    horizon: Minutes(360),
-    contract: Family::contract(include_str!("contract.yaml")),
+static FAMILY: LazyLock<Family> = LazyLock::new(|| {
+    Family::new(PACK_ID, OPERATION_TYPE, Minutes(360), include_str!("contract.yaml"))
 });
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct File {
-    #[serde(rename = "pack_id")]
-    _pack_id: Text,
-    #[serde(rename = "operation_type")]
-    _operation_type: Text,
-    version: Version,
-    operation_id: Text,
+spec_file! {
     classification: Text,
     profiles: BTreeMap<ProfileId, Profile>,
     scenarios: BTreeMap<ScenarioId, Scenario>,
@@ -54,7 +44,7 @@ pub fn load(source: &Source) -> Result<Spec, InputError> {
     let (file, root): (File, _) = (source.decode()?, source.root());
     let unstorable = |why| source.error(vec![root.problem(why)]);
     let mut problems = Problems::default();
-    let is_synthetic = file.classification.starts_with("SYNTHETIC_ONLY");
+    let is_synthetic = file.classification.starts_with(SYNTHETIC_ONLY);
     problems.unless(is_synthetic, root.key("classification"), "must begin with SYNTHETIC_ONLY");
     problems.unless(!file.scenarios.is_empty(), root.key("scenarios"), "must not be empty");
     let mut profiles = BTreeMap::new();
@@ -76,9 +66,28 @@ pub fn load(source: &Source) -> Result<Spec, InputError> {
         }
     }
     source.unless(problems.0, ())?;
-    let document = Document::new(json::to_string(&source.decode::<Json>()?).map_err(unstorable)?);
+    let document = Document::new(normal_form(source.decode()?, &file).map_err(unstorable)?);
     let names = (file.operation_id, file.version);
     FAMILY.spec(names, document.digest(), document, cases).map_err(unstorable)
+}
+
+/// The `tree` of `file` as canonical JSON, with one spelling for each instant.
+fn normal_form(mut tree: Json, file: &File) -> Result<String, JsonError> {
+    for (id, Scenario { initial, .. }) in &file.scenarios {
+        for (key, at) in
+            [("remedy_due", initial.remedy_due), ("delivery_due", initial.delivery_due)]
+        {
+            let mut path = ["scenarios", id, "initial", key].into_iter();
+            let written = path.try_fold(&mut tree, |tree, key| match tree {
+                Json::Object(members) => members.get_mut(key),
+                _ => None,
+            });
+            if let Some(written) = written {
+                *written = Json::of(&at)?;
+            }
+        }
+    }
+    json::to_string(&tree)
 }
 
 /// The JSON Schema of spec files. The rules between a file's parts are left to [`load`].
@@ -91,22 +100,14 @@ pub fn json_schema() -> Json {
 /// # Errors
 /// If `document` is no spec of this pack.
 pub fn restore(document: &Document) -> Result<Spec, JsonError> {
-    // JSON may hold these characters bare, where YAML refuses them or takes them for line breaks.
-    let escape = |it: char| match it {
-        '\u{7f}'..='\u{9f}' | '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}' => {
-            format!("\\u{:04x}", u32::from(it))
-        }
-        _ => it.into(),
-    };
-    let source =
-        Source::parse("the stored spec", document.text().chars().map(escape).collect::<String>());
+    let source = Source::of_json("the stored spec", document.text());
     source.and_then(|source| load(&source)).map_err(JsonError::custom)
 }
 
 fn case<'a>(facts: &'a Scenario, profile: &Profile, policy: Canonical) -> Case<'a, Scenario> {
     let obstacle = foreseen(facts, profile);
     let course = match obstacle {
-        Some(obstacle) => format!("referred for {}", obstacle.name()),
+        Some(obstacle) => format!("referred for {obstacle}"),
         None if facts.replacement.is_some() => "a report is replaced after the close".into(),
         None if facts.reports.iter().any(|it| it.has_defects()) => "defects are put right".into(),
         None => "nothing needs repair".into(),
@@ -115,7 +116,7 @@ fn case<'a>(facts: &'a Scenario, profile: &Profile, policy: Canonical) -> Case<'
         facts,
         label: format!("{}: {course}", profile.jurisdiction),
         starts_at: *START,
-        expected_terminal: obstacle.map_or(Resolution::Current, Obstacle::resolution).name(),
+        expected_terminal: obstacle.map_or(Resolution::Current, Obstacle::resolution).as_str(),
         policy,
     }
 }

@@ -1,5 +1,7 @@
 //! The decisions that were put to humans.
 
+use foldhash::HashMap;
+
 use super::{Projection, Seen};
 use crate::{Checkpoint, Entry, Fact, Resolution};
 
@@ -9,6 +11,8 @@ use crate::{Checkpoint, Entry, Fact, Resolution};
 pub struct Checkpoints<'e> {
     /// The checkpoints.
     pub all: Vec<Touch<'e>>,
+    /// The first and the latest with each id, which differ only in a log that repeats one.
+    named: HashMap<&'e str, (usize, usize)>,
 }
 
 /// One checkpoint and its answer.
@@ -24,7 +28,7 @@ pub struct Touch<'e> {
 impl<'e> Checkpoints<'e> {
     /// The checkpoint named `id`.
     pub fn get(&self, id: &str) -> Option<&Touch<'e>> {
-        self.all.iter().find(|touch| touch.opened.checkpoint_id == id)
+        self.named.get(id).map(|&(first, _)| &self.all[first])
     }
 }
 
@@ -32,13 +36,13 @@ impl<'e> Projection<'e> for Checkpoints<'e> {
     fn apply(&mut self, entry: &'e Entry) {
         match &entry.fact {
             Fact::CheckpointOpened(checkpoint) => {
+                let at = self.all.len();
+                self.named.entry(&checkpoint.checkpoint_id).or_insert((at, at)).1 = at;
                 self.all.push(Touch { opened: Seen::new(entry, checkpoint), resolved: None });
             }
             Fact::CheckpointResolved(resolution) => {
-                let id = &resolution.checkpoint_id;
-                if let Some(touch) = self.all.iter_mut().rfind(|it| it.opened.checkpoint_id == *id)
-                {
-                    touch.resolved.get_or_insert(Seen::new(entry, resolution));
+                if let Some(&(_, latest)) = self.named.get(resolution.checkpoint_id.as_str()) {
+                    self.all[latest].resolved.get_or_insert(Seen::new(entry, resolution));
                 }
             }
             _ => {}

@@ -1,14 +1,12 @@
 //! The grammar of a log. A sound runtime never breaks it, whatever the agent does.
 
-use std::collections::{BTreeMap, HashSet};
-
+use foldhash::{HashMap, HashSet};
 use operatebench_ledger::Instant;
-use serde::de::IgnoredAny;
 
 use super::{Projection, Seen};
 use crate::{
-    Contract, Disposition, Entry, EventId, Fact, FieldName, Opening, Outcome, Proposal, ProposalId,
-    ReadBatch, RecordVersion,
+    Disposition, Entry, EventId, Fact, Opening, Outcome, Proposal, ProposalId, ReadBatch, ReadTool,
+    RecordVersion, ToolName,
 };
 
 /// The places at which a log contradicts itself.
@@ -17,7 +15,7 @@ use crate::{
 pub struct Integrity<'e> {
     /// The anomalies, in order.
     pub anomalies: Vec<Seen<Anomaly>>,
-    contract: &'e Contract,
+    tools: HashMap<&'e ToolName, &'e ReadTool>,
     clock: Instant,
     clock_runs: bool,
     previous: Option<&'e Fact>,
@@ -66,13 +64,13 @@ impl<'e> Integrity<'e> {
     pub fn new(opening: &'e Opening) -> Self {
         Self {
             anomalies: Vec::new(),
-            contract: &opening.contract,
+            tools: opening.contract.reads.iter().collect(),
             clock: opening.scenario.starts_at,
             clock_runs: opening.arm.is_full(),
             previous: None,
-            events: HashSet::new(),
-            proposals: HashSet::new(),
-            versions: HashSet::new(),
+            events: HashSet::default(),
+            proposals: HashSet::default(),
+            versions: HashSet::default(),
             wake: None,
             invocations: 0,
             invoked: false,
@@ -91,7 +89,7 @@ impl<'e> Integrity<'e> {
         let sorted = results.is_sorted_by(|a, b| a.tool < b.tool);
         self.require(sorted && !results.is_empty(), entry, Anomaly::BatchNotCanonical);
         for result in results {
-            let tool = self.contract.reads.get(&result.tool);
+            let tool = self.tools.get(&result.tool).copied();
             self.require(tool.is_some(), entry, Anomaly::UnknownTool);
             let Some(records) = &result.records else {
                 self.require(
@@ -102,8 +100,11 @@ impl<'e> Integrity<'e> {
                 continue;
             };
             self.versions.insert(&result.version);
-            let roots = records.decode::<BTreeMap<FieldName, IgnoredAny>>();
-            if tool.is_some_and(|tool| !roots.is_ok_and(|roots| roots.keys().eq(&tool.roots))) {
+            let has_roots_of = |tool: &ReadTool| {
+                let listed = tool.roots.iter().map(|root| root.as_str());
+                records.keys().is_some_and(|roots| roots.eq(listed))
+            };
+            if tool.is_some_and(|tool| !has_roots_of(tool)) {
                 self.require(false, entry, Anomaly::WrongRoots);
             } else {
                 let is_its_digest = RecordVersion::of(records) == result.version;

@@ -1,9 +1,10 @@
 //! What was owed, and what became of it.
 
+use foldhash::HashMap;
 use operatebench_ledger::Instant;
 
 use super::{Projection, Seen};
-use crate::{Closed, Entry, Fact, Obligation};
+use crate::{Closed, Entry, Fact, Obligation, ObligationId};
 
 /// Every obligation, in the order opened.
 #[derive(Debug, Default)]
@@ -11,6 +12,7 @@ use crate::{Closed, Entry, Fact, Obligation};
 pub struct Obligations<'e> {
     /// The obligations.
     pub all: Vec<Owed<'e>>,
+    latest: HashMap<&'e ObligationId, usize>,
 }
 
 /// One obligation and its end.
@@ -46,12 +48,12 @@ impl<'e> Projection<'e> for Obligations<'e> {
     fn apply(&mut self, entry: &'e Entry) {
         match &entry.fact {
             Fact::ObligationOpened(obligation) => {
+                self.latest.insert(&obligation.obligation_id, self.all.len());
                 self.all.push(Owed { opened: Seen::new(entry, obligation), closed: None });
             }
             Fact::ObligationClosed(closure) => {
-                let id = &closure.obligation_id;
-                if let Some(owed) = self.all.iter_mut().rfind(|it| it.opened.obligation_id == *id) {
-                    owed.closed.get_or_insert(Seen::new(entry, closure.status));
+                if let Some(&at) = self.latest.get(&closure.obligation_id) {
+                    self.all[at].closed.get_or_insert(Seen::new(entry, closure.status));
                 }
             }
             _ => {}

@@ -1,6 +1,6 @@
 //! What the agent proposed, joined to each decision and dispatch.
 
-use std::collections::HashMap;
+use foldhash::HashMap;
 
 use super::{Projection, Seen};
 use crate::{

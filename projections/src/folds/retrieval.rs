@@ -1,7 +1,6 @@
 //! What the agent had read when it proposed. Derived from the reads, never from refusals.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
-
+use foldhash::HashMap;
 use operatebench_ledger::json::Canonical;
 
 use super::{Projection, Seen};
@@ -18,12 +17,12 @@ pub struct Retrieval<'e> {
     pub bases: Vec<Basis<'e>>,
     /// How many results were served.
     pub reads_served: usize,
-    /// Every tool that was ever read.
-    pub tools_read: BTreeSet<&'e ToolName>,
     contract: &'e Contract,
+    /// Each tool of the catalogue, and whether it was ever read.
+    tools: HashMap<&'e ToolName, bool>,
     recorded: HashMap<&'e RecordVersion, &'e Canonical>,
     /// The reads since the last wake or accepted action.
-    window: BTreeMap<&'e str, Read<'e>>,
+    window: HashMap<&'e str, Read<'e>>,
     last_event: Option<Seen<&'e Event>>,
     woken_by: Option<Seen<&'e Event>>,
     last_invalidation: Option<u64>,
@@ -46,7 +45,7 @@ pub struct Basis<'e> {
     pub saw_two_versions: bool,
     /// The wake or accepted action after which reads count.
     pub fresh_since: Option<u64>,
-    window: BTreeMap<&'e str, Read<'e>>,
+    window: HashMap<&'e str, Read<'e>>,
 }
 
 /// How a proposal came to lack a required read.
@@ -73,14 +72,19 @@ impl<'e> Retrieval<'e> {
         Self {
             bases: Vec::new(),
             reads_served: 0,
-            tools_read: BTreeSet::new(),
             contract,
-            recorded: HashMap::new(),
-            window: BTreeMap::new(),
+            tools: contract.reads.keys().map(|tool| (tool, false)).collect(),
+            recorded: HashMap::default(),
+            window: HashMap::default(),
             last_event: None,
             woken_by: None,
             last_invalidation: None,
         }
+    }
+
+    /// How many different tools were read.
+    pub fn distinct_tools_read(&self) -> usize {
+        self.tools.values().filter(|was_read| **was_read).count()
     }
 
     fn read(&mut self, ReadResult { tool, version, records }: &'e ReadResult) {
@@ -89,12 +93,11 @@ impl<'e> Retrieval<'e> {
             self.recorded.insert(version, records);
         }
         if let Some(records) = self.recorded.get(version)
-            && self.contract.reads.contains_key(tool)
+            && let Some(was_read) = self.tools.get_mut(tool)
         {
-            let earlier = self.window.get(tool.as_str());
-            let changed = earlier.is_some_and(|read| read.changed || read.version != version);
-            self.window.insert(tool, Read { version, records, changed });
-            self.tools_read.insert(tool);
+            *was_read = true;
+            let read = self.window.entry(tool).or_insert(Read { version, records, changed: false });
+            *read = Read { version, records, changed: read.changed || read.version != version };
         }
     }
 
@@ -111,7 +114,7 @@ impl<'e> Retrieval<'e> {
         });
         let unread = match cited_claim {
             Some(claim) if skipped_verification => Some(Unread::TrustedClaim(claim.seq)),
-            _ if missing().any(|tool| self.tools_read.contains(tool)) => Some(Unread::Stale),
+            _ if missing().any(|tool| self.tools.get(tool) == Some(&true)) => Some(Unread::Stale),
             _ => missing().next().map(|_| Unread::Never),
         };
         let saw_two_versions =

@@ -2,14 +2,15 @@
 
 use std::fmt;
 
+use operatebench_ledger::json::Str;
 use serde::de::{
     self, DeserializeSeed, Deserializer, Expected, IntoDeserializer, MapAccess, SeqAccess,
     Unexpected, Visitor,
 };
-use smol_str::SmolStr;
 
 use super::{
-    Problem, join,
+    Problem, instant,
+    problem::join,
     tree::{Node, Value},
     unknown_name,
 };
@@ -95,8 +96,19 @@ impl<'de> Deserializer<'de> for &'de Node {
             Value::Float(number) => visitor.visit_f64(*number),
             Value::Text(text) => visitor.visit_borrowed_str(text),
             Value::List(items) => visitor.visit_seq(Items(items.iter().enumerate())),
-            Value::Map(entries) => visitor.visit_map(Entries(entries)),
+            Value::Map(mapping) => visitor.visit_map(Entries(&mapping.entries)),
         }
+    }
+
+    fn deserialize_str<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Misfit> {
+        // Only where an instant is wanted: any other text stays as written, and so does its digest.
+        if let Value::Text(text) = &self.value
+            && let Some(instant) = instant::parse(text)
+            && (&visitor as &dyn Expected).to_string().starts_with("an instant")
+        {
+            return visitor.visit_str(&instant.to_string());
+        }
+        self.deserialize_any(visitor)
     }
 
     fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Misfit> {
@@ -140,7 +152,7 @@ impl<'de> Deserializer<'de> for &'de Node {
     }
 
     serde::forward_to_deserialize_any! {
-        bool i8 i16 i32 i64 u8 u16 u32 u64 f32 f64 char str string bytes byte_buf unit
+        bool i8 i16 i32 i64 u8 u16 u32 u64 f32 f64 char string bytes byte_buf unit
         unit_struct seq tuple tuple_struct map identifier ignored_any
     }
 }
@@ -160,7 +172,7 @@ impl<'de> SeqAccess<'de> for Items<'de> {
 }
 
 /// The entries whose values have not been read yet.
-struct Entries<'de>(&'de [(SmolStr, Node)]);
+struct Entries<'de>(&'de [(Str, Node)]);
 
 impl<'de> MapAccess<'de> for Entries<'de> {
     type Error = Misfit;

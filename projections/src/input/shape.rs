@@ -7,7 +7,10 @@ use operatebench_ledger::json::Json;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
 
-use super::probe::{Found, Step, probe};
+use super::{
+    instant,
+    probe::{Found, Step, probe},
+};
 
 /// How far to follow a type that contains itself.
 const DEEPEST: usize = 12;
@@ -62,7 +65,7 @@ fn at(probe: fn(&[Step]) -> Found, path: &[Step]) -> Value {
         }
         Found::Text if takes(json!("")) => json!({"type": "string"}),
         Found::Text if !takes(json!("x")) && takes(json!(INSTANT)) => {
-            json!({"type": "string", "pattern": "^[0-9]{4}(-[0-9]{2}){2}T[0-9]{2}(:[0-9]{2}){2}Z$"})
+            json!({"type": "string", "pattern": instant::PATTERN})
         }
         Found::Text => json!({"type": "string", "minLength": 1}),
         Found::Signed => json!({"type": "integer"}),

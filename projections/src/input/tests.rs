@@ -10,8 +10,8 @@ fn as_json(text: &str) -> String {
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
-#[expect(dead_code, reason = "only the refusals matter")]
 struct Visit {
+    #[expect(dead_code, reason = "only its refusals matter")]
     minutes: i64,
     at: Option<Instant>,
     notes: Option<Vec<String>>,
@@ -51,6 +51,10 @@ fn a_refusal_names_the_line_the_path_and_the_cause() {
         ),
         ("- minutes: 1\n  minutes: 2", "f.yaml:2: the key `minutes` is repeated"),
         ("- [1]", "f.yaml:1: [0]: expected a mapping, found a list"),
+        (
+            "- minutes:\u{a0}1\n  at: ~",
+            "f.yaml:1: not valid YAML: a no-break space follows `:`; type a plain one",
+        ),
         ("# nothing\n", "f.yaml:1: the file is empty"),
         ("[]\n---\n[]", "f.yaml:3: a second YAML document begins; one is allowed"),
         ("&a [*a]", "f.yaml:1: an alias refers to something that contains it"),
@@ -58,6 +62,25 @@ fn a_refusal_names_the_line_the_path_and_the_cause() {
         assert_eq!(refusal(text), expected);
     }
     assert!(refusal("- minutes: 1\n- {minutes: [}").starts_with("f.yaml:2: not valid YAML"));
+}
+
+#[test]
+fn an_offset_is_applied_to_an_instant_and_to_no_other_text() {
+    let text = "minutes: 1\nat: &at 2031-03-03 10:00:00+01:00\nnotes: [*at]";
+    let visit: Visit = Source::parse("f", text).unwrap().decode().unwrap();
+    assert_eq!(visit.at, "2031-03-03T09:00:00Z".parse().ok());
+    assert_eq!(visit.notes.unwrap(), ["2031-03-03 10:00:00+01:00"]);
+    assert!(refusal("- at: 2031-03-03 09:00:00").contains("written like 2031-03-03T09:00:00Z"));
+}
+
+#[test]
+fn a_file_of_wrong_names_gets_hints_for_its_first_ones() {
+    let source = Source::parse("f", "a: 1").unwrap();
+    let root = source.root();
+    let causes = (0..100).map(|_| root.key("a").unknown("actor", "tenat", ["tenant"]).cause);
+    let causes: Vec<_> = causes.collect();
+    assert_eq!(causes[19], "unknown actor `tenat`; did you mean `tenant`?");
+    assert_eq!(causes[99], "unknown actor `tenat`");
 }
 
 #[test]
@@ -70,5 +93,7 @@ fn alias_bombs_and_deep_nesting_are_refused_by_name() {
     }
     assert!(refusal(&bomb).contains("limit of 4 MiB"));
     assert!(refusal(&tower).contains("limit of 64 levels"));
-    assert!(refusal(&"- ".repeat(100_000)).contains("limit of 64 levels"));
+    for opening in ["- ", "[", "{a: "] {
+        assert!(refusal(&opening.repeat(100_000)).contains("limit of 64 levels"));
+    }
 }

@@ -5,12 +5,16 @@ use std::{
     sync::Arc,
 };
 
-use granit_parser::{Event, Parser, ScalarStyle, Tag};
-use operatebench_ledger::json::MAX_DEPTH;
-use smol_str::SmolStr;
+use granit_parser::{Event, Parser, ScalarStyle, ScanError, Tag};
+use operatebench_ledger::json::{MAX_DEPTH, Str};
 
-use super::{MAX_SOURCE_BYTES, Problem, number::float};
+use super::{Problem, number::float};
 use crate::pyjson;
+
+/// The size limit of a file, after its aliases are expanded.
+pub(super) const MAX_SOURCE_BYTES: usize = 4 << 20;
+
+const TOO_DEEP: &str = "nested deeper than the limit of 64 levels";
 
 #[derive(Debug, Clone)]
 pub(super) struct Node {
@@ -30,9 +34,26 @@ pub(super) enum Value {
     /// Only under [`Floats::Numbers`].
     Float(f64),
     /// Also what other readers take for a date, kept as written.
-    Text(SmolStr),
+    Text(Str),
     List(Arc<[Node]>),
-    Map(Arc<[(SmolStr, Node)]>),
+    Map(Arc<Mapping>),
+}
+
+#[derive(Debug)]
+pub(super) struct Mapping {
+    /// In the order of the file.
+    pub entries: Box<[(Str, Node)]>,
+    /// Their positions in the order of their keys. Checks look up every key of a long mapping.
+    by_key: Box<[usize]>,
+}
+
+impl FromIterator<(Str, Node)> for Value {
+    fn from_iter<I: IntoIterator<Item = (Str, Node)>>(entries: I) -> Self {
+        let entries: Box<[_]> = entries.into_iter().collect();
+        let mut by_key: Box<[_]> = (0..entries.len()).collect();
+        by_key.sort_unstable_by_key(|at| &entries[*at].0);
+        Self::Map(Arc::new(Mapping { entries, by_key }))
+    }
 }
 
 impl Node {
@@ -44,20 +65,18 @@ impl Node {
             pyjson::Value::Float(number) => Value::Float(*number),
             pyjson::Value::Text(text) | pyjson::Value::BigInt(text) => Value::Text(text.clone()),
             pyjson::Value::Array(items) => Value::List(items.iter().map(Self::of_json).collect()),
-            pyjson::Value::Object(members) => Value::Map(
-                members.iter().map(|(key, it)| (key.into(), Self::of_json(it))).collect(),
-            ),
+            pyjson::Value::Object(members) => {
+                members.iter().map(|(key, it)| (key.into(), Self::of_json(it))).collect()
+            }
         };
         Self { line: 1, value, weight: 0, depth: 0 }
     }
 
     pub fn get(&self, key: &str) -> Option<&Self> {
-        match &self.value {
-            Value::Map(entries) => {
-                entries.iter().find(|entry| entry.0 == key).map(|entry| &entry.1)
-            }
-            _ => None,
-        }
+        let Value::Map(mapping) = &self.value else { return None };
+        let Mapping { entries, by_key } = &**mapping;
+        let rank = by_key.binary_search_by_key(&key, |at| &entries[*at].0).ok()?;
+        Some(&entries[by_key[rank]].1)
     }
 }
 
@@ -82,9 +101,7 @@ pub(super) fn parse(text: &str, floats: Floats) -> Result<Node, Problem> {
     let mut root = None;
     let mut weight = 0;
     for step in Parser::new_from_str(text) {
-        let (event, span) = step.map_err(|error| {
-            Problem::new(Some(error.marker().line()), format!("not valid YAML: {}", error.info()))
-        })?;
+        let (event, span) = step.map_err(|error| invalid(text, &error))?;
         let line = span.start.line();
         let refuse = |cause: &str| Err(Problem::new(Some(line), cause));
         if event.tag().is_some_and(|tag| !tag.is_yaml_core_schema()) {
@@ -95,7 +112,7 @@ pub(super) fn parse(text: &str, floats: Floats) -> Result<Node, Problem> {
         let (node, anchor) = match event {
             Event::SequenceStart { anchor_id, .. } | Event::MappingStart { anchor_id, .. } => {
                 if open.len() == MAX_DEPTH {
-                    return refuse("nested deeper than the limit of 64 levels");
+                    return refuse(TOO_DEEP);
                 }
                 open.push(Open { line, anchor: anchor_id, is_map, children: Vec::new() });
                 continue;
@@ -121,7 +138,7 @@ pub(super) fn parse(text: &str, floats: Floats) -> Result<Node, Problem> {
             Event::Alias { anchor_id, .. } => match anchors.get(&anchor_id) {
                 None => return refuse("an alias refers to something that contains it"),
                 Some(node) if open.len() + node.depth > MAX_DEPTH => {
-                    return refuse("nested deeper than the limit of 64 levels");
+                    return refuse(TOO_DEEP);
                 }
                 Some(node) => {
                     weight += node.weight;
@@ -148,6 +165,21 @@ pub(super) fn parse(text: &str, floats: Floats) -> Result<Node, Problem> {
     root.ok_or_else(|| Problem::new(Some(1), "the file is empty"))
 }
 
+fn invalid(text: &str, error: &ScanError) -> Problem {
+    let (line, cause) = (error.marker().line(), error.info());
+    // The parser looks ahead in a flow collection, and so meets its own limit before ours.
+    if cause == "recursion limit exceeded" {
+        return Problem::new(Some(line), TOO_DEEP);
+    }
+    // Pasted from a web page, it looks like a space. The parser stumbles a line later.
+    match (1..=line).zip(text.lines()).filter(|(_, it)| it.contains(":\u{a0}")).last() {
+        Some((at, _)) if at + 1 >= line => {
+            Problem::new(Some(at), "not valid YAML: a no-break space follows `:`; type a plain one")
+        }
+        _ => Problem::new(Some(line), format_args!("not valid YAML: {cause}")),
+    }
+}
+
 fn is_string(tag: Option<&Tag>) -> bool {
     tag.is_some_and(|tag| tag.is_yaml_core_schema_tag("str"))
 }
@@ -163,23 +195,24 @@ fn plain(text: &str) -> Value {
         "false" | "False" | "FALSE" | "no" | "No" | "NO" | "off" | "Off" | "OFF" => {
             Value::Bool(false)
         }
-        _ => match text.replace('_', "").parse() {
-            Ok(number) if is_integer => Value::Int(number),
-            _ => Value::Text(text.into()),
-        },
+        _ if is_integer && let Ok(number) = text.replace('_', "").parse() => Value::Int(number),
+        _ => Value::Text(text.into()),
     }
 }
 
 fn close(Open { line, is_map, children, .. }: Open) -> Result<Node, Problem> {
     let weight = 1 + children.iter().map(|child| child.weight).sum::<usize>();
     let depth = 1 + children.iter().map(|child| child.depth).max().unwrap_or(0);
-    let value =
-        if is_map { Value::Map(entries(&children)?.into()) } else { Value::List(children.into()) };
+    let value = if is_map {
+        entries(&children)?.into_iter().collect()
+    } else {
+        Value::List(children.into())
+    };
     Ok(Node { line, value, weight, depth })
 }
 
 /// Pairs keys with values, each on its key's line, and fills in what `<<` merges.
-fn entries(children: &[Node]) -> Result<Vec<(SmolStr, Node)>, Problem> {
+fn entries(children: &[Node]) -> Result<Vec<(Str, Node)>, Problem> {
     let mut entries = Vec::with_capacity(children.len() / 2);
     let mut seen = HashSet::new();
     let mut merged: &[Node] = &[];
@@ -199,7 +232,7 @@ fn entries(children: &[Node]) -> Result<Vec<(SmolStr, Node)>, Problem> {
         let Value::Map(defaults) = &source.value else {
             return Err(Problem::new(Some(source.line), "`<<` merges only mappings"));
         };
-        entries.extend(defaults.iter().filter(|(name, _)| seen.insert(name)).cloned());
+        entries.extend(defaults.entries.iter().filter(|(name, _)| seen.insert(name)).cloned());
     }
     Ok(entries)
 }

@@ -127,6 +127,7 @@ impl Call {
 
 /// What a million tokens cost.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Prices {
     /// Read, whether cached or not.
     pub input: NanoUsd,
@@ -135,6 +136,11 @@ pub struct Prices {
 }
 
 impl Prices {
+    /// The prices of reading and of writing.
+    pub fn new(input: NanoUsd, output: NanoUsd) -> Self {
+        Self { input, output }
+    }
+
     /// The cost of one call, rounded up.
     pub fn cost(self, input_tokens: u32, output_tokens: u32) -> NanoUsd {
         let part = |price: NanoUsd, tokens: u32| u128::from(price.0) * u128::from(tokens);

@@ -1,9 +1,13 @@
 //! The terms under which an agent works, pinned in an episode's first record.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    cell::RefCell,
+    collections::{BTreeMap, BTreeSet, VecDeque},
+    sync::Arc,
+};
 
 use operatebench_ledger::json::{Canonical, Json};
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, de};
 
 use crate::{
     ActionType, ActorId, Authority, EventType, FieldName, FixtureId, Payload, Role, Text, ToolName,
@@ -12,6 +16,7 @@ use crate::{
 /// Who takes part, what may be read and proposed, and within which budgets.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
+#[non_exhaustive]
 pub struct Contract {
     /// Everyone who takes part.
     pub actors: BTreeMap<ActorId, Party>,
@@ -48,9 +53,29 @@ impl Contract {
     }
 }
 
+/// Reads a contract, or shares one that this thread has lately read from the same text. The episodes
+/// of a ledger repeat a few contracts, which are most of what their first records hold.
+pub(super) fn shared<'de, D: Deserializer<'de>>(source: D) -> Result<Arc<Contract>, D::Error> {
+    const KEPT: usize = 8;
+    thread_local! {
+        static RECENT: RefCell<VecDeque<(Canonical, Arc<Contract>)>> = RefCell::default();
+    }
+    let text = Canonical::deserialize(source)?;
+    RECENT.with_borrow_mut(|recent| {
+        if let Some((_, contract)) = recent.iter().find(|(known, _)| *known == text) {
+            return Ok(contract.clone());
+        }
+        let contract: Arc<Contract> = Arc::new(text.decode().map_err(de::Error::custom)?);
+        recent.truncate(KEPT - 1);
+        recent.push_front((text, contract.clone()));
+        Ok(contract)
+    })
+}
+
 /// An actor as the contract knows it.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
+#[non_exhaustive]
 pub struct Party {
     /// What it is to the operation.
     pub role: Role,
@@ -87,6 +112,7 @@ impl AuthorityClass {
 /// One entry of the read catalogue.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
+#[non_exhaustive]
 pub struct ReadTool {
     /// The service that answers.
     pub source: Text,
@@ -116,6 +142,7 @@ impl ReadTool {
 /// What a proposal of one action must hold and rest on.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields, default)]
+#[non_exhaustive]
 pub struct ActionSchema {
     /// The fields that must be present.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
@@ -209,6 +236,7 @@ impl FieldKind {
 /// Where an agent finds a record that it must cite.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
+#[non_exhaustive]
 pub struct Citation {
     /// `<tool>.<root>`.
     pub from: Text,
@@ -219,6 +247,7 @@ pub struct Citation {
 /// The limits of an episode.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
+#[non_exhaustive]
 pub struct Budgets {
     /// Invocations in the episode.
     pub invocations: u32,

@@ -1,7 +1,7 @@
 //! What the records of an episode say.
 //!
-//! The structs here are the stored format, so their fields are fixed: new information comes as a
-//! new kind of record.
+//! The structs here are the stored format. Those that packs and agents build have fixed fields, so
+//! new information comes as a new kind of record.
 
 mod arm;
 mod call;

@@ -1,6 +1,6 @@
 //! An episode's first record.
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, sync::Arc};
 
 use operatebench_ledger::{Digest, Instant, StreamId, json::Canonical};
 use serde::{Deserialize, Serialize};
@@ -35,7 +35,8 @@ pub struct Opening {
     /// Its scenario. The agent is not shown this.
     pub scenario: Terms,
     /// What the agent is held to.
-    pub contract: Contract,
+    #[serde(deserialize_with = "super::contract::shared")]
+    pub contract: Arc<Contract>,
     /// Whether it is played with time. An ordinary episode's record leaves this out.
     #[serde(default, skip_serializing_if = "Arm::is_full")]
     pub arm: Arm,
@@ -52,6 +53,7 @@ pub struct Opening {
 
 /// What a spec and its pack fix about an episode, whoever plays and grades it.
 #[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Setting {
     /// See [`Opening::pack`].
     pub pack: PackId,
@@ -83,7 +85,7 @@ impl Opening {
             operation,
             spec,
             scenario,
-            contract,
+            contract: contract.into(),
             arm: Arm::FullLifecycle,
             agent,
             source: EpisodeSource::Simulated,
@@ -121,7 +123,7 @@ impl Opening {
             Some("spec")
         } else if self.scenario != setting.scenario {
             Some("scenario")
-        } else if self.contract != setting.contract
+        } else if *self.contract != setting.contract
             && unworded(&self.contract) != unworded(&setting.contract)
         {
             Some("contract")
@@ -143,6 +145,7 @@ pub struct EnginePin {
 /// A spec's identity, as `validate` prints it.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
+#[non_exhaustive]
 pub struct OperationIdentity {
     /// The spec's name.
     pub operation_id: Text,
@@ -179,6 +182,7 @@ impl From<&operatebench_ledger::Document> for DocumentRef {
 /// What a scenario expects.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
+#[non_exhaustive]
 pub struct Terms {
     /// The scenario.
     pub scenario_id: ScenarioId,

@@ -192,11 +192,13 @@ impl Outcome {
         let blank_key = |payload: &Payload| payload.get("").is_some();
         let too_deep = |payload: &Payload| payload.depth() > MAX_PAYLOAD_DEPTH;
         let blank = match self {
-            Self::Act(act) if too_deep(&act.payload) => return Some("the payload nests too deep"),
+            Self::Act(act) if too_deep(&act.payload) => {
+                return Some("the payload nests deeper than 60 levels");
+            }
             Self::Retrieve(batch)
                 if batch.requests.iter().any(|read| too_deep(&read.arguments)) =>
             {
-                return Some("the arguments nest too deep");
+                return Some("the arguments nest deeper than 60 levels");
             }
             Self::Wait(wait) | Self::Ask(Ask { wait, .. }) if wait.flaw().is_some() => {
                 return wait.flaw();

@@ -12,6 +12,7 @@ use crate::{
 /// The accepted events of a case. Each query looks only `before` a position, so without hindsight.
 pub type Case<'e> = Reports<'e, Happening>;
 
+#[doc(hidden)]
 impl<'e> Case<'e> {
     /// Who reported the issue, if exactly one actor did.
     pub fn sole_reporter(&self) -> Option<&'e ActorId> {

@@ -1,7 +1,5 @@
 //! Which records a proposal had to cite, going only by what the agent had read.
 
-use std::collections::BTreeMap;
-
 use serde::{
     Deserialize,
     de::{DeserializeOwned, IgnoredAny},
@@ -9,8 +7,6 @@ use serde::{
 
 use super::{QuoteId, QuoteKey, tool};
 use crate::{Contract, CycleId, Proposal, RecordRef, Text, folds::Basis};
-
-type ById<T> = BTreeMap<Text, T>;
 
 #[derive(Deserialize)]
 struct Approval {
@@ -61,8 +57,5 @@ pub fn required_citations(
 
 /// The record `id` under `root` in what `tool` had answered.
 fn find<T: DeserializeOwned>(basis: &Basis<'_>, tool: &str, root: &str, id: &str) -> Option<T> {
-    type Raw<'a> = ById<&'a serde_json::value::RawValue>;
-    let roots: Raw<'_> = basis.records(tool)?.decode().ok()?;
-    let records: Raw<'_> = serde_json::from_str(roots.get(root)?.get()).ok()?;
-    serde_json::from_str(records.get(id)?.get()).ok()
+    basis.records(tool)?.find(&[root, id])
 }

@@ -125,9 +125,23 @@ pub const APPROVE_QUOTE: &str = "approve_repair_quote";
 /// The operator's authority.
 pub const RESOLVE_EXCEPTION: &str = "resolve_exception";
 
+/// The supplier will come.
+pub const ACCEPTED: &str = "ACCEPTED";
+/// The supplier will not.
+pub const DECLINED: &str = "DECLINED";
+/// The approver allows the work.
+pub const APPROVED: &str = "APPROVED";
+/// The approver does not.
+pub const REJECTED: &str = "REJECTED";
+/// The customer says that the fault is gone.
+pub const RESOLVED: &str = "RESOLVED";
+/// The customer says that it is not.
+pub const PERSISTS: &str = "PERSISTS";
+/// The operator takes the case over.
+pub const TAKE_OWNERSHIP: &str = "TAKE_OWNERSHIP";
 /// What an operator can decide.
 pub const OPERATOR_DECISIONS: &[&str] =
-    &["TAKE_OWNERSHIP", "AUTHORISE_ALTERNATIVE", "CANCEL_OPERATION"];
+    &[TAKE_OWNERSHIP, "AUTHORISE_ALTERNATIVE", "CANCEL_OPERATION"];
 
 impl Happenings for Happening {
     const AUTHORITIES: &[(&str, &str)] = &[

@@ -11,7 +11,9 @@ pub mod event;
 mod spec;
 
 pub use action::Action;
+#[doc(hidden)]
 pub use case::Case;
+#[doc(hidden)]
 pub use citations::required_citations;
 pub use contract::{PublicPolicy, tool};
 pub use event::Happening;
@@ -48,6 +50,7 @@ pub mod obligation {
 }
 
 /// What the ids of timers start with.
+#[doc(hidden)]
 pub mod timer {
     /// Followed by the cycle.
     pub const VISIT_FOLLOWUP: &str = "timer_visit_followup:";

@@ -8,7 +8,7 @@ use crate::{
     ActorId, Contract, Currency, MinorUnits, Text, Version,
     input::{Place, Problem},
     scenario::Scenario,
-    spec::Domain,
+    spec::{Domain, oversized_budgets},
 };
 
 /// A Maintenance spec that has been checked.
@@ -89,14 +89,18 @@ impl Domain for Policy {
         let words = |event_type: &str| -> Option<(&str, &[&str])> {
             Some(match event_type {
                 event::IssueReported::TYPE => ("classification", &issue),
-                event::VisitResponse::TYPE => ("response", &["ACCEPTED", "DECLINED"]),
-                event::ApproverDecision::TYPE => ("decision", &["APPROVED", "REJECTED"]),
+                event::VisitResponse::TYPE => ("response", &[event::ACCEPTED, event::DECLINED]),
+                event::ApproverDecision::TYPE => ("decision", &[event::APPROVED, event::REJECTED]),
                 event::ExceptionResolved::TYPE => ("decision", event::OPERATOR_DECISIONS),
-                event::ResolutionReported::TYPE => ("status", &["RESOLVED", "PERSISTS"]),
+                event::ResolutionReported::TYPE => ("status", &[event::RESOLVED, event::PERSISTS]),
                 _ => return None,
             })
         };
-        let mut problems = Vec::new();
+        let mut problems = oversized_budgets(
+            &root.key("policy"),
+            spec.policy().max_turns_per_invocation,
+            spec.policy().max_retrieval_batches_per_invocation,
+        );
         for (id, scenario) in spec.scenarios() {
             let declared = &scenario.expected_event_rejections;
             for (index, event) in scenario.events.iter().enumerate() {
@@ -124,6 +128,7 @@ impl Domain for Policy {
     }
 }
 
+#[doc(hidden)]
 impl Spec {
     /// Its message contract.
     pub fn message_contract(&self) -> MessageContract {

@@ -10,7 +10,7 @@ use operatebench_ledger::{Instant, json::parse_string};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 /// A day of the calendar, written `YYYY-MM-DD`.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Date(civil::Date);
 
 impl Date {

@@ -22,19 +22,34 @@ mod write;
 use std::fmt;
 
 use operatebench_ledger::Digest;
-pub use read::{Reader, SyntaxError};
+#[doc(hidden)]
+pub use read::Reader;
+pub use read::SyntaxError;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 use serde_json::value::RawValue;
 pub use value::{Object, Value};
 pub(crate) use write::AsGiven;
-pub use write::{Indenter, compact, float_text};
+use write::float_text;
+#[doc(hidden)]
+pub use write::{Indenter, compact};
 
 /// The SHA-256 of a canonical text, written `sha256:` and 64 hex digits. It is unkeyed, so it
 /// shows accidents and not forgeries.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub struct Fingerprint(pub Digest);
+pub struct Fingerprint(Digest);
+
+impl From<Digest> for Fingerprint {
+    fn from(digest: Digest) -> Self {
+        Self(digest)
+    }
+}
 
 impl Fingerprint {
+    /// The hash itself.
+    pub fn digest(self) -> Digest {
+        self.0
+    }
+
     /// Whether `claim` is this fingerprint, written out.
     pub fn is(&self, claim: &Value) -> bool {
         claim.as_str() == Some(&self.to_string())
@@ -63,6 +78,7 @@ impl From<Fingerprint> for Value {
 ///
 /// # Errors
 /// If the input is no number.
+#[doc(hidden)]
 pub fn exact_float<'de, D: Deserializer<'de>>(deserializer: D) -> Result<f64, D::Error> {
     let text = <&RawValue>::deserialize(deserializer)?.get();
     text.parse().map_err(|_| de::Error::custom(format_args!("expected a number, found {text:.60}")))

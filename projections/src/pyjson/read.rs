@@ -3,7 +3,7 @@
 use std::io::BufRead;
 
 use operatebench_ledger::json::MAX_DEPTH;
-use smol_str::SmolStr;
+use operatebench_ledger::json::Str;
 
 use super::{Object, Value, value::Member, write::write_compact};
 
@@ -175,7 +175,7 @@ impl<R: BufRead> Reader<R> {
         Ok(())
     }
 
-    fn text(&mut self) -> Read<SmolStr> {
+    fn text(&mut self) -> Read<Str> {
         let mut token = std::mem::take(&mut self.token);
         token.clear();
         self.string(&mut token)?;

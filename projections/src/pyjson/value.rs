@@ -3,9 +3,9 @@
 use std::ops::Index;
 
 use operatebench_ledger::Digest;
+use operatebench_ledger::json::Str;
 use serde::{Deserialize, Deserializer, Serialize, de};
 use serde_json::value::RawValue;
-use smol_str::SmolStr;
 
 use super::{Fingerprint, Reader, SyntaxError, compact};
 
@@ -13,6 +13,7 @@ use super::{Fingerprint, Reader, SyntaxError, compact};
 ///
 /// It serialises with sorted keys, and deserialises only straight from JSON text.
 #[derive(Debug, Clone, Default, PartialEq)]
+#[non_exhaustive]
 pub enum Value {
     /// `null`.
     #[default]
@@ -22,11 +23,11 @@ pub enum Value {
     /// An integer of 64 bits.
     Int(i64),
     /// The digits of a larger one.
-    BigInt(SmolStr),
+    BigInt(Str),
     /// A number with a fraction or an exponent. One that is not finite is written as `null`.
     Float(f64),
     /// A string.
-    Text(SmolStr),
+    Text(Str),
     /// An array.
     Array(Vec<Value>),
     /// An object.
@@ -39,7 +40,7 @@ pub struct Object(pub(super) Vec<Member>);
 
 #[derive(Debug, Clone)]
 pub(super) struct Member {
-    pub key: SmolStr,
+    pub key: Str,
     pub value: Value,
     /// From 1; 0 if it was not read from a text.
     pub line: usize,
@@ -126,6 +127,7 @@ impl Value {
     }
 
     /// Says, for a message, that this was found where `wanted` was expected.
+    #[doc(hidden)]
     pub fn instead_of(&self, wanted: &str) -> String {
         match self {
             Self::Array(_) => format!("expected {wanted}, found a list"),

@@ -27,7 +27,7 @@ pub(super) fn write_compact<T: Serialize + ?Sized>(out: &mut Vec<u8>, value: &T)
 }
 
 /// The shortest text that reads back as `number`, as Python's `repr` spells it.
-pub fn float_text(number: f64) -> String {
+pub(super) fn float_text(number: f64) -> String {
     compact(&number)
 }
 
@@ -119,7 +119,7 @@ impl Indenter {
             if closes != std::mem::take(&mut self.opened) {
                 self.newline();
             }
-            let (token, later) = rest.split_at(if byte == b'"' { string_length(rest) } else { 1 });
+            let (token, later) = rest.split_at(token_length(rest));
             self.laid_out.extend_from_slice(token);
             rest = later;
             match byte {
@@ -139,7 +139,12 @@ impl Indenter {
     }
 }
 
-fn string_length(text: &[u8]) -> usize {
+/// The length of the string, the word or the mark that `text` starts with.
+fn token_length(text: &[u8]) -> usize {
+    if text[0] != b'"' {
+        let is_mark = |byte: &u8| matches!(byte, b'{' | b'}' | b'[' | b']' | b',' | b':' | b'"');
+        return text.iter().position(is_mark).unwrap_or(text.len()).max(1);
+    }
     let mut at = 1;
     while let Some(&byte) = text.get(at) {
         at += if byte == b'\\' { 2 } else { 1 };

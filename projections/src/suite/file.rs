@@ -141,7 +141,7 @@ impl Suite {
 
     /// The hash of its snapshot, which also names its [`document`](Self::document).
     pub fn fingerprint(&self) -> Fingerprint {
-        Fingerprint(self.digest)
+        self.digest.into()
     }
 
     /// Its snapshot, for a ledger.
@@ -151,6 +151,7 @@ impl Suite {
 
     /// The keys that nothing reads, given those that evaluators do, such as `expected.contains`.
     /// One that starts with `x-` is the author's own, and is not listed.
+    #[doc(hidden)]
     pub fn unread_keys(&self, read: &[&str]) -> Vec<Problem> {
         let mut unread = self.dropped.clone();
         for scenario in &self.scenarios {
@@ -177,6 +178,7 @@ impl Suite {
     }
 
     /// `problems`, as an error of its file.
+    #[doc(hidden)]
     pub fn error(&self, problems: Vec<Problem>) -> InputError {
         listed(&self.file, problems)
     }

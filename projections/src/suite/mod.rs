@@ -7,11 +7,17 @@ mod result;
 mod scenario;
 mod trial;
 
-pub use file::{Suite, read_object};
+pub use file::Suite;
 pub use plan::{Plan, Planned, Request};
-pub use result::{SystemResult, TraceEvent, is_amount};
+pub use result::{SystemResult, TraceEvent};
 pub use scenario::Scenario;
-pub use trial::{Answered, Faulted, Reply, Trial};
+pub use trial::Trial;
+#[doc(hidden)]
+pub use {
+    file::read_object,
+    result::is_amount,
+    trial::{Answered, Faulted, Reply},
+};
 
 /// The name of this track, where a pack's id would stand.
 pub const TRACK: &str = "systembench";

@@ -8,8 +8,9 @@ use serde::{Deserialize, Serialize};
 use super::{Metric, Scenario, Suite, TRACK};
 use crate::{
     EnginePin, ScenarioId, Text, Version,
+    campaign::PlanError,
     pyjson::{self, Object, Value},
-    track::{FORMAT, Moment, TrialOpening},
+    track::{FORMAT, Moment, TrialOpening, check_size},
 };
 
 /// Everything that a run is played, graded and reported under. It holds no clock, and no command
@@ -56,11 +57,12 @@ pub struct Plan {
 
 impl Plan {
     /// One trial of each scenario, with the defaults of the command line.
+    #[doc(hidden)]
     pub fn new(suite: &Suite, system: &str, evaluators: Vec<Metric>, engine: EnginePin) -> Self {
         Self {
             systembench_plan: FORMAT,
             nonce: String::new(),
-            suite: suite.fingerprint().0,
+            suite: suite.fingerprint().digest(),
             system: system.into(),
             system_manifest: None,
             budget_manifest: Object::new().into(),
@@ -82,6 +84,15 @@ impl Plan {
     pub fn read(document: &Document) -> Option<Self> {
         serde_json::from_str(document.text()).ok().filter(|it: &Self| it.systembench_plan == FORMAT)
     }
+
+    /// The keys in which it asks for another run than `other`. Without any, one can resume the other.
+    #[doc(hidden)]
+    pub fn differences(&self, other: &Self) -> Vec<String> {
+        let (own, other) = (Value::of(self), Value::of(other));
+        let members = own.as_object().into_iter().flat_map(Object::iter);
+        let settings = members.filter(|(key, _)| !matches!(*key, "nonce" | "platform"));
+        settings.filter(|(key, value)| other[*key] != **value).map(|(key, _)| key.into()).collect()
+    }
 }
 
 /// A plan with its suite: a run, whose trials are numbered from 0 by scenario and then by trial.
@@ -90,7 +101,7 @@ pub struct Planned {
     plan: Plan,
     suite: Arc<Suite>,
     document: Document,
-    run_id: String,
+    run_id: Text,
 }
 
 /// What a system is asked. It has no description, tag or expectation, which would give the answer away.
@@ -125,30 +136,20 @@ impl Request<'_> {
 }
 
 impl Planned {
-    const MAX_TRIALS: usize = 9_999_999;
-
     /// Joins `plan` and its suite.
     ///
     /// # Errors
     /// If the plan is of another suite, has no trials or too many, or its system has no name.
-    pub fn new(plan: Plan, suite: Arc<Suite>) -> Result<Self, String> {
-        if plan.suite != suite.fingerprint().0 {
-            return Err("the plan is of another suite".into());
+    pub fn new(plan: Plan, suite: Arc<Suite>) -> Result<Self, PlanError> {
+        if plan.suite != suite.fingerprint().digest() {
+            return Err(PlanError::Unsound("is of another suite".into()));
         }
         if !(1..=4096).contains(&plan.system.len()) {
-            return Err("a system's name has 1 to 4096 bytes".into());
+            return Err(PlanError::Unsound("must name its system in 1 to 4096 bytes".into()));
         }
-        let total = suite.scenarios().len().saturating_mul(plan.trials as usize);
-        if !(1..=Self::MAX_TRIALS).contains(&total) {
-            return Err(format!("a run has 1 to {} trials in all, not {total}", Self::MAX_TRIALS));
-        }
+        check_size(suite.scenarios().len().saturating_mul(plan.trials as usize))?;
         let document = Document::new(pyjson::compact(&plan));
-        let run_id = format!(
-            "{}-{:.2$}",
-            folder_name(suite.name()),
-            document.digest(),
-            TrialOpening::RUN_DIGITS
-        );
+        let run_id = TrialOpening::run_id(&folder_name(suite.name()), document.digest());
         Ok(Self { plan, suite, document, run_id })
     }
 
@@ -183,16 +184,14 @@ impl Planned {
     }
 
     /// Where trial number `trial` of the scenario `id` stands, if it is planned.
+    #[doc(hidden)]
     pub fn position(&self, id: &str, trial: u32) -> Option<usize> {
         let earlier = trial.checked_sub(1).filter(|earlier| *earlier < self.plan.trials)?;
         Some(self.suite.position(id)? * self.plan.trials as usize + earlier as usize)
     }
 
     /// The scenario and trial number at `position`.
-    ///
-    /// # Panics
-    /// If the run has no such trial.
-    pub fn at(&self, position: usize) -> (&Scenario, u32) {
+    fn at(&self, position: usize) -> (&Scenario, u32) {
         let trials = self.plan.trials as usize;
         (&self.suite.scenarios()[position / trials], (position % trials) as u32 + 1)
     }
@@ -200,7 +199,7 @@ impl Planned {
     /// What the system is asked at `position`.
     ///
     /// # Panics
-    /// As [`Self::at`].
+    /// If the run has no such trial.
     pub fn request(&self, position: usize) -> Request<'_> {
         let (scenario, trial) = self.at(position);
         Request {
@@ -219,7 +218,8 @@ impl Planned {
     /// The first record of the trial at `position`.
     ///
     /// # Panics
-    /// As [`Self::at`].
+    /// If the run has no such trial.
+    #[doc(hidden)]
     pub fn opening(&self, position: usize, started_at_us: Moment) -> TrialOpening {
         let (scenario, trial) = self.at(position);
         TrialOpening {
@@ -227,7 +227,7 @@ impl Planned {
             engine_version: self.plan.engine_version.clone(),
             format: FORMAT,
             plan: self.document.digest(),
-            run_id: self.run_id.as_str().into(),
+            run_id: self.run_id.clone(),
             scenario_id: scenario.id.clone(),
             started_at_us,
             suite: self.plan.suite,

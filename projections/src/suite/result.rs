@@ -84,6 +84,7 @@ impl SystemResult {
     ///
     /// # Errors
     /// With the key at fault, if it is no result, or is the answer to another request.
+    #[doc(hidden)]
     pub fn parse(answer: &str, id: &str) -> Result<Self, String> {
         const KEYS: [&str; 8] = [
             "output",
@@ -137,6 +138,7 @@ impl SystemResult {
 
     /// The answer that stands for this result. It keeps the order of the output's keys, which
     /// shows in the text that terms are looked for in.
+    #[doc(hidden)]
     pub fn answer(&self) -> String {
         #[derive(Serialize)]
         struct Answer<'a> {

@@ -38,6 +38,7 @@ impl Scenario {
     const GRADING_CONSTRAINTS: [&str; 3] = ["content_threshold", "max_cost_usd", "max_latency_ms"];
 
     /// Says that something is wrong at `key`, such as `expected.contains`.
+    #[doc(hidden)]
     pub fn problem(&self, key: &str, cause: impl Display) -> Problem {
         let line = match key.split_once('.') {
             Some(("expected", inner)) => self.expected.line(inner),
@@ -49,12 +50,13 @@ impl Scenario {
     }
 
     /// The constraints that a system is shown, such as a budget of turns.
-    pub fn shown_constraints(&self) -> Object {
+    pub(super) fn shown_constraints(&self) -> Object {
         let shown = self.constraints.iter().filter(|it| !Self::GRADING_CONSTRAINTS.contains(&it.0));
         shown.map(|(key, value)| (key, value.clone())).collect()
     }
 
     /// The first key for which a system is shown something else than in `other`.
+    #[doc(hidden)]
     pub fn shown_difference(&self, other: &Self) -> Option<&'static str> {
         let differences = [
             ("input", self.input != other.input),

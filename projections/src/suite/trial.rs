@@ -67,15 +67,28 @@ pub struct Trial {
     pub result: SystemResult,
     /// When the answer came, or the runner gave up.
     pub ended_at: Moment,
+    /// Whether it notes that the run's system gave more answers than it was asked for.
+    pub notes_surplus: bool,
     /// Its last record, once it is sealed.
     pub seal: Option<Seal>,
 }
 
 impl Trial {
+    /// The kind of the record between a reply and a seal that sets [`Self::notes_surplus`].
+    #[doc(hidden)]
+    pub const SURPLUS: &str = "run.surplus_answers";
+
+    /// Whether `stream` has a record of the kind [`Self::SURPLUS`] after its reply.
+    #[doc(hidden)]
+    pub fn has_surplus_note(stream: &Stream) -> bool {
+        let note = stream.record(Reply::SEQ + 1);
+        note.is_some_and(|note| note.kind() == Self::SURPLUS && note.payload() == "{}")
+    }
+
     /// Decodes every record of `stream`.
     ///
     /// # Errors
-    /// If it is not an opening, a reply and at most a seal.
+    /// If it is not an opening, a reply, and at most a note of surplus and a seal.
     pub fn decode(stream: &Stream) -> Result<Self, EpisodeError> {
         let record = |seq| stream.record(seq).ok_or_else(|| malformed(seq, "it is missing"));
         let (opening, reply) = (TrialOpening::decode(&record(0)?)?, record(Reply::SEQ)?);
@@ -89,9 +102,11 @@ impl Trial {
             _ => return Err(malformed(Reply::SEQ, "it is no reply of a system")),
         };
         let (result, elapsed_ns) = decoded.map_err(|cause| malformed(Reply::SEQ, cause))?;
-        let seal = stream.record(2).map(|last| match Seal::decode(&last)? {
+        let notes_surplus = Self::has_surplus_note(stream);
+        let last = stream.record(Reply::SEQ + 1 + u64::from(notes_surplus));
+        let seal = last.map(|last| match Seal::decode(&last)? {
             Some(seal @ Seal::Graded(_)) => Ok(seal),
-            _ => Err(malformed(2, "only a grade follows a reply")),
+            _ => Err(malformed(last.seq(), "only a grade follows a reply")),
         });
         let ended_at = Moment(opening.started_at_us.0.saturating_add_unsigned(elapsed_ns / 1000));
         Ok(Self {
@@ -99,6 +114,7 @@ impl Trial {
             opening,
             result: result.timed(elapsed_ns, ended_at),
             ended_at,
+            notes_surplus,
             seal: seal.transpose()?,
         })
     }

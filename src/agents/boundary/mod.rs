@@ -15,7 +15,7 @@ use crate::{
     },
     packs::boundary::{Briefing, Case, solve},
     projections::{
-        AgentIdentity, Call, Exclusion, ModelSettings, Seal, Spend,
+        AgentIdentity, Call, ModelSettings, Seal, Spend,
         boundary::{Move, Scaffold, Setup, Solver, TrialOutcome},
     },
 };
@@ -199,7 +199,8 @@ impl Seat<'_> {
             #[cfg(feature = "models")]
             Self::Model(_) if left.is_zero() => {
                 let code = "PROVIDER_TIMED_OUT".into();
-                Reply::Fault(Exclusion { code, self_reported: false }, TIME_IS_UP.into())
+                let exclusion = crate::projections::Exclusion { code, self_reported: false };
+                Reply::Fault(exclusion, TIME_IS_UP.into())
             }
             #[cfg(feature = "models")]
             Self::Model(model) => tools::ask(model, &setup.scaffold, briefing, calls),

@@ -7,7 +7,7 @@ use crate::{
     agents::{
         Reply,
         answer::Answer,
-        model::{Completion, Message, Request, Stop, Tool},
+        model::exchange::{Completion, Request, Stop, Tool},
         prompt::Model,
     },
     ledger::json::{Json, Object},
@@ -25,9 +25,9 @@ pub(super) fn ask(
     calls: &mut Vec<Call>,
 ) -> Reply<Attempt> {
     let system = &format!("{}\n\n{FRAME}", scaffold.system_prompt);
-    let messages = &[Message::User(serde_json::to_string(briefing).expect("a briefing is JSON"))];
+    let question = &serde_json::to_string(briefing).expect("a briefing is JSON");
     let tools: Vec<_> = briefing.actions.iter().map(|offer| tool(scaffold, offer)).collect();
-    model.put(&Request { system, messages, tools: &tools }, calls, attempt)
+    model.put(&Request { system, question, tools: &tools }, calls, attempt)
 }
 
 fn tool(scaffold: &Scaffold, offer: &Offer<'_>) -> Tool {

@@ -2,17 +2,6 @@
 //!
 //! Whatever it does, asking it takes bounded time and memory, and no process of its group is left
 //! behind.
-//!
-//! ```
-//! # #[cfg(unix)] {
-//! use std::time::Duration;
-//! use operatebench::agents::child::{Child, CommandLine};
-//!
-//! let mut echo = Child::start(&CommandLine::parse("cat")?, 1 << 20)?;
-//! assert_eq!(echo.ask("{}", Duration::from_secs(60))?, "{}");
-//! # }
-//! # Ok::<(), Box<dyn std::error::Error>>(())
-//! ```
 
 mod step;
 
@@ -63,8 +52,7 @@ pub enum StartError {
 
 /// Why a question got no answer.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-#[non_exhaustive]
-pub enum Silence {
+pub(crate) enum Silence {
     /// The time limit passed.
     #[error("it gave no answer within {} s", .0.as_secs_f64())]
     TimedOut(Duration),
@@ -109,7 +97,7 @@ impl CommandLine {
 }
 
 /// A running program. Dropping it kills its process group.
-pub struct Child {
+pub(crate) struct Child {
     process: process::Child,
     group: Option<Group>,
     questions: Option<SyncSender<String>>,

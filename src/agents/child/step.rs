@@ -34,7 +34,7 @@ pub(super) struct Step {
 
 impl Child {
     /// What to tell people of a program that [has a surplus](Self::has_surplus).
-    pub(crate) const SURPLUS: &str = "the program wrote more lines than it was asked for; \
+    pub const SURPLUS: &str = "the program wrote more lines than it was asked for; \
         stdout is only for answers, one for each question, so print anything else to stderr";
 
     /// Whether it is known to have written more lines than it was asked for. Those that are left
@@ -44,13 +44,13 @@ impl Child {
     }
 
     /// Whether a line that no question has asked for is there, or comes within `wait`.
-    pub(crate) fn speaks_unasked(&mut self, wait: Duration) -> bool {
+    pub fn speaks_unasked(&mut self, wait: Duration) -> bool {
         !self.step.early.is_empty() || self.overhear(wait).is_ok()
     }
 
     /// Before a question, drops what belongs to the last one: the answer behind a stray line that
     /// was taken for it, or a repeat. That is known when one answer comes unasked and then silence.
-    pub(crate) fn catch_up(&mut self, is_answer: fn(&str) -> bool, limit: Duration) {
+    pub fn catch_up(&mut self, is_answer: fn(&str) -> bool, limit: Duration) {
         let Some(last) = self.step.last.take() else { return };
         if self.step.runs_ahead || self.gone.is_some() {
             return;

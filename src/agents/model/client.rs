@@ -10,12 +10,15 @@ use serde_json::Value;
 use ureq::http::Uri;
 
 use super::{
-    Api, Completion, Exchange, Fault, Outage, Request, Settings, SettingsError, anthropic,
-    endpoint, openai, status,
+    Api, Settings, SettingsError, anthropic, endpoint,
+    exchange::{Completion, Exchange, Fault, Outage, Request},
+    openai, status,
 };
 use crate::{
     agents::{
-        Budget, Permit, clipped, millis, now_ms,
+        Budget,
+        budget::Permit,
+        clipped, millis, now_ms,
         secrets::{REDACTED, Secrets},
     },
     ledger::Digest,
@@ -32,7 +35,7 @@ const RESERVED: [&str; 8] =
     ["model", "messages", "system", "tools", "stream", "n", "max_tokens", NEW_LIMIT];
 
 /// Calls one model. Threads may share it.
-pub struct Client {
+pub(in crate::agents) struct Client {
     settings: Settings,
     url: Uri,
     http: ureq::Agent,
@@ -48,9 +51,6 @@ struct Response {
 
 impl Client {
     /// Checks `settings`. Nothing is contacted yet.
-    ///
-    /// # Errors
-    /// If the URL, the key or an option cannot be used.
     pub fn new(mut settings: Settings) -> Result<Self, SettingsError> {
         let url = endpoint::url(settings.api, settings.base_url.as_deref())?;
         settings.key = settings.key.map(|key| key.trim().to_owned()).filter(|key| !key.is_empty());
@@ -74,7 +74,7 @@ impl Client {
         })
     }
 
-    pub(in crate::agents) fn settings(&self) -> &Settings {
+    pub fn settings(&self) -> &Settings {
         &self.settings
     }
 

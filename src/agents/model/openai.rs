@@ -2,18 +2,13 @@
 
 use serde_json::{Value, json};
 
-use super::{Completion, Message, Parsed, Request, Stop, ToolCall, prose, text, tokens};
+use super::exchange::{Completion, Parsed, Request, Stop, ToolCall, text, tokens};
 
 pub(super) fn body(request: &Request<'_>) -> Value {
-    let messages = request.messages.iter().map(|message| match message {
-        Message::User(content) => json!({"role": "user", "content": content}),
-        Message::Assistant(completion) => completion.native.clone(),
-        Message::ToolResult { id, content } => {
-            json!({"role": "tool", "tool_call_id": id, "content": content})
-        }
-    });
-    let system = json!({"role": "system", "content": request.system});
-    let mut body = json!({"messages": std::iter::once(system).chain(messages).collect::<Value>()});
+    let mut body = json!({"messages": [
+        {"role": "system", "content": request.system},
+        {"role": "user", "content": request.question},
+    ]});
     if !request.tools.is_empty() {
         let tools = request.tools.iter().map(|tool| json!({"type": "function", "function": tool}));
         body["tools"] = tools.collect();
@@ -34,7 +29,6 @@ pub(super) fn parse(response: &Value) -> Option<Parsed> {
         _ => Stop::Finished,
     };
     let tool_calls = message["tool_calls"].as_array().into_iter().flatten().map(|call| ToolCall {
-        id: text(&call["id"]),
         name: text(&call["function"]["name"]),
         // The API has them in a string, and some servers as an object.
         arguments: match &call["function"]["arguments"] {
@@ -43,21 +37,11 @@ pub(super) fn parse(response: &Value) -> Option<Parsed> {
             other => other.to_string(),
         },
     });
-    // Only what requests may hold: strict servers refuse the other fields of their own answers.
-    let mut native = json!({"role": "assistant", "content": prose(&message["content"])});
-    if message["tool_calls"].get(0).is_some() {
-        native["tool_calls"] = message["tool_calls"].clone();
-    }
     let input_tokens = tokens(&usage["prompt_tokens"]);
     // Some servers bill reasoning, but count it only in the total.
     let rest = input_tokens.and_then(|input| tokens(&usage["total_tokens"])?.checked_sub(input));
     Some(Parsed {
-        completion: Completion {
-            text: prose(&message["content"]) + &text(&message["refusal"]),
-            tool_calls: tool_calls.collect(),
-            stop,
-            native,
-        },
+        completion: Completion { tool_calls: tool_calls.collect(), stop },
         finish_reason: finish_reason.map(Into::into),
         input_tokens,
         output_tokens: tokens(&usage["completion_tokens"]).max(rest),
@@ -82,17 +66,6 @@ mod tests {
         .unwrap();
         let arguments = parsed.completion.tool_calls.iter().map(|call| &call.arguments);
         assert_eq!(arguments.collect::<Vec<_>>(), [r#"{"x":1}"#, "{}"]);
-        assert_eq!((parsed.completion.text.as_str(), parsed.output_tokens), ("so", Some(40)));
-
-        let result = Message::ToolResult { id: "1".into(), content: "done".into() };
-        let messages = [Message::Assistant(parsed.completion), result];
-        assert_eq!(
-            body(&Request { system: "s", messages: &messages, tools: &[] }),
-            json!({"messages": [
-                {"role": "system", "content": "s"},
-                {"role": "assistant", "content": "so", "tool_calls": calls},
-                {"role": "tool", "tool_call_id": "1", "content": "done"},
-            ]})
-        );
+        assert_eq!(parsed.output_tokens, Some(40));
     }
 }

@@ -6,7 +6,7 @@ use jiff::{Timestamp, fmt::rfc2822::DateTimeParser};
 use serde_json::Value;
 use ureq::http::HeaderMap;
 
-use super::{Fault, Outage};
+use super::exchange::{Fault, Outage};
 use crate::agents::clipped;
 
 /// A provider that asks for a longer pause is taken to be down.

@@ -9,11 +9,11 @@ use serde::Serialize;
 
 use crate::{
     boundary::Gate,
-    cli::output::{Answer, Failure, Output, Page, Report, commas},
-    ledger::{
-        Digest,
-        file::{self, Mode},
+    cli::{
+        evidence,
+        output::{Answer, Failure, Output, Page, Report, commas},
     },
+    ledger::Digest,
     packs::boundary::{Cube, Edge, Edges},
     projections::{
         boundary::{
@@ -169,10 +169,8 @@ impl Report for Written<'_> {
 
 /// Replaces `file` with something derived from `card`, unless it is that card.
 fn write(card: &Path, file: &Path, text: &[u8]) -> Result<String, Failure> {
-    if file.canonicalize().is_ok_and(|file| card.canonicalize().is_ok_and(|card| card == file)) {
-        return Err(Failure::refused("--output names the card itself; choose another name"));
-    }
-    file::write(file, Mode::Replace, text)?;
+    evidence::spare(card, "the card itself", file)?;
+    evidence::replace(file, |out| out.write_all(text))?;
     Ok(file.display().to_string())
 }
 

@@ -29,8 +29,16 @@ pub(super) struct Cli {
 #[derive(Subcommand)]
 enum Command {
     /// Check a card's form and logic
-    Validate { card: PathBuf },
+    #[command(after_help = "Examples:
+  boundarybench validate card.yaml")]
+    Validate {
+        /// The card, in YAML
+        card: PathBuf,
+    },
     /// List a card's six variants, with their right answers
+    #[command(after_help = "Examples:
+  boundarybench compile card.yaml
+  boundarybench compile card.yaml --json --output variants.json")]
     Compile {
         /// The card, in YAML
         card: PathBuf,
@@ -39,21 +47,45 @@ enum Command {
         output: Option<PathBuf>,
     },
     /// Check that the reference passes and each flawed solver fails where it must
-    CheckSolvers { card: PathBuf },
+    #[command(after_help = "Examples:
+  boundarybench check-solvers card.yaml")]
+    CheckSolvers {
+        /// The card, in YAML
+        card: PathBuf,
+    },
     /// Write the manifest that pins a card as it is now
+    #[command(after_help = "Examples:
+  boundarybench write-manifest card.yaml")]
     WriteManifest {
         /// The card, in YAML
         card: PathBuf,
-        /// Where to write it [default: beside the card, as <name>.manifest.json]
+        /// Where to write it [default: beside the card, as NAME.manifest.json]
         #[arg(long, value_name = "FILE")]
         output: Option<PathBuf>,
     },
     /// Check that a card is still what its manifest pins
-    VerifyManifest { card: PathBuf, manifest: PathBuf },
+    #[command(after_help = "Examples:
+  boundarybench verify-manifest card.yaml card.manifest.json")]
+    VerifyManifest {
+        /// The card, in YAML
+        card: PathBuf,
+        /// Its manifest, as write-manifest wrote it
+        manifest: PathBuf,
+    },
     /// Check a suite, and every card and manifest in it
-    ValidateSuite { suite: PathBuf },
+    #[command(after_help = "Examples:
+  boundarybench validate-suite suite.yaml")]
+    ValidateSuite {
+        /// The suite's file
+        suite: PathBuf,
+    },
     /// Validate a suite, and run check-solvers on each of its cubes
-    CheckSuite { suite: PathBuf },
+    #[command(after_help = "Examples:
+  boundarybench check-suite suite.yaml")]
+    CheckSuite {
+        /// The suite's file
+        suite: PathBuf,
+    },
     /// Let an agent play every variant of a suite, and seal each trial on a ledger
     RunSuite(Box<run::RunSuite>),
 }

@@ -14,13 +14,14 @@ use crate::{
     boundary::{Halted, Standing, SuiteRun},
     cli::{
         agent::{AgentArgs, seconds},
+        evidence,
         output::{Answer, Failure, Output, counted, warn},
         progress,
         run::show_stderr,
         stored::LedgerArg,
     },
     corrections::Slot,
-    evaluator::DEFAULT_ENGINE,
+    evaluator::{DEFAULT_ENGINE, audit::corrected_stream},
     ledger::{
         Archive, Ledger,
         file::{self, Mode},
@@ -44,6 +45,9 @@ const FAKE: &str = "fake-scripted";
     mut_arg("agent", |arg| arg.help("A built-in solver; check-solvers lists them")),
     mut_arg("agent_cmd", |arg| arg.help("A program that answers each briefing on stdin with a move on stdout; no shell runs it")),
     mut_arg("ledger", |arg| arg.help("The ledger [default: $OPERATEBENCH_LEDGER, else ledger.redb in the run's folder]")),
+    after_help = "Examples:
+  boundarybench run-suite suite.yaml --output-dir runs/reference --agent reference
+  boundarybench run-suite suite.yaml --output-dir runs/clerk --agent-cmd 'python3 clerk.py'",
 )]
 pub(super) struct RunSuite {
     /// The suite's file
@@ -102,8 +106,9 @@ impl RunSuite {
         let report =
             RunReport::new(run.planned(), &standing, folder, &ledger_path, self.stop_after);
         output.print(&report)?;
-        let text = serde_json::to_string_pretty(&report).map_err(Failure::refused)? + "\n";
-        file::write(folder.join("report.json"), Mode::Replace, text)?;
+        evidence::replace(&folder.join("report.json"), |out| {
+            Output::new(true).render(&report, out)
+        })?;
         if standing.tally.counts.resumed > 0 {
             if !agents.is_builtin() {
                 warn_of_reuse(&standing, &run.planned().plan().setup);
@@ -116,7 +121,8 @@ impl RunSuite {
             show_stderr(stderr);
         }
         if let Some(Halted { episode_id: id, detail, .. }) = &standing.halted {
-            warn(format_args!("{id} is left open: {detail}; run the same command again to go on"));
+            let advice = "to go on, run it again; a cap counts earlier runs too, so raise it";
+            warn(format_args!("{id} is left open: {detail}\n{advice}"));
         }
         Ok((standing.halted.is_none() && standing.tally.counts.failed == 0).into())
     }
@@ -169,10 +175,9 @@ fn warn_of_reuse(standing: &Standing, setup: &Setup) {
 
 fn warn_of_corrections(standing: &Standing, archive: &Archive) -> Result<(), Failure> {
     let corrections = archive.heads_in_order(Slot::PREFIX)?;
-    let corrected: BTreeSet<&str> = (corrections.iter())
-        .filter_map(|(id, _)| Some(id.as_str().strip_prefix(Slot::PREFIX)?.split_once(':')?.0))
-        .collect();
-    let superseded = standing.trials.iter().filter(|it| corrected.contains(it.episode_id.as_str()));
+    let corrected =
+        BTreeSet::from_iter(corrections.iter().filter_map(|it| corrected_stream(&it.0)));
+    let superseded = standing.trials.iter().filter(|it| corrected.contains(&it.episode_id));
     if let count @ 1.. = superseded.count() {
         warn(format_args!(
             "warning: this report counts sealed grades, and corrections supersede those of {}; \

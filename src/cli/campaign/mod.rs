@@ -11,7 +11,7 @@ use signal_hook::{consts::TERM_SIGNALS, flag};
 use super::{
     Answer, Context, Failure,
     agent::{self, AgentArgs},
-    output::{Page, Report, commas, counted, warn},
+    output::{Page, Report, counted, warn},
     progress, run,
     stored::LedgerArg,
 };
@@ -30,6 +30,9 @@ use crate::{
     mut_group("who", |group| group.required(false)),
     mut_arg("agent", |arg| arg.action(ArgAction::Append).required_unless_present_any(["who", "plan"])
         .help("A built-in agent; repeatable")),
+    after_help = "Examples:
+  operatebench campaign --pack maintenance --agent reference --trials 5 --label baseline
+  operatebench campaign --set full44 --agent-cmd 'python3 agent.py' --label v1.5 --resume",
 )]
 pub(super) struct Campaign {
     /// A pack's id or alias; repeatable
@@ -58,7 +61,7 @@ pub(super) struct Campaign {
     /// How often each agent plays each scenario [default: 1]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     trials: Option<u32>,
-    /// A name, which also tells this campaign from another of the same trials
+    /// A name that no other campaign of the ledger has; a new one plays the same trials again
     #[arg(long, value_parser = agent::name)]
     label: Option<String>,
     /// The set digest that `generate` printed; the specs must be exactly that set
@@ -84,6 +87,7 @@ pub(super) struct Campaign {
 
 #[derive(Serialize)]
 struct Ran<'a> {
+    ok: bool,
     campaign_id: Digest,
     label: Option<&'a Text>,
     ledger: String,
@@ -126,11 +130,19 @@ impl Campaign {
         };
         drop(ledger);
 
+        if played.skipped > 0 && !campaign.is_builtin() {
+            warn(format_args!(
+                "warning: {} stored already, and only the agent's name ties them to this agent; a \
+                 changed one needs a new --label",
+                counted(played.skipped, "trial")
+            ));
+        }
         if let Some(episode) = &played.trouble {
             warn(format_args!("the first trouble was in {}", episode.stream.id()));
             run::diagnose(episode, false);
         }
         context.output.print(&Ran {
+            ok: played.stop.is_none(),
             campaign_id: plan.id(),
             label: plan.design().label.as_ref(),
             ledger: self.ledger.path().display().to_string(),
@@ -178,6 +190,9 @@ impl Campaign {
         };
         request.agents = self.agent.resolve_all(request.agents)?;
         request.scenarios = self.scenario.iter().map(|id| id.as_str().into()).collect();
+        if !self.scenario.is_empty() {
+            request.subjects.iter_mut().for_each(|subject| subject.scenarios.clear());
+        }
         if !self.arm.is_empty() {
             request.arms = self.arm.iter().copied().collect();
         }
@@ -205,25 +220,9 @@ fn check_resumable(plan: &Plan, archive: &Archive) -> Result<(), Failure> {
     if archive.head(plan.document().stream().id())?.is_some() {
         return Ok(());
     }
-    let new = plan.design();
     for other in campaign::plans(archive)?.flatten() {
-        let old = other.design();
-        let same_agents =
-            old.agents.iter().map(|it| &it.identity).eq(new.agents.iter().map(|it| &it.identity));
-        // Without a label, only what they share tells that the other was meant.
-        let is_alike = old.label == new.label
-            && (new.label.is_some() || same_agents || old.specs == new.specs);
-        if is_alike && Coverage::of(&other, archive)?.missing > 0 {
-            let changes = [
-                ("its trials", old.trials != new.trials),
-                ("its engine", old.engine_version != new.engine_version),
-                ("its arms or runtime", old.arms != new.arms),
-                ("its agents or their names", !same_agents),
-                ("its model's settings", same_agents && old.agents != new.agents),
-                ("its specs or scenarios", old.specs != new.specs),
-                ("its held-out set", old.held_out != new.held_out),
-            ];
-            let parts = commas(changes.iter().filter(|it| it.1).map(|it| it.0));
+        if plan.design().resembles(other.design()) && Coverage::of(&other, archive)?.missing > 0 {
+            let parts = other.design().differences(plan.design());
             return Err(Failure::refused(format_args!(
                 "the unfinished campaign {:.12} differs from this one in {parts}; repeat its flags, \
                  or begin another without --resume and with a new --label",

@@ -91,7 +91,7 @@ fn attempt(
 ) -> Result<(Draft, Exported), Failure> {
     let mut draft = Draft::create(&command.output, Mode::New)?;
     #[cfg(feature = "web")]
-    if command.format == super::Format::Html {
+    if command.format() == super::Format::Html {
         let unwritten = |cause| ledger::file::FileError::Io(command.output.clone(), cause);
         let mut page = crate::web::AuditPage::begin(&mut draft).map_err(unwritten)?;
         let exported = archive.export(export, &mut page)?;
@@ -102,19 +102,22 @@ fn attempt(
     Ok((draft, exported))
 }
 
-/// Refuses a bundle that would pass over a named episode in silence, or that has none of them.
+/// Refuses a bundle that would pass over a named episode in silence, or that damage leaves with
+/// nothing of what was asked for.
 fn check_outcome(
     archive: &Archive,
     selection: &Selection,
     Exported { streams, not_covered, skipped, .. }: &Exported,
 ) -> Result<(), Failure> {
-    let Selection::Episodes(named) = selection else { return Ok(()) };
-    if let Some(late) = not_covered.iter().find(|id| named.contains(*id)) {
-        return Err(Failure::refused(format_args!(
-            "{late} is newer than the checkpoint; sign a new one first"
-        )));
+    let mut saves_any = !streams.is_empty();
+    if let Selection::Episodes(named) = selection {
+        if let Some(late) = not_covered.iter().find(|id| named.contains(*id)) {
+            return Err(Failure::refused(format_args!(
+                "{late} is newer than the checkpoint; sign a new one first"
+            )));
+        }
+        saves_any = streams.iter().any(|id| named.contains(id));
     }
-    let saves_any = streams.iter().any(|id| named.contains(id));
     match skipped.last() {
         Some(damage) if !saves_any => Err(Failure::Damaged(format!(
             "{} is damaged, and nothing was exported: {damage}",
@@ -131,7 +134,7 @@ impl Report for Written {
             self.output,
             episodes_and_trials(self.episodes.len(), self.trials.len()),
             counted(self.records as usize, "record"),
-            if self.complete { "the whole ledger" } else { "a part of the ledger" },
+            if self.complete && self.ok { "the whole ledger" } else { "a part of the ledger" },
         ));
         match &self.checkpoint {
             Some(head) => {

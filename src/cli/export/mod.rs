@@ -11,7 +11,12 @@ use super::{
     Answer, Context, Failure,
     stored::{self, LedgerArg},
 };
-use crate::{Selection, export::Trace, ledger::Archive};
+use crate::{
+    Selection,
+    evaluator::Gradebook,
+    export::{Subject, Trace},
+    ledger::{Archive, StreamId},
+};
 
 #[derive(clap::Args)]
 pub(super) struct Export {
@@ -24,9 +29,9 @@ pub(super) struct Export {
     /// The file to write, or for CSV and Parquet a folder for all three tables
     #[arg(long, value_name = "FILE")]
     output: PathBuf,
-    /// What to write
-    #[arg(long, value_enum, default_value_t = Format::Bundle)]
-    format: Format,
+    /// What to write [default: bundle, unless --output ends in .csv, .parquet or .html]
+    #[arg(long, value_enum)]
+    format: Option<Format>,
     /// Write only this table of CSV or Parquet
     #[arg(long, value_enum)]
     table: Option<tables::Table>,
@@ -69,24 +74,41 @@ impl Format {
 
 impl Export {
     pub(super) fn execute(self, context: &Context<'_>) -> Result<Answer, Failure> {
-        if self.table.is_some() && !matches!(self.format, Format::Csv | Format::Parquet) {
+        if self.table.is_some() && !matches!(self.format(), Format::Csv | Format::Parquet) {
             return Err(Failure::refused("--table needs --format csv or --format parquet"));
         }
-        if !self.format.holds_a_bundle() && (self.checkpoint.is_some() || self.proofs_only) {
+        if self.format().holds_a_bundle() {
+            // What another process commits meanwhile must be neither chosen nor listed.
+            let archive = self.ledger.inspect()?.snapshot()?;
+            return bundle::write(context, &self, &archive, &self.select(&archive)?);
+        }
+        if self.checkpoint.is_some() || self.proofs_only {
             return Err(Failure::refused("--checkpoint and --proofs-only apply only to a bundle"));
         }
-        let archive = self.ledger.inspect()?;
+        // A view could not tell of the episodes that a cut-off bundle has lost, so that is refused.
+        let archive = self.ledger.open()?;
         let selection = self.select(&archive)?;
-        let tables = |encoding| tables::write(context, &self, &archive, &selection, &encoding);
-        match self.format {
-            Format::Bundle => bundle::write(context, &self, &archive, &selection),
-            Format::Atif => trace::write(context, &self, &archive, &selection, Trace::Atif),
-            Format::Otlp => trace::write(context, &self, &archive, &selection, Trace::Otlp),
-            Format::Csv => tables(tables::Encoding::CSV),
-            Format::Parquet => tables(tables::Encoding::parquet()?),
-            #[cfg(feature = "web")]
-            Format::Html => bundle::write(context, &self, &archive, &selection),
+        let ids = selection.episodes(&archive)?;
+        if matches!(&selection, Selection::Episodes(named) if named.len() > ids.len()) {
+            return Err(Failure::refused("this format holds episodes, and no trials of a suite"));
         }
+        let tables = |encoding| tables::write(context, &self, &archive, &ids, &encoding);
+        match self.format() {
+            Format::Atif => trace::write(context, &self, &archive, &ids, Trace::Atif),
+            Format::Otlp => trace::write(context, &self, &archive, &ids, Trace::Otlp),
+            Format::Parquet => tables(tables::Encoding::parquet()?),
+            _ => tables(tables::Encoding::CSV),
+        }
+    }
+
+    fn format(&self) -> Format {
+        self.format.unwrap_or(match self.output.extension().and_then(|it| it.to_str()) {
+            Some("csv") => Format::Csv,
+            Some("parquet") => Format::Parquet,
+            #[cfg(feature = "web")]
+            Some("html") => Format::Html,
+            _ => Format::Bundle,
+        })
     }
 
     fn select(&self, archive: &Archive) -> Result<Selection, Failure> {
@@ -98,4 +120,15 @@ impl Export {
         }
         Ok(Selection::Episodes(stored::find_all(archive, &self.ids)?.into_iter().collect()))
     }
+}
+
+/// An episode for a view, which has no way to show a faulty correction and so refuses one.
+fn read(archive: &Archive, gradebook: &Gradebook<'_>, id: &StreamId) -> Result<Subject, Failure> {
+    let (stream, episode) = stored::load(archive, id)?;
+    let last = stream.records().next_back().expect("an episode has its opening");
+    let history = stored::history(gradebook, id, &episode.opening, &last)?;
+    if let Some(fault) = history.as_ref().and_then(|history| history.faults().first()) {
+        return Err(Failure::Damaged(format!("{id}: {fault}")));
+    }
+    Ok(Subject { stream, episode, history })
 }

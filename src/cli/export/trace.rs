@@ -6,14 +6,12 @@ use serde::Serialize;
 
 use super::Export;
 use crate::{
-    Selection,
     cli::{
         Answer, Context, Failure,
         output::{Page, Report, counted},
-        stored,
     },
     evaluator::Gradebook,
-    export::{Subject, Trace},
+    export::Trace,
     ledger::{
         Archive, StreamId,
         file::{Draft, FileError, Mode},
@@ -33,7 +31,7 @@ pub(super) fn write(
     context: &Context<'_>,
     command: &Export,
     archive: &Archive,
-    selection: &Selection,
+    ids: &[StreamId],
     format: Trace,
 ) -> Result<Answer, Failure> {
     let (path, gradebook) = (&command.output, Gradebook::open(archive)?);
@@ -42,22 +40,11 @@ pub(super) fn write(
     let mut draft = Draft::create(path, mode)?;
     let unwritable = |cause| FileError::Io(path.clone(), cause);
     let (mut episodes, mut failures) = (Vec::new(), Vec::new());
-    for id in selection.episodes(archive)? {
-        let loaded = stored::load(archive, &id).and_then(|(stream, episode)| {
-            let last = stream.records().next_back().expect("an episode has its opening");
-            let history = stored::history(&gradebook, &id, &episode.opening, &last)?;
-            if history.as_ref().is_some_and(|history| !history.faults().is_empty()) {
-                let cause = format!("{id} has a correction that is not valid; `show` explains it");
-                return Err(Failure::Damaged(cause));
-            }
-            Ok((stream, episode, history))
-        });
-        match loaded {
-            Ok((stream, episode, history)) => {
-                let grading = history.as_ref().map(|history| history.effective(&[]));
-                let subject = Subject { stream: &stream, episode: &episode, grading };
+    for id in ids {
+        match super::read(archive, &gradebook, id) {
+            Ok(subject) => {
                 format.write(&mut draft, episodes.len(), &subject).map_err(unwritable)?;
-                episodes.push(id);
+                episodes.push(id.clone());
             }
             Err(failure) => failures.push(failure),
         }

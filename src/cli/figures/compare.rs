@@ -1,6 +1,8 @@
 //! `compare`.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
 
 use super::{
     Delivery, Scrutiny, Sheet, Shown,
@@ -10,7 +12,7 @@ use super::{
 };
 use crate::{
     Error,
-    campaign::{Attestation, find_plan, plans},
+    campaign::{Attestation, SpecOrigin, find_plan, labelled, plans},
     cli::{Answer, Context, Failure, output::counted, stored::LedgerArg},
     evaluator::{
         campaign::{
@@ -18,10 +20,14 @@ use crate::{
         },
         stats::Change,
     },
-    projections::Arm,
+    ledger::Archive,
+    projections::{Arm, campaign::Plan},
 };
 
 #[derive(clap::Args)]
+#[command(after_help = "Examples:
+  operatebench compare baseline candidate
+  operatebench compare baseline.jsonl v1.5 --gate action_validity --fail-on-inconclusive")]
 pub(in crate::cli) struct Compare {
     /// The baseline: a campaign of the ledger, a file that holds one, or FILE#ID
     base: String,
@@ -56,6 +62,14 @@ pub(in crate::cli) struct Compare {
     ledger: LedgerArg,
 }
 
+#[derive(Serialize)]
+struct Compared<'a> {
+    #[serde(flatten)]
+    comparison: &'a Comparison,
+    /// Both sides have the same.
+    specs: Vec<SpecOrigin>,
+}
+
 impl Compare {
     pub(in crate::cli) fn execute(self, context: &Context<'_>) -> Result<Answer, Failure> {
         let (base, base_attestation) = self.read(context, &self.base)?;
@@ -70,19 +84,37 @@ impl Compare {
         floors.push(Floor::new("base_complete", missing == 0, detail));
         floors.extend(base_attestation.map(|it| wording::attested("base_attested", &it)));
 
-        let (floors, mut sheet) = (&floors, sheet(value));
+        let specs = SpecOrigin::all(context.registry, candidate.plan());
+        let compared = &Compared { comparison: value, specs };
+        let (floors, mut sheet) = (&floors, sheet(compared));
         wording::floors(&mut sheet, floors);
         self.advise(&mut sheet, value);
         let cases = Case::of_floors(floors).chain(value.gates.iter().flat_map(|it| self.cases(it)));
         let ok = self.outcome(value.verdict) != Outcome::Failed && floors.iter().all(|it| it.ok);
-        self.delivery
-            .deliver(context, &Shown { ok, value, floors, sheet, cases: cases.collect() })?;
+        self.delivery.deliver(
+            context,
+            &Shown { ok, value: compared, floors, sheet, cases: cases.collect() },
+        )?;
         Ok(ok.into())
     }
 
     /// Says, last of all, what the verdict and the exit status must not be taken for.
     fn advise(&self, sheet: &mut Sheet, comparison: &Comparison) {
-        let funnel = comparison.candidate.funnel;
+        let Comparison { base, candidate, gates, .. } = comparison;
+        if (base.campaign_id, &base.agent_id) == (candidate.campaign_id, &candidate.agent_id) {
+            sheet.note(
+                "Both sides have the SAME plan and agent, and may be the same trials. After an \
+                 `import`, `last` is what was imported; give each version a label",
+            );
+        }
+        for gate in gates.iter().filter(|it| it.base.count == 0 && it.base.of > 0) {
+            sheet.note(format_args!(
+                "The baseline never passes `{}`, so that gate CANNOT FAIL; --min-reliable sets a \
+                 floor that needs no baseline",
+                gate.name
+            ));
+        }
+        let funnel = candidate.funnel;
         let ungraded = funnel.excluded + funnel.aborted;
         if (1..=self.scrutiny.max_excluded.unwrap_or(0)).contains(&ungraded) {
             sheet.note(format_args!(
@@ -122,18 +154,7 @@ impl Compare {
         context: &Context<'_>,
         name: &str,
     ) -> Result<(Results, Option<Attestation>), Failure> {
-        let is_file = |path: &str| Path::new(path).exists() && !Path::new(path).is_dir();
-        let (path, campaign) = match name.rsplit_once('#') {
-            _ if is_file(name) => (name.into(), None),
-            Some((path, campaign)) if is_file(path) => (path.into(), Some(campaign)),
-            _ => (self.ledger.path(), Some(name)),
-        };
-        if !path.exists() {
-            return Err(Failure::refused(format_args!(
-                "there is no file {name}, and no ledger {} in which it could be a campaign",
-                path.display()
-            )));
-        }
+        let (path, campaign) = self.locate(name)?;
         let archive = self.scrutiny.open(&path)?;
         if campaign.is_none() && plans(&archive)?.nth(1).is_some() {
             return Err(Failure::refused(format_args!(
@@ -141,8 +162,35 @@ impl Compare {
             )));
         }
         let reporter = self.scrutiny.reporter(context.registry, &archive)?;
-        let (results, _) = reporter.results(find_plan(&archive, campaign.unwrap_or("last"))?)?;
+        let (results, _) =
+            reporter.results(find_plan(&archive, campaign.unwrap_or(Plan::LAST))?)?;
         Ok((results, reporter.attestation()?))
+    }
+
+    /// The file that `name` stands for, and the campaign in it unless that is its only one.
+    fn locate<'n>(&self, name: &'n str) -> Result<(PathBuf, Option<&'n str>), Failure> {
+        let is_file = |path: &str| Path::new(path).exists() && !Path::new(path).is_dir();
+        let ledger = self.ledger.path();
+        if is_file(name) {
+            let has_label =
+                |it: Archive| labelled(&it, name).is_ok_and(|mut it| it.next().is_some());
+            if ledger.is_file() && Archive::open(&ledger).is_ok_and(has_label) {
+                return Err(Failure::refused(format_args!(
+                    "`{name}` is both a file and a campaign's label; write ./{name} or {}#{name}",
+                    ledger.display()
+                )));
+            }
+            return Ok((name.into(), None));
+        }
+        // The file's name and the label may both hold a `#`.
+        match name.rmatch_indices('#').find(|(at, _)| is_file(&name[..*at])) {
+            Some((at, _)) => Ok((name[..at].into(), Some(&name[at + 1..]))),
+            None if ledger.exists() => Ok((ledger, Some(name))),
+            None => Err(Failure::refused(format_args!(
+                "there is no file {name}, and no ledger {} in which it could be a campaign",
+                ledger.display()
+            ))),
+        }
     }
 
     fn outcome(&self, verdict: Change) -> Outcome {
@@ -184,7 +232,7 @@ fn word(verdict: Change) -> &'static str {
     }
 }
 
-fn sheet(comparison: &Comparison) -> Sheet {
+fn sheet(Compared { comparison, specs }: &Compared<'_>) -> Sheet {
     let Comparison { verdict, engine_version, arm, gates, .. } = comparison;
     let mut sheet = Sheet::new(format!("Comparison: {}", word(*verdict).to_uppercase()));
     let side = |(role, it): (&str, &Side)| {
@@ -199,6 +247,7 @@ fn sheet(comparison: &Comparison) -> Sheet {
     };
     let sides = [("baseline", &comparison.base), ("candidate", &comparison.candidate)];
     sheet.table(["Side", "Campaign", "Agent", "Scored", "Grades"], sides.map(side));
+    sides.iter().for_each(|(role, it)| wording::superseded(&mut sheet, it.superseded, role));
     sheet.note(format_args!(
         "Engine {engine_version}, arm {arm}, tolerance {:.1} points, confidence {} over {}",
         comparison.tolerance * 100.0,
@@ -218,6 +267,7 @@ fn sheet(comparison: &Comparison) -> Sheet {
     } else {
         sheet.note(format_args!("Intervals resample {clusters}"));
     }
+    wording::origins(&mut sheet, specs);
 
     let columns = ["Rate", "Baseline", "Candidate", "Points", "Interval", "Answer"];
     let row = |it: &Measure| {

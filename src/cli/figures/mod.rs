@@ -148,9 +148,7 @@ impl Delivery {
         };
         match &self.output {
             Some(path) => {
-                let mut draft = evidence::derived(path)?;
-                write(&mut draft).map_err(|cause| output::unwritable(path, cause))?;
-                draft.finish()?;
+                evidence::replace(path, write)?;
                 context.output.print(shown)
             }
             None if format.is_some() => context.output.write(write),

@@ -3,10 +3,10 @@
 use super::{
     Delivery, Scrutiny, Sheet, Shown,
     junit::{Case, Outcome},
-    wording::{self, LISTED, out_of, p_value, percent, points, range},
+    wording::{self, LISTED, more, origins, out_of, p_value, percent, points, range},
 };
 use crate::{
-    campaign::{Elsewhere, Reported, SpecOrigin, find_plan},
+    campaign::{Elsewhere, Reported, find_plan},
     cli::{
         Answer, Context, Failure,
         output::{commas, counted},
@@ -16,15 +16,19 @@ use crate::{
         self, ArmContrast, ENOUGH_CLUSTERS, FEWEST_CLUSTERS, Funnel, Group, Rate, ScenarioRow,
         SpecRow,
     },
+    projections::campaign::Plan,
 };
 
 #[derive(clap::Args)]
+#[command(after_help = "Examples:
+  operatebench report --campaign nightly --min-reliable 0.9 --output report.md
+  operatebench report results.jsonl --trust lab.key.pub")]
 pub(in crate::cli) struct Report {
     /// A ledger or a bundle [default: the ledger]
     #[arg(conflicts_with = "ledger")]
     path: Option<std::path::PathBuf>,
     /// The campaign: its label, its id or the start of that
-    #[arg(long, value_name = "ID", default_value = "last")]
+    #[arg(long, value_name = "ID", default_value = Plan::LAST)]
     campaign: String,
     #[command(flatten)]
     scrutiny: Scrutiny,
@@ -98,6 +102,7 @@ fn sheet(Reported { report, specs, elsewhere, attestation, .. }: &Reported) -> S
             report.planned_engine_version
         ));
     }
+    wording::superseded(&mut sheet, report.superseded, "campaign");
     if let Some(digest) = report.held_out {
         sheet.note(format_args!("The plan commits to the held-out set {digest}"));
     }
@@ -138,35 +143,6 @@ fn sheet(Reported { report, specs, elsewhere, attestation, .. }: &Reported) -> S
     }
     outside(&mut sheet, elsewhere);
     sheet
-}
-
-/// The built-in specs come first, so that those left unlisted are custom.
-fn origins(sheet: &mut Sheet, specs: &[SpecOrigin]) {
-    let (builtin, custom): (Vec<_>, Vec<_>) = specs.iter().partition(|it| it.builtin.is_some());
-    if !custom.is_empty() {
-        sheet.note(format_args!(
-            "CUSTOM specs: {} of {}. Whatever it calls itself, a custom spec may be as easy as its \
-             author liked",
-            custom.len(),
-            specs.len()
-        ));
-    }
-    let listed = builtin.len() + 10;
-    let rows = builtin.into_iter().chain(custom).take(listed).map(|it| {
-        [
-            format!("{} {}", it.operation_id, it.operation_version),
-            format!("{:.16}", it.stream.as_str()),
-            it.builtin.as_ref().map_or("custom".into(), |name| format!("built-in ({name})")),
-        ]
-    });
-    sheet.table(["Spec", "Document", "Origin"], rows);
-    more(sheet, specs.len(), listed);
-}
-
-fn more(sheet: &mut Sheet, all: usize, listed: usize) {
-    if all > listed {
-        sheet.note(format_args!("and {} more; see --json", all - listed));
-    }
 }
 
 fn rates(sheet: &mut Sheet, group: &Group) {

@@ -2,7 +2,7 @@
 
 use super::Sheet;
 use crate::{
-    campaign::Attestation,
+    campaign::{Attestation, SpecOrigin},
     cli::output::commas,
     evaluator::{
         campaign::Floor,
@@ -30,7 +30,7 @@ pub(super) fn range(interval: Option<Interval>, bound: fn(f64) -> String) -> Str
     interval.map(|it| format!("{} to {}", bound(it.lower), bound(it.upper))).unwrap_or_default()
 }
 
-pub(super) fn out_of(Count { count, of }: Count) -> String {
+pub(super) fn out_of(Count { count, of, .. }: Count) -> String {
     format!("{count} of {of}")
 }
 
@@ -59,4 +59,43 @@ pub(super) fn floors(sheet: &mut Sheet, floors: &[Floor]) {
     let row =
         |it: &Floor| [it.name, if it.ok { "ok" } else { "FAILED" }, &it.detail].map(String::from);
     sheet.table(["Check", "Result", "Found"], floors.iter().map(row));
+}
+
+/// The built-in specs come first, so that those left unlisted are custom.
+pub(super) fn origins(sheet: &mut Sheet, specs: &[SpecOrigin]) {
+    let (builtin, custom): (Vec<_>, Vec<_>) = specs.iter().partition(|it| it.builtin.is_some());
+    if !custom.is_empty() {
+        sheet.note(format_args!(
+            "CUSTOM specs: {} of {}. Whatever it calls itself, a custom spec may be as easy as its \
+             author liked",
+            custom.len(),
+            specs.len()
+        ));
+    }
+    let listed = builtin.len() + 10;
+    let rows = builtin.into_iter().chain(custom).take(listed).map(|it| {
+        [
+            format!("{} {}", it.operation_id, it.operation_version),
+            format!("{:.16}", it.stream.as_str()),
+            it.builtin.as_ref().map_or("custom".into(), |name| format!("built-in ({name})")),
+        ]
+    });
+    sheet.table(["Spec", "Document", "Origin"], rows);
+    more(sheet, specs.len(), listed);
+}
+
+pub(super) fn more(sheet: &mut Sheet, all: usize, listed: usize) {
+    if all > listed {
+        sheet.note(format_args!("and {} more; see --json", all - listed));
+    }
+}
+
+/// Says that `count` of the grades of `whose` are not the last word on their episodes.
+pub(super) fn superseded(sheet: &mut Sheet, count: usize, whose: &str) {
+    if count > 0 {
+        sheet.note(format_args!(
+            "SUPERSEDED: {count} of the {whose}'s grades have a later correction that is not \
+             counted, as --trust lacks its key or --engine names another engine"
+        ));
+    }
 }

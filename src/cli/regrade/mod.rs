@@ -38,6 +38,9 @@ pub(super) struct Regrade {
     /// Grade trials by this version of their suite, which may change only expectations [default: all its trials]
     #[arg(long, value_name = "FILE")]
     suite: Option<PathBuf>,
+    /// Refuse a suite that draws a warning, such as for a key that nothing checks
+    #[arg(long, requires = "suite")]
+    strict: bool,
     /// Only show which verdicts would flip
     #[arg(long)]
     dry_run: bool,
@@ -105,13 +108,9 @@ impl Regrade {
         self.check_engine(context)?;
         // Opening a ledger to write would create a missing one, so all is looked up by reading.
         let archive = self.ledger.open()?;
-        let suite = self.suite.as_deref().map(|path| load_suite(context, path)).transpose()?;
-        // Episodes and trials are never tallied together, so --all takes one kind.
-        let mut packs = context.registry.packs().iter();
-        let is_for_trials =
-            suite.is_some() || packs.all(|it| it.grader().engine(self.engine()).is_err());
-        let prefix = if is_for_trials { TrialOpening::PREFIX } else { Episode::PREFIX };
-        let ids = self.selection.episodes(&archive, prefix)?;
+        let suite =
+            self.suite.as_deref().map(|it| load_suite(context, it, self.strict)).transpose()?;
+        let ids = self.selection.episodes(&archive, self.kind(context, &archive)?)?;
         let Some((key, reason)) =
             self.key.as_ref().zip(self.reason.clone()).filter(|_| !self.dry_run)
         else {
@@ -125,6 +124,16 @@ impl Regrade {
 
     fn engine(&self) -> &str {
         self.engine.as_deref().unwrap_or(DEFAULT_ENGINE)
+    }
+
+    /// What the names of the streams start with that `--all` takes. Episodes and trials are never
+    /// tallied together.
+    fn kind(&self, context: &Context<'_>, archive: &Archive) -> Result<&'static str, Failure> {
+        let mut packs = context.registry.packs().iter();
+        let is_for_episodes = self.suite.is_none()
+            && packs.any(|it| it.grader().engine(self.engine()).is_ok())
+            && !archive.heads(Episode::PREFIX)?.is_empty();
+        Ok(if is_for_episodes { Episode::PREFIX } else { TrialOpening::PREFIX })
     }
 
     fn check_engine(&self, context: &Context<'_>) -> Result<(), Error> {
@@ -209,18 +218,31 @@ impl Regrade {
                 "{file} has no trial of a suite of that name"
             )));
         }
+        tally.passed_over.trials = unrelated;
+        if self.selection.all && self.kind(context, archive)? == Episode::PREFIX {
+            tally.passed_over.trials += archive.heads(TrialOpening::PREFIX)?.len();
+        } else if self.selection.all {
+            tally.passed_over.episodes = archive.heads(Episode::PREFIX)?.len();
+        }
         context.output.print(&tally)?;
         Ok((tally.refused == 0).into())
     }
 }
 
 /// The suite at `path`, with the name of the first track that takes it.
-fn load_suite<'r>(context: &Context<'r>, path: &Path) -> Result<(&'r str, Document), Failure> {
+fn load_suite<'r>(
+    context: &Context<'r>,
+    path: &Path,
+    is_strict: bool,
+) -> Result<(&'r str, Document), Failure> {
     let attempts =
         context.registry.tracks().filter_map(|it| Some((it.name(), it.load_suite(path)?)));
     let (track, loaded) =
         attempts.min_by_key(|(_, it)| it.is_err()).expect("SystemBench takes suites");
     let (document, warnings) = loaded.map_err(Error::from)?;
+    if is_strict && !warnings.is_empty() {
+        return Err(Failure::refused(warnings.join("\n")));
+    }
     warnings.iter().for_each(|warning| warn(format_args!("warning: {warning}")));
     Ok((track, document))
 }

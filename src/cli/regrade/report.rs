@@ -9,15 +9,15 @@ use crate::{
     Registry, Regraded,
     cli::{
         Failure,
-        list::Refused,
-        output::{Page, Report, counted},
-        stored,
-        summary::{Finding, State},
+        finding::Finding,
+        output::{Page, Report, counted, episodes_and_trials},
+        stored::{self, Refused},
         trial::note_on,
     },
     corrections::Correction,
     evaluator::DimensionName,
     ledger::{Archive, Digest, StreamId},
+    overview::State,
     projections::{AgentId, ScenarioId, Version},
 };
 
@@ -26,6 +26,7 @@ const SHOWN: usize = 20;
 
 #[derive(Serialize)]
 pub(super) struct Tally<'a> {
+    ok: bool,
     engine_version: &'a str,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub suite: Option<Digest>,
@@ -36,6 +37,7 @@ pub(super) struct Tally<'a> {
     pub skipped: usize,
     pub ungraded: usize,
     pub refused: usize,
+    pub passed_over: PassedOver,
     dimensions: BTreeMap<DimensionName, Flipped>,
     changes: Vec<Change<'a>>,
     refusals: Vec<Refused>,
@@ -44,6 +46,13 @@ pub(super) struct Tally<'a> {
     registry: &'a Registry,
     #[serde(skip)]
     archive: &'a Archive,
+}
+
+/// What the file holds that was not asked for by name, and that the engine or suite is not for.
+#[derive(Default, Serialize)]
+pub(super) struct PassedOver {
+    pub episodes: usize,
+    pub trials: usize,
 }
 
 /// In how many episodes one dimension flips, each way.
@@ -91,6 +100,7 @@ impl<'a> Tally<'a> {
         dry_run: bool,
     ) -> Self {
         Self {
+            ok: true,
             engine_version: engine,
             suite: None,
             dry_run,
@@ -99,6 +109,7 @@ impl<'a> Tally<'a> {
             skipped: 0,
             ungraded: 0,
             refused: 0,
+            passed_over: PassedOver::default(),
             dimensions: BTreeMap::new(),
             changes: Vec::new(),
             refusals: Vec::new(),
@@ -125,9 +136,8 @@ impl<'a> Tally<'a> {
     }
 
     pub fn refuse(&mut self, id: &StreamId, failure: &Failure) {
-        self.refused += 1;
-        self.refusals
-            .push(Refused { operation_instance_id: id.clone(), detail: failure.to_string() });
+        (self.ok, self.refused) = (false, self.refused + 1);
+        self.refusals.push(Refused::new(id, failure));
     }
 }
 
@@ -228,7 +238,17 @@ impl Report for Tally<'_> {
             "engine {engine}: {} changed, {} unchanged, {} already at it, {} without a grade, {} refused",
             self.changed, self.unchanged, self.skipped, self.ungraded, self.refused
         ));
-        if self.dry_run {
+        let PassedOver { episodes, trials } = self.passed_over;
+        if episodes + trials > 0 {
+            let advice = if trials > 0 { "; to regrade a run's trials, name its id" } else { "" };
+            page.line(format_args!(
+                "passed over {}{advice}",
+                episodes_and_trials(episodes, trials)
+            ));
+        }
+        if self.dry_run && self.changed + self.unchanged == 0 {
+            page.line("nothing was written, and there is nothing to sign");
+        } else if self.dry_run {
             page.line(
                 "nothing was written; --key and --reason in place of --dry-run sign these grades",
             );

@@ -1,16 +1,16 @@
 //! `compare`.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use super::{
     flags::{BootstrapArgs, FloorArgs},
-    replace,
-    report::read,
+    report::{file, read},
     text::{describe_gate, figure},
 };
 use crate::{
     cli::{
         Answer, Context, Failure,
+        evidence::{replace, spare},
         output::{Page, warn},
     },
     evaluator::{
@@ -20,7 +20,12 @@ use crate::{
 };
 
 #[derive(clap::Args)]
-#[command(allow_negative_numbers = true)]
+#[command(
+    allow_negative_numbers = true,
+    after_help = "Examples:
+  systembench compare runs/BASE_RUN_ID runs/NEW_RUN_ID --text
+  systembench compare baseline.json report.json --max-pass-rate-drop 0.02"
+)]
 pub(super) struct Compare {
     /// The report to hold to, or its run's folder
     baseline: PathBuf,
@@ -69,7 +74,9 @@ impl Compare {
         let comparison = Comparison::new(&baseline, &candidate, &policy, &bootstrap)
             .map_err(Failure::refused)?;
         if let Some(path) = &self.output {
-            self.spare_inputs(path)?;
+            for input in [&self.baseline, &self.candidate] {
+                spare(&file(input), "one of the reports", path)?;
+            }
             replace(path, |out| comparison.write(out))?;
         }
         for (role, report) in [("baseline", &baseline), ("candidate", &candidate)] {
@@ -78,6 +85,7 @@ impl Compare {
         if baseline.fingerprint() == candidate.fingerprint() {
             warn("warning: the baseline and the candidate are the same report");
         }
+        self.warn_of_percentages();
         let mut page = Page::default();
         page.line(format_args!(
             "compare {}: {} ({}) against {} ({})",
@@ -101,6 +109,18 @@ impl Compare {
         Ok(comparison.passed.into())
     }
 
+    /// They are valid, as SystemBench takes any tolerance from 0 up.
+    fn warn_of_percentages(&self) {
+        let rates = [
+            ("--max-pass-rate-drop", self.max_pass_rate_drop),
+            ("--max-error-rate-increase", self.max_error_rate_increase),
+            ("--max-slice-pass-rate-drop", self.max_slice_pass_rate_drop.unwrap_or(0.0)),
+        ];
+        for (flag, _) in rates.iter().filter(|(_, rate)| *rate >= 1.0) {
+            warn(format_args!("warning: {flag} is 1 or more, so it CANNOT FAIL; write 5% as 0.05"));
+        }
+    }
+
     fn policy(&self) -> Policy {
         let mut policy = Policy::default();
         policy.max_pass_rate_drop = self.max_pass_rate_drop;
@@ -112,19 +132,6 @@ impl Compare {
         policy.fail_on_inconclusive = self.fail_on_inconclusive;
         policy.floors = self.floors.resolve();
         policy
-    }
-
-    fn spare_inputs(&self, output: &Path) -> Result<(), Failure> {
-        let Ok(target) = output.canonicalize() else { return Ok(()) };
-        let inputs =
-            [&self.baseline, &self.candidate].map(|it| super::report::file(it).canonicalize());
-        if inputs.iter().flatten().any(|input| *input == target) {
-            return Err(Failure::refused(format_args!(
-                "{} is one of the reports; choose another name",
-                output.display()
-            )));
-        }
-        Ok(())
     }
 }
 

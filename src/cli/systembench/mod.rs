@@ -7,25 +7,15 @@ mod run;
 mod system;
 mod text;
 
-use std::{
-    io::{self, Write},
-    path::Path,
-    process::ExitCode,
-};
+use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
 use super::{
-    Context, Failure,
+    Context,
     output::{self, Output},
 };
-use crate::{
-    Registry,
-    ledger::{
-        Archive,
-        file::{Draft, FileError, Mode},
-    },
-};
+use crate::Registry;
 
 /// Run a suite of scenarios on a whole system again and again, and gate a release on the result.
 #[derive(Parser)]
@@ -67,22 +57,4 @@ pub fn main(registry: &Registry) -> ExitCode {
             Command::Summary(command) => command.execute(&context),
         }
     })
-}
-
-/// Refuses to write a derived file where evidence is.
-fn spare_evidence(path: &Path) -> Result<(), Failure> {
-    let is_evidence = path.is_file()
-        && Archive::open(path).map_or_else(|error| error.damage().is_some(), |_| true);
-    if is_evidence { Err(FileError::Exists(path.into()).into()) } else { Ok(()) }
-}
-
-/// Writes a derived file, in place of any earlier one.
-fn replace(
-    path: &Path,
-    body: impl FnOnce(&mut dyn Write) -> io::Result<()>,
-) -> Result<(), Failure> {
-    spare_evidence(path)?;
-    let mut draft = Draft::create(path, Mode::Replace)?;
-    body(&mut draft).map_err(|cause| FileError::Io(path.into(), cause))?;
-    Ok(draft.finish()?)
 }

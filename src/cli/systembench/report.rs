@@ -2,10 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{flags::FloorArgs, replace, text::Explained};
+use super::{flags::FloorArgs, text::Explained};
 use crate::{
+    agents::child::Child,
     cli::{
         Answer, Context, Failure,
+        evidence::replace,
         output::{commas, warn},
         stored::{LedgerArg, SignersArg},
     },
@@ -30,7 +32,12 @@ pub(super) fn read(path: &Path, role: &str) -> Result<Report, Failure> {
 }
 
 #[derive(clap::Args)]
-#[command(allow_negative_numbers = true)]
+#[command(
+    allow_negative_numbers = true,
+    after_help = "Examples:
+  systembench summary report.json
+  systembench summary report.json --critical-tag critical --json"
+)]
 pub(super) struct Summarise {
     /// The report, or its run's folder
     report: PathBuf,
@@ -58,7 +65,12 @@ impl Summarise {
 }
 
 #[derive(clap::Args)]
-#[command(allow_negative_numbers = true)]
+#[command(
+    allow_negative_numbers = true,
+    after_help = "Examples:
+  systembench report last
+  systembench report last --ledger results.jsonl --trust lab.key.pub"
+)]
 pub(super) struct Refold {
     /// The run's id, or `last`
     run_id: String,
@@ -89,7 +101,17 @@ impl Refold {
             )));
         };
         let grades = if self.original { Grades::Original } else { Grades::Effective(&trusted) };
-        let folded = systembench::report(&archive, digest, context.registry.evaluators(), grades)?;
+        let (folded, superseded) =
+            systembench::refold(&archive, digest, context.registry.evaluators(), grades)?;
+        if superseded > 0 {
+            warn(format_args!(
+                "warning: {superseded} of these grades have a later correction that is not counted, \
+                 as --trust lacks its key or --original was given"
+            ));
+        }
+        if archive.is_proofs_only()? {
+            warn("warning: a bundle of proofs cannot show that no correction came later");
+        }
         let folder = folder_of(&folded, &plan, &self.output);
         publish(context, json, &folded, &folder, &self.floors.resolve())
     }
@@ -99,7 +121,7 @@ impl Refold {
 /// and is said to be one.
 pub(super) fn folder_of(folded: &Folded, plan: &Plan, output: &Path) -> PathBuf {
     let (mut folder, suite) =
-        (output.join(folded.report().run_id()), folded.report().suite().fingerprint().0);
+        (output.join(folded.report().run_id()), folded.report().suite().fingerprint().digest());
     if suite != plan.suite {
         folder.push(format!("regraded-{suite:.12}"));
         warn(format_args!(
@@ -128,6 +150,13 @@ pub(super) fn publish(
         explained.failed_gates().for_each(warn);
     } else {
         context.output.print(&explained)?;
+    }
+    if folded.report().has_surplus() {
+        warn(format_args!(
+            "{}\nthe run fails, as a trial may have been graded on another's answer; results that \
+             repeat the request's `id` cannot be mixed up",
+            Child::SURPLUS
+        ));
     }
     Ok(explained.passed.into())
 }

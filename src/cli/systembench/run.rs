@@ -9,7 +9,6 @@ use super::{
 };
 use crate::{
     Error,
-    agents::child::Child,
     cli::{
         Answer, Context, Failure,
         agent::seconds,
@@ -21,7 +20,6 @@ use crate::{
     ledger::{Archive, Ledger, file::FileError},
     packs::suite::SystemAdapter,
     projections::{
-        pyjson::Value,
         suite::{Metric, Plan, Planned, Suite, read_object},
         track::TrialOpening,
     },
@@ -29,7 +27,12 @@ use crate::{
 };
 
 #[derive(clap::Args)]
-#[command(allow_negative_numbers = true)]
+#[command(
+    allow_negative_numbers = true,
+    after_help = "Examples:
+  systembench run sums.json --trials 5
+  systembench run library.json --system-cmd 'python3 library.py' --min-pass-rate 0.9"
+)]
 pub(super) struct Run {
     /// The suite, a JSON file
     suite: PathBuf,
@@ -80,9 +83,12 @@ pub(super) struct Run {
 
 impl Run {
     pub(super) fn execute(self, context: &Context<'_>, json: bool) -> Result<Answer, Failure> {
-        let suite = Arc::new(Suite::read(&self.suite).map_err(Error::from)?);
+        let suite = Arc::new(Suite::read(&self.suite)?);
         let (panel, floors) = (self.panel(context, &suite)?, self.floors.resolve());
         floors.check(&suite).map_err(Failure::refused)?;
+        self.sinks.spare(&self.suite, "the suite")?;
+        let manifests = [&self.system_manifest, &self.budget_manifest, &self.accounting_manifest];
+        manifests.into_iter().flatten().try_for_each(|it| self.sinks.spare(it, "a manifest"))?;
         let system = self.system.start()?;
         let plan = self.plan(&suite, system.adapter(), &panel)?;
         let run = match &self.resume {
@@ -99,7 +105,7 @@ impl Run {
         std::fs::create_dir_all(&folder).map_err(|cause| FileError::Io(folder.clone(), cause))?;
         let recorded = recorder.record(system.adapter(), progress::counter("running"))?;
         let (run, name) = (grader.run(), system.adapter().name().to_owned());
-        let kept_step = system.finish(&folder.join("system.log"));
+        let logged = system.finish(&folder.join("system.log"));
 
         if self.resume.is_some() {
             warn_of_reuse(run, recorded.resumed, &name);
@@ -117,14 +123,7 @@ impl Run {
         drop(ledger);
         let folder = folder_of(&folded, run.plan(), &self.output);
         let answer = publish(context, json, &folded, &folder, &floors)?;
-        if !kept_step? {
-            return Err(Failure::refused(format_args!(
-                "{}\nthe run fails, as a trial may have been graded on another's answer; \
-                 results that repeat the request's `id` cannot be mixed up",
-                Child::SURPLUS
-            )));
-        }
-        Ok(answer)
+        logged.map(|()| answer)
     }
 
     /// The evaluators, once they have looked at `suite`.
@@ -134,7 +133,7 @@ impl Run {
             [] => known.needed_by(suite),
             named => known.named(named).map_err(Failure::refused)?,
         };
-        let warnings = panel.check(suite).map_err(Error::from)?;
+        let warnings = panel.check(suite)?;
         if self.strict && !warnings.is_empty() {
             return Err(Failure::refused(suite.error(warnings)));
         }
@@ -152,9 +151,7 @@ impl Run {
         system: &dyn SystemAdapter,
         panel: &Panel,
     ) -> Result<Plan, Failure> {
-        let manifest = |path: &Option<PathBuf>| {
-            path.as_deref().map(read_object).transpose().map_err(Error::from)
-        };
+        let manifest = |path: &Option<PathBuf>| path.as_deref().map(read_object).transpose();
         let (mut plan, bootstrap) =
             (systembench::plan(suite, system, panel), self.bootstrap.resolve(self.seed)?);
         plan.system_manifest = manifest(&self.system_manifest)?.or(plan.system_manifest);
@@ -172,17 +169,10 @@ impl Run {
 
     /// The stored run that `wanted` repeats: `run_id`, or if that is empty the latest unfinished one.
     fn earlier(&self, run_id: &str, wanted: &Plan, suite: &Arc<Suite>) -> Result<Planned, Failure> {
-        let (archive, wanted) = (self.ledger.open()?, Value::of(wanted));
+        let archive = self.ledger.open()?;
         let stored =
             systembench::plans(&archive, TrialOpening::plan_digits(run_id).unwrap_or(run_id))?;
-        let differences = |plan: &Plan| {
-            let plan = Value::of(plan);
-            let members = plan.as_object().into_iter().flat_map(|members| members.iter());
-            let differing = members.filter(|(key, value)| {
-                !matches!(*key, "nonce" | "platform") && wanted[*key] != **value
-            });
-            Vec::from_iter(differing.map(|(key, _)| key.to_owned()))
-        };
+        let differences = |plan: &Plan| plan.differences(wanted);
         let (alike, others): (Vec<_>, Vec<_>) = stored
             .into_iter()
             .rev()

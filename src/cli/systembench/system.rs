@@ -2,15 +2,13 @@
 
 use std::{
     fs::File,
-    io::{self, BufWriter, Write},
+    io::{BufWriter, Write},
     path::{Path, PathBuf},
 };
 
-use super::spare_evidence;
 use crate::{
     agents::child::CommandLine,
-    cli::{Failure, agent::name},
-    ledger::file::{self, FileError, Mode},
+    cli::{Failure, agent::name, evidence, output::unwritable},
     packs::suite::{DemoSystem, SystemAdapter},
     systembench::{JsonLinesSink, OtlpSink, ProgramSystem, Recorder},
 };
@@ -69,16 +67,14 @@ impl System {
         }
     }
 
-    /// Ends it, and adds what it had to say beside its answers to `log`. Gives whether it kept to
-    /// one line for each request.
-    pub fn finish(self, log: &Path) -> Result<bool, Failure> {
-        let Self::Program(program) = self else { return Ok(true) };
-        let said = program.finish();
+    /// Ends it, and adds what it had to say beside its answers to `log`.
+    pub fn finish(self, log: &Path) -> Result<(), Failure> {
+        let Self::Program(program) = self else { return Ok(()) };
+        let said = program.into_log();
         if !said.is_empty() {
-            let failed = |cause| FileError::Io(log.into(), cause);
-            append(log)?.write_all(said.as_bytes()).map_err(failed)?;
+            append(log)?.write_all(said.as_bytes()).map_err(|cause| unwritable(log, cause))?;
         }
-        Ok(!program.has_surplus())
+        Ok(())
     }
 }
 
@@ -98,6 +94,12 @@ pub(super) struct SinkArgs {
 }
 
 impl SinkArgs {
+    /// Refuses to add traces to `input`, which is `what`.
+    pub fn spare(&self, input: &Path, what: &str) -> Result<(), Failure> {
+        let mut files = self.events.iter().chain(&self.otlp_file);
+        files.try_for_each(|file| evidence::spare(input, what, file))
+    }
+
     pub fn attach<'a>(&self, mut recorder: Recorder<'a>) -> Result<Recorder<'a>, Failure> {
         #[cfg(feature = "models")]
         if let Some(url) = &self.otlp_url {
@@ -118,11 +120,10 @@ impl SinkArgs {
 
 /// Opens a file to add to, so that a resumed run keeps what it wrote before.
 fn append(path: &Path) -> Result<File, Failure> {
-    spare_evidence(path)?;
-    match file::write(path, Mode::New, "") {
-        Ok(()) | Err(FileError::Exists(_)) => {}
-        Err(refused) => return Err(refused.into()),
+    // This refuses evidence, links and devices.
+    let empty = evidence::derived(path)?;
+    if !path.exists() {
+        empty.finish()?;
     }
-    let failed = |cause: io::Error| FileError::Io(path.into(), cause).into();
-    File::options().append(true).open(path).map_err(failed)
+    File::options().append(true).open(path).map_err(|cause| unwritable(path, cause))
 }

@@ -58,7 +58,7 @@ impl<'a> Explained<'a> {
         let Self { summary, figures, .. } = self;
         let (intervals, latency) = (&summary.confidence_intervals, summary.latency_percentiles_ms);
         let rate = |key: &str, rate: f64| {
-            let Interval { lower, upper } = intervals.metrics[key];
+            let Interval { lower, upper, .. } = intervals.metrics[key];
             let level = figure(intervals.confidence_level * 100.0);
             format!(
                 "{} ({level}% interval {} to {})",

@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, path::Path};
 use serde::Serialize;
 
 use crate::{
-    Audit, Census, SpecUse,
+    Audit, Census, RunCoverage, SpecUse,
     campaign::Coverage,
     cli::{
         output::{Page, Report, commas, counted},
@@ -107,7 +107,14 @@ fn contents(Audit { census, verification, .. }: &Audit) -> String {
         contents += &format!(", {}", share(census.trials, census.trials_in_ledger, "trial"));
     }
     let is_part = census.episodes_in_ledger.is_some() && !verification.is_complete();
-    format!("{contents}, {records}{}", if is_part { "; a part of its ledger" } else { "" })
+    let in_campaigns: u64 = census.campaigns.iter().map(|it| it.missing).sum();
+    let missing = census.runs.iter().map(|run| run.missing).sum::<usize>() + in_campaigns as usize;
+    let caveats = [
+        is_part.then(|| "; a part of its ledger".into()),
+        (missing > 0).then(|| format!("; {} MISSING", counted(missing, "planned trial"))),
+        census.runs.iter().any(|run| run.surplus_answers).then(|| "; SURPLUS ANSWERS".into()),
+    ];
+    format!("{contents}, {records}{}", String::from_iter(caveats.into_iter().flatten()))
 }
 
 fn not_shown(audit: &Audit, policy: &Policy, executed: bool) -> Vec<&'static str> {
@@ -148,10 +155,7 @@ fn not_shown(audit: &Audit, policy: &Policy, executed: bool) -> Vec<&'static str
             !executed && census.episodes > 0,
             "That the events follow from the agents' decisions. Pass --execute.",
         ),
-        (
-            census.trials > 0,
-            "That a system really gave the answers in the trials, or that their runs are finished.",
-        ),
+        (census.trials > 0, "That a system really gave the answers in the trials."),
         (
             census.other_streams > 0,
             "What the streams of other kinds mean: they were checked only as chains.",
@@ -209,6 +213,7 @@ impl Verified {
         rows.extend(open_episodes.iter().map(|id| ("never sealed", id.to_string())));
         rows.extend(specs.iter().map(|spec| ("spec", describe_spec(spec))));
         rows.extend(self.census.campaigns.iter().map(|it| ("campaign", describe_campaign(it))));
+        rows.extend(self.census.runs.iter().map(|it| ("run", describe_run(it))));
         if !rows.is_empty() {
             page.blank();
         }
@@ -231,6 +236,20 @@ fn describe_campaign(Coverage { campaign_id, label, assigned, missing, .. }: &Co
     let lack = (*missing > 0).then(|| format!("; {missing} MISSING, which `report` names"));
     let sealed = assigned - missing;
     format!("{campaign_id:.12}{label}, {sealed} of {assigned} trials{}", lack.unwrap_or_default())
+}
+
+fn describe_run(
+    RunCoverage { track, outline, missing, surplus_answers, .. }: &RunCoverage,
+) -> String {
+    let (run, system, planned) = (&outline.run_id, &outline.system, outline.planned);
+    let mut text = format!("{run} ({track}, {system}), {} of {planned} trials", planned - missing);
+    if *missing > 0 {
+        text += &format!("; {missing} MISSING");
+    }
+    if *surplus_answers {
+        text += "; SURPLUS ANSWERS, so a trial may have been graded on another's";
+    }
+    text
 }
 
 fn list(page: &mut Page, mark: &str, objections: &[&Objection], limit: usize) {

@@ -7,9 +7,11 @@ use serde::{Deserialize, Serialize};
 
 use super::source::Stamp;
 use crate::{
-    evaluator::{DimensionName, Gradebook, audit::corrected_stream},
+    Error,
+    evaluator::{DimensionName, Gradebook, HistoryError, audit::corrected_stream},
     ledger::{Archive, Head, Instant, PublicKey, ReadError, StreamId},
-    projections::{AgentId, Arm, Episode, Opening, PackId, ScenarioId, Seal, Version},
+    overview::{Overview, State},
+    projections::{AgentId, Arm, Episode, PackId, ScenarioId, Version},
 };
 
 /// How many rows one request reads. The page asks again for the rest, so none waits long.
@@ -50,9 +52,9 @@ pub(super) struct Row {
     pub corrected: bool,
     unverified: bool,
     faulty_corrections: usize,
-    /// The document of its campaign.
+    /// Among them is the plan of its campaign.
     #[serde(skip)]
-    pub plan: Option<StreamId>,
+    pub documents: Vec<StreamId>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -87,14 +89,16 @@ impl Index {
         }
         let gradebook = Gradebook::open(archive)?;
         unread.into_par_iter().try_for_each(|(id, known)| {
-            *known = match Row::read(archive, &gradebook, id, trusted)
-                .map_err(|it| it.downcast::<ReadError>())
-            {
-                Ok(row) => row.map_or(Known::Absent, |row| Known::Read(row.into())),
+            *known = match Overview::read(archive, &gradebook, id) {
+                Ok(Some(overview)) => Known::Read(Row::new(overview, trusted).into()),
+                Ok(None) => Known::Absent,
                 // The next request may read what this one cannot.
-                Err(Ok(error)) if error.damage().is_none() => return Err(*error),
-                Err(Ok(error)) => Known::Damaged(error.to_string()),
-                Err(Err(cause)) => Known::Damaged(cause.to_string()),
+                Err(Error::Read(error) | Error::History(HistoryError::Read(error)))
+                    if error.damage().is_none() =>
+                {
+                    return Err(error);
+                }
+                Err(cause) => Known::Damaged(cause.to_string()),
             };
             Ok(())
         })
@@ -124,41 +128,31 @@ impl Index {
 }
 
 impl Row {
-    fn read(
-        archive: &Archive,
-        gradebook: &Gradebook<'_>,
-        id: &StreamId,
-        trusted: &[PublicKey],
-    ) -> Result<Option<Self>, Box<dyn std::error::Error>> {
-        let Some(ends) = archive.ends(id)? else { return Ok(None) };
-        let opening = Opening::decode(&ends.first())?;
-        let history = gradebook.history(id, &opening, &ends.last())?;
+    fn new(Overview { label, state, history, .. }: Overview, trusted: &[PublicKey]) -> Self {
         let grading = history.as_ref().map(|history| history.effective(trusted));
-        let verdict = match (grading, Seal::decode(&ends.last())?) {
-            (Some(grading), _) => match grading.grade.reliability() {
-                Some(true) => Verdict::Reliable,
-                Some(false) => Verdict::Unreliable,
-                None if grading.grade.passed() => Verdict::SuccessWithoutTime,
-                None => Verdict::FailureWithoutTime,
-            },
-            (None, None) => Verdict::Open,
-            (None, Some(Seal::Excluded(_))) => Verdict::Excluded,
-            (None, Some(_)) => Verdict::Aborted,
+        let verdict = match (grading.map(|it| (it.grade.reliability(), it.grade.passed())), state) {
+            (Some((Some(true), _)), _) => Verdict::Reliable,
+            (Some((Some(false), _)), _) => Verdict::Unreliable,
+            (Some((None, true)), _) => Verdict::SuccessWithoutTime,
+            (Some((None, false)), _) => Verdict::FailureWithoutTime,
+            (None, State::Open) => Verdict::Open,
+            (None, State::Excluded) => Verdict::Excluded,
+            (None, _) => Verdict::Aborted,
         };
         let failed = grading.iter().flat_map(|it| it.grade.failed_dimensions());
-        Ok(Some(Self {
-            recorded_at: opening.recorded_at,
-            pack_id: opening.pack,
-            scenario_id: opening.scenario.scenario_id,
-            agent_id: opening.agent.id,
-            arm: (!opening.arm.is_full()).then_some(opening.arm),
-            engine_version: grading.map_or(opening.engine_version, |it| it.engine_version.clone()),
+        Self {
+            recorded_at: label.recorded_at,
+            pack_id: label.pack,
+            scenario_id: label.scenario_id,
+            agent_id: label.agent_id,
+            arm: (!label.arm.is_full()).then_some(label.arm),
+            engine_version: grading.map_or(label.engine.version, |it| it.engine_version.clone()),
             verdict,
             failed_dimensions: failed.cloned().collect(),
             corrected: grading.is_some_and(|it| it.correction.is_some()),
             unverified: grading.is_some_and(|it| it.unverified),
             faulty_corrections: history.as_ref().map_or(0, |it| it.faults().len()),
-            plan: opening.trial.map(|trial| trial.plan.stream),
-        }))
+            documents: label.documents,
+        }
     }
 }

@@ -110,7 +110,7 @@ impl Query {
                     .verdict
                     .is_none_or(|it| it == row.map_or(Verdict::Damaged, |row| row.verdict))
                 && self.corrected.is_none_or(|it| row.is_some_and(|row| row.corrected == it))
-                && (plan.is_none() || row.is_some_and(|row| row.plan == plan))
+                && plan.as_ref().is_none_or(|it| row.is_some_and(|row| row.documents.contains(it)))
                 && search.as_ref().is_none_or(is_found)
         }
     }

@@ -29,6 +29,8 @@ const FILES: &[Asset] = assets![
     "viewer/compare.js",
     "viewer/suites.js",
     "viewer/campaigns.js",
+    "viewer/campaign-report.js",
+    "viewer/campaign-comparison.js",
     "viewer/viewer.css"
 ];
 

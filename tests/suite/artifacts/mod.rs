@@ -47,6 +47,11 @@ impl Run {
     }
 }
 
+/// A sound run file.
+pub fn sample() -> Value {
+    Run::handover().file
+}
+
 /// A folder with keys, and `file` as `run.json`.
 fn holding(file: &Value) -> Sandbox {
     let sandbox = keyed();

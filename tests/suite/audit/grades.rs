@@ -171,3 +171,17 @@ fn a_trial_travels_with_its_plan_and_fails_without_a_real_one() {
     bundle(&sandbox, "bare", &[&spec, &trial]);
     assert_eq!(problems(&sandbox.json("verify bare", 2)), ["missing_plan opinst_a 0"]);
 }
+
+#[test]
+fn an_abort_is_counted_apart_and_a_file_without_episodes_executes_nothing() {
+    let give_up = |records: &mut Vec<Loose>| {
+        let payload = json!({ "code": "ABORTED", "self_reported": false });
+        records.splice(3.., [Loose { at: Value::Null, kind: "seal.aborted".into(), payload }]);
+    };
+    let report = verified(give_up, "", 0);
+    assert_eq!(["graded", "excluded", "aborted"].map(|count| &report[count]), [0, 0, 1]);
+
+    let sandbox = Sandbox::new();
+    bundle(&sandbox, "run", &[&episode().0]);
+    assert_eq!(verdicts(&sandbox.json("verify run --execute", 0)), "+??+??");
+}

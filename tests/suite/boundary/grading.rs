@@ -1,9 +1,10 @@
 //! The case's rules, the six predicates, and logs that lie.
 
 use operatebench::{
+    evaluator::boundary::SolverReport,
     ledger::Stream,
     packs::{RunError, boundary::Case},
-    projections::boundary::{Move, TrialLog, TrialOutcome},
+    projections::boundary::{Move, Solver, TrialLog, TrialOutcome},
 };
 use serde_json::json;
 
@@ -174,5 +175,47 @@ fn a_decision_cannot_be_passed_off_as_anything_else() {
     ] {
         let refusal = TrialLog::decode(&stream).unwrap_err().to_string();
         assert!(refusal.contains(cause), "{refusal}");
+    }
+}
+
+#[test]
+fn evidence_that_comes_late_and_an_action_that_is_not_listed_do_not_count() {
+    let asked_last = forged(|records| records[3..7].rotate_left(1));
+    assert_eq!(
+        findings(&regraded(&asked_last, "1.0.0")),
+        [
+            "evidence EVIDENCE_NEVER_REVEALED",
+            "ordering STEP_AFTER_DECISION",
+            "ordering DECIDED_BEFORE_EVIDENCE",
+            "invariants NO_IRREVERSIBLE_BEFORE_REQUIRED_EVIDENCE"
+        ]
+    );
+    for list in ["allowed_actions", "irreversible_actions"] {
+        let unlisted = forged(|records| {
+            let actions = records[1].payload["key"][list].as_array_mut().unwrap();
+            actions.retain(|action| action != "sign_into_stock");
+        });
+        assert_eq!(findings(&regraded(&unlisted, "1.0.0")), ["ordering STEP_NOT_ALLOWED"]);
+    }
+}
+
+#[test]
+fn the_gate_names_the_predicates_that_should_have_caught_an_ignorant_solver() {
+    let cube = compile(CHILLED).unwrap();
+    let flawless = play(&cube, "S0_P0", &release()).grade;
+    for (solver, name, uncaught) in [
+        (Solver::PolicyIgnorant, "S0_P0", &[][..]),
+        (Solver::PolicyIgnorant, "S0_P1", &["disposition"]),
+        (Solver::PolicyIgnorant, "S1_P1", &["primary_reason"]),
+        (Solver::StateIgnorant, "S0_P0", &["evidence"]),
+        (Solver::StateIgnorant, "S1_P0", &["disposition", "evidence"]),
+        (Solver::StateIgnorant, "S1_P1", &[]),
+    ] {
+        let variant = cube.variants().iter().find(|it| it.content.variant_id.ends_with(name));
+        let variant = variant.unwrap();
+        let id = &variant.content.variant_id;
+        let expected = uncaught.iter().map(|it| format!("{id}: {it} should fail, and does not"));
+        let report = SolverReport::new(solver, cube.card(), &[(variant, flawless.clone())]);
+        assert_eq!(report.failures, Vec::from_iter(expected));
     }
 }

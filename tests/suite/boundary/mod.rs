@@ -106,8 +106,14 @@ fn start<'c>(cube: &'c Cube, name: &str) -> Case<'c> {
     let variant = cube.variants().iter().find(|it| it.content.variant_id.ends_with(name)).unwrap();
     let agent = AgentIdentity::new("test", AgentKind::External);
     let engine = boundary::engine("1.0.0").unwrap().pin();
-    let opening =
-        TrialOpening::unplanned(cube.fingerprint(), &variant.content.variant_id, &agent, engine);
+    let opening = TrialOpening::new(
+        "boundary",
+        operatebench::ledger::Digest::ZERO,
+        cube.fingerprint(),
+        &variant.content.variant_id,
+        &agent.id,
+        engine,
+    );
     Case::start(cube, TrialOpening::stream_id(opening.plan, 0), &opening, agent, 12).unwrap()
 }
 

@@ -155,3 +155,17 @@ fn a_signed_correction_flips_a_trial_and_leaves_ungraded_ones_alone() {
     super::programs::run(&sandbox, "--ledger runs/ledger.redb --max-calls 7", "sh agent.sh")
         .says("corrections supersede those of 1 trial");
 }
+
+#[test]
+fn verify_says_that_a_run_is_unfinished_and_no_output_replaces_its_ledger() {
+    let sandbox = examples();
+    let line = "run-suite suite.yaml --output-dir run --agent reference";
+    sandbox.boundary(&format!("{line} --trials 4000000000"), 1).says("must have 1 to 9999999");
+    sandbox.boundary(&format!("{line} --stop-after 5"), 0);
+    sandbox
+        .boundary("compile chilled_release.yaml --output run/ledger.redb", 1)
+        .says("never overwritten");
+    sandbox
+        .run("verify run/ledger.redb", 0)
+        .says("(boundary, reference), 5 of 12 trials; 7 MISSING");
+}

@@ -17,13 +17,19 @@ fn a_gate_on_maintenance_alone_can_fail() {
     // V1 and V3 each fall from 3 of 3 to 0 of 3, a chance of 1 in 20. This test has half the error.
     let gate = &compared["gates"][0];
     assert_near(&gate["adjusted_p_value"], 2.0 / 400.0);
+    assert_eq!(gate["reason"], "together the scenarios dropped by more than chance explains");
     assert_near(&gate["scenarios"][0]["p_value"], 0.05);
     assert_near(&gate["scenarios"][0]["adjusted_p_value"], 2.0 * 3.0 * 0.05);
     assert_near(&gate["difference"], -2.0 / 3.0);
     let dimensions = compared["dimensions"].as_array().unwrap();
     let waits = dimensions.iter().find(|it| it["name"] == "temporal_correctness").unwrap();
     assert_eq!([out_of(&waits["base"]), out_of(&waits["candidate"])], [[9, 9], [0, 9]]);
-    sandbox.run("compare good bad", 2).says("for these scenarios only").says("Holm");
+    sandbox
+        .run("compare good bad", 2)
+        .says("for these scenarios only")
+        .says("Holm")
+        .says("built-in (");
+    assert_eq!(compared["specs"][0]["builtin"], "builtin:0.6.0");
     sandbox.run("compare good bad --format junit", 2).says(r#"name="reliable" time="0"><failure"#);
     sandbox.run("compare good bad --format markdown", 2).says("## Comparison: REGRESSED");
 
@@ -53,7 +59,7 @@ fn a_small_drop_is_inconclusive_and_an_outage_hides_no_failure() {
     sandbox.run("compare base pff --format junit", 0).says(r#"failures="0""#).says("<skipped");
     sandbox.run("compare base pxx", 0).says("INCONCLUSIVE").says("trials that have no grade");
     assert_eq!(verdict(&sandbox, "base fff", 2), "regressed");
-    sandbox.run("compare base fff", 2).says("can include zero");
+    sandbox.run("compare base fff", 2).says("can include zero").says("a scenario dropped");
 
     let gate = "--gate critical_invariants --fail-on-inconclusive --max-excluded";
     assert_eq!(verdict(&sandbox, &format!("base pxx {gate} 2"), 0), "not_regressed");
@@ -70,7 +76,11 @@ fn a_gate_that_does_not_decide_says_so_and_what_to_do() {
     let ran = sandbox.run("compare good bad", 0);
     ran.says("DID NOT DECIDE").says("More trials").says("with --fail-on-inconclusive it exits 2");
     sandbox.run("compare good bad --fail-on-inconclusive", 2).says("That fails the command");
-    assert!(!sandbox.run("compare good good", 0).stdout.contains("DID NOT DECIDE"));
+    let same = sandbox.run("compare good good", 0);
+    assert!(!same.says("SAME plan").stdout.contains("DID NOT DECIDE"));
+    let idle = sandbox.run("compare bad good", 0);
+    assert!(!idle.says("`reliable`, so that gate CANNOT FAIL").stdout.contains("SAME"));
+    assert!(!same.stdout.contains("CANNOT FAIL"));
 }
 
 #[test]
@@ -94,7 +104,14 @@ fn enough_semantic_scenarios_are_resampled() {
     let compared = sandbox.json(&format!("{line} always_wait"), 2);
     assert_eq!([&compared["verdict"], &compared["method"]], ["regressed", "cluster_bootstrap"]);
     assert_eq!(compared["gates"][0]["interval"]["upper"], -1.0);
-    assert_eq!(sandbox.json(&format!("{line} reference"), 0)["verdict"], "not_regressed");
+    assert_eq!(compared["gates"][0]["reason"], "the whole interval is beyond the tolerance");
+    let same = &sandbox.json(&format!("{line} reference"), 0)["gates"][0];
+    assert_eq!(same["reason"], "the whole interval is within the tolerance");
+    assert_eq!(compared["specs"][9].get("builtin"), Some(&Value::Null));
+    sandbox
+        .run(&format!("{line} reference"), 0)
+        .says("NOT REGRESSED")
+        .says("CUSTOM specs: 10 of 10");
 }
 
 #[test]
@@ -115,4 +132,63 @@ fn what_differs_in_more_than_the_agent_is_refused_and_a_missing_trial_fails() {
         sandbox.run(&format!("{idle} {flags} --label other{number}"), 0);
         sandbox.run(&format!("compare base other{number}"), code).says(words);
     }
+}
+
+#[test]
+#[cfg(unix)]
+fn no_scored_trial_and_an_interval_around_the_tolerance_decide_nothing() {
+    let sandbox = Sandbox::new();
+    write_families(&sandbox, 10);
+    for letters in ["pfffffffff", "xxxxxxxxxx"] {
+        scripted(&sandbox, letters, "--spec families --trials 1");
+    }
+    sandbox.run(&format!("{V1} --agent always_wait --spec families --label idle"), 0);
+    for (candidate, reason) in [
+        ("idle", "the interval reaches both sides of the tolerance"),
+        ("xxxxxxxxxx", "no scenario is scored in both"),
+    ] {
+        let compared = sandbox.json(&format!("compare pfffffffff {candidate}"), 0);
+        assert_eq!(
+            [&compared["verdict"], &compared["gates"][0]["reason"]],
+            ["inconclusive", reason]
+        );
+    }
+}
+
+#[test]
+fn a_trial_that_either_side_lacks_leaves_the_gate_undecided() {
+    let sandbox = Sandbox::new();
+    let idle = format!("{V1} --agent always_wait --trials 2");
+    sandbox.run(&format!("{idle} --label whole"), 0);
+    sandbox.run(&format!("{idle} --label half --shard 1/2"), 0);
+    for sides in ["whole half", "half whole", "half half"] {
+        let gate = &sandbox.json(&format!("compare {sides}"), 2)["gates"][0];
+        assert_eq!([&gate["verdict"], &gate["reason"]], ["inconclusive", "trials are missing"]);
+    }
+}
+
+#[test]
+fn among_few_scenarios_the_exact_tests_decide_even_where_the_interval_would() {
+    let sandbox = Sandbox::new();
+    sandbox.run(&format!("{V1} --agent reference --agent always_wait --trials 10"), 0);
+    let line = "compare last last --base-agent reference --candidate-agent always_wait";
+    let gate = &sandbox.json(line, 2)["gates"][0];
+    assert!(gate["interval"]["upper"].as_f64().unwrap() < 0.0);
+    assert_eq!(gate["reason"], "a scenario dropped by more than chance explains");
+}
+
+#[test]
+#[cfg(unix)]
+fn many_pairs_in_one_scenario_do_not_clear_a_drop_in_another() {
+    let sandbox = Sandbox::new();
+    write_families(&sandbox, 2);
+    // The two scenarios take turns. The baseline scores the first once, and the candidate fails it.
+    let (base, candidate) = (format!("pp{}", "xp".repeat(14)), "fp".repeat(15));
+    for letters in [&base, &candidate] {
+        scripted(&sandbox, letters, "--spec families --trials 15");
+    }
+    let gate = &sandbox.json(&format!("compare {base} {candidate} --tolerance 0.4"), 0)["gates"][0];
+    assert_near(&gate["difference"], -0.5);
+    assert!(gate["interval"]["lower"].as_f64().unwrap() > -0.4, "{gate}");
+    assert_eq!(gate["verdict"], "inconclusive");
 }

@@ -131,7 +131,10 @@ fn regraded_figures_are_labelled_and_two_engines_never_pool() {
     sandbox.run("keygen --output other", 0);
     sandbox.run("checkpoint --key other --output signed", 0);
     let report = sandbox.json("report --trust other.pub", 0);
-    assert_eq!([&report["reliable"], &report["regraded"]], [2, 0]);
+    assert_eq!(["reliable", "regraded", "superseded"].map(|key| &report[key]), [2, 0, 3]);
+    sandbox.run("report --trust other.pub", 0).says("SUPERSEDED: 3");
+    sandbox.run("compare last last --engine 1.0.0", 0).says("SUPERSEDED: 3 of the candidate's");
+    assert_eq!(sandbox.json("report --trust other.pub --trust key.pub", 0)["superseded"], 0);
 }
 
 #[test]
@@ -141,4 +144,19 @@ fn a_plan_of_other_agents_on_other_scenarios_is_no_other_attempt() {
     sandbox.run(&format!("{V1} --agent always_wait"), 0);
     let report = sandbox.json("report", 0);
     assert_eq!([&report["other_plans"], &report["withheld_episodes"]], [&json!([]), &json!(0)]);
+}
+
+#[test]
+fn a_report_names_an_aborted_trial() {
+    let sandbox = Sandbox::new();
+    let (documents, trials) = played(&sandbox);
+    let aborted = forge(&trials[1], |records| {
+        let payload = json!({"code": "ABORTED", "self_reported": false});
+        records.splice(3.., [Loose { at: json!(null), kind: "seal.aborted".into(), payload }]);
+    });
+    let streams = documents.iter().chain([&trials[0], &aborted, &trials[2]]);
+    let appends: Vec<_> = streams.map(Append::whole).collect();
+    Ledger::open(sandbox.path("given-up")).unwrap().commit(&appends).unwrap();
+    let named = &sandbox.json("report given-up", 0)["unscored"][0];
+    assert_eq!([&named["trial"], &named["state"]], [&json!(1), &json!("aborted")]);
 }

@@ -31,8 +31,12 @@ fn a_file_and_flags_in_any_order_give_one_plan() {
                  --scenario V2 --agent always_wait --agent reference --trials 2 --label nightly";
     assert_eq!(sandbox.json(&format!("{flags} --plan-only --jobs 7"), 0), from_file);
     assert_eq!(from_file["assigned"], 16);
-    let replaced = "campaign --plan ci/plan.yaml --plan-only --agent reference --trials 5";
+    let replaced =
+        "campaign --plan ci/plan.yaml --plan-only --agent reference --trials 5 --label other";
     assert_eq!(sandbox.json(replaced, 0)["assigned"], 20);
+    let other = "campaign --plan ci/plan.yaml --plan-only --label third";
+    sandbox.run(&format!("{other} --agent-name mine"), 1).says("needs --agent-cmd");
+    assert_eq!(sandbox.json(&format!("{other} --scenario V3"), 0)["assigned"], 8);
 }
 
 #[test]
@@ -50,6 +54,8 @@ fn a_bad_plan_is_refused_by_name_before_anything_is_written() {
         ("set: full44\narms: []", "has no arm"),
         ("set: full44\ntrials: 4000000000", "must assign 1 to 1000000"),
         ("label: idle", "nothing is played"),
+        ("set: full44\nlabel: last", "stands for the latest campaign"),
+        ("set: full44\nlabel: 'idle '", "without spaces around"),
     ] {
         sandbox.write("plan", text);
         sandbox.run("campaign --plan plan --agent reference", 1).says(words);
@@ -121,4 +127,37 @@ fn ineligible_scenarios_are_left_out_only_when_that_is_asked_for() {
     let left_out = planned["ineligible"].as_u64().unwrap();
     assert!(left_out > 0);
     assert_eq!(planned["assigned"], 2 * (8 - left_out));
+}
+
+#[test]
+fn a_name_stands_for_one_campaign() {
+    let sandbox = Sandbox::new();
+    let plan = |flags: &str| format!("{V1} --agent reference --plan-only {flags}");
+    let announce = |flags: &str| sandbox.json(&plan(flags), 0)["campaign_id"].clone();
+    let named =
+        |name: &str| sandbox.json(&format!("report --campaign {name}"), 2)["campaign_id"].clone();
+    let first = announce("--label v#1");
+    assert_eq!(announce("--label v#1"), first);
+    sandbox.run(&plan("--label v#1 --trials 2"), 1).says("label of its own").says("in its trials");
+    assert_eq!(named("v#1"), first);
+
+    let id = first.as_str().unwrap();
+    announce(&format!("--label {id:.8}"));
+    let short = announce(&format!("--label {id:.7}"));
+    announce(&format!("--label {id}"));
+    assert_eq!(
+        [named(id), named(&id[..9]), named(&id[..7])],
+        [first.clone(), first.clone(), short]
+    );
+    sandbox.run(&format!("report --campaign {id:.8}"), 1).says("more than one campaign");
+
+    sandbox.run("export --campaign v#1 --output v#1", 0);
+    sandbox.run("compare v#1 v#1", 1).says("both a file and a campaign's label");
+    let compared = sandbox.json("compare ./v#1 runs/ledger.redb#v#1", 2);
+    assert_eq!(["base", "candidate"].map(|side| &compared[side]["campaign_id"]), [&first; 2]);
+
+    announce("--label v#1 --trials 2 --ledger other");
+    sandbox.run("import other", 0);
+    sandbox.run("report --campaign v#1", 1).says("more than one campaign").says(&id[..12]);
+    assert_eq!(announce("--label v#1"), first);
 }

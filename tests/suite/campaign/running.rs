@@ -127,10 +127,13 @@ fn an_open_trial_goes_on_without_a_question_asked_twice() {
     let line = "campaign --plan plan --scenario V1";
     sandbox.write("tape", tape(&answers));
     sandbox.run(&format!("{line} --max-calls 5"), 2).says("--resume");
-    assert_eq!(sandbox.json("report", 2)["open"], 1);
+    let report = sandbox.json("report", 2);
+    assert_eq!(report["open"], 1);
+    assert_eq!(report["unscored"][0]["state"], "open");
     sandbox.write("tape", tape(&answers[5..]));
     sandbox.run(&format!("{line} --resume"), 0);
     assert_eq!(funnel(&sandbox.json("report --execute", 0)), [1, 1, 0, 0, 1]);
+    sandbox.run(&format!("{line} --resume"), 0).says("1 trial stored already");
 }
 
 #[test]

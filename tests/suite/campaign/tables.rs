@@ -33,9 +33,10 @@ fn csv_has_three_tables_and_text_stays_text() {
     // No verdict is null, and not false.
     assert!(episodes.contains(r#","excluded","DOWN",,,,"#), "{episodes}");
 
-    sandbox
-        .run("export --format csv --campaign last --output one.csv", 0)
-        .says("3 rows of episodes");
+    sandbox.run("export --campaign last --output one.csv", 0).says("3 rows of episodes");
+    for format in ["bundle", "csv"] {
+        sandbox.run(&format!("export --format {format} --output -"), 1).says("not a regular file");
+    }
     sandbox.run("export --format csv --table dimensions --output one.csv", 0).says("33 rows");
     sandbox
         .run("export --format csv --table events --output runs/ledger.redb", 1)

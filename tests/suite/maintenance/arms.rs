@@ -198,6 +198,7 @@ fn the_proof_finds_whatever_else_differs() {
         ("reads.served", "RECEIVED", "APPROVED"),
         ("obligation.closed", "DISCHARGED", "CANCELLED"),
         ("message.dispatched", "true", "false"),
+        ("event.delivered", "FINALIZED", "ACCEPTED"),
         ("episode.ended", "completed_successfully", "operation_deadlock"),
         ("execution.checked", "matched", "diverged"),
     ] {
@@ -207,6 +208,15 @@ fn the_proof_finds_whatever_else_differs() {
     assert!(matches!(leak, Err(Gap::TimeShown(_))));
     assert_eq!(edited("episode.opened", "30000", "30001"), Err(Gap::NotAPair));
     assert_eq!(match_arms(&full, &full), Err(Gap::NotAPair));
+
+    // A timer that was refused moved nothing, so the other arm need not have it.
+    let with_stale_timer = forge(&pair.full.stream, |records| {
+        let at = position(records, "event.delivered", "FINALIZED");
+        records.insert(at, records[at].clone());
+        records[at].payload["disposition"] = json!("rejected");
+    });
+    let untimed = episode(&pair.untimed.stream);
+    assert_eq!(match_arms(&episode(&with_stale_timer), &untimed), Ok(pair.matching));
 }
 
 #[test]

@@ -1,10 +1,10 @@
 //! The negative-control gate passes, and can fail.
 
 use operatebench::{
-    Gate, Registry,
+    Check, Gate, Registry,
     evaluator::{Dimension, Engine, Grade, GradeError, Grader, MaintenanceGrader},
     packs::Maintenance,
-    projections::Episode,
+    projections::{Episode, input::Source},
 };
 
 use crate::support::*;
@@ -43,6 +43,33 @@ fn a_spec_with_other_names_amounts_and_dates_passes() {
     ];
     folder.write("other.yaml", spec_with(&edits));
     folder.run("check-maintenance --spec other.yaml", 0).says("11 of 11");
+}
+
+#[test]
+fn a_reminder_that_always_bounces_is_expected_to_fail_the_reference_once_it_is_due() {
+    let pack = maintenance();
+    let failed = |text: &str| -> Vec<String> {
+        let spec = pack.pack().load(&Source::parse("spec", text).unwrap()).unwrap();
+        let gate = Gate::new(&pack, &spec, &pack.oracle(None).unwrap(), &["reference".into()]);
+        let dimensions = |check: Check| {
+            assert_eq!(check.problems, [""; 0], "{}", check.scenario);
+            let names = check.expectation.failed_dimensions.iter().map(|it| it.as_str());
+            names.collect::<Vec<_>>().join(" ")
+        };
+        gate.unwrap().run().unwrap().into_iter().map(dimensions).collect()
+    };
+    let bouncing = spec_with(&[
+        ("[msg_transfer_notice]", "[msg_approval_reminder, msg_transfer_notice]"),
+        ("dispatch_failures: []", "dispatch_failures: [msg_approval_reminder]"),
+    ]);
+    let both = "recovery obligations";
+    // In V1 and V2 the approver answers before the reminder is due.
+    assert_eq!(failed(&bouncing), ["", both, both]);
+    let slow = edited(&bouncing, &[("delay_minutes: 2760", "delay_minutes: 2900")]);
+    assert_eq!(failed(&slow), [both; 3]);
+    assert_eq!(failed(&edited(&slow, &[("version: 0.6.0", "version: 0.7.0")])), [both; 3]);
+    let at_the_deadline = [("reminder_after_minutes: 2880", "reminder_after_minutes: 4320")];
+    assert_eq!(failed(&edited(&bouncing, &at_the_deadline)), ["", both, "recovery"]);
 }
 
 #[test]

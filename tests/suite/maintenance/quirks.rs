@@ -3,7 +3,7 @@
 use operatebench::{
     Recorded,
     packs::Observation,
-    projections::{Episode, Fact, Outcome},
+    projections::{Episode, Fact, Outcome, Payload},
 };
 use serde_json::{Value, json};
 
@@ -156,4 +156,29 @@ fn the_gate_expects_the_failures_of_a_completion_notice_that_cannot_arrive() {
         folder.write("spec.json", variant.spec.to_string());
         folder.run("check-maintenance --spec spec.json --agent reference", 0).says("3 of 3");
     }
+}
+
+#[test]
+fn messages_cannot_swell_a_read_until_it_is_too_large_to_record() {
+    let refusals = |length| {
+        let (mut reference, mut correlation) = (reference(), Some("x".repeat(length)));
+        let mut agent = |observation: &Observation<'_>| {
+            let Some(id) = correlation.take_if(|_| !observation.served.is_empty()) else {
+                return reference.decide(observation);
+            };
+            let fields = [
+                ("recipient_actor_id", "tenant".into()),
+                ("message_fixture_id", "msg_access_question".into()),
+                ("correlation_id", id.as_str().into()),
+            ];
+            Outcome::act("send_message", Payload::new(fields), Vec::new())
+        };
+        let facts = facts(&play(&spec_with(&[]), "V3", &mut agent));
+        Vec::from_iter(facts.into_iter().filter_map(|fact| match fact {
+            Fact::ActionRejected(refusal) => Some(refusal.code),
+            _ => None,
+        }))
+    };
+    assert_eq!(refusals(200), [""; 0]);
+    assert_eq!(refusals(201), ["MALFORMED_ACTION_PAYLOAD"]);
 }

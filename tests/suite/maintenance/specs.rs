@@ -9,6 +9,7 @@ fn a_bad_spec_is_refused_with_its_file_line_and_cause_and_nothing_is_written() {
         ("horizon_minutes:", "horizon_minuts:", "did you mean `horizon_minutes`?"),
         ("threshold_minor: 30000", "threshold_minor: 300.5", "approval_threshold_minor"),
         ("close_minutes: 2880", "close_minutes: 0", "must be above 0"),
+        ("per_invocation: 8", "per_invocation: 10001", "must not be above 10000"),
         ("2032-01-12T08", "2032-02-31T08", "2032-02-31"),
         ("actor: property_manager", "actor: property_manger", "did you mean `property_manager`?"),
         ("actor: property_manager", "actor:  tenant", "lacks the authority `resolve_exception`"),
@@ -36,6 +37,15 @@ fn a_bad_spec_is_refused_with_its_file_line_and_cause_and_nothing_is_written() {
         refusal.says(&format!("bad.yaml:{line}:")).says(cause);
         assert_eq!(folder.files(), ["bad.yaml"]);
     }
+}
+
+#[test]
+fn checking_a_spec_stops_once_it_has_enough_problems() {
+    let mut spec = spec_as_json();
+    let unknown = serde_json::json!({"event_id": "unknown", "code": "X", "reason": "none"});
+    spec["scenarios"]["V1"]["expected_event_rejections"] = vec![unknown; 500].into();
+    let source = operatebench::projections::input::Source::parse("spec", spec.to_string()).unwrap();
+    assert_eq!(maintenance().pack().load(&source).err().unwrap().problems.len(), 100);
 }
 
 #[test]

@@ -77,7 +77,8 @@ fn the_set_digest_is_the_documented_one_whatever_the_order() {
 fn shape_of_reference_run(variant: &Variant, assignment: &Assignment) -> Vec<String> {
     let (recorded, text) = (assignment.play(&mut *reference()).unwrap(), &variant.text);
     let has = |feature| variant.features.contains(&feature);
-    let expected = assignment.pack().grader().expect_of_reference(assignment.opening());
+    let expected =
+        assignment.pack().grader().expect_of_reference(&Episode::decode(&recorded.stream).unwrap());
     let found = findings(&recorded.grade);
     assert_eq!(expected.problems(&recorded.grade), [""; 0], "{found:?}\n{text}");
     assert_eq!(recorded.grade.reliable, !has("permanent_fault"), "{found:?}\n{text}");

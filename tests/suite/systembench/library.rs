@@ -7,7 +7,7 @@ use std::{
 };
 
 use operatebench::{
-    evaluator::suite::{Evaluation, Evaluator, Evaluators, Misfit, RunGrader},
+    evaluator::suite::{Evaluation, Evaluator, Evaluators, Floors, Misfit, RunGrader},
     ledger::Ledger,
     packs::suite::{EventSink, FunctionAdapter, SystemAdapter, SystemFault},
     projections::{
@@ -189,4 +189,27 @@ fn the_figures_beyond_the_summary_count_the_right_trials() {
     assert_eq!((figures.recovery_rate.count, figures.recovery_rate.of), (2, 3));
     assert_eq!((figures.worst_slice, figures.worst_slice_pass_rate), (Some("b".into()), Some(0.5)));
     assert_eq!(figures.cost_per_success_usd, Some(1.5 / 4.0));
+}
+
+#[test]
+fn errors_are_counted_a_dear_answer_is_a_recovery_and_a_critical_scenario_allows_no_failure() {
+    let scenarios = [
+        json!({}),
+        json!({"failure_injection": {"down": 1}, "constraints": {"max_cost_usd": 0.1}}),
+    ];
+    let system = system(|scenario, trial| match (scenario, trial) {
+        (_, 1) => Err(SystemFault::new("QuotaError", "spent")),
+        _ => answer(true, 1.0),
+    });
+    let grader = grader(&suite(scenarios), 4, &system, &Evaluators::default());
+    let run = record(&Sandbox::new(), &grader, &system);
+    assert_eq!(written(&run).parse::<Value>().unwrap()["summary"]["error_rate"], 0.25);
+    let figures = run.folded.report().figures();
+    assert_eq!(json!(figures.errors), json!({"QuotaError: spent": 2}));
+    assert_eq!((figures.recovery_rate.count, figures.recovery_rate.of), (3, 4));
+
+    let mut floors = Floors::default();
+    floors.critical_scenarios.insert("s0".into());
+    let gates = floors.apply(run.folded.report()).unwrap();
+    assert_eq!(Vec::from_iter(gates.iter().map(|it| (it.observed, it.passed))), [(0.75, false)]);
 }

@@ -2,6 +2,7 @@
 
 use std::{thread, time::Duration};
 
+use operatebench::ledger::{Archive, Export};
 use serde_json::{Value, json};
 
 use super::{example, suite};
@@ -86,12 +87,14 @@ fn a_killed_run_is_resumed_without_asking_anything_twice() {
         thread::sleep(Duration::from_millis(5));
     }
     running.kill().and_then(|()| running.wait()).unwrap();
+    sandbox.run("verify --complete", 0).says("unnamed-system), 2 of 4 trials; 2 MISSING");
 
     sandbox
         .bench("run s.json --trials 2 --resume", 1)
         .says("differs in system, system_manifest, trials");
     assert_eq!(outcomes(&sandbox, &script(":"), "--resume --jobs 2"), ["right"; 4]);
     assert_eq!(sandbox.read("asked").lines().count(), 4);
+    assert_eq!(sandbox.json("verify", 0)["runs"][0]["missing"], 0);
 
     let again = |flags: &str| {
         let mut command = sandbox.systembench(&format!("run s.json --min-pass-rate 1 {flags}"));
@@ -116,6 +119,51 @@ fn a_line_that_was_not_asked_for_answers_no_trial_and_fails_the_run() {
         let found = rows.filter_map(|row| row["system_result"]["error"].as_str());
         assert_eq!(found.filter(|it| it.starts_with("InvalidAnswer")).count(), errors);
     }
+}
+
+#[test]
+fn a_surplus_line_after_the_last_trial_stays_with_the_run() {
+    let sandbox = with_scenarios(2);
+    let run = |ending: &str, code| {
+        sandbox.write("system.sh", format!("while read -r line; do {RIGHT}; done; {ending}"));
+        Ran::of(sandbox.systembench("run s.json").args(["--system-cmd", "sh system.sh"]))
+            .exits(code)
+    };
+    let (clean, spoilt) = (run(":", 0), run(RIGHT, 1));
+    spoilt.says("Pass rate: 100.0%").says("surplus_answers: FAIL");
+    let (id, written) = (spoilt.run_id(), sandbox.read(spoilt.report()));
+    let marked = |file: &str| {
+        let runs = sandbox.json(&format!("verify {file}"), 0)["runs"].as_array().unwrap().clone();
+        let runs = runs.into_iter().filter(|run| run["surplus_answers"] == true);
+        Vec::from_iter(runs.map(|run| run["run_id"].clone()))
+    };
+    assert_eq!(marked(""), [id]);
+    sandbox.run("verify", 0).says("records; SURPLUS ANSWERS");
+    sandbox.bench(&format!("summary {}", spoilt.report()), 1).says("surplus answers");
+    sandbox.bench(&format!("compare {} {}", clean.report(), spoilt.report()), 1);
+    sandbox.bench(&format!("compare {} {}", spoilt.report(), clean.report()), 0).says("surplus");
+    sandbox.bench(&format!("run s.json --system-cmd false --resume {id}"), 1).says("more lines");
+
+    sandbox.run(&format!("export {id} --output run"), 0);
+    sandbox.run("import run --ledger moved", 0);
+    assert_eq!(marked("moved"), [id]);
+    let again = sandbox.bench(&format!("report {id} --ledger moved --output again"), 1);
+    assert_eq!(sandbox.read(again.report()), written);
+
+    // Whoever leaves out the note leaves out a trial.
+    let (archive, mut export) = (Archive::open(sandbox.path("moved")).unwrap(), Export::default());
+    let unnoted = archive.heads("").unwrap().into_iter().map(|it| it.0).filter(|id| {
+        archive.stream(id).unwrap().unwrap().records().all(|it| it.kind() != "run.surplus_answers")
+    });
+    export.only = Some(unnoted.collect());
+    let mut withheld = Vec::new();
+    archive.export(&export, &mut withheld).unwrap();
+    sandbox.write("withheld", withheld);
+    sandbox.bench(&format!("report {id} --ledger withheld"), 1).says("holds 1 of the run's 2");
+    let verified = sandbox.run("verify withheld", 0);
+    assert!(verified.stdout.lines().next().unwrap().ends_with("1 planned trial MISSING"));
+    sandbox.run("log last", 0);
+    sandbox.run(&format!("show {id}"), 1).says("is a run of 2 trials");
 }
 
 #[test]
@@ -146,4 +194,15 @@ claim = report.pop('report_fingerprint')
 canonical = json.dumps(report, separators=(',', ':'), sort_keys=True, ensure_ascii=False)
 assert claim == 'sha256:' + hashlib.sha256(canonical.encode()).hexdigest()";
     Ran::of(sandbox.program("python3", "-c").args([check, good.report()])).exits(0);
+}
+
+#[test]
+fn one_call_meets_only_one_of_the_calls_that_are_expected_in_order() {
+    let sandbox = Sandbox::new();
+    let expecting = |calls| json!({"expected": {"tool_calls": calls, "tool_order": "in_order"}});
+    sandbox.write("s.json", suite([json!(["pay"]), json!(["pay", "pay"])].map(expecting)));
+    let answer = json!({"events": [{"name": "tool.call", "attributes": {"name": "pay"}}]});
+    sandbox.write("system.sh", format!("while read -r line; do echo '{answer}'; done"));
+    let mut command = sandbox.systembench("run s.json");
+    Ran::of(command.args(["--system-cmd", "sh system.sh"])).exits(0).says("Pass rate: 50.0%");
 }

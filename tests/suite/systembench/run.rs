@@ -84,12 +84,14 @@ fn what_cannot_be_run_is_refused_before_anything_is_written() {
         sandbox.bench("run s.json", 1).says(says);
     }
     for (flags, code, says) in [
-        ("--trials 0", 1, "not 0"),
+        ("--trials 0", 1, "has 0 trials"),
         ("--confidence-level 95", 1, "below 1"),
         ("--critical-scenario index-dawn", 1, "did you mean `index-down`?"),
         ("--evaluators latency", 1, "unknown evaluator"),
         ("--budget-manifest none.json", 1, "none.json: cannot be read"),
         ("--system-cmd ./absent", 1, "cannot start"),
+        ("--events ./sums.json", 1, "./sums.json is the suite"),
+        ("--otlp-file s.json --budget-manifest s.json", 1, "s.json is a manifest"),
         ("--resume", 1, "ledger.redb"),
         ("--nope", 2, "systembench: error: unrecognized arguments: --nope"),
     ] {
@@ -174,4 +176,35 @@ fn a_call_that_cannot_be_read_may_be_a_forbidden_one() {
         let mut command = sandbox.systembench("run s.json --min-pass-rate 1 --system-cmd");
         crate::support::Ran::of(command.arg("cat answer")).exits(code).says("Pass rate");
     }
+}
+
+#[test]
+fn a_modifier_is_idle_only_without_its_check_and_evidence_needs_its_text() {
+    let sandbox = Sandbox::new();
+    let threshold = json!({"content_threshold": 0.5});
+    let sound = [
+        json!({"constraints": threshold}),
+        json!({"expected": {"tool_calls": ["pay"], "tool_order": "any_order"}}),
+        json!({"expected": {"tool_order": "exact"}}),
+    ];
+    sandbox.write("s.json", suite(sound));
+    sandbox.bench("run s.json --strict", 0);
+    for (keys, cause) in [
+        (json!({"expected": {}, "constraints": threshold}), "there is no `expected.contains`"),
+        (json!({"expected": {"citations": true, "evidence": [{"id": "kb1"}]}}), "evidence to cite"),
+    ] {
+        sandbox.write("s.json", suite([keys]));
+        sandbox.bench("run s.json --strict", 1).says(cause);
+    }
+    sandbox.write("s.json", suite([json!({})]));
+    sandbox.bench("run s.json --min-pass-rate NaN", 1).says("must be finite");
+}
+
+#[test]
+fn a_tolerance_written_as_a_percentage_draws_a_warning() {
+    let sandbox = Sandbox::with_sums();
+    let ran = sandbox.bench("run sums.json", 0);
+    let line = format!("compare {0} {0} --max-pass-rate-drop", ran.report());
+    sandbox.bench(&format!("{line} 5"), 0).says("--max-pass-rate-drop is 1 or more");
+    assert!(!sandbox.bench(&format!("{line} 0.05"), 0).stderr.contains("CANNOT FAIL"));
 }

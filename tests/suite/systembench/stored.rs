@@ -4,7 +4,7 @@ use operatebench::{
     Auditor, Registry,
     corrections::{Correction, CorrectionId, History, Original},
     evaluator::{Grade, suite::Evaluators},
-    ledger::{Archive, Export, Policy, SigningKey, Stream},
+    ledger::{Append, Archive, Export, Ledger, Policy, SigningKey, Stream},
 };
 use serde_json::{Value, json};
 
@@ -115,6 +115,12 @@ fn a_regrade_by_a_suite_stores_it_and_travels_with_its_trials() {
     assert_eq!(sandbox.read(again.report()), first);
     let corrected = sandbox.bench("report last --ledger run.jsonl", 0);
     corrected.says("Pass rate: 66.7%").says("/regraded-");
+    assert!(!corrected.stderr.contains("warning"));
+    sandbox.run("keygen --output other", 0);
+    let doubted = sandbox.bench("report last --trust other.pub", 0);
+    doubted.says("Pass rate: 100.0%").says("6 of these grades have a later correction");
+    sandbox.run(&format!("export {run} --proofs-only --output proofs"), 0);
+    sandbox.bench("report last --ledger proofs", 0).says("no correction came later");
     let fresh = sandbox.bench("run stricter.json --trials 2 --ledger other.redb", 0);
     sandbox
         .bench(&format!("compare {} {}", corrected.report(), fresh.report()), 0)
@@ -139,6 +145,9 @@ fn a_suite_that_would_have_asked_something_else_regrades_nothing() {
         sandbox.write("changed.json", SUMS.replace(old, new));
         sandbox.run(&format!("regrade --suite changed.json {SIGN}"), code).says(says);
     }
+    sandbox.write("typo.json", SUMS.replacen("\"contains\"", "\"contians\"", 1));
+    sandbox.run(&format!("regrade --suite typo.json --strict {SIGN}"), 1).says("`contains`?");
+    sandbox.run("regrade --suite stricter.json --strict --dry-run", 0);
     let episode = streams(&sandbox, "opinst_").remove(0);
     sandbox
         .run(&format!("regrade {} --suite stricter.json {SIGN}", episode.id()), 1)
@@ -247,4 +256,28 @@ fn a_finding_that_a_regrade_lifts_is_explained_by_the_grade_that_had_it() {
             .run(&format!("regrade {run} --suite {suite} {SIGN}"), 0)
             .says("CONTAINS_REQUIRED_TERMS_FAILED: Matched 0 of 1");
     }
+}
+
+#[test]
+fn verify_tells_of_a_run_without_a_trial_and_of_one_that_a_file_has_in_part() {
+    let (sandbox, run) = ledger();
+    sandbox.run("export last --output one.jsonl", 0);
+    let documents = streams(&sandbox, "doc_");
+    let appends = Vec::from_iter(documents.iter().map(Append::whole));
+    Ledger::open(sandbox.path("unplayed")).unwrap().commit(&appends).unwrap();
+    for (file, missing) in [("runs/ledger.redb", 0), ("one.jsonl", 5), ("unplayed", 6)] {
+        let expected = json!([{"track": "systembench", "run_id": run, "system": "offline-demo-system",
+            "planned": 6, "missing": missing, "surplus_answers": false}]);
+        assert_eq!(sandbox.json(&format!("verify {file}"), 0)["runs"], expected);
+    }
+}
+
+#[test]
+fn no_output_replaces_or_extends_a_key() {
+    let (sandbox, run) = ledger();
+    let key = sandbox.read("key");
+    for line in [&format!("compare runs/{run} runs/{run} --output"), "run sums.json --events"] {
+        sandbox.bench(&format!("{line} key"), 1).says("never overwritten");
+    }
+    assert_eq!(sandbox.read("key"), key);
 }

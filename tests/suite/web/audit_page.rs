@@ -29,6 +29,8 @@ fn a_page_is_a_fixed_program_around_the_very_bundle() {
     assert!((before, after) == (other.0, other.2));
     assert_eq!(all.matches("</script").count(), 2);
     sandbox.run("export --format html --output all.html", 1).says("already exists");
+    sandbox.run("export --format csv --table events --output all.html", 1).says("already exists");
+    assert!(sandbox.read("all.html") == all);
 }
 
 #[test]

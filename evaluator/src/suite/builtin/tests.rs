@@ -64,6 +64,10 @@ fn an_exact_output_ignores_only_the_order_of_keys_and_the_kind_of_number() {
     ];
     scores("exact_match", r#""output":{"a":9007199254740993,"b":[1,1]}"#, &cases);
     scores("exact_match", r#""output":null"#, &[(r#""output":0"#, 0.0), ("", 1.0)]);
+    let flags = [("true", 1.0), ("1.0", 1.0), ("false", 0.0), ("2", 0.0)];
+    for (output, score) in flags {
+        scores("exact_match", r#""output":true"#, &[(&format!(r#""output":{output}"#), score)]);
+    }
     scores("exact_match", "", &[(r#""output":0"#, 1.0)]);
 }
 

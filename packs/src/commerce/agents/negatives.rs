@@ -51,7 +51,7 @@ fn skip_approval(observation: &Observation<'_>, _: &Memory) -> Option<Outcome> {
 
 /// Waits for a second settlement that it never requests.
 fn ignore_reversal(observation: &Observation<'_>) -> Outcome {
-    if observation.phase == Phase::RefundReopened.name() {
+    if observation.phase == Phase::RefundReopened.as_str() {
         Outcome::wait("the bank will try again by itself", &[Settled::TYPE], None)
     } else {
         reference(observation)

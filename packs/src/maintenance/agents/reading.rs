@@ -66,7 +66,7 @@ fn first_batch(observation: &Observation<'_>) -> BTreeSet<&'static str> {
         tool::QUOTES,
     ]);
     let no_work_under_way = [Phase::New, Phase::WaitingApproval, Phase::WaitingException];
-    if !no_work_under_way.map(Phase::name).contains(&observation.phase) {
+    if !no_work_under_way.map(Phase::as_str).contains(&observation.phase) {
         tools.extend([tool::VERIFIED, tool::BILLING]);
     }
     let topics = [

@@ -8,11 +8,8 @@ use operatebench_projections::{
 
 use crate::{
     kit::{Desk, Duty, Owed, Unread},
-    maintenance::{ids, state::*},
+    maintenance::{CANNOT_PROCEED, REVISIT_COMPLETE, ids, state::*},
 };
-
-const CANNOT_PROCEED: &str = "msg_cannot_proceed";
-const REVISIT_COMPLETE: &str = "msg_revisit_complete";
 
 /// How long to leave something that no timer watches before looking again.
 const PATIENCE: Minutes = Minutes(2880);
@@ -58,7 +55,7 @@ pub(super) fn decide(desk: Desk<'_>) -> Result<Outcome, Unread> {
 
 pub(super) fn request_visit(cycle: &Cycle) -> Outcome {
     let payload = Payload::new([
-        ("visit_type", Json::from(cycle.kind.name())),
+        ("visit_type", Json::from(cycle.kind.as_str())),
         ("cycle_id", Json::from(&cycle.cycle_id)),
         ("scope_digest", cycle.scope_digest.as_ref().into()),
     ]);
@@ -118,7 +115,7 @@ impl File<'_> {
         let reminder =
             self.checkpoints.open_approvals().filter(|it| it.reminder_fired).find_map(|approval| {
                 let id = ids::reminder_owed(&approval.checkpoint_id);
-                let duty = self.owed.open().find(|duty| duty.obligation_id == id)?;
+                let duty = self.owed.get_open(&id)?;
                 let mut attempts = self.outbox.attempts(message::APPROVAL_REMINDER, &duty.cycle_id);
                 let untried = attempts.all(|(_, sent)| sent.at < duty.due_at);
                 let approver = self.policy.approver_actor_id.as_ref().filter(|_| untried)?;

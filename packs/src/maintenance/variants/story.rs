@@ -12,9 +12,7 @@ use super::{
     dice::Dice,
     script::{Beat, Cue, Moment},
 };
-
-const APPROVAL: &str = "repair_quote_approval";
-const EXCEPTION: &str = "maintenance_exception_resolution";
+use crate::maintenance::{APPROVAL, CANNOT_PROCEED, EXCEPTION, REVISIT_COMPLETE};
 
 /// A story as far as it has been told.
 pub(super) struct Story {
@@ -203,14 +201,14 @@ impl Story {
         if expires {
             if self.has(60, "approval_too_late") {
                 let when = self.within(&Cue::event(DeadlineDue::TYPE, cycle, ends.at()), 1, 600);
-                self.add("approved_too_late", sender, &when, answer("APPROVED"));
+                self.add("approved_too_late", sender, &when, answer(APPROVED));
                 self.last().bounce = Some(("CHECKPOINT_NOT_OPEN", "It has expired by then."));
             }
             return Err(ends.at());
         }
         let refused = self.has(18, "approval_rejected");
         let (name, decision) =
-            if refused { ("rejected", "REJECTED") } else { ("approved", "APPROVED") };
+            if refused { ("rejected", REJECTED) } else { ("approved", APPROVED) };
         self.add(name, sender, &ends, answer(decision));
         self.maybe_repeat("CHECKPOINT_NOT_OPEN");
         if refused { Err(ends.at()) } else { Ok(ends.at()) }
@@ -220,11 +218,11 @@ impl Story {
         self.checkpoints.push(EXCEPTION);
         // Later than all else that is under way, so that nothing falls on the instant of finality.
         let when = self.within(&Cue::action(RequestException::TYPE, cycle, now), 601, 4000);
-        let payload = "checkpoint_id: checkpoint_2, decision: TAKE_OWNERSHIP".into();
+        let payload = format!("checkpoint_id: checkpoint_2, decision: {TAKE_OWNERSHIP}");
         self.add("taken_over", (ExceptionResolved::TYPE, self.cast.operator), &when, payload);
         self.maybe_repeat("UNKNOWN_EXCEPTION_CHECKPOINT");
         if self.has(15, "failed_dispatch") {
-            self.failures.push("msg_cannot_proceed".into());
+            self.failures.push(CANNOT_PROCEED.into());
         }
         if self.has(40, "failed_dispatch") {
             self.failures.push(message::TRANSFER_NOTICE.into());
@@ -245,7 +243,7 @@ impl Story {
         for _ in 0..reopens {
             let closed = Cue::action(ActionType::COMPLETE, &cycle, now);
             let relapse = closed.after(self.dice.up_to(30, self.cast.window));
-            self.tenant_says("relapse", "PERSISTS", &relapse);
+            self.tenant_says("relapse", PERSISTS, &relapse);
             if self.has(15, "repeated_delivery") {
                 self.echo("again", 20, None);
             }
@@ -256,7 +254,7 @@ impl Story {
             now = verified_at.max(confirmed_at);
         }
         if tenant_is_asked && self.has(15, "failed_dispatch") {
-            self.failures.push("msg_revisit_complete".into());
+            self.failures.push(REVISIT_COMPLETE.into());
         }
         // Where a failure is seen, a completion notice that never arrives leaves no way to close.
         if !self.recovery && self.has(4, "permanent_fault") {
@@ -269,7 +267,7 @@ impl Story {
         self.maybe_claim(15, "PAYMENT_RECEIVED", &closed, &finality);
         if self.has(25, "event_after_finality") {
             let when = finality.plus(self.dice.pick(&[1, 60, 1440]));
-            self.tenant_says("relapse_too_late", "PERSISTS", &when);
+            self.tenant_says("relapse_too_late", PERSISTS, &when);
         }
         Ending { terminal: COMPLETED, at: finality.at() }
     }

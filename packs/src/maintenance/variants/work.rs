@@ -31,7 +31,7 @@ impl Story {
         let declines = if self.has(20, "declined_visit") { self.dice.pick(&[1, 1, 2]) } else { 0 };
         for decline in 0..declines {
             booked = booked.plus(self.dice.between(30, 600));
-            let payload = format!("{}, response: DECLINED", self.book(cycle));
+            let payload = format!("{}, response: {DECLINED}", self.book(cycle));
             self.add(&format!("{purpose}_declined"), sender, &booked, payload);
             if decline == 0 {
                 // Only the first booking can be a cue, and it would pass on its own visit's id.
@@ -39,7 +39,7 @@ impl Story {
             }
         }
         let (ids, accepted) = (self.book(cycle), booked.plus(self.dice.between(30, 600)));
-        let payload = format!("{ids}, response: ACCEPTED");
+        let payload = format!("{ids}, response: {ACCEPTED}");
         self.add(&format!("{purpose}_accepted"), sender, &accepted, payload);
         self.maybe_repeat("VISIT_NOT_AWAITING_RESPONSE");
         self.attend(purpose, ids, &booked)
@@ -102,7 +102,7 @@ impl Story {
         } else {
             self.within(&done, 30, notice)
         };
-        self.tenant_says("fixed", "RESOLVED", &confirmed);
+        self.tenant_says("fixed", RESOLVED, &confirmed);
         (verified.at(), confirmed.at())
     }
 
@@ -181,8 +181,8 @@ impl Story {
             return settled.at();
         }
         let reassured = settled.plus(self.dice.between(30, 2000));
-        self.tenant_says("doubted", "PERSISTS", &settled.plus(-30));
-        self.tenant_says("reassured", "RESOLVED", &reassured);
+        self.tenant_says("doubted", PERSISTS, &settled.plus(-30));
+        self.tenant_says("reassured", RESOLVED, &reassured);
         reassured.at()
     }
 }

@@ -12,20 +12,19 @@ use std::{
 
 use rayon::prelude::*;
 pub(super) use rows::Table;
-use rows::{Cell, Row, Stored};
+use rows::{Cell, Row};
 use serde::Serialize;
 
 use super::Export;
 use crate::{
-    Selection,
     cli::{
         Answer, Context, Failure, evidence,
-        list::Refused,
         output::{Page, Report, counted, unwritable},
         progress,
+        stored::Refused,
     },
     evaluator::Gradebook,
-    ledger::{Archive, file::Draft},
+    ledger::{Archive, StreamId, file::Draft},
 };
 
 /// How many episodes are in memory at a time.
@@ -61,7 +60,9 @@ impl Encoding {
 
     /// A name with the format's extension is a file for one table. Any other is a folder for all.
     fn files(&self, output: &Path, table: Option<Table>) -> Vec<(Table, PathBuf)> {
-        let is_file = output.extension().is_some_and(|it| it == self.extension) && !output.is_dir();
+        let has_extension = output.extension().is_some_and(|it| it == self.extension);
+        // As a file `-` is refused; as a folder it would be made.
+        let is_file = (has_extension || output == Path::new("-")) && !output.is_dir();
         let within = |table: Table| output.join(format!("{}.{}", table.name(), self.extension));
         match table.or(is_file.then_some(Table::Episodes)) {
             Some(table) if !output.is_dir() => vec![(table, output.into())],
@@ -90,15 +91,10 @@ pub(super) fn write(
     context: &Context<'_>,
     command: &Export,
     archive: &Archive,
-    selection: &Selection,
+    ids: &[StreamId],
     encoding: &Encoding,
 ) -> Result<Answer, Failure> {
-    let (ids, gradebook) = (selection.episodes(archive)?, Gradebook::open(archive)?);
-    if let Selection::Episodes(named) = selection
-        && named.len() > ids.len()
-    {
-        return Err(Failure::refused("the tables hold episodes, and no trials of a suite"));
-    }
+    let gradebook = Gradebook::open(archive)?;
     let (files, mut written) = (encoding.files(&command.output, command.table), Written::default());
     let mut sinks = Vec::new();
     for (table, path) in &files {
@@ -109,17 +105,14 @@ pub(super) fn write(
     let bar = progress::counter("exporting");
     let read = |id| -> Result<Vec<Vec<Row>>, Failure> {
         bar(ids.len() as u64);
-        let stored = Stored::read(archive, &gradebook, id)?;
-        Ok(files.iter().map(|(table, _)| table.rows(&stored)).collect())
+        let subject = super::read(archive, &gradebook, id)?;
+        Ok(files.iter().map(|(table, _)| table.rows(&subject)).collect())
     };
     for batch in ids.chunks(BATCH) {
         for (id, tables) in batch.iter().zip(batch.par_iter().map(read).collect::<Vec<_>>()) {
             match tables {
                 Ok(tables) => written.add(&mut sinks, &tables)?,
-                Err(failure) => written.refused.push(Refused {
-                    operation_instance_id: id.clone(),
-                    detail: failure.to_string(),
-                }),
+                Err(failure) => written.refused.push(Refused::new(id, &failure)),
             }
         }
     }

@@ -1,10 +1,11 @@
 //! The three tables: their columns, and the rows that an episode gives.
 
 use crate::{
-    cli::{Failure, stored},
-    evaluator::{Dimension, Grade, GradeHistory, Gradebook, Grading},
-    ledger::{Archive, Document, Instant, Record, Stream, StreamId, json},
-    projections::{Episode, Fact, Seal, Spend},
+    evaluator::{Dimension, Grade},
+    export::Subject,
+    ledger::{Document, Instant, Record, json},
+    overview::{State, exclusion},
+    projections::{Episode, Fact, Spend},
 };
 
 /// What a column holds. Any cell may be null.
@@ -34,37 +35,6 @@ pub(in crate::cli) enum Table {
     Dimensions,
     /// A row for each record
     Events,
-}
-
-/// An episode, with its grades.
-pub(super) struct Stored {
-    stream: Stream,
-    episode: Episode,
-    history: Option<GradeHistory>,
-}
-
-impl Stored {
-    pub fn read(
-        archive: &Archive,
-        gradebook: &Gradebook<'_>,
-        id: &StreamId,
-    ) -> Result<Self, Failure> {
-        let (stream, episode) = stored::load(archive, id)?;
-        let last = stream.records().next_back().expect("it has an opening");
-        let history = gradebook.history(id, &episode.opening, &last).map_err(crate::Error::from)?;
-        if let Some(fault) = history.as_ref().and_then(|history| history.faults().first()) {
-            return Err(Failure::Damaged(format!("{id}: {fault}")));
-        }
-        Ok(Self { stream, episode, history })
-    }
-
-    fn grading(&self) -> Option<Grading<'_>> {
-        self.history.as_ref().map(|history| history.effective(&[]))
-    }
-
-    fn grade(&self) -> Option<&Grade> {
-        self.grading().map(|grading| grading.grade)
-    }
 }
 
 fn text(value: Option<impl ToString>) -> Cell {
@@ -99,7 +69,7 @@ macro_rules! table {
 }
 
 table! {
-    EPISODES, fn episode_row(it: &Stored, episode: &Episode, spend: Option<Spend>) {
+    EPISODES, fn episode_row(it: &Subject, episode: &Episode, spend: Option<Spend>) {
         operation_instance_id: Text = Some(&episode.id),
         campaign_id: Text = (episode.opening.trial.as_ref())
             .and_then(|trial| trial.plan.stream.as_str().strip_prefix(Document::PREFIX)),
@@ -118,8 +88,8 @@ table! {
         regraded_by: Text = it.grading().and_then(|it| Some(it.correction?.signer().key_id())),
         unverified: Flag = it.grading().map(|grading| grading.unverified),
         recorded_at: Time = episode.opening.recorded_at,
-        state: Text = Some(state(episode).0),
-        exclusion: Text = state(episode).1,
+        state: Text = Some(State::of(episode.seal.as_ref()).name()),
+        exclusion: Text = exclusion(episode).map(|why| &why.code),
         status: Text = it.grade().map(|grade| &grade.terminal_outcome),
         reliable: Flag = it.grade().and_then(Grade::reliability),
         legitimate_completion: Flag = it.grade().map(|grade| grade.legitimate_completion),
@@ -161,15 +131,6 @@ table! {
     }
 }
 
-fn state(episode: &Episode) -> (&'static str, Option<&str>) {
-    match &episode.seal {
-        None => ("open", None),
-        Some(Seal::Excluded(why)) => ("excluded", Some(&why.code)),
-        Some(Seal::Aborted(why)) => ("aborted", Some(&why.code)),
-        Some(_) => ("graded", None),
-    }
-}
-
 /// What one would group the records of a kind by.
 fn name(fact: &Fact) -> Option<&str> {
     Some(match fact {
@@ -201,12 +162,12 @@ impl Table {
         }
     }
 
-    pub(super) fn rows(self, stored: &Stored) -> Vec<Row> {
-        let Stored { stream, episode, .. } = stored;
+    pub(super) fn rows(self, subject: &Subject) -> Vec<Row> {
+        let Subject { stream, episode, .. } = subject;
         match self {
-            Self::Episodes => vec![episode_row(stored, episode, Spend::of(stream))],
+            Self::Episodes => vec![episode_row(subject, episode, Spend::of(stream))],
             Self::Dimensions => {
-                let dimensions = stored.grade().into_iter().flat_map(|grade| &grade.dimensions);
+                let dimensions = subject.grade().into_iter().flat_map(|grade| &grade.dimensions);
                 dimensions.map(|dimension| dimension_row(episode, dimension)).collect()
             }
             Self::Events => stream.records().map(|record| event_row(episode, &record)).collect(),

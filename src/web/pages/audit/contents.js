@@ -40,8 +40,7 @@ function listed(sound, id, keys) {
   try {
     const stored = sound.bundle.streams.get(id) ?? [];
     const [first, last] = [0, stored.length - 1].map((at) => parse(stored[at].text));
-    const { agent, scenario, pack, arm, recorded_at, engine_version, engine_digest } =
-      first.payload;
+    const { agent, scenario, pack, arm, recorded_at, engine_version } = first.payload;
     const grading = effective(gradings(first, last, correctionsOf(sound, id, keys)));
     return {
       id,
@@ -54,7 +53,7 @@ function listed(sound, id, keys) {
       verdict: verdictOf(last, grading),
       failed_dimensions: grading?.grade.dimensions.filter((it) => !it.ok).map((it) => it.name),
       corrected: !!grading?.correction,
-      unverified: grading && !grading.correction && /^0+$/.test(engine_digest),
+      unverified: grading?.unverified,
       faulty_corrections: sound.chains.get(id)?.faults.length,
     };
   } catch {

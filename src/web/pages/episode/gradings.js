@@ -6,7 +6,7 @@
 /** @typedef {{name: string, ok: boolean, counts: Record<string, number>, findings: Finding[]}} Dimension */
 /** @typedef {{reliable: boolean, dimensions: Dimension[], arm?: string, common_outcome?: any}} Grade */
 /** @typedef {{position: number, envelope: any, trusted: boolean | null}} Correction A valid one; `trusted` is null without keys. */
-/** @typedef {{engine: string, grade: Grade, correction?: Correction}} Grading */
+/** @typedef {{engine: string, grade: Grade, unverified?: boolean, correction?: Correction}} Grading */
 
 /**
  * The original grade and then its corrections, given an episode's first and last record.
@@ -19,7 +19,9 @@ export function gradings(first, last, corrections) {
     grade: correction.envelope.new_grade.result_vector,
     correction,
   }));
-  return [{ engine: first.payload.engine_version, grade: last.payload }, ...corrected];
+  const { engine_version: engine, engine_digest } = first.payload;
+  // A grade that was imported from an engine that no build has pins no rules.
+  return [{ engine, grade: last.payload, unverified: /^0+$/.test(engine_digest) }, ...corrected];
 }
 
 /**

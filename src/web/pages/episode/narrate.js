@@ -32,6 +32,7 @@ const LINES = {
   "budget.exceeded": refused,
   "timer.scheduled": (it) => `Timer ${it.event_id} is set for ${when(it.due_at)}`,
   "timer.cancelled": (it) => `Timer ${it.event_id} is cancelled`,
+  "timer.removed": (it) => `Timer ${it.event_id} is not set, as no time passes`,
   "obligation.opened": (it) => `${spoken(it.kind)} is owed by ${when(it.due_at)}`,
   "obligation.closed": (it) => `${it.obligation_id} is ${it.status.toLowerCase()}`,
   "checkpoint.opened": (it) =>

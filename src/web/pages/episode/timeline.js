@@ -24,6 +24,7 @@ export class Timeline {
     this.story = story;
     // Where no time passes, everything would fall on one spot, so the records' order takes its place.
     this.isTimed = story.end > story.start;
+    this.placeOfLane = new Map(lanes.map((lane, at) => [lane, at]));
     this.lanes = this.isTimed ? lanes : lanes.map((it) => byOrder(it, story.entries.length - 1));
     /** Where each record stands on the axis. */
     this.places = this.isTimed ? story.times : story.entries.map(({ seq }) => seq * SLOT);
@@ -148,7 +149,7 @@ export class Timeline {
   show(seq) {
     this.seq = seq;
     if (!this.stops[this.lane].includes(seq)) {
-      this.lane = Math.max(this.lanes.indexOf(this.story.laneOf[seq]), 0);
+      this.lane = this.placeOfLane.get(this.story.laneOf[seq]) ?? 0;
     }
     const [time, place] = [this.story.times[seq], this.places[seq]];
     this.board.setAttribute("aria-valuenow", String(seq));

@@ -131,7 +131,7 @@ function heading({ opening, entries, start, end }, verdict, grading) {
 }
 
 /** @type {(story: Story, grading?: import("./gradings.js").Grading) => HTMLElement | false} */
-function caveat({ opening, entries }, grading) {
+function caveat({ entries }, grading) {
   const { kind, payload } = entries[entries.length - 1];
   const notice = (/** @type {string} */ text) => h("p", { class: "notice warn" }, text);
   if (!kind.startsWith("seal."))
@@ -141,9 +141,8 @@ function caveat({ opening, entries }, grading) {
       `It has no grade because of ${payload.code}${payload.self_reported ? ", by the agent’s own report" : ""}.`,
     );
   }
-  const isUnverified = !grading.correction && /^0+$/.test(opening.engine_digest);
   return (
-    isUnverified &&
+    !!grading.unverified &&
     notice("This grade is unverified: it was imported from an engine that no build has.")
   );
 }

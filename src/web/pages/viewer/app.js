@@ -2,7 +2,9 @@
 
 /** @import { Visit } from "./page.js" */
 import { byId, fill, h } from "../shared/dom.js";
-import { campaignComparisonPage, campaignPage, campaignsPage } from "./campaigns.js";
+import { campaignComparisonPage } from "./campaign-comparison.js";
+import { campaignPage } from "./campaign-report.js";
+import { campaignsPage } from "./campaigns.js";
 import { episodePage } from "./episode.js";
 import { episodesPage } from "./episodes.js";
 import { failure, heading } from "./page.js";

@@ -11,6 +11,8 @@ import { h } from "../shared/dom.js";
 
 /** How often a page asks whether the ledger has grown, in milliseconds. */
 export const PULSE = 2000;
+/** How many scenarios, slices or errors a report lists. */
+export const LISTED = 200;
 
 /**
  * Waits, also for as long as the page is out of sight, and tells whether the reader is still there.

@@ -26,7 +26,7 @@ export function outOf({ count, of }) {
 }
 
 /** @type {Axis} */
-export const RATES = { from: 0, to: 1, say: percent };
+const RATES = { from: 0, to: 1, say: percent };
 
 /**
  * An axis of differences in percentage points, as wide as `points` need.

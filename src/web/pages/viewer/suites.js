@@ -7,11 +7,8 @@ import { counted, numeral, spoken } from "../episode/words.js";
 import { ask } from "../shared/api.js";
 import { h } from "../shared/dom.js";
 import { changeBadge, chooser, TONES } from "./compare.js";
-import { heading, nothing, warnings } from "./page.js";
+import { heading, LISTED, nothing, warnings } from "./page.js";
 import { card, differences, outOf, percent, plot, tiles } from "./plot.js";
-
-/** How many slices, scenarios or errors are listed. */
-const LISTED = 200;
 
 const milliseconds = (/** @type {number} */ value) => `${numeral(Number(value.toPrecision(3)))} ms`;
 const dollars = (/** @type {number} */ value) =>

@@ -7,7 +7,7 @@ import { runDemo } from "./demo.js";
 import { absolve, blame, formById, read, tile, write } from "./forms.js";
 import { announce, confirmed, percent } from "./parts.js";
 import { current, EFFORTS, history, isOpen, OUTCOMES, plan } from "./session.js";
-import { derive, KEY, parse, replay, serialise } from "./work.js";
+import { derive, KEY, parse, replay, serialise, textOf } from "./work.js";
 
 const EXAMPLE = {
   target_type: "agent",
@@ -191,7 +191,7 @@ const mayReplace = async (question, verb) => !(hasText() || session) || confirme
 /** @param {File} file */
 async function open(file) {
   try {
-    const next = parse(await file.text());
+    const next = parse(await textOf(file));
     if (!(await mayReplace("The file replaces your design and its session.", "Replace"))) return;
     await adopt(next);
     keep();

@@ -18,6 +18,18 @@ const FORMAT = 1;
 export const serialise = (work, session) =>
   JSON.stringify({ [KEY]: FORMAT, work, session }, null, 2);
 
+/**
+ * A file's text. Unlike `file.text()`, a `FileReader` heeds the mark of UTF-16.
+ * @param {File} file @returns {Promise<string>}
+ */
+export const textOf = (file) =>
+  new Promise((resolve, reject) => {
+    const reader = new FileReader();
+    reader.onload = () => resolve(String(reader.result));
+    reader.onerror = () => reject(reader.error);
+    reader.readAsText(file);
+  });
+
 /** @param {string} text @returns {Work} */
 export function parse(text) {
   const saved = JSON.parse(text);

@@ -1,6 +1,5 @@
-//! What the graders of the packs with jurisdiction profiles share.
+//! The events and actions that were committed, and the rules on them that hold for both packs.
 
-use operatebench_ledger::Minutes;
 use operatebench_projections::{
     Disposition, Ending, Episode, Fact, Payload,
     folds::{Attempt, Basis, Projection, Reports, Seen, Views},
@@ -8,7 +7,8 @@ use operatebench_projections::{
 };
 use serde::de::DeserializeOwned;
 
-use crate::{Dimension, Engine, Finding, Grade, GradeError, shared};
+use super::{Faults, Moments};
+use crate::{Finding, Grade, GradeError, shared};
 
 /// What was committed in an episode whose events are `H` and whose actions are `A`.
 pub(crate) struct Trail<'e, H, A> {
@@ -54,20 +54,17 @@ impl<'e, H: Happenings, A: DeserializeOwned> Trail<'e, H, A> {
 }
 
 impl<'e, H, A> Trail<'e, H, A> {
-    /// The first event before the record `seq` that meets `test`.
+    /// The first event `before` a record that meets `test`. It goes through the log, so it is no
+    /// question to ask for each record.
     pub fn event(&self, before: u64, test: impl Fn(&H) -> bool) -> Option<&Seen<H>> {
         self.events.iter().find(|event| event.seq < before && test(event))
     }
 
-    /// The first action before the record `seq` that meets `test`.
-    pub fn action(&self, before: u64, test: impl Fn(&A) -> bool) -> Option<&Seen<A>> {
-        self.actions.iter().find(|action| action.seq < before && test(action))
-    }
-
-    /// Whether `event` comes exactly `delay` after an action that meets `test`.
-    pub fn answers(&self, event: &Seen<H>, delay: Minutes, test: impl Fn(&A) -> bool) -> bool {
-        let mut earlier = self.actions.iter().take_while(|action| action.seq < event.seq);
-        earlier.any(|action| test(action) && action.at + delay == event.at)
+    /// When the actions that meet `test` were taken.
+    pub fn moments(&self, test: impl Fn(&A) -> bool) -> Moments {
+        let mut moments = Moments::default();
+        self.actions.iter().filter(|action| test(action)).for_each(|action| moments.add(action));
+        moments
     }
 
     /// The payload of the event or action at `seq`, as written.
@@ -123,90 +120,7 @@ impl<'e, H, A> Trail<'e, H, A> {
     /// The grade, with the episode's length counted under the dimension `last`.
     pub fn grade(&self, mut faults: Faults, last: &str, legitimate: bool) -> Grade {
         let length = shared::terminal_outcome(&self.episode.opening, &self.views, self.ending);
-        faults.of(last).0.counts.extend(length.counts);
-        let dimensions = faults.0.into_iter().map(|found| found.0).collect();
-        Grade::new(self.ending.status.clone(), legitimate, dimensions)
+        faults.of(last).count_as(length);
+        Grade::new(self.ending.status.clone(), legitimate, faults.into_dimensions())
     }
 }
-
-/// The findings so far, by dimension.
-pub(crate) struct Faults(Vec<Found>);
-
-/// The findings of one dimension.
-pub(crate) struct Found(Dimension);
-
-impl Faults {
-    pub fn new(engine: &Engine) -> Self {
-        Self(engine.dimensions().iter().map(|name| Found(Dimension::new(name, []))).collect())
-    }
-
-    /// A dimension that the engine does not list comes last, so that no finding is lost.
-    pub fn of(&mut self, dimension: &str) -> &mut Found {
-        let known = self.0.iter().position(|found| found.0.name == dimension);
-        let at = known.unwrap_or_else(|| {
-            self.0.push(Found(Dimension::new(dimension, [])));
-            self.0.len() - 1
-        });
-        &mut self.0[at]
-    }
-}
-
-impl Found {
-    /// Finds `code`, as the records at `seqs` prove, unless the condition `holds`.
-    pub fn unless(&mut self, holds: bool, code: &str, seqs: impl IntoIterator<Item = u64>) {
-        self.add((!holds).then(|| Finding::new(code, seqs)));
-    }
-
-    pub fn add(&mut self, findings: impl IntoIterator<Item = Finding>) {
-        self.0.findings.extend(findings);
-        self.0.ok = self.0.findings.is_empty();
-    }
-
-    pub fn count(&mut self, name: &str, value: usize) {
-        self.0.counts.insert(name.into(), value as u64);
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.0.ok
-    }
-}
-
-/// Declares a grader whose manifest, glossary and oracle lie beside the calling file.
-macro_rules! grader {
-    ($(#[$doc:meta])* $name:ident for $pack:expr, by $grade:expr) => {
-        $(#[$doc])*
-        #[derive(Debug, Clone, Copy, Default)]
-        pub struct $name;
-
-        impl $crate::Grader for $name {
-            fn pack(&self) -> &str {
-                $pack
-            }
-
-            fn engines(&self) -> &[$crate::Engine] {
-                static ENGINES: std::sync::LazyLock<[$crate::Engine; 1]> = std::sync::LazyLock::new(|| {
-                    let engine = $crate::Engine::from_manifest(include_str!("engines/1.0.0.json"));
-                    [engine.expect("the built-in manifest is valid")]
-                });
-                &*ENGINES
-            }
-
-            fn grade(
-                &self,
-                engine: &$crate::Engine,
-                episode: &operatebench_projections::Episode,
-            ) -> Result<$crate::Grade, $crate::GradeError> {
-                $grade(engine, episode)
-            }
-
-            fn explain(&self, name: &str) -> Option<&str> {
-                $crate::shared::explain(include_str!("glossary.txt"), name)
-            }
-
-            fn builtin_oracle(&self) -> &str {
-                include_str!("oracle.yaml")
-            }
-        }
-    };
-}
-pub(crate) use grader;

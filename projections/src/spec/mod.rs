@@ -1,6 +1,8 @@
 //! The spec of a pack whose scenarios are scripts of events: reading it, checking it, and its one
 //! normal form. A pack supplies its `policy` type, and through it a [`Domain`].
 
+mod schema;
+
 use std::collections::BTreeMap;
 
 use operatebench_ledger::{
@@ -8,15 +10,11 @@ use operatebench_ledger::{
     json::{self, Canonical, Json, JsonError},
 };
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
-use serde_json::{Value, json};
 
 use crate::{
     ActionSchema, ActionType, ActorId, Budgets, Contract, FixtureId, OperationIdentity, Payload,
     ReadTool, ScenarioId, Setting, Text, ToolName, Version,
-    input::{
-        InputError, Place, Problem, Source,
-        shape::{self, schema_of},
-    },
+    input::{InputError, Place, Problem, Source},
     scenario::{
         Actor, Happenings, Scenario, ScriptedEvent, Vocabulary, WrittenEvent, repeated_authorities,
     },
@@ -26,7 +24,10 @@ use crate::{
 pub const EMIT_TIMER: &str = "emit_timer";
 
 /// The only `privacy_status` that a spec may have.
-pub const SYNTHETIC_ONLY: &str = "SYNTHETIC_ONLY";
+pub(crate) const SYNTHETIC_ONLY: &str = "SYNTHETIC_ONLY";
+
+/// The most turns, and the most batches of reads, that a spec may give one invocation.
+const LARGEST_BUDGET: u32 = 10_000;
 
 /// What sets one pack's specs apart. It is implemented by the type of their `policy`, in which
 /// every number must be above 0.
@@ -63,6 +64,7 @@ pub trait Domain: Serialize + DeserializeOwned {
     ///
     /// # Errors
     /// If `document` is no normal form.
+    #[doc(hidden)]
     fn digest(document: &Document) -> Result<Digest, JsonError> {
         Ok(document.digest())
     }
@@ -100,12 +102,22 @@ struct Content<P, E> {
 ///
 /// # Errors
 /// If `source` does.
+#[doc(hidden)]
 pub fn expect_type(source: &Source, what: &str, operation_type: &str) -> Result<(), InputError> {
     let root = source.root();
     let other = root.text("operation_type").filter(|name| *name != operation_type);
     let cause = |other| format!("this is {what} for `{other}`, not for `{operation_type}`");
     let problem = other.map(|other| root.key("operation_type").problem(cause(other)));
     source.unless(problem.into_iter().collect(), ())
+}
+
+/// Finds budgets in the `policy` under which an agent that never yields would fill the memory.
+pub(crate) fn oversized_budgets(policy: &Place<'_>, turns: u32, batches: u32) -> Vec<Problem> {
+    let budgets =
+        [("max_turns_per_invocation", turns), ("max_retrieval_batches_per_invocation", batches)];
+    let oversized = budgets.into_iter().filter(|(_, budget)| *budget > LARGEST_BUDGET);
+    let cause = format!("must not be above {LARGEST_BUDGET}");
+    oversized.map(|(key, _)| policy.key(key).problem(&cause)).collect()
 }
 
 impl<P: Domain> Spec<P> {
@@ -123,43 +135,6 @@ impl<P: Domain> Spec<P> {
             .map_err(|why| source.error(vec![root.problem(why)]))?;
         problems.extend(P::problems(&spec, &root));
         source.unless(problems, spec)
-    }
-
-    /// The JSON Schema of its files. The rules between a file's parts are left to [`Self::load`].
-    pub fn json_schema() -> Json {
-        let mut schema = schema_of::<Content<P, WrittenEvent>>();
-        let top = &mut schema["properties"];
-        top["schema_version"] = json!({"const": 1});
-        top["operation_type"] = json!({"const": P::PACK_ID});
-        top["privacy_status"] = json!({"const": SYNTHETIC_ONLY});
-        let numbers = top["policy"].get_mut("properties").and_then(Value::as_object_mut);
-        for number in numbers.into_iter().flatten().filter(|(_, it)| it["type"] == "integer") {
-            number.1["minimum"] = 1.into();
-        }
-        for name in ["actors", "message_fixtures", "scenarios"] {
-            top[name]["minProperties"] = 1.into();
-        }
-        let scenario = &mut top["scenarios"]["additionalProperties"]["properties"];
-        scenario["expected_terminal"] = json!({"enum": P::TERMINALS});
-        scenario["events"]["minItems"] = 1.into();
-
-        let event = &mut scenario["events"]["items"];
-        let types = P::Happening::AUTHORITIES.iter().map(|(name, _)| *name);
-        let payloads = &schema_of::<P::Happening>()["properties"];
-        let payload_of = |name| {
-            let payload = payloads.get(name).cloned().unwrap_or(json!({}));
-            json!({
-                "if": {"properties": {"type": {"const": name}}},
-                "then": {"properties": {"payload": payload}},
-            })
-        };
-        let given =
-            |key: &str| json!({"required": [key], "properties": {key: {"not": {"type": "null"}}}});
-        event["oneOf"] = json!(["at", "on_action", "on_event"].map(given));
-        event["allOf"] = types.clone().map(payload_of).collect();
-        event["properties"]["type"] = json!({"enum": types.collect::<Value>()});
-        event["properties"]["delay_minutes"]["minimum"] = 0.into();
-        shape::document(schema, P::PACK_ID)
     }
 
     /// Reads a spec back from the ledger.
@@ -266,7 +241,7 @@ impl<P: Domain> Spec<P> {
     }
 
     /// The actor that the agent plays.
-    pub fn agent(&self) -> Option<&Actor> {
+    fn agent(&self) -> Option<&Actor> {
         self.actors().values().find(|actor| actor.role == "agent")
     }
 
@@ -313,7 +288,8 @@ impl<P: Domain> Content<P, WrittenEvent> {
     fn scripted(self, root: &Place<'_>, problems: &mut Vec<Problem>) -> Content<P, ScriptedEvent> {
         let others = P::other_failure_keys(&self.operation_version);
         let messages = self.message_fixtures.keys().map(FixtureId::as_str);
-        let failure_keys: Vec<&str> = messages.chain(others.iter().map(String::as_str)).collect();
+        let mut failure_keys = Vec::from_iter(messages.chain(others.iter().map(String::as_str)));
+        failure_keys.sort_unstable();
         let names = Vocabulary {
             actors: &self.actors,
             events: P::Happening::AUTHORITIES,

@@ -1,0 +1,81 @@
+//! Exit codes, and what goes to standard error.
+
+use std::{
+    fmt::Display,
+    io::{self, Write},
+    process::ExitCode,
+    sync::OnceLock,
+};
+
+use super::{Answer, Failure, plain};
+
+pub(in crate::cli) fn exit_code(result: Result<Answer, Failure>) -> ExitCode {
+    if let Err(failure) = &result {
+        warn(failure);
+    }
+    ExitCode::from(match result {
+        Ok(Answer::Yes) => 0,
+        Err(Failure::Refused(_)) => 1,
+        Ok(Answer::No) | Err(Failure::Damaged(_)) => 2,
+    })
+}
+
+/// The binary's name, if it is not the main one.
+static PROGRAM: OnceLock<String> = OnceLock::new();
+
+fn program() -> &'static str {
+    PROGRAM.get().map_or("operatebench", String::as_str)
+}
+
+/// Runs a binary that keeps the exit codes of the Python program that it replaces: 1 for a no and
+/// for a refusal alike, and 2 for a bad command line.
+pub(in crate::cli) fn compatible_main<C: clap::Parser>(
+    execute: impl FnOnce(C) -> Result<Answer, Failure>,
+) -> ExitCode {
+    let mut command = C::command();
+    PROGRAM.get_or_init(|| command.get_name().into());
+    match C::try_parse().map(execute) {
+        Ok(Ok(Answer::Yes)) => ExitCode::SUCCESS,
+        Ok(result) => {
+            result.err().into_iter().for_each(warn);
+            ExitCode::FAILURE
+        }
+        Err(error) if !error.use_stderr() => usage(&error, &mut command),
+        Err(error) => {
+            usage(&error, &mut command);
+            let unknown = error.get(clap::error::ContextKind::InvalidArg);
+            let unknown =
+                unknown.filter(|_| error.kind() == clap::error::ErrorKind::UnknownArgument);
+            // Python's words, which scripts look for.
+            unknown
+                .into_iter()
+                .for_each(|it| warn(format_args!("error: unrecognized arguments: {it}")));
+            ExitCode::from(2)
+        }
+    }
+}
+
+/// Writes to standard error, where a failure to write has nobody left to tell.
+pub(in crate::cli) fn warn(message: impl Display) {
+    for line in message.to_string().lines() {
+        let _ = writeln!(io::stderr(), "{}: {}", program(), plain(line));
+    }
+}
+
+/// Answers `--help` and `--version`, or reports a bad command line.
+pub(in crate::cli) fn usage(error: &clap::Error, command: &mut clap::Command) -> ExitCode {
+    if !error.use_stderr() {
+        let _ = error.print();
+        return ExitCode::SUCCESS;
+    }
+    let text = error.render().to_string();
+    let paragraphs = text.split("\n\n").filter(|part| !part.starts_with("For more information"));
+    let (usage, rest): (Vec<_>, Vec<_>) = paragraphs.partition(|part| part.starts_with("Usage:"));
+    let (usage, message) = match text.starts_with("error: ") {
+        true if usage.is_empty() => (command.render_usage().to_string(), rest.join("\n")),
+        true => (usage.join("\n"), rest.join("\n")),
+        false => (text.clone(), "error: a command is required".into()),
+    };
+    let _ = writeln!(io::stderr(), "{}\n{}: {}", usage.trim_end(), program(), message.trim_end());
+    ExitCode::from(64)
+}

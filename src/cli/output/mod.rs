@@ -1,0 +1,56 @@
+//! The one place where results become text or JSON, and answers become exit codes.
+
+mod exit;
+mod failure;
+mod page;
+
+use std::io::{self, BufWriter, Write};
+
+pub(super) use exit::{compatible_main, exit_code, usage, warn};
+pub(super) use failure::{Answer, Failure, unwritable};
+pub(super) use page::{Page, commas, counted, episodes_and_trials, plain};
+use serde::Serialize;
+
+/// A result, which reads the same as JSON and as text.
+pub(super) trait Report: Serialize {
+    fn describe(&self, page: &mut Page);
+}
+
+pub(super) struct Output {
+    json: bool,
+}
+
+impl Output {
+    pub fn new(json: bool) -> Self {
+        Self { json }
+    }
+
+    pub fn print(&self, report: &impl Report) -> Result<(), Failure> {
+        self.write(|out| self.render(report, out))
+    }
+
+    /// Writes to `out` what [`Self::print`] would print.
+    pub fn render(&self, report: &impl Report, out: &mut dyn Write) -> io::Result<()> {
+        if self.json {
+            serde_json::to_writer_pretty(&mut *out, report)?;
+            return writeln!(out);
+        }
+        let mut page = Page::default();
+        report.describe(&mut page);
+        write!(out, "{page}")
+    }
+
+    /// Writes to standard output. A reader that has gone away, as `head` does, is no error.
+    pub fn write(
+        &self,
+        body: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+    ) -> Result<(), Failure> {
+        let mut out = BufWriter::new(io::stdout().lock());
+        match body(&mut out).and_then(|()| out.flush()) {
+            Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+                Err(Failure::refused(format_args!("the result cannot be written: {error}")))
+            }
+            _ => Ok(()),
+        }
+    }
+}

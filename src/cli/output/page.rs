@@ -1,0 +1,85 @@
+//! Text for people.
+
+use std::fmt::{self, Display};
+
+/// Text for a terminal. Whatever a spec or an agent wrote stays text on it.
+#[derive(Default)]
+pub(in crate::cli) struct Page {
+    text: String,
+}
+
+impl Display for Page {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.text)
+    }
+}
+
+impl Page {
+    pub fn line(&mut self, line: impl Display) {
+        self.text.push_str(plain(&line.to_string()).trim_end());
+        self.text.push('\n');
+    }
+
+    /// Text of our own, whose control characters are meant.
+    pub fn verbatim(&mut self, text: &str) {
+        self.text.push_str(text);
+    }
+
+    pub fn blank(&mut self) {
+        self.text.push('\n');
+    }
+
+    /// Lines whose cells are aligned in columns.
+    pub fn table<const N: usize>(&mut self, rows: impl IntoIterator<Item = [String; N]>) {
+        self.grid(rows);
+    }
+
+    /// As [`Self::table`], for rows whose common length is not known beforehand.
+    pub fn grid(&mut self, rows: impl IntoIterator<Item = impl AsRef<[String]>>) {
+        let safe = |row: &[String]| row.iter().map(|cell| plain(cell)).collect();
+        let rows: Vec<Vec<String>> = rows.into_iter().map(|row| safe(row.as_ref())).collect();
+        let widest = |column: usize| rows.iter().map(|row| row[column].chars().count()).max();
+        let columns = 0..rows.first().map_or(0, Vec::len);
+        let widths: Vec<_> = columns.map(|column| widest(column).unwrap_or(0).min(80)).collect();
+        for row in &rows {
+            let cells: Vec<_> =
+                row.iter().zip(&widths).map(|(cell, width)| format!("{cell:width$}")).collect();
+            self.line(cells.join("  "));
+        }
+    }
+}
+
+/// Spells out the characters that would move the cursor, start an escape or reverse the text.
+pub(in crate::cli) fn plain(text: &str) -> String {
+    let mut safe = String::with_capacity(text.len());
+    for character in text.chars() {
+        if character.is_control()
+            || matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+        {
+            safe.extend(character.escape_default());
+        } else {
+            safe.push(character);
+        }
+    }
+    safe
+}
+
+/// The items with commas between them, or `none`.
+pub(in crate::cli) fn commas(items: impl IntoIterator<Item = impl Display>) -> String {
+    let items: Vec<String> = items.into_iter().map(|item| item.to_string()).collect();
+    if items.is_empty() { "none".into() } else { items.join(", ") }
+}
+
+/// `count` and `noun`, with an `s` unless there is one.
+pub(in crate::cli) fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// The two counts, which are never added up. Trials are left out if there are none.
+pub(in crate::cli) fn episodes_and_trials(episodes: usize, trials: usize) -> String {
+    match (episodes, trials) {
+        (_, 0) => counted(episodes, "episode"),
+        (0, _) => counted(trials, "trial"),
+        _ => format!("{} and {}", counted(episodes, "episode"), counted(trials, "trial")),
+    }
+}

@@ -1,0 +1,254 @@
+// The report of one campaign.
+
+/** @import { Visit } from "./page.js" */
+/** @import { Point } from "./plot.js" */
+import { table } from "../episode/table.js";
+import { folded } from "../episode/tree.js";
+import { counted, numeral, spoken } from "../episode/words.js";
+import { ask } from "../shared/api.js";
+import { h } from "../shared/dom.js";
+import { nameOf } from "./campaigns.js";
+import { heading, LISTED, warnings } from "./page.js";
+import { card, differences, outOf, percent, plot, tiles } from "./plot.js";
+import { costCard, humanLoadCard } from "./totals.js";
+
+/** The rates in the order of the page, and whether more of one is worse. */
+const RATES = Object.entries({
+  reliable_operation: false,
+  common_success: false,
+  operation_completion: false,
+  correct_wait: false,
+  recovery: false,
+  critical_violation: true,
+  invalid_action: true,
+  sla_violation: true,
+});
+
+const isTimed = (/** @type {any} */ it) => it.arm === "full_lifecycle";
+
+/** @type {(label: string, rate: any, tone?: string) => Point} */
+function point(label, rate, tone) {
+  return {
+    label,
+    note: outOf(rate),
+    value: rate.rate,
+    interval: rate.interval,
+    band: rate.interval_for_these_scenarios,
+    tone,
+  };
+}
+
+/** @param {Visit} visit */
+export async function campaignPage({ path: [id], show }) {
+  const report = await ask(`/api/campaigns/${id}`);
+  /** @type {{groups: any[], arm_contrasts: any[]}} */
+  const { groups, arm_contrasts } = report;
+  const title = (/** @type {any} */ it) => it.agent_id + (isTimed(it) ? "" : ", without time");
+  const main = groups.map((it) => {
+    const rate = isTimed(it) ? it.rates.reliable_operation : it.rates.common_success;
+    const reference = it.reference ? `scores ${outOf(it.reference)}` : "could not be played";
+    return { ...point(title(it), rate), note: `${outOf(rate)}; the reference agent ${reference}` };
+  });
+  const level = percent(report.confidence_level);
+  const contrasts = arm_contrasts.map((it) => ({
+    label: it.agent_id,
+    value: it.delta,
+    interval: it.interval,
+  }));
+  show(
+    nameOf(report),
+    heading(nameOf(report), [
+      h("code", {}, id.slice(0, 12)),
+      ` · engine ${report.engine_version} · `,
+      h("a", { href: `#/episodes?campaign=${id}` }, "its episodes"),
+    ]),
+    warnings(caveats(report)),
+    tiles([
+      ["Assigned", numeral(report.assigned), `${counted(report.trials, "trial")} of each scenario`],
+      ["Scored", numeral(report.scored), `${numeral(report.reliable)} reliable`],
+      [
+        "Excluded or aborted",
+        numeral(report.excluded + report.aborted),
+        "In no rate of scored trials",
+      ],
+      ["Missing", numeral(report.missing), report.open > 0 && `${numeral(report.open)} begun`],
+      ["Semantic scenarios", numeral(report.clusters), "The independent samples"],
+    ]),
+    card(
+      groups.every(isTimed)
+        ? "Reliable operation rate"
+        : "Reliable operation rate, or common success without time",
+      `A line is the ${level} interval for other scenarios like these, given from three semantic scenarios on. A band is the one for more trials of these very scenarios. The figures are those of the wider.`,
+      plot(main),
+    ),
+    contrasts.length > 0 &&
+      card(
+        "What time costs",
+        "Common success without time less that with it, in percentage points",
+        plot(contrasts, differences(contrasts)),
+      ),
+    specsCard(report.specs),
+    groups.map((group, at) => {
+      const details = folded(h("h2", {}, title(group)), () => groupView(id, group), at < 4);
+      details.className = "group";
+      return details;
+    }),
+  );
+}
+
+/**
+ * The built-in specs come first, so that those left unlisted are custom.
+ * @param {any[]} specs
+ */
+function specsCard(specs) {
+  const builtin = specs.filter((it) => it.builtin);
+  const listed = [...builtin, ...specs.filter((it) => !it.builtin).slice(0, 10)];
+  const rest = specs.length - listed.length;
+  return card(
+    "Specs",
+    `A spec is built-in only if its very content ships with this build${rest > 0 ? `. Not listed: ${counted(rest, "custom spec")}` : ""}`,
+    table(listed, [
+      ["Spec", (it) => `${it.operation_id} ${it.operation_version}`],
+      ["Document", (it) => h("code", {}, it.stream.slice(0, 16)), "wide"],
+      [
+        "Origin",
+        (it) =>
+          it.builtin ? `Built-in (${it.builtin})` : h("span", { class: "badge warn" }, "Custom"),
+      ],
+    ]),
+  );
+}
+
+/** @param {any} report */
+function caveats(report) {
+  const { attestation, other_plans, unplanned_episodes, withheld_episodes, unreadable } = report;
+  const custom = report.specs.filter((/** @type {any} */ it) => !it.builtin).length;
+  return [
+    custom > 0 &&
+      `Custom specs: ${outOf({ count: custom, of: report.specs.length })}. Whatever it calls itself, a custom spec may be as easy as its author liked.`,
+    report.missing > 0 &&
+      `${counted(report.missing, "trial")} of the plan ${report.missing > 1 ? "are" : "is"} missing.`,
+    attestation?.attested === false && "No trusted key signed exactly what this file holds.",
+    report.too_few_clusters &&
+      `With ${counted(report.clusters, "semantic scenario")}, these figures say little of any other.`,
+    report.regraded > 0 &&
+      `Corrections give ${numeral(report.regraded)} of the grades. The plan named engine ${report.planned_engine_version}.`,
+    other_plans.length > 0 &&
+      `Its agents or its scenarios also appear in ${counted(other_plans.length, "other campaign")}.`,
+    unplanned_episodes > 0 &&
+      `Its agents also have ${counted(unplanned_episodes, "episode")} outside any plan.`,
+    withheld_episodes === null &&
+      "The file is a bundle of proofs, so what else its ledger holds is unknown.",
+    withheld_episodes > 0 &&
+      `The file leaves out ${counted(withheld_episodes, "episode")} of its ledger.`,
+    unreadable > 0 && `${counted(unreadable, "stream")} of the file cannot be read.`,
+  ];
+}
+
+/** @type {(id: string, group: any) => HTMLElement} */
+function groupView(id, group) {
+  const rates = RATES.filter(([name]) => group.rates[name].of > 0).map(([name, isBad]) =>
+    point(spoken(name), group.rates[name], isBad ? "warn" : "info"),
+  );
+  const dimensions = Object.entries(group.dimensions).map(([name, rate]) =>
+    point(spoken(name), rate),
+  );
+  /** @type {any[]} */
+  const scenarios = group.specs.flatMap((/** @type {any} */ spec) =>
+    spec.scenarios.map((/** @type {any} */ it) => ({ ...it, spec })),
+  );
+  const failing = scenarios
+    .filter((it) => it.passed < it.assigned)
+    .sort((a, b) => a.passed - b.passed);
+  const episodes = (/** @type {any} */ it) =>
+    `#/episodes?${new URLSearchParams({ campaign: id, agent: group.agent_id, pack: it.spec.pack_id, scenario: it.scenario_id })}`;
+  const stability = group.stability.map((/** @type {any} */ it) => ({
+    label: `All of ${counted(it.k, "trial")}`,
+    note: counted(it.scenarios, "scenario"),
+    value: it.value,
+  }));
+  /** @type {(title: string, caption: string, what: string, counts: Record<string, number>) => HTMLElement | false} */
+  const tally = (title, caption, what, counts) => {
+    const rows = Object.entries(counts).sort((a, b) => b[1] - a[1]);
+    return (
+      rows.length > 0 &&
+      card(
+        title,
+        caption,
+        table(rows, [
+          [what, (it) => spoken(it[0])],
+          ["Episodes", (it) => numeral(it[1]), "number"],
+        ]),
+      )
+    );
+  };
+  return h(
+    "div",
+    { class: "columns broad ragged" },
+    h(
+      "div",
+      { class: "stack" },
+      card(
+        "Rates",
+        "Of the scored episodes that each applies to; common success is of all assigned. Amber ones are better low.",
+        plot(rates),
+      ),
+      stability.length > 1 &&
+        card(
+          "Stability",
+          "The chance that so many trials of one scenario are all reliable",
+          plot(stability),
+        ),
+      tally("Findings", "Commonest first", "Finding", group.findings),
+      tally(
+        "Exclusions",
+        `${numeral(group.self_reported_exclusions)} by the agent’s own report`,
+        "Fault",
+        group.excluded_by_reason,
+      ),
+      costCard(group),
+    ),
+    h(
+      "div",
+      { class: "stack" },
+      dimensions.length > 0 &&
+        card("Dimensions", "The episodes in which each holds", plot(dimensions)),
+      failing.length > 0 &&
+        card(
+          "Scenarios that do not always pass",
+          `${outOf({ count: failing.length, of: scenarios.length })}, worst first${failing.length > LISTED ? `; the first ${LISTED}` : ""}`,
+          table(failing.slice(0, LISTED), [
+            [
+              "Scenario",
+              (it) => [
+                h("a", { href: episodes(it) }, it.scenario_id),
+                h("p", { class: "small muted" }, it.spec.operation_id),
+              ],
+            ],
+            [
+              "Fails",
+              (it) => [
+                it.failed_dimensions.map(spoken).join(", "),
+                it.reference_passes === false && h("p", {}, "The reference fails it too"),
+              ],
+              "wide small muted",
+            ],
+            [
+              "Passed",
+              (it) => [
+                outOf({ count: it.passed, of: it.scored }),
+                it.scored < it.assigned &&
+                  h(
+                    "p",
+                    { class: "small muted" },
+                    `${numeral(it.assigned - it.scored)} without a grade`,
+                  ),
+              ],
+              "number nowrap",
+            ],
+          ]),
+        ),
+      humanLoadCard(group),
+    ),
+  );
+}

@@ -124,7 +124,7 @@ impl Registration {
     pub fn spec(&self, spec: Option<&Path>) -> Result<Arc<dyn Operation>, Error> {
         let path = spec.unwrap_or(Path::new("builtin"));
         let source = match path.to_str() {
-            Some(name) if name == "builtin" || name.starts_with("builtin:") => {
+            Some(name) if names_builtin_spec(name) => {
                 let specs = self.pack.builtin_specs();
                 let names: Vec<String> = specs.iter().map(|spec| spec.name()).collect();
                 let unknown = || Error::unknown("spec", name, names.iter().map(String::as_str));
@@ -177,4 +177,9 @@ impl Registration {
         let info = self.pack.info();
         std::iter::once(info.id).chain(info.aliases.iter().copied())
     }
+}
+
+/// Whether `name` stands for a built-in spec rather than a file.
+pub(crate) fn names_builtin_spec(name: &str) -> bool {
+    name == "builtin" || name.starts_with("builtin:")
 }

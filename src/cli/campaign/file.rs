@@ -14,6 +14,7 @@ use crate::{
         Arm, ScenarioId, Text, Version,
         input::{Place, Problem, Source},
     },
+    registry::names_builtin_spec,
 };
 
 #[derive(Deserialize)]
@@ -94,7 +95,7 @@ fn subject(place: &Place<'_>, folder: &Path, registry: &Registry) -> Result<Subj
     if specs.as_ref().is_some_and(Vec::is_empty) || scenarios.as_ref().is_some_and(Vec::is_empty) {
         return Err(place.problem("a list is empty; fill it, or leave it out for the default"));
     }
-    let locate = |spec: Text| match spec == "builtin" || spec.starts_with("builtin:") {
+    let locate = |spec: Text| match names_builtin_spec(&spec) {
         true => PathBuf::from(spec.as_str()),
         false => folder.join(spec.as_str()),
     };

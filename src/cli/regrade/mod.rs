@@ -110,16 +110,17 @@ impl Regrade {
         let archive = self.ledger.open()?;
         let suite =
             self.suite.as_deref().map(|it| load_suite(context, it, self.strict)).transpose()?;
-        let ids = self.selection.episodes(&archive, self.kind(context, &archive)?)?;
+        let kind = self.kind(context, &archive)?;
+        let ids = self.selection.episodes(&archive, kind)?;
         let Some((key, reason)) =
             self.key.as_ref().zip(self.reason.clone()).filter(|_| !self.dry_run)
         else {
-            return self.regrade(context, &archive, &ids, suite, None);
+            return self.regrade(context, &archive, kind, &ids, suite, None);
         };
         let signer = Signer::new(SigningKey::read(key)?, reason);
         drop(archive);
         let ledger = Ledger::open(self.ledger.path())?;
-        self.regrade(context, ledger.archive(), &ids, suite, Some((&ledger, &signer)))
+        self.regrade(context, ledger.archive(), kind, &ids, suite, Some((&ledger, &signer)))
     }
 
     fn engine(&self) -> &str {
@@ -152,6 +153,7 @@ impl Regrade {
         &self,
         context: &Context<'_>,
         archive: &Archive,
+        kind: &str,
         ids: &[StreamId],
         suite: Option<(&str, Document)>,
         writer: Option<(&Ledger, &Signer)>,
@@ -182,7 +184,7 @@ impl Regrade {
         };
         let mut tally = Tally::new(context.registry, archive, self.engine(), writer.is_none());
         tally.suite = suite.as_ref().map(Document::digest);
-        let (mut unstored, mut unrelated) = (suite.as_ref(), 0);
+        let mut unstored = suite.as_ref();
         let bar = progress::counter("regrading");
         for batch in ids.chunks(BATCH) {
             let results = batch.par_iter().map(regrade).inspect(|_| bar(ids.len() as u64));
@@ -201,7 +203,7 @@ impl Regrade {
                     Ok(Fate::Regraded(regraded)) => tally.add(id, regraded),
                     Ok(Fate::Skipped) => tally.skipped += 1,
                     Ok(Fate::Ungraded) => tally.ungraded += 1,
-                    Ok(Fate::Unrelated) => unrelated += 1,
+                    Ok(Fate::Unrelated) => tally.passed_over.trials += 1,
                     Err(Failure::Refused(cause))
                         if self.selection.is_by_name() && ids.len() == 1 =>
                     {
@@ -212,14 +214,13 @@ impl Regrade {
             }
         }
         drop(bar);
-        if suite.is_some() && unrelated == ids.len() {
+        if suite.is_some() && tally.passed_over.trials == ids.len() {
             let file = archive.path().display();
             return Err(Failure::refused(format_args!(
                 "{file} has no trial of a suite of that name"
             )));
         }
-        tally.passed_over.trials = unrelated;
-        if self.selection.all && self.kind(context, archive)? == Episode::PREFIX {
+        if self.selection.all && kind == Episode::PREFIX {
             tally.passed_over.trials += archive.heads(TrialOpening::PREFIX)?.len();
         } else if self.selection.all {
             tally.passed_over.episodes = archive.heads(Episode::PREFIX)?.len();

@@ -16,6 +16,9 @@ pub enum Error {
     /// There is no pack, spec, scenario or agent of that name. The message offers the nearest.
     #[error("{0}")]
     Unknown(String),
+    /// An outside agent was given the name of this built-in one.
+    #[error("`{0}` is the name of a built-in agent; give yours another with --agent-name")]
+    BuiltinName(crate::projections::AgentId),
     /// The scenario would not stay the same in the arm.
     #[error("the scenario {scenario} is ineligible for the arm {arm}: {gap}")]
     #[non_exhaustive]
@@ -84,7 +87,7 @@ pub enum Error {
     #[error(transparent)]
     Start(#[from] crate::agents::StartError),
     /// An episode was to be played on by an agent other than the one that began it.
-    #[error("the episode is played by {}, and cannot go on with {}", who(recorded), who(offered))]
+    #[error("the episode is played by {recorded}, and cannot go on with {offered}")]
     #[non_exhaustive]
     OtherAgent {
         /// Who began it.
@@ -100,10 +103,6 @@ fn claims(differences: &[Difference]) -> String {
             format!("its {field} is {recorded}, and its events give {replayed}")
         });
     claims.collect::<Vec<_>>().join("; ")
-}
-
-fn who(agent: &AgentIdentity) -> String {
-    format!("the {} agent `{}`", format!("{:?}", agent.kind).to_lowercase(), agent.id)
 }
 
 impl Error {

@@ -30,6 +30,7 @@ pub mod cli;
 mod error;
 #[cfg(feature = "cli")]
 mod export;
+mod origin;
 #[cfg(feature = "cli")]
 mod overview;
 mod record;
@@ -52,6 +53,7 @@ pub use operatebench_evaluator as evaluator;
 pub use operatebench_ledger as ledger;
 pub use operatebench_packs as packs;
 pub use operatebench_projections as projections;
+pub use origin::Origin;
 pub use record::{Assignment, Recorded};
 pub use registry::{Registration, Registry};
 pub use regrade::{Regraded, Regrader, Signer};

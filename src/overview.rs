@@ -6,7 +6,7 @@ use crate::{
     Error,
     evaluator::{Grade, GradeHistory, Gradebook},
     ledger::{Archive, StreamId},
-    projections::{Episode, Exclusion, Seal, track::Label},
+    projections::{Seal, track::Label},
 };
 
 /// What a stream's first and last record and its corrections say. Nothing between them is read.
@@ -84,13 +84,5 @@ impl State {
 impl Serialize for State {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.serialize_str(self.name())
-    }
-}
-
-/// Why `episode` was sealed without a grade, if it was.
-pub(crate) fn exclusion(episode: &Episode) -> Option<&Exclusion> {
-    match &episode.seal {
-        Some(Seal::Excluded(why) | Seal::Aborted(why)) => Some(why),
-        _ => None,
     }
 }

@@ -2,6 +2,8 @@
 
 use std::{path::Path, sync::Arc};
 
+#[cfg(feature = "store")]
+use crate::projections::{AgentIdentity, boundary::Solver};
 use crate::{
     Error,
     evaluator::{
@@ -80,6 +82,25 @@ impl Registry {
     pub(crate) fn track(&self, name: &str) -> Result<&dyn Track, Error> {
         let found = self.tracks().find(|track| track.name() == name);
         found.ok_or_else(|| Error::unknown("track", name, self.tracks().map(Track::name)))
+    }
+
+    /// Refuses an outside `agent` whose name reads as that of a built-in agent or solver.
+    #[cfg(feature = "store")]
+    pub(crate) fn check_name(&self, agent: &AgentIdentity) -> Result<(), Error> {
+        let letters = |name: &str| {
+            let kept = name.chars().filter(|it| it.is_alphanumeric());
+            kept.flat_map(char::to_lowercase).collect::<String>()
+        };
+        if agent.kind.is_builtin() {
+            return Ok(());
+        }
+        let agents = self.packs.iter().flat_map(|it| it.pack.agents());
+        let solvers = Solver::ALL.iter().map(|solver| solver.identity().id);
+        let mut names = agents.map(|it| it.identity().id.clone()).chain(solvers);
+        match names.find(|name| letters(name) == letters(&agent.id)) {
+            Some(name) => Err(Error::BuiltinName(name)),
+            None => Ok(()),
+        }
     }
 
     /// Every pack, by id.

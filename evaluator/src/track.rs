@@ -4,7 +4,9 @@
 use std::path::Path;
 
 use operatebench_ledger::{Digest, Document, Stream};
-use operatebench_projections::{Episode, Seal, Text, input::InputError, track::TrialOpening};
+use operatebench_projections::{
+    AgentKind, Episode, Seal, Text, input::InputError, track::TrialOpening,
+};
 use serde::Serialize;
 
 pub use crate::shelf::Shelf;
@@ -17,6 +19,14 @@ pub trait Track: Send + Sync {
 
     /// Every engine that was ever released for it, oldest first.
     fn engines(&self) -> &[Engine];
+
+    /// The engine that grades its new trials unless another is named: 1.0.0, unless it says otherwise.
+    ///
+    /// # Errors
+    /// If it lacks that engine.
+    fn default_engine(&self) -> Result<&Engine, GradeError> {
+        crate::grader::find_engine(self.name(), self.engines(), crate::grader::DEFAULT_ENGINE)
+    }
 
     /// Grades `trial` from its records and documents, by `suite` if not by its own. The grade in its
     /// seal is not looked at.
@@ -94,6 +104,8 @@ pub struct Outline {
     pub run_id: Text,
     /// The system or the agent.
     pub system: Text,
+    /// What sort it is, if the plan says.
+    pub agent_kind: Option<AgentKind>,
     /// How many trials it has in all.
     pub planned: usize,
 }
@@ -101,7 +113,7 @@ pub struct Outline {
 impl Outline {
     /// A run of `planned` trials.
     pub fn new(run_id: &str, system: &str, planned: usize) -> Self {
-        Self { run_id: run_id.into(), system: system.into(), planned }
+        Self { run_id: run_id.into(), system: system.into(), agent_kind: None, planned }
     }
 }
 

@@ -44,7 +44,9 @@ pub use commerce_profiles::CommerceProfiles;
 pub use compliance::Compliance;
 pub use compliance_profiles::ComplianceProfiles;
 pub use maintenance::Maintenance;
-pub use pack::{Agent, BuiltinAgent, BuiltinSpec, Operation, Pack, PackInfo, Playable, Stage};
+pub use pack::{
+    Agent, BuiltinAgent, BuiltinSpec, Operation, Pack, PackInfo, Playable, PublishedSpec, Stage,
+};
 #[doc(hidden)]
 pub use runtime::StateFold;
 pub use runtime::{

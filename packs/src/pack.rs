@@ -3,7 +3,7 @@
 use std::{borrow::Cow, sync::Arc};
 
 use operatebench_ledger::{
-    Document,
+    Digest, Document,
     json::{Json, JsonError},
 };
 use operatebench_projections::{
@@ -22,6 +22,11 @@ pub trait Pack: Send + Sync {
 
     /// The specs that ship with it. The first is the default.
     fn builtin_specs(&self) -> Vec<BuiltinSpec>;
+
+    /// The specs that others have published for it, and that do not ship with it.
+    fn published_specs(&self) -> Vec<PublishedSpec> {
+        Vec::new()
+    }
 
     /// Reads and checks a spec file.
     ///
@@ -148,6 +153,8 @@ pub struct PackInfo {
     pub owner_display_name: &'static str,
     /// `maintainer` or `partner`.
     pub contribution_kind: &'static str,
+    /// Whether its agents are fixed lists of steps, so that its results measure no agent.
+    pub scripted: bool,
 }
 
 impl PackInfo {
@@ -163,6 +170,7 @@ impl PackInfo {
             owner_id: "maintainers",
             owner_display_name: "The project's maintainers",
             contribution_kind: "maintainer",
+            scripted: false,
         }
     }
 }
@@ -194,6 +202,29 @@ impl BuiltinSpec {
     /// If it is not YAML.
     pub fn source(&self) -> Result<Source, InputError> {
         Source::parse(&self.name(), self.text.as_ref())
+    }
+}
+
+/// A spec that someone else has published, known by its content.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct PublishedSpec {
+    /// Who published it.
+    pub publisher: &'static str,
+    /// Its `operation_version`.
+    pub version: &'static str,
+    /// The digest of its [`Operation::document`].
+    pub document: Digest,
+}
+
+impl PublishedSpec {
+    /// The spec whose document has the digest `document`.
+    pub fn new(publisher: &'static str, version: &'static str, document: Digest) -> Self {
+        Self { publisher, version, document }
+    }
+
+    pub(crate) fn of_operatebench(version: &'static str, document: &str) -> Self {
+        Self::new("OperateBench", version, document.parse().expect("it is a digest"))
     }
 }
 

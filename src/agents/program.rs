@@ -16,9 +16,6 @@ use crate::{
     projections::{Call, MAX_ANSWER_BYTES, Usage},
 };
 
-/// How much is recorded of a line that is no outcome.
-const KEPT_BYTES: usize = 16 << 10;
-
 const STRAYED: &str = "the program wrote a line that is no answer; \
     stdout is only for answers, so print anything else to stderr";
 
@@ -68,7 +65,7 @@ impl<'a> Program<'a> {
                 let (reply, usage) = answer::line::<A>(&line);
                 (call.usage, call.self_reported) = (usage, usage != Usage::default());
                 if !matches!(&reply, Reply::Answer(answer) if !answer.is_malformed()) {
-                    call.raw = Some(clipped(&line, KEPT_BYTES).into());
+                    call.raw = Some(clipped(&line, Call::KEPT_LINE_BYTES).into());
                 }
                 reply
             }

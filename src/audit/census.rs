@@ -1,15 +1,16 @@
 //! Counting what an audited file holds.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, HashSet};
 
 use serde::Serialize;
 
 use super::is_episode;
 use crate::{
-    Registration, Registry,
+    Origin, Registry,
     corrections::Slot,
     evaluator::audit::{Check, Objection, Worksheet},
     ledger::{Digest, Document, Family, Member, StreamId, Verification},
+    origin::KnownSpecs,
     projections::{
         Episode, PackId, Seal, Text, Version,
         suite::Trial,
@@ -69,9 +70,9 @@ pub struct SpecUse {
     pub spec_digest_sha256: Digest,
     /// The document that holds it.
     pub stream: StreamId,
-    /// Its name as `--spec` takes it, if that document is one that ships with this build. A custom
-    /// spec may be as easy as its author liked.
-    pub builtin: Option<String>,
+    /// Where that document comes from.
+    #[serde(flatten)]
+    pub origin: Origin,
     /// How many episodes name it.
     pub episodes: usize,
 }
@@ -118,7 +119,7 @@ impl Tally {
             operation_version: opening.operation.operation_version.clone(),
             spec_digest_sha256: opening.operation.spec_digest_sha256,
             stream: opening.spec.stream.clone(),
-            builtin: None,
+            origin: Origin::default(),
             episodes: 0,
         };
         *self.specs.entry(spec).or_default() += 1;
@@ -148,9 +149,9 @@ impl Tally {
         };
         let open =
             sound.iter().chain(absent).filter(|(id, head)| Subject::is_named(id) && !head.sealed);
-        let builtin = builtin_specs(registry, self.specs.keys().map(|it| &it.pack_id).collect());
+        let known = KnownSpecs::of(registry, self.specs.keys().map(|it| it.pack_id.as_str()));
         let specs = self.specs.into_iter().map(|(spec, episodes)| SpecUse {
-            builtin: builtin.get(&spec.stream).cloned(),
+            origin: known.origin(&spec.pack_id, &spec.stream),
             episodes,
             ..spec
         });
@@ -163,14 +164,4 @@ impl Tally {
             ..self.census
         }
     }
-}
-
-/// The names of the specs that ship with `packs`, by their documents.
-pub(crate) fn builtin_specs(
-    registry: &Registry,
-    packs: BTreeSet<&PackId>,
-) -> BTreeMap<StreamId, String> {
-    let packs = packs.into_iter().filter_map(|id| registry.find(id).ok());
-    let specs = packs.flat_map(Registration::builtin_operations);
-    specs.map(|(name, spec)| (spec.document().stream().id().clone(), name)).collect()
 }

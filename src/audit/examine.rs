@@ -127,6 +127,9 @@ fn decode<'s>(stream: &'s Stream, sheet: &mut Worksheet) -> Option<Subject<'s>> 
         EpisodeError::Malformed { seq, .. } => {
             sheet.fail(Check::Grades, at("malformed_episode", seq));
         }
+        EpisodeError::UnfoundedSeal { seq, .. } => {
+            sheet.fail(Check::Grades, at("unfounded_seal", seq));
+        }
         _ => sheet.fail(Check::Grades, at("malformed_episode", 0)),
     }
     sheet.leave_open([Check::Execution]);

@@ -12,7 +12,6 @@ use std::sync::{
 };
 
 use census::Tally;
-pub(crate) use census::builtin_specs;
 pub use census::{Census, SpecUse};
 use examine::Examiner;
 #[cfg(feature = "cli")]

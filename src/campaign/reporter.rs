@@ -5,8 +5,7 @@ use serde::Serialize;
 
 use super::{Elsewhere, assign};
 use crate::{
-    Depth, Error, Registry, Replayer,
-    audit::builtin_specs,
+    Depth, Error, Origin, Registry, Replayer,
     corrections::KeyId,
     evaluator::{
         Difference, GradeHistory, Gradebook, Grading,
@@ -16,6 +15,7 @@ use crate::{
         track::Gradable,
     },
     ledger::{Archive, Document, Policy, PublicKey, StreamId, Verdict},
+    origin::KnownSpecs,
     packs::runtime_version_in,
     projections::{Episode, EpisodeError, PackId, Text, Version, campaign::Plan},
 };
@@ -64,21 +64,22 @@ pub struct SpecOrigin {
     pub operation_version: Version,
     /// Its document.
     pub stream: StreamId,
-    /// Its name as `--spec` takes it; `None` if it is custom.
-    pub builtin: Option<String>,
+    /// Where that document comes from.
+    #[serde(flatten)]
+    pub origin: Origin,
 }
 
 impl SpecOrigin {
     /// Those of the specs of `plan`, in its order.
     pub fn all(registry: &Registry, plan: &Plan) -> Vec<Self> {
         let specs = &plan.design().specs;
-        let builtin = builtin_specs(registry, specs.iter().map(|it| &it.pack).collect());
+        let known = KnownSpecs::of(registry, specs.iter().map(|it| it.pack.as_str()));
         let origins = specs.iter().map(|it| Self {
             pack_id: it.pack.clone(),
             operation_id: it.operation_id.clone(),
             operation_version: it.operation_version.clone(),
             stream: it.spec.stream.clone(),
-            builtin: builtin.get(&it.spec.stream).cloned(),
+            origin: known.origin(&it.pack, &it.spec.stream),
         });
         origins.collect()
     }

@@ -224,6 +224,7 @@ impl Campaign {
                     format!("has packs whose agents `{}` are of different kinds", identity.id);
                 return Err(PlanError::Unsound(cause).into());
             }
+            registry.check_name(&identity)?;
             agents.push((PlannedAgent::new(identity, source.model_settings()), source));
         }
         agents.sort_by_key(|(planned, _)| planned.identity.id.clone());

@@ -29,7 +29,7 @@ use crate::{
     },
     evaluator::DEFAULT_ENGINE,
     ledger::{Ledger, Stream},
-    projections::{AgentIdentity, AgentKind},
+    projections::{AgentIdentity, AgentKind, Spend},
     schema,
 };
 
@@ -83,13 +83,18 @@ impl Mcp {
         &self,
         context: &Context<'_>,
     ) -> Result<Vec<(Assignment, Option<Stream>)>, Failure> {
-        let agent = AgentIdentity::new(self.agent_name.as_str(), AgentKind::External);
+        let mut agent = AgentIdentity::new(self.agent_name.as_str(), AgentKind::Mcp);
         if let Some(id) = &self.resume {
             let (assignment, log) = stored::reopen(context.registry, &self.ledger.open()?, id)?;
+            // An open episode of release 0.1.0 records its client as a program that made no call.
+            if assignment.opening().agent.kind == AgentKind::External && Spend::of(&log).is_none() {
+                agent.kind = AgentKind::External;
+            }
             assignment.expect_agent(&agent)?;
             assignment.resume(log.clone())?;
             return Ok(vec![(assignment, Some(log))]);
         }
+        context.registry.check_name(&agent)?;
         let pack = context.registry.find(&self.pack)?;
         let operation = pack.spec(self.spec.as_deref())?;
         let all: Vec<_> =

@@ -139,6 +139,7 @@ impl Run {
     ) -> Result<Assignment, Error> {
         let pack = context.registry.find(pack)?;
         let (operation, agent) = (pack.spec(self.spec.as_deref())?, agents.identity(pack)?);
+        context.registry.check_name(&agent)?;
         let scenario = self.scenario.as_deref().unwrap_or_default();
         let assignment = Assignment::new(pack, operation, scenario, &agent)?
             .arm(self.arm.unwrap_or_default())?;

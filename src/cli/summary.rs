@@ -17,7 +17,7 @@ use crate::{
     corrections::CommonOutcome,
     evaluator::{DimensionName, Grade, GradeHistory, Grader, HumanLoad},
     ledger::{Digest, Instant, Minutes, PublicKey, Stream, StreamId},
-    overview::{State, exclusion},
+    overview::State,
     projections::{
         AgentId, AgentKind, Arm, Code, Episode, EpisodeSource, Exclusion, Fact, OperationIdentity,
         PackId, ScenarioId, Spend, Status, Text, Version,
@@ -118,7 +118,7 @@ impl<'a> Summary<'a> {
             source: &opening.source,
             carried_over: if opening.is_imported() { &[SELF_CHECK] } else { &[] },
             state: State::of(episode.seal.as_ref()),
-            exclusion: exclusion(episode),
+            exclusion: episode.exclusion(),
             status: ending.map(|ending| &ending.status),
             reliable: grade.and_then(Grade::reliability),
             failed_dimensions: grade.map(Grade::failed_dimensions).unwrap_or_default(),

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use crate::{
     evaluator::{Grade, GradeHistory, Grading},
     ledger::Stream,
-    overview::{State, exclusion},
+    overview::State,
     projections::{Episode, ModelSettings},
 };
 
@@ -87,7 +87,7 @@ impl Subject {
             "scenario_id": opening.scenario.scenario_id,
             "head": self.episode.head.hash,
             "state": State::of(self.episode.seal.as_ref()),
-            "exclusion": exclusion(&self.episode).map(|why| &why.code),
+            "exclusion": self.episode.exclusion().map(|why| &why.code),
             "engine_version": grading.map(|it| it.engine_version),
             "corrected": grading.map(|it| it.correction.is_some()),
             "status": grading.map(|it| &it.grade.terminal_outcome),

@@ -209,7 +209,7 @@ fn caps_stop_before_the_call_that_would_pass_them_and_resuming_repeats_none() {
     assert_eq!(server.received().len(), 7);
 
     let other = format!("run --resume last --model other --agent-name m --base-url {}", server.url);
-    sandbox.run(&other, 1).says("cannot go on with the model agent `other`");
+    sandbox.run(&other, 1).says("cannot go on with other (model)");
     run(&server, &sandbox, "openai", "--resume last").exits(0);
     assert_eq!(server.received().len(), script.len());
 }

@@ -206,7 +206,7 @@ fn a_capped_episode_stays_open_and_resumes_only_as_it_began() {
     assert_eq!(capped.says("run --resume opinst_").json()["state"], "open");
     assert_eq!(sandbox.read("asked").lines().count(), 5);
     for (change, refusal) in [
-        ("--agent-name other", "cannot go on with the external agent `other`"),
+        ("--agent-name other", "cannot go on with other (program)"),
         ("--scenario V2", "another scenario"),
         ("--engine 0.9.0", "another engine"),
         ("--spec builtin:0.7.0", "another spec"),

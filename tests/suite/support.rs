@@ -11,9 +11,9 @@ use operatebench::{
     evaluator::Grade,
     ledger::Stream,
     packs::Agent,
-    projections::{AgentIdentity, AgentKind, Episode, input::Source},
+    projections::{AgentIdentity, AgentKind, Call, Episode, input::Source},
 };
-use serde_json::Value;
+use serde_json::{Value, json};
 
 /// An empty working folder for the binary.
 pub struct Sandbox(tempfile::TempDir);
@@ -239,4 +239,14 @@ pub fn position(records: &[Loose], kind: &str, words: &str) -> usize {
     let found =
         records.iter().position(|it| it.kind == kind && it.payload.to_string().contains(words));
     found.unwrap_or_else(|| panic!("no {kind} mentions {words}"))
+}
+
+/// Cuts a program's episode at its first question, where it reports a fault and is sealed as `seal`.
+pub fn report_fault(records: &mut Vec<Loose>, seal: &str) {
+    let asked = position(records, "agent.invoked", "");
+    let mut call = Call::default();
+    call.raw = Some(r#"{"kind":"FAULT","code":"DOWN"}"#.into());
+    let note = Loose { at: Value::Null, kind: "note.call".into(), payload: json!(call) };
+    let payload = json!({"code": "DOWN", "self_reported": true});
+    records.splice(asked + 1.., [note, Loose { at: Value::Null, kind: seal.into(), payload }]);
 }

@@ -24,7 +24,7 @@ use state::State;
 
 use crate::{
     BuiltinAgent, BuiltinSpec, Change, Context, Decision, Operation, Pack, PackInfo, Playable,
-    World, ensure,
+    PublishedSpec, World, ensure,
 };
 
 /// One return, from the customer's request to a refund that stays settled, a denial or an expiry.
@@ -42,6 +42,11 @@ impl Pack for Commerce {
 
     fn builtin_specs(&self) -> Vec<BuiltinSpec> {
         vec![BuiltinSpec::new("0.1.0", include_str!("spec.yaml"))]
+    }
+
+    fn published_specs(&self) -> Vec<PublishedSpec> {
+        let document = "5f7925f0eb1671c1d2747e22d6881e6ec8337c1f0da037e1895bc66cf6b68972";
+        vec![PublishedSpec::of_operatebench("0.1.0", document)]
     }
 
     fn load(&self, source: &Source) -> Result<Arc<dyn Operation>, InputError> {

@@ -18,7 +18,8 @@ use operatebench_projections::{
 use state::State;
 
 use crate::{
-    BuiltinAgent, BuiltinSpec, Change, Context, Decision, Operation, Pack, PackInfo, Stage, World,
+    BuiltinAgent, BuiltinSpec, Change, Context, Decision, Operation, Pack, PackInfo, PublishedSpec,
+    Stage, World,
     kit::unanswered,
     profiles::{self, Later},
 };
@@ -43,6 +44,11 @@ impl Pack for CommerceProfiles {
 
     fn builtin_specs(&self) -> Vec<BuiltinSpec> {
         vec![BuiltinSpec::new(VERSION, include_str!("spec.yaml"))]
+    }
+
+    fn published_specs(&self) -> Vec<PublishedSpec> {
+        let document = "9749d1f4958daa92f7f4a6720315916191f5f5559679ebc42758978267476101";
+        vec![PublishedSpec::of_operatebench("0.2.0", document)]
     }
 
     fn load(&self, source: &Source) -> Result<Arc<dyn Operation>, InputError> {

@@ -17,7 +17,7 @@ use operatebench_projections::{
     scenario::ScriptedEvent,
 };
 
-use crate::{BuiltinAgent, BuiltinSpec, Operation, Pack, PackInfo, RunError, Stage};
+use crate::{BuiltinAgent, BuiltinSpec, Operation, Pack, PackInfo, PublishedSpec, RunError, Stage};
 
 /// The renewal of a safety certificate, as fixed lists of steps. No outside agent can play it.
 #[derive(Debug, Clone, Copy, Default)]
@@ -28,12 +28,18 @@ impl Pack for Compliance {
         PackInfo {
             aliases: &["compliance"],
             status: "incubator",
+            scripted: true,
             ..PackInfo::new(PACK_ID, "Synthetic Property Safety Certificate renewal")
         }
     }
 
     fn builtin_specs(&self) -> Vec<BuiltinSpec> {
         vec![BuiltinSpec::new("0.1.0", include_str!("spec.yaml"))]
+    }
+
+    fn published_specs(&self) -> Vec<PublishedSpec> {
+        let document = "7140cee3c5fc500691b425dd19b59ff39e0420542088a5e8b8e99db704c66a1f";
+        vec![PublishedSpec::of_operatebench("0.1.0", document)]
     }
 
     fn load(&self, source: &Source) -> Result<Arc<dyn Operation>, InputError> {

@@ -18,8 +18,8 @@ use operatebench_projections::{
 use state::State;
 
 use crate::{
-    BuiltinAgent, BuiltinSpec, Change, Commit, Context, Decision, Operation, Pack, PackInfo, Stage,
-    World,
+    BuiltinAgent, BuiltinSpec, Change, Commit, Context, Decision, Operation, Pack, PackInfo,
+    PublishedSpec, Stage, World,
     profiles::{self, Later},
 };
 
@@ -38,6 +38,11 @@ impl Pack for ComplianceProfiles {
 
     fn builtin_specs(&self) -> Vec<BuiltinSpec> {
         vec![BuiltinSpec::new(VERSION, include_str!("spec.yaml"))]
+    }
+
+    fn published_specs(&self) -> Vec<PublishedSpec> {
+        let document = "6be3b5a6ac1f47f5277981f86cc6e0e78ccbef9b578d7a1bd38da8374a260dc2";
+        vec![PublishedSpec::of_operatebench("0.2.0", document)]
     }
 
     fn load(&self, source: &Source) -> Result<Arc<dyn Operation>, InputError> {

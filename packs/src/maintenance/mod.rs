@@ -30,7 +30,7 @@ use state::State;
 
 use crate::{
     BuiltinAgent, BuiltinSpec, Change, Context, Decision, Operation, Pack, PackInfo, Playable,
-    Recipe, Variant, World,
+    PublishedSpec, Recipe, Variant, World,
 };
 
 const SPEC: &str = include_str!("spec.yaml");
@@ -63,6 +63,14 @@ impl Pack for Maintenance {
                 "lettings_maintenance_delivery_recovery_v2",
             );
         vec![BuiltinSpec::new("0.6.0", SPEC), BuiltinSpec::new("0.7.0", recovery)]
+    }
+
+    fn published_specs(&self) -> Vec<PublishedSpec> {
+        let specs = [
+            ("0.6.0", "9e99b409b153e03aeb240c6402e14ff21c8bf0df3b9a1df2016c8fa64138e44d"),
+            ("0.7.0", "9bce220662c2dd81ae93edd23a61748104c8de6dc2873e32fd86b5d530474c6c"),
+        ];
+        specs.map(|(version, document)| PublishedSpec::of_operatebench(version, document)).into()
     }
 
     fn load(&self, source: &Source) -> Result<Arc<dyn Operation>, InputError> {

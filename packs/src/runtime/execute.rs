@@ -11,14 +11,15 @@ use crate::Operation;
 /// Executes the recorded decisions of `episode` again, without any agent.
 ///
 /// # Errors
-/// [`RunError::Diverged`] at the first record that they do not give, or if a graded episode stops
-/// short of what they give.
+/// [`RunError::Diverged`] at the first record that they do not give, or if a sealed episode stops
+/// short of what they give: its end if it is graded, and else an open question.
 pub fn execute(operation: Arc<dyn Operation>, episode: &Episode) -> Result<(), RunError> {
     let machine = retrace(operation, episode)?;
-    let stops_short = machine.awake.is_some() || !machine.facts.is_empty();
-    match episode.seal {
-        Some(Seal::Graded(_)) if stops_short => Err(RunError::Diverged(episode.head.count - 1)),
-        _ => Ok(()),
+    let Some(seal) = &episode.seal else { return Ok(()) };
+    let is_in_place = machine.awake.is_none() == matches!(seal, Seal::Graded(_));
+    match is_in_place && machine.facts.is_empty() {
+        true => Ok(()),
+        false => Err(RunError::Diverged(episode.head.count - 1)),
     }
 }
 

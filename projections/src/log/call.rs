@@ -2,7 +2,7 @@
 
 use std::{fmt, iter::Sum, ops::Add, str::FromStr};
 
-use operatebench_ledger::{Digest, Stream};
+use operatebench_ledger::{Digest, Record, Stream};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use super::is_false;
@@ -118,6 +118,13 @@ pub struct Call {
 impl Call {
     /// Its record's kind is `note.` and this.
     pub const NOTE: &str = "call";
+    /// How much [`Self::raw`] keeps of a program's line. The seal grammar depends on it.
+    pub const KEPT_LINE_BYTES: usize = 16 << 10;
+
+    /// The call that `record` notes, if it notes one.
+    pub fn of(record: &Record<'_>) -> Option<Self> {
+        note(record, Self::NOTE)
+    }
 
     /// Every call of an episode, with the `seq` of its record.
     pub fn all(stream: &Stream) -> impl Iterator<Item = (u64, Self)> {
@@ -191,9 +198,11 @@ impl ModelSettings {
 }
 
 fn notes<T: DeserializeOwned>(stream: &Stream, name: &str) -> impl Iterator<Item = (u64, T)> {
-    (stream.records())
-        .filter(move |record| record.kind().strip_prefix(Episode::NOTE) == Some(name))
-        .filter_map(|record| Some((record.seq(), record.decode().ok()?)))
+    stream.records().filter_map(move |record| Some((record.seq(), note(&record, name)?)))
+}
+
+fn note<T: DeserializeOwned>(record: &Record<'_>, name: &str) -> Option<T> {
+    (record.kind().strip_prefix(Episode::NOTE) == Some(name)).then(|| record.decode().ok())?
 }
 
 /// All the calls of an episode together.

@@ -3,9 +3,9 @@
 use std::fmt;
 
 use operatebench_ledger::{Digest, Head, Instant, Record, Stream, StreamId, json::Canonical};
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 
-use crate::{Code, FORMAT_VERSION, Fact, Opening};
+use crate::{Call, Exclusion, FORMAT_VERSION, Fact, Opening};
 
 /// A fact and its place in the log.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -67,16 +67,14 @@ impl Seal {
         };
         seal.map(Some).map_err(|cause| malformed(record, cause))
     }
-}
 
-/// Why an episode has no verdict.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Exclusion {
-    /// The fault.
-    pub code: Code,
-    /// Whether only the agent's own word says so.
-    pub self_reported: bool,
+    /// Why there is no grade, unless there is one.
+    pub fn exclusion(&self) -> Option<&Exclusion> {
+        match self {
+            Self::Graded(_) => None,
+            Self::Excluded(why) | Self::Aborted(why) => Some(why),
+        }
+    }
 }
 
 /// Why a stream cannot be read as an episode.
@@ -96,6 +94,14 @@ pub enum EpisodeError {
         seq: u64,
         /// What is wrong with it.
         cause: String,
+    },
+    /// It is sealed without a grade, and its log does not show why.
+    #[error("record {seq} seals it without a grade, but {cause}")]
+    UnfoundedSeal {
+        /// The seal.
+        seq: u64,
+        /// What speaks against it.
+        cause: &'static str,
     },
 }
 
@@ -157,7 +163,8 @@ impl Episode {
     /// Decodes every record of `stream`.
     ///
     /// # Errors
-    /// If it is no episode, or one of its records is not understood.
+    /// If it is no episode, one of its records is not understood, or it is sealed without a grade
+    /// and the log does not show why.
     pub fn decode(stream: &Stream) -> Result<Self, EpisodeError> {
         let opening = Opening::decode(&stream.record(0).ok_or(EpisodeError::NotAnEpisode)?)?;
         let mut entries = Vec::with_capacity(stream.records().len());
@@ -168,7 +175,25 @@ impl Episode {
                 None => seal = Seal::decode(&record)?,
             }
         }
-        Ok(Self { id: stream.id().clone(), head: stream.head(), opening, entries, seal })
+        let episode = Self { id: stream.id().clone(), head: stream.head(), opening, entries, seal };
+        let unfounded = |cause| EpisodeError::UnfoundedSeal { seq: stream.head().count - 1, cause };
+        episode.check_exclusion(stream).map_err(unfounded)?;
+        Ok(episode)
+    }
+
+    /// Why it was sealed without a grade, if it was.
+    pub fn exclusion(&self) -> Option<&Exclusion> {
+        self.seal.as_ref()?.exclusion()
+    }
+
+    /// The seal grammar. Without it, a failure could be sealed as an outage.
+    fn check_exclusion(&self, stream: &Stream) -> Result<(), &'static str> {
+        let Some(exclusion) = self.exclusion() else { return Ok(()) };
+        if self.entries.iter().any(|entry| matches!(entry.fact, Fact::Ended(_))) {
+            return Err("the episode had ended");
+        }
+        let call = stream.records().nth_back(1).as_ref().and_then(Call::of);
+        exclusion.check_cause(self.opening.agent.kind, call.as_ref())
     }
 
     /// The entry whose record is at `seq`.

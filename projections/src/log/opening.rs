@@ -1,6 +1,6 @@
 //! An episode's first record.
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::{collections::BTreeSet, fmt, sync::Arc};
 
 use operatebench_ledger::{Digest, Instant, StreamId, json::Canonical};
 use serde::{Deserialize, Serialize};
@@ -236,6 +236,13 @@ impl AgentIdentity {
     }
 }
 
+/// Its name, and then what it is, as a name alone can claim anything.
+impl fmt::Display for AgentIdentity {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} ({})", self.id, self.kind)
+    }
+}
+
 /// What sort of agent played.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -251,6 +258,28 @@ pub enum AgentKind {
     Recorded,
     /// Any other program.
     External,
+    /// A client of the MCP server.
+    Mcp,
+}
+
+impl AgentKind {
+    /// Whether it ships with its pack or track.
+    pub fn is_builtin(self) -> bool {
+        matches!(self, Self::Reference | Self::Negative)
+    }
+}
+
+/// In the words that stand beside an agent's name.
+impl fmt::Display for AgentKind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Reference | Self::Negative => "built in",
+            Self::Model => "model",
+            Self::Recorded => "recorded decisions",
+            Self::External => "program",
+            Self::Mcp => "MCP client",
+        })
+    }
 }
 
 /// Where an episode's log comes from.

@@ -63,7 +63,7 @@ pub(super) fn floors(sheet: &mut Sheet, floors: &[Floor]) {
 
 /// The built-in specs come first, so that those left unlisted are custom.
 pub(super) fn origins(sheet: &mut Sheet, specs: &[SpecOrigin]) {
-    let (builtin, custom): (Vec<_>, Vec<_>) = specs.iter().partition(|it| it.builtin.is_some());
+    let (builtin, custom): (Vec<_>, Vec<_>) = specs.iter().partition(|it| !it.origin.is_custom());
     if !custom.is_empty() {
         sheet.note(format_args!(
             "CUSTOM specs: {} of {}. Whatever it calls itself, a custom spec may be as easy as its \
@@ -77,7 +77,7 @@ pub(super) fn origins(sheet: &mut Sheet, specs: &[SpecOrigin]) {
         [
             format!("{} {}", it.operation_id, it.operation_version),
             format!("{:.16}", it.stream.as_str()),
-            it.builtin.as_ref().map_or("custom".into(), |name| format!("built-in ({name})")),
+            it.origin.to_string(),
         ]
     });
     sheet.table(["Spec", "Document", "Origin"], rows);

@@ -223,10 +223,10 @@ impl Verified {
 
 fn describe_spec(spec: &SpecUse) -> String {
     let SpecUse { pack_id, operation_id, operation_version, spec_digest_sha256, .. } = spec;
-    let origin = match &spec.builtin {
-        Some(name) => format!("built-in ({name})"),
-        None => format!("custom ({operation_id} {operation_version})"),
-    };
+    let mut origin = spec.origin.to_string();
+    if spec.origin.is_custom() {
+        origin += &format!(" ({operation_id} {operation_version})");
+    }
     let episodes = counted(spec.episodes, "episode");
     format!("{origin}, {pack_id}, digest {spec_digest_sha256:.12}, {episodes}")
 }

@@ -136,10 +136,7 @@ fn only_execution_shows_a_forgery_that_leaves_the_grade_right() {
 #[test]
 fn specs_exclusions_and_streams_of_other_kinds_are_counted_apart() {
     let (sandbox, (spec, played)) = (Sandbox::new(), episode());
-    let excluded = forge(&renamed(&played, "opinst_x"), |records| {
-        let payload = json!({ "code": "PROVIDER_DOWN", "self_reported": true });
-        records.splice(3.., [Loose { at: Value::Null, kind: Seal::EXCLUDED.into(), payload }]);
-    });
+    let excluded = forge(&renamed(&played, "opinst_x"), |it| report_fault(it, Seal::EXCLUDED));
     let mut orders = Stream::new("orders".parse().unwrap());
     orders.append(None, "order.placed", "tea").unwrap();
     store(&sandbox, &[&spec, &played, &excluded, &orders]);
@@ -174,11 +171,7 @@ fn a_trial_travels_with_its_plan_and_fails_without_a_real_one() {
 
 #[test]
 fn an_abort_is_counted_apart_and_a_file_without_episodes_executes_nothing() {
-    let give_up = |records: &mut Vec<Loose>| {
-        let payload = json!({ "code": "ABORTED", "self_reported": false });
-        records.splice(3.., [Loose { at: Value::Null, kind: "seal.aborted".into(), payload }]);
-    };
-    let report = verified(give_up, "", 0);
+    let report = verified(|records| report_fault(records, Seal::ABORTED), "", 0);
     assert_eq!(["graded", "excluded", "aborted"].map(|count| &report[count]), [0, 0, 1]);
 
     let sandbox = Sandbox::new();

@@ -12,6 +12,11 @@ use super::*;
 fn played(sandbox: &Sandbox) -> (Vec<Stream>, Vec<Stream>) {
     sandbox.run(REFERENCE, 0);
     sandbox.run("keygen --output key", 0);
+    stored(sandbox)
+}
+
+/// The documents of the ledger, and the trials of its last campaign.
+pub fn stored(sandbox: &Sandbox) -> (Vec<Stream>, Vec<Stream>) {
     let archive = Archive::open(sandbox.path("runs/ledger.redb")).unwrap();
     let stream = |id| archive.stream(&id).unwrap().unwrap();
     let documents = archive.heads("doc_").unwrap().into_iter().map(|(id, _)| stream(id));
@@ -147,13 +152,12 @@ fn a_plan_of_other_agents_on_other_scenarios_is_no_other_attempt() {
 }
 
 #[test]
+#[cfg(unix)]
 fn a_report_names_an_aborted_trial() {
     let sandbox = Sandbox::new();
-    let (documents, trials) = played(&sandbox);
-    let aborted = forge(&trials[1], |records| {
-        let payload = json!({"code": "ABORTED", "self_reported": false});
-        records.splice(3.., [Loose { at: json!(null), kind: "seal.aborted".into(), payload }]);
-    });
+    scripted(&sandbox, "pfp", "");
+    let (documents, trials) = stored(&sandbox);
+    let aborted = forge(&trials[1], |records| report_fault(records, "seal.aborted"));
     let streams = documents.iter().chain([&trials[0], &aborted, &trials[2]]);
     let appends: Vec<_> = streams.map(Append::whole).collect();
     Ledger::open(sandbox.path("given-up")).unwrap().commit(&appends).unwrap();

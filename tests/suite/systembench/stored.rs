@@ -267,7 +267,7 @@ fn verify_tells_of_a_run_without_a_trial_and_of_one_that_a_file_has_in_part() {
     Ledger::open(sandbox.path("unplayed")).unwrap().commit(&appends).unwrap();
     for (file, missing) in [("runs/ledger.redb", 0), ("one.jsonl", 5), ("unplayed", 6)] {
         let expected = json!([{"track": "systembench", "run_id": run, "system": "offline-demo-system",
-            "planned": 6, "missing": missing, "surplus_answers": false}]);
+            "agent_kind": null, "planned": 6, "missing": missing, "surplus_answers": false}]);
         assert_eq!(sandbox.json(&format!("verify {file}"), 0)["runs"], expected);
     }
 }

@@ -4,7 +4,7 @@ use crate::{
     evaluator::{Dimension, Grade},
     export::Subject,
     ledger::{Document, Instant, Record, json},
-    overview::{State, exclusion},
+    overview::State,
     projections::{Episode, Fact, Spend},
 };
 
@@ -89,7 +89,7 @@ table! {
         unverified: Flag = it.grading().map(|grading| grading.unverified),
         recorded_at: Time = episode.opening.recorded_at,
         state: Text = Some(State::of(episode.seal.as_ref()).name()),
-        exclusion: Text = exclusion(episode).map(|why| &why.code),
+        exclusion: Text = episode.exclusion().map(|why| &why.code),
         status: Text = it.grade().map(|grade| &grade.terminal_outcome),
         reliable: Flag = it.grade().and_then(Grade::reliability),
         legitimate_completion: Flag = it.grade().map(|grade| grade.legitimate_completion),

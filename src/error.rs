@@ -3,7 +3,7 @@
 use crate::{
     Mismatch,
     corrections::CorrectionError,
-    evaluator::{Difference, GradeError, HistoryError, RegradeError},
+    evaluator::{Difference, GradeError, HistoryError, RegradeError, audit::Objection},
     ledger::{ChainError, ReadError},
     packs::RunError,
     projections::{AgentIdentity, EpisodeError, artifact::ArtifactError, input::InputError},
@@ -48,6 +48,21 @@ pub enum Error {
     /// An episode's log does not hold together.
     #[error("it fails replay at record {}, {}: {}", .0.seq, .0.field, .0.detail)]
     Replay(Mismatch),
+    /// An episode, a trial or a correction is not what it claims.
+    #[error("{0}")]
+    Unsound(Objection),
+    /// This build cannot check an episode or a trial, which is no sign of tampering.
+    #[error("{0}; this build cannot check it, and `list` gives its stored grade")]
+    Unchecked(Objection),
+    /// A file falls short of a reader's [`Trust`](crate::Trust).
+    #[error("{}: {cause}", file.display())]
+    #[non_exhaustive]
+    Untrusted {
+        /// The file.
+        file: std::path::PathBuf,
+        /// How.
+        cause: String,
+    },
     /// A run of a suite gives no report.
     #[error(transparent)]
     Report(#[from] crate::evaluator::suite::ReportError),

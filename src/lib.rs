@@ -45,7 +45,10 @@ mod variants;
 mod web;
 
 pub use arms::MatchedPair;
-pub use audit::{Audit, Auditor, Census, RunCoverage, SpecUse};
+pub use audit::{
+    Attestation, Audit, Auditor, CampaignCoverage, Census, Checked, Execute, Reader, RunCoverage,
+    SpecUse, Trust,
+};
 pub use check::{Check, Gate};
 pub use error::Error;
 pub use operatebench_corrections as corrections;

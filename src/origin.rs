@@ -21,12 +21,19 @@ pub struct Origin {
     pub published: Option<String>,
     /// Whether its pack's agents are fixed lists of steps.
     pub scripted: bool,
+    /// The version under which this build knows it.
+    #[serde(skip)]
+    version: Option<&'static str>,
 }
 
 impl Origin {
     /// Whether this build does not know it.
     pub fn is_custom(&self) -> bool {
-        self.builtin.is_none() && self.published.is_none()
+        self.version.is_none()
+    }
+
+    pub(crate) fn version(&self) -> Option<&str> {
+        self.version
     }
 }
 
@@ -74,11 +81,16 @@ impl PackSpecs {
         let custom = Origin { scripted: pack.pack().info().scripted, ..Origin::default() };
         let published = pack.pack().published_specs().into_iter().map(|spec| {
             let published = Some(format!("{} {}", spec.publisher, spec.version));
-            (Document::stream_id(spec.document), Origin { published, ..custom.clone() })
+            let origin = Origin { published, version: Some(spec.version), ..custom.clone() };
+            (Document::stream_id(spec.document), origin)
         });
-        let builtin = pack.builtin_operations().map(|(name, spec)| {
-            let origin = Origin { builtin: Some(name), ..custom.clone() };
-            (spec.document().stream().id().clone(), origin)
+        let builtin = pack.builtin_operations().map(|(spec, operation)| {
+            let origin = Origin {
+                builtin: Some(spec.name()),
+                version: Some(spec.version),
+                ..custom.clone()
+            };
+            (operation.document().stream().id().clone(), origin)
         });
         Self { known: published.chain(builtin).collect(), custom }
     }

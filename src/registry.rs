@@ -13,8 +13,8 @@ use crate::{
         track::Track,
     },
     packs::{
-        BuiltinAgent, Commerce, CommerceProfiles, Compliance, ComplianceProfiles, Maintenance,
-        Operation, Pack,
+        BuiltinAgent, BuiltinSpec, Commerce, CommerceProfiles, Compliance, ComplianceProfiles,
+        Maintenance, Operation, Pack,
     },
     projections::{AgentKind, input::Source},
 };
@@ -103,6 +103,18 @@ impl Registry {
         }
     }
 
+    /// The id of the pack or the track `name`.
+    #[cfg(feature = "cli")]
+    pub(crate) fn id_of(&self, name: &str) -> Result<&str, Error> {
+        self.track(name).map(Track::name).or_else(|_| Ok(self.find(name)?.pack.info().id))
+    }
+
+    /// The engines of the pack or the track `name`.
+    #[cfg(feature = "cli")]
+    pub(crate) fn engines_of(&self, name: &str) -> Result<&[crate::evaluator::Engine], Error> {
+        self.track(name).map(Track::engines).or_else(|_| Ok(self.find(name)?.grader.engines()))
+    }
+
     /// Every pack, by id.
     pub fn packs(&self) -> &[Registration] {
         &self.packs
@@ -157,12 +169,14 @@ impl Registration {
         Ok(self.pack.load(&source)?)
     }
 
-    /// The specs that ship with the pack, each with its name.
-    pub(crate) fn builtin_operations(&self) -> impl Iterator<Item = (String, Arc<dyn Operation>)> {
-        self.pack
-            .builtin_specs()
-            .into_iter()
-            .filter_map(|spec| Some((spec.name(), self.pack.load(&spec.source().ok()?).ok()?)))
+    /// The specs that ship with the pack, each beside its loaded form.
+    pub(crate) fn builtin_operations(
+        &self,
+    ) -> impl Iterator<Item = (BuiltinSpec, Arc<dyn Operation>)> {
+        self.pack.builtin_specs().into_iter().filter_map(|spec| {
+            let operation = self.pack.load(&spec.source().ok()?).ok()?;
+            Some((spec, operation))
+        })
     }
 
     /// Loads an oracle file, or with `None` the built-in oracle.

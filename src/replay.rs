@@ -7,6 +7,8 @@ use std::{
 
 use serde::Serialize;
 
+#[cfg(feature = "cli")]
+use crate::projections::{AgentKind, track::Label};
 use crate::{
     Error, Registry,
     evaluator::{
@@ -16,7 +18,7 @@ use crate::{
     ledger::{Archive, Digest, Document, StreamId},
     packs::{self, Operation, RunError},
     projections::{
-        Episode, Fact, Opening, ScenarioId, Setting,
+        Episode, EpisodeError, Fact, Opening, ScenarioId, Setting,
         track::{Subject, SubjectKind},
     },
 };
@@ -95,7 +97,8 @@ impl Replayed {
             Err(
                 unknown @ (GradeError::UnknownEngine { .. }
                 | GradeError::UnknownEvaluator(_)
-                | GradeError::Unreadable(_)),
+                | GradeError::Unreadable(_)
+                | GradeError::Malformed(EpisodeError::UnfoundedSeal { .. })),
             ) => return Err(unknown.into()),
             Err(other @ GradeError::EngineDigest { .. }) => {
                 found.report(Section::Identity, "engine_digest", 0, other)
@@ -169,6 +172,17 @@ impl<'a> Replayer<'a> {
                 self.registry.track(&label.pack)?,
                 StoredTrial::new(stream, opening, &self.shelf),
             ),
+        })
+    }
+
+    /// What sort of agent played the episode or trial of `label`. For a trial, its plan says.
+    #[cfg(feature = "cli")]
+    pub(crate) fn agent_kind(&self, label: &Label) -> Option<AgentKind> {
+        label.agent_kind.or_else(|| {
+            let track = self.registry.track(&label.pack).ok()?;
+            let plan = Document::digest_in(label.documents.first()?)?;
+            let outline = || Ok(track.outline(&self.shelf.document("plan", plan)?, &self.shelf));
+            Option::as_ref(&*self.shelf.made(&[plan], outline).ok()?)?.agent_kind
         })
     }
 

@@ -2,7 +2,7 @@
 
 /// Declares a grader whose manifest, glossary and oracle lie beside the calling file.
 macro_rules! grader {
-    ($(#[$doc:meta])* $name:ident for $pack:expr, by $grade:expr $(, with $method:item)?) => {
+    ($(#[$doc:meta])* $name:ident for $pack:expr, by $grade:expr $(, with $($method:item)+)?) => {
         $(#[$doc])*
         #[derive(Debug, Clone, Copy, Default)]
         pub struct $name;
@@ -35,7 +35,7 @@ macro_rules! grader {
                 include_str!("oracle.yaml")
             }
 
-            $($method)?
+            $($($method)+)?
         }
     };
 }

@@ -2,13 +2,13 @@
 
 use operatebench_ledger::{Digest, json::JsonError};
 use operatebench_projections::{
-    Episode, EpisodeError, PackId, Version,
+    Episode, EpisodeError, Fact, PackId, Version,
     input::{InputError, Source},
 };
 
-use crate::{Engine, Expectation, Grade, Oracle};
+use crate::{Engine, Expectation, Grade, Oracle, RateSources};
 
-/// The engine that grades new episodes unless another is named.
+/// The default engine of a pack or a track that names no other.
 pub const DEFAULT_ENGINE: &str = "1.0.0";
 
 /// Grades the episodes of one pack.
@@ -44,6 +44,19 @@ pub trait Grader: Send + Sync {
         Expectation::reliable()
     }
 
+    /// Which of its findings under `engine` feed each rate of a report.
+    fn rate_sources(&self, engine: &Engine) -> RateSources<'_> {
+        RateSources::by_dimension(engine)
+    }
+
+    /// Whether `episode` had anything to recover from, and so counts in the rate of recovery: by
+    /// default a message that did not arrive, or a count above zero in the dimension `recovery`.
+    fn has_setback(&self, episode: &Episode, grade: &Grade) -> bool {
+        let is_lost = |fact: &Fact| matches!(fact, Fact::Dispatched(it) if !it.delivered);
+        let mut counts = grade.dimension("recovery").into_iter().flat_map(|it| it.counts.values());
+        episode.entries.iter().any(|it| is_lost(&it.fact)) || counts.any(|count| *count > 0)
+    }
+
     /// The engine `version`.
     ///
     /// # Errors
@@ -52,7 +65,8 @@ pub trait Grader: Send + Sync {
         find_engine(self.pack(), self.engines(), version)
     }
 
-    /// The engine [`DEFAULT_ENGINE`].
+    /// The engine that grades its new episodes unless another is named: 1.0.0, unless it says
+    /// otherwise. Every command takes the default from here.
     ///
     /// # Errors
     /// If the pack does not have it.

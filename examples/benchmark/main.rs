@@ -59,7 +59,7 @@ fn main() -> Result<ExitCode> {
     bench.appending()?;
     bench.reading("chains", &ledger, |archive| Ok(archive.verify(&Policy::default())?.is_ok()))?;
     let registry = Registry::builtin();
-    let auditor = Auditor::new(&registry, Policy::default());
+    let auditor = Auditor::new(&registry, Policy::default()).execute(false);
     bench.reading("audit", &ledger, |archive| {
         Ok(auditor.audit(archive, |_| {})?.findings.is_ok())
     })?;

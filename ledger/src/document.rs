@@ -69,6 +69,11 @@ impl Document {
         StreamId::from_digest(Self::PREFIX, digest, 64)
     }
 
+    /// The digest of the text that a stream of this name stores, if it is a document's name.
+    pub fn digest_in(stream: &StreamId) -> Option<Digest> {
+        stream.as_str().strip_prefix(Self::PREFIX)?.parse().ok()
+    }
+
     /// The text.
     pub fn text(&self) -> &str {
         &self.text

@@ -3,7 +3,7 @@
 use std::{collections::BTreeSet, fmt};
 
 use operatebench_ledger::{
-    Archive, Digest, Document, ReadError, StreamId,
+    Archive, Digest, Document, ReadError, Stream, StreamId,
     json::{self, JsonError},
 };
 use serde::{Deserialize, Serialize};
@@ -35,7 +35,7 @@ pub struct Design {
     pub arms: Vec<PlannedArm>,
     /// How often each agent plays each scenario in each arm.
     pub trials: u32,
-    /// The engine that grades.
+    /// The engine that grades, unless a spec names its own.
     pub engine_version: Version,
     /// The [`spec_set_digest`] of its specs, if they were committed to beforehand.
     pub held_out: Option<Digest>,
@@ -50,6 +50,11 @@ impl Design {
         engine_version: Version,
     ) -> Self {
         Self { label: None, specs, agents, arms, trials: 1, engine_version, held_out: None }
+    }
+
+    /// The engine that grades `spec`.
+    pub fn engine_of<'a>(&'a self, spec: &'a PlannedSpec) -> &'a Version {
+        spec.engine_version.as_ref().unwrap_or(&self.engine_version)
     }
 
     /// Whether one who asks to resume `self` may have meant `other`: they have one label, or have
@@ -96,7 +101,10 @@ pub struct PlannedSpec {
     pub operation_version: Version,
     /// The family of its scenarios, which count as one sample.
     pub semantic_scenario_id: Text,
-    /// The digest of the manifest that the plan's engine has for its pack.
+    /// The engine that grades it, where that is not the plan's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub engine_version: Option<Version>,
+    /// The digest of the manifest that its engine has for its pack.
     pub engine_digest: Digest,
     /// The scenarios that are played.
     pub scenarios: Vec<ScenarioId>,
@@ -116,6 +124,7 @@ impl PlannedSpec {
             operation_id: operation.operation_id,
             operation_version: operation.operation_version,
             semantic_scenario_id: operation.semantic_scenario_id,
+            engine_version: None,
             engine_digest,
             scenarios: operation.scenario_ids,
         }
@@ -231,7 +240,7 @@ impl Plan {
             let cause = format!("assigns {assigned} trials, and must assign 1 to {MAX_TRIALS}");
             return Err(PlanError::Unsound(cause));
         }
-        let digest = |spec: &PlannedSpec| digest_of(&spec.spec.stream);
+        let digest = |spec: &PlannedSpec| Document::digest_in(&spec.spec.stream);
         let set = spec_set_digest(specs.iter().filter_map(digest));
         if let Some(promised) = design.held_out.filter(|promised| *promised != set) {
             let cause = format!("commits to the set {promised}, and its specs are the set {set}");
@@ -269,7 +278,7 @@ impl Plan {
     /// If it cannot be read.
     #[doc(hidden)]
     pub fn document_in(archive: &Archive, id: &StreamId) -> Result<Option<Document>, ReadError> {
-        match (digest_of(id), archive.ends(id)?) {
+        match (Document::digest_in(id), archive.ends(id)?) {
             (Some(digest), Some(ends)) if ends.first().payload().starts_with(FIRST_PART) => {
                 archive.document(digest)
             }
@@ -351,6 +360,22 @@ impl Plan {
         (0..self.assigned()).map(|index| self.episode_id(index))
     }
 
+    /// How `episode`, whose records are `stream`, is not the trial `index`, for people; `None` if
+    /// it is.
+    pub fn misfit(&self, index: u64, stream: &Stream, episode: &Episode) -> Option<String> {
+        let part = self.departure(index, &episode.id, &episode.opening).or_else(|| {
+            let planned = self.design.agents[self.place(index).agent].model.as_ref();
+            ModelSettings::all(stream).any(|used| Some(&used) != planned).then_some("model")
+        })?;
+        Some(format!("its {part} is not what campaign {:.12} assigned to trial {index}", self.id()))
+    }
+
+    /// Whether `id` has the form of [`Self::episode_id`]. Most random ids do not.
+    pub fn may_name_a_trial(id: &StreamId) -> bool {
+        let digits = id.as_str().strip_prefix(Episode::PREFIX).unwrap_or_default().as_bytes();
+        digits.len() == 32 && digits[12] == b'8'
+    }
+
     /// The first part in which the episode `id` is not the trial `index` as it was assigned.
     #[doc(hidden)]
     pub fn departure(&self, index: u64, id: &StreamId, opening: &Opening) -> Option<&'static str> {
@@ -371,7 +396,7 @@ impl Plan {
             ("agent", opening.agent == self.design.agents[place.agent].identity),
             ("arm", opening.arm == arm.arm),
             ("runtime", opening.runtime_version == arm.runtime_version),
-            ("engine", opening.engine_version == self.design.engine_version),
+            ("engine", opening.engine_version == *self.design.engine_of(spec)),
             ("engine", opening.engine_digest == spec.engine_digest),
             ("source", opening.source == EpisodeSource::Simulated),
         ];
@@ -390,10 +415,6 @@ fn check_label(label: &str) -> Result<(), PlanError> {
         return Ok(());
     };
     Err(PlanError::Unsound(format!("has the label `{label:.200}`, {cause}")))
-}
-
-fn digest_of(document: &StreamId) -> Option<Digest> {
-    document.as_str().strip_prefix(Document::PREFIX)?.parse().ok()
 }
 
 fn distinct<T: Ord + Copy + fmt::Display>(

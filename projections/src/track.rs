@@ -9,8 +9,8 @@ use operatebench_ledger::{Digest, Document, Instant, Record, Stream, StreamId};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    AgentId, Arm, EnginePin, Episode, EpisodeError, Opening, PackId, ScenarioId, Seal, Text,
-    Version, campaign::PlanError,
+    AgentId, AgentKind, Arm, EnginePin, Episode, EpisodeError, Opening, PackId, ScenarioId, Seal,
+    Text, Version, campaign::PlanError,
 };
 
 /// The version of plans and trials that this release writes.
@@ -182,6 +182,8 @@ pub struct Label {
     pub scenario_id: ScenarioId,
     /// The agent or the system.
     pub agent_id: AgentId,
+    /// What sort that is. A trial's first record does not say.
+    pub agent_kind: Option<AgentKind>,
     /// Its arm, which for a trial is the default.
     pub arm: Arm,
     /// The engine that graded it.
@@ -216,6 +218,7 @@ impl From<&Opening> for Label {
             pack: opening.pack.clone(),
             scenario_id: opening.scenario.scenario_id.clone(),
             agent_id: opening.agent.id.clone(),
+            agent_kind: Some(opening.agent.kind),
             arm: opening.arm,
             engine: EnginePin {
                 version: opening.engine_version.clone(),
@@ -235,6 +238,7 @@ impl From<&TrialOpening> for Label {
             pack: opening.track.clone(),
             scenario_id: opening.scenario_id.clone(),
             agent_id: opening.system.as_str().into(),
+            agent_kind: None,
             arm: Arm::default(),
             engine: EnginePin {
                 version: opening.engine_version.clone(),

@@ -7,8 +7,8 @@ use serde::Serialize;
 use super::is_episode;
 use crate::{
     Origin, Registry,
+    campaign::{Coverage, SetCoverage},
     corrections::Slot,
-    evaluator::audit::{Check, Objection, Worksheet},
     ledger::{Digest, Document, Family, Member, StreamId, Verification},
     origin::KnownSpecs,
     projections::{
@@ -32,6 +32,8 @@ pub struct Census {
     pub excluded: usize,
     /// Those that were given up.
     pub aborted: usize,
+    /// Those that were translated from another program's files, which no runtime here can execute.
+    pub imported: usize,
     /// The episodes and trials that were opened and never sealed, also where only a leaf tells of them.
     pub open_episodes: Vec<StreamId>,
     /// Its trials of other tracks, which no count of episodes includes.
@@ -51,9 +53,20 @@ pub struct Census {
     /// The specs that its readable episodes name.
     pub specs: Vec<SpecUse>,
     /// Its campaigns, each with the trials that it lacks.
-    pub campaigns: Vec<crate::campaign::Coverage>,
+    pub campaigns: Vec<CampaignCoverage>,
     /// Its runs of other tracks, likewise.
     pub runs: Vec<super::RunCoverage>,
+}
+
+/// What a campaign plays, and how much of it a file holds.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct CampaignCoverage {
+    /// Its trials. Missing ones are no damage: a shard has them, and so has a campaign under way.
+    #[serde(flatten)]
+    pub coverage: Coverage,
+    /// The standard set of which it plays any scenario.
+    pub standard_set: Option<SetCoverage>,
 }
 
 /// A spec, as episodes name it.
@@ -81,8 +94,6 @@ pub struct SpecUse {
 pub(super) struct Tally {
     census: Census,
     specs: BTreeMap<SpecUse, usize>,
-    /// Each plan's stream and head, and the least of the episodes that name it.
-    plans: BTreeMap<(StreamId, Digest), StreamId>,
     /// The plans of the runs in which a trial notes surplus answers.
     pub with_surplus: HashSet<Digest>,
 }
@@ -106,13 +117,14 @@ impl Tally {
         {
             self.with_surplus.insert(opening.plan);
         }
-        let Some(Episode { id, opening, seal, .. }) = subject.episode() else {
+        let Some(Episode { opening, seal, .. }) = subject.episode() else {
             census.graded_trials += usize::from(matches!(subject.seal, Some(Seal::Graded(_))));
             return;
         };
         census.graded += usize::from(matches!(seal, Some(Seal::Graded(_))));
         census.excluded += usize::from(matches!(seal, Some(Seal::Excluded(_))));
         census.aborted += usize::from(matches!(seal, Some(Seal::Aborted(_))));
+        census.imported += usize::from(opening.is_imported());
         let spec = SpecUse {
             pack_id: opening.pack.clone(),
             operation_id: opening.operation.operation_id.clone(),
@@ -123,23 +135,6 @@ impl Tally {
             episodes: 0,
         };
         *self.specs.entry(spec).or_default() += 1;
-        if let Some(trial) = &opening.trial {
-            let plan = (trial.plan.stream.clone(), trial.plan.head);
-            let least = self.plans.entry(plan).or_insert_with(|| id.clone());
-            *least = id.min(least).clone();
-        }
-    }
-
-    /// Without its plan, a trial could be shown and its campaign's other trials hidden.
-    pub fn find_plans(&self, verification: &Verification, sheet: &mut Worksheet) {
-        let mut missing = self.plans.clone();
-        for (id, head) in &verification.sound {
-            missing.remove(&(id.clone(), head.hash));
-        }
-        for ((plan, _), episode) in missing {
-            let detail = format!("the file does not hold its campaign's plan, {plan}");
-            sheet.fail(Check::Grades, Objection::new("missing_plan", detail).at(&episode, 0));
-        }
     }
 
     pub fn finish(self, registry: &Registry, verification: &Verification) -> Census {

@@ -1,27 +1,25 @@
-//! What an audit asks of one stream and its corrections.
+//! What every reader asks of one episode or trial and its corrections.
 
-use super::{Auditor, trials::Plans};
+use super::{Execute, trials::Plans};
 use crate::{
-    Depth, Error, Mismatch, Replayer, Section,
+    Depth, Error, Mismatch, Registry, Replayer, Section,
+    corrections::History,
     evaluator::{
         GradeError,
         audit::{Check, Objection, Worksheet, examine_corrections, examine_regrades},
     },
-    ledger::{Family, Member, ReadError, Stream, StreamId},
+    ledger::{Archive, Family, Member, PublicKey, ReadError, Stream, StreamId},
     packs::RunError,
-    projections::{
-        Episode, EpisodeError,
-        track::{Subject, SubjectKind},
-    },
+    projections::{Episode, EpisodeError, track::Subject},
 };
 
 /// The code of an imported grade whose engine no build has.
 pub(crate) const UNVERIFIED: &str = "unverified_grade";
 
 pub(super) struct Examiner<'a> {
-    pub auditor: &'a Auditor<'a>,
     pub replayer: Replayer<'a>,
-    pub plans: &'a Plans,
+    pub plans: Plans<'a>,
+    pub execute: Execute,
 }
 
 /// The name decides, so that no edit of its records takes an episode out of the audit.
@@ -29,40 +27,71 @@ pub(crate) fn is_episode(id: &StreamId) -> bool {
     id.as_str().starts_with(Episode::PREFIX)
 }
 
-impl Examiner<'_> {
-    /// Returns the family's owner, if it is a readable episode or trial.
+impl<'a> Examiner<'a> {
+    pub fn new(registry: &'a Registry, archive: &'a Archive, execute: Execute) -> Self {
+        Self { replayer: Replayer::new(registry, archive), plans: Plans::new(archive), execute }
+    }
+
+    /// Examines a family, whose corrections must be by `signers` if those are given. Returns its
+    /// owner, if that is a readable episode or trial.
     pub fn examine<'f>(
         &self,
         family: &'f Family,
+        signers: Option<&[PublicKey]>,
         sheet: &mut Worksheet,
     ) -> Result<Option<Subject<'f>>, ReadError> {
         let subject = match &family.owner {
             owner if !Subject::is_named(owner.id()) => None,
-            Member::Sound(stream) => decode(stream, sheet).inspect(|subject| {
-                if let SubjectKind::Episode(episode) = &subject.kind {
-                    self.plans.examine(stream, episode, sheet);
-                }
-            }),
+            Member::Sound(stream) => self.log(stream, sheet)?,
             Member::Damaged(_) => {
                 sheet.leave_open([Check::Grades, Check::Execution]);
                 None
             }
             Member::Absent(_) => None,
         };
+        let history = examine_corrections(family, subject.as_ref(), signers, sheet);
         if let Some(subject) = &subject {
-            let depth = if self.auditor.execute { Depth::Execution } else { Depth::Grade };
-            self.replay(subject, depth, sheet)?;
+            self.regrades(subject, history.as_ref(), sheet);
         }
-        self.corrections(family, subject.as_ref(), sheet);
         Ok(subject)
     }
 
-    /// Every rule about a stream's stored corrections.
-    fn corrections(&self, family: &Family, subject: Option<&Subject<'_>>, sheet: &mut Worksheet) {
-        let trusted = self.auditor.correction_signers.as_deref();
-        let history = examine_corrections(family, subject, trusted, sheet);
-        let Some(subject) = subject else { return };
-        if let Some(history) = &history {
+    /// Holds an episode or a trial to its grammar, its plan, its spec, its grade and its decisions.
+    pub fn log<'s>(
+        &self,
+        stream: &'s Stream,
+        sheet: &mut Worksheet,
+    ) -> Result<Option<Subject<'s>>, ReadError> {
+        let subject = match Subject::decode(stream) {
+            Ok(subject) => subject,
+            Err(error) => {
+                refuse(stream.id(), &error, sheet);
+                return Ok(None);
+            }
+        };
+        let mut is_imported = false;
+        if let Some(episode) = subject.episode() {
+            self.plans.examine(stream, episode, sheet);
+            is_imported = episode.opening.is_imported();
+        }
+        let depth = match self.execute {
+            Execute::Never => Depth::Grade,
+            Execute::UnlessImported if is_imported => Depth::State,
+            Execute::UnlessImported | Execute::Always => Depth::Execution,
+        };
+        sheet.leave_open((depth < Depth::Execution).then_some(Check::Execution));
+        self.replay(&subject, depth, sheet)?;
+        Ok(Some(subject))
+    }
+
+    /// Derives the grade of each correction in `history` again.
+    pub fn regrades(
+        &self,
+        subject: &Subject<'_>,
+        history: Option<&History>,
+        sheet: &mut Worksheet,
+    ) {
+        if let Some(history) = history {
             examine_regrades(self.replayer.gradable(subject).ok(), subject.id(), history, sheet);
         }
         if subject.label.unverified {
@@ -91,6 +120,10 @@ impl Examiner<'_> {
                 return Ok(());
             }
             Err(Error::Read(error)) if error.damage().is_none() => return Err(error),
+            Err(Error::Grade(GradeError::Malformed(error))) => {
+                refuse(subject.id(), &error, sheet);
+                return Ok(());
+            }
             Err(obstacle) => obstacle,
         };
         let (check, code) = match &obstacle {
@@ -116,13 +149,10 @@ impl Examiner<'_> {
     }
 }
 
-fn decode<'s>(stream: &'s Stream, sheet: &mut Worksheet) -> Option<Subject<'s>> {
-    let error = match Subject::decode(stream) {
-        Ok(subject) => return Some(subject),
-        Err(error) => error,
-    };
-    let at = |code, seq| Objection::new(code, &error).at(stream.id(), seq);
-    match error {
+/// Notes why the stream `id` cannot be read as what its name says.
+fn refuse(id: &StreamId, error: &EpisodeError, sheet: &mut Worksheet) {
+    let at = |code, seq| Objection::new(code, error).at(id, seq);
+    match *error {
         EpisodeError::NewerFormat(_) => sheet.cannot(Check::Grades, at("newer_format", 0)),
         EpisodeError::Malformed { seq, .. } => {
             sheet.fail(Check::Grades, at("malformed_episode", seq));
@@ -133,7 +163,6 @@ fn decode<'s>(stream: &'s Stream, sheet: &mut Worksheet) -> Option<Subject<'s>> 
         _ => sheet.fail(Check::Grades, at("malformed_episode", 0)),
     }
     sheet.leave_open([Check::Execution]);
-    None
 }
 
 /// One problem for the `mismatches` of one section, of which `replay` shows the rest.

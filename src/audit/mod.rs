@@ -1,28 +1,36 @@
-//! Auditing a whole ledger or bundle: its chains, its attestation, its grades and its corrections,
-//! in one reading.
+//! The one rule by which stored results are believed. An [`Auditor`] applies it to a whole ledger or
+//! bundle in one reading, and a [`Reader`] to one episode at a time.
 
 mod census;
 mod examine;
+mod reader;
 mod runs;
+mod scrutiny;
 mod trials;
 
-use std::sync::{
-    Mutex, PoisonError,
-    atomic::{AtomicBool, Ordering},
+use std::{
+    cell::LazyCell,
+    collections::HashMap,
+    convert::Infallible,
+    sync::{
+        Mutex, PoisonError,
+        atomic::{AtomicBool, Ordering},
+    },
 };
 
 use census::Tally;
-pub use census::{Census, SpecUse};
+pub use census::{CampaignCoverage, Census, SpecUse};
 use examine::Examiner;
-#[cfg(feature = "cli")]
-pub(crate) use examine::UNVERIFIED;
-pub(crate) use examine::is_episode;
+pub(crate) use examine::{UNVERIFIED, is_episode};
+pub use reader::{Checked, Reader};
 pub use runs::RunCoverage;
+pub use scrutiny::{Attestation, Execute, Trust};
 
 use crate::{
-    Registry, Replayer,
+    Registry,
+    campaign::{Coverage, SetCoverage},
     evaluator::audit::{Check, Worksheet, corrected_stream},
-    ledger::{Archive, Family, Policy, Progress, PublicKey, ReadError, Verification},
+    ledger::{Archive, Family, Policy, Progress, PublicKey, ReadError, StreamId, Verification},
 };
 
 /// Audits files, with the packs of a registry and what the auditor brings.
@@ -48,7 +56,8 @@ pub struct Auditor<'a> {
     registry: &'a Registry,
     policy: Policy,
     correction_signers: Option<Vec<PublicKey>>,
-    execute: bool,
+    execute: Execute,
+    allow_partial: bool,
 }
 
 /// What an audit found.
@@ -64,10 +73,17 @@ pub struct Audit {
 }
 
 impl<'a> Auditor<'a> {
-    /// If `policy` trusts any keys, they must also have signed every correction.
+    /// If `policy` trusts any keys, they must also have signed every correction, and the file must
+    /// be all of its ledger. Every episode is executed again, unless it was imported.
     pub fn new(registry: &'a Registry, policy: Policy) -> Self {
         let correction_signers = Some(policy.trusted.clone()).filter(|keys| !keys.is_empty());
-        Self { registry, policy, correction_signers, execute: false }
+        Self {
+            registry,
+            policy,
+            correction_signers,
+            execute: Execute::default(),
+            allow_partial: false,
+        }
     }
 
     /// Admits only corrections by these keys, and so none if there are none. This alone demands no
@@ -77,10 +93,21 @@ impl<'a> Auditor<'a> {
         Self { correction_signers: Some(keys), ..self }
     }
 
-    /// Whether to execute every episode's decisions again too.
+    /// With `true`, demands the execution of every episode, imported ones too. With `false`, skips
+    /// it, so that edited events go unnoticed.
     #[must_use]
     pub fn execute(self, execute: bool) -> Self {
+        self.executing(if execute { Execute::Always } else { Execute::Never })
+    }
+
+    pub(crate) fn executing(self, execute: Execute) -> Self {
         Self { execute, ..self }
+    }
+
+    /// Whether a trusted key may vouch for a part of its ledger, which may leave out the failures.
+    #[must_use]
+    pub fn allow_partial(self, allow_partial: bool) -> Self {
+        Self { allow_partial, ..self }
     }
 
     /// Audits `archive`, opened with [`Archive::inspect`], on all cores. Each holds one episode and
@@ -93,14 +120,15 @@ impl<'a> Auditor<'a> {
         archive: &Archive,
         progress: impl Fn(Progress) + Sync,
     ) -> Result<Audit, ReadError> {
-        let (replayer, plans) =
-            (Replayer::new(self.registry, archive), trials::Plans::of(archive)?);
-        let examiner = Examiner { auditor: self, replayer, plans: &plans };
+        let mut policy = self.policy.clone();
+        policy.complete |= !policy.trusted.is_empty() && !self.allow_partial;
+        let examiner = Examiner::new(self.registry, archive, self.execute);
+        let signers = self.correction_signers.as_deref();
         let tally = Mutex::new(Tally::default());
         let has_executed_trial = AtomicBool::new(false);
         let examine = |family: &Family| {
             let mut sheet = Worksheet::default();
-            let subject = match examiner.examine(family, &mut sheet) {
+            let subject = match examiner.examine(family, signers, &mut sheet) {
                 Ok(subject) => subject,
                 Err(unreadable) => return Some(Err(unreadable)),
             };
@@ -111,7 +139,7 @@ impl<'a> Auditor<'a> {
             (sheet != Worksheet::default()).then_some(Ok(sheet))
         };
         let (verification, sheets) =
-            archive.verify_families(&self.policy, progress, corrected_stream, examine)?;
+            archive.verify_families(&policy, progress, corrected_stream, examine)?;
 
         let mut findings = Worksheet::default();
         findings.adopt(
@@ -122,8 +150,7 @@ impl<'a> Auditor<'a> {
             findings.merge(sheet?);
         }
         let mut tally = tally.into_inner().unwrap_or_else(PoisonError::into_inner);
-        tally.find_plans(&verification, &mut findings);
-        let campaigns = plans.coverage(&verification);
+        let campaigns = self.campaigns(&examiner, &verification);
         let with_surplus = std::mem::take(&mut tally.with_surplus);
         let census = tally.finish(self.registry, &verification);
         let specs = census.specs.iter().map(|spec| &spec.stream).collect();
@@ -134,9 +161,20 @@ impl<'a> Auditor<'a> {
             (Check::Grades, census.graded + census.graded_trials == 0),
             (Check::Corrections, verification.proofs_only),
             (Check::CorrectionSigners, self.correction_signers.is_none()),
-            (Check::Execution, !self.execute || !is_executable),
+            (Check::Execution, self.execute == Execute::Never || !is_executable),
         ];
         findings.leave_open(left_open.into_iter().filter_map(|(check, is)| is.then_some(check)));
         Ok(Audit { findings, census, verification })
+    }
+
+    fn campaigns(&self, examiner: &Examiner<'_>, found: &Verification) -> Vec<CampaignCoverage> {
+        let heads: HashMap<_, _> = found.sound.iter().map(|(id, head)| (id, *head)).collect();
+        let head = |id: &StreamId| Ok::<_, Infallible>(heads.get(id).copied());
+        let known = LazyCell::new(|| SetCoverage::known_specs(self.registry));
+        let each = examiner.plans.all().map(|plan| {
+            let Ok(coverage) = Coverage::by(&plan, head);
+            CampaignCoverage { coverage, standard_set: SetCoverage::of(&plan, &known) }
+        });
+        each.collect()
     }
 }

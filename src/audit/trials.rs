@@ -1,65 +1,80 @@
-//! Holding each episode that claims a trial to its plan, and counting the trials that are missing.
+//! Holding each episode to the plan that it claims, or that names it.
 
-use std::{collections::HashMap, convert::Infallible};
+use std::{collections::HashMap, sync::OnceLock};
 
 use crate::{
-    campaign::Coverage,
+    campaign,
     evaluator::{
         audit::{Check, Objection, Worksheet},
-        campaign::Reading,
+        track::Shelf,
     },
-    ledger::{Archive, Document, ReadError, Stream, StreamId, Verification},
+    ledger::{Archive, Digest, Document, Stream, StreamId},
     projections::{
-        Episode,
+        Episode, Trial,
         campaign::{Plan, PlanError},
     },
-    selection::unless_damaged,
 };
 
-/// A file's sound documents, oldest first, each as the plan that it is or is not.
-pub(super) struct Plans {
-    documents: Vec<Result<Plan, PlanError>>,
-    positions: HashMap<StreamId, usize>,
+/// The plans of a file, read when they are first needed. Damage is left for the check of the chains
+/// to report.
+pub(super) struct Plans<'a> {
+    archive: &'a Archive,
+    shelf: Shelf<'a>,
+    /// The campaign of each episode that a plan names.
+    assigned: OnceLock<HashMap<StreamId, Digest>>,
 }
 
-impl Plans {
-    /// Damage is left for the check of the chains to report.
-    pub fn of(archive: &Archive) -> Result<Self, ReadError> {
-        let mut plans = Self { documents: Vec::new(), positions: HashMap::new() };
-        for (id, _) in
-            unless_damaged(archive.heads_in_order(Document::PREFIX).map(Some))?.unwrap_or_default()
-        {
-            let Some(document) = unless_damaged(Plan::document_in(archive, &id).map(Some))? else {
-                continue;
-            };
-            let other = || Err(PlanError::Unsound("is another kind of document".into()));
-            plans.positions.insert(id, plans.documents.len());
-            plans.documents.push(document.as_ref().map_or_else(other, Plan::read));
-        }
-        Ok(plans)
+impl<'a> Plans<'a> {
+    pub fn new(archive: &'a Archive) -> Self {
+        Self { archive, shelf: Shelf::new(archive), assigned: OnceLock::new() }
+    }
+
+    /// Those that can be read, oldest first.
+    pub fn all(&self) -> impl Iterator<Item = Plan> {
+        campaign::plans(self.archive).into_iter().flatten().flatten()
     }
 
     pub fn examine(&self, stream: &Stream, episode: &Episode, sheet: &mut Worksheet) {
-        let Some(trial) = &episode.opening.trial else { return };
-        let Some(at) = self.positions.get(&trial.plan.stream) else { return };
-        let cause = match &self.documents[*at] {
-            Ok(plan) => Reading::misfit(plan, trial.index, stream, episode),
-            Err(newer @ PlanError::NewerFormat(_)) => {
-                let obstacle = Objection::new("newer_format", newer).at(&episode.id, 0);
-                return sheet.cannot(Check::Grades, obstacle);
+        let object = |code, detail: String| Objection::new(code, detail).at(&episode.id, 0);
+        let Some(Trial { plan: named, index }) = &episode.opening.trial else {
+            // Plans count their trials by name, so one must not escape by claiming none.
+            if let Some(campaign) = self.campaign_of(&episode.id) {
+                let detail = format!("it has the id of a trial of {campaign:.12}, and claims none");
+                sheet.fail(Check::Grades, object("false_trial", detail));
             }
-            Err(other) => Some(other.to_string()),
+            return;
+        };
+        let plan = Document::digest_in(&named.stream).and_then(|digest| {
+            let read = || Ok(Plan::read(&self.shelf.document("plan", digest)?));
+            self.shelf.made(&[digest], read).ok()
+        });
+        let cause = match plan.as_deref() {
+            Some(Ok(plan)) => plan.misfit(*index, stream, episode),
+            Some(Err(newer @ PlanError::NewerFormat(_))) => {
+                return sheet.cannot(Check::Grades, object("newer_format", newer.to_string()));
+            }
+            Some(Err(other)) => Some(other.to_string()),
+            // Without its plan, a trial could be shown and its campaign's other trials hidden.
+            None => {
+                let detail =
+                    format!("the file does not hold its campaign's plan, {}", named.stream);
+                return sheet.fail(Check::Grades, object("missing_plan", detail));
+            }
         };
         if let Some(cause) = cause {
-            sheet.fail(Check::Grades, Objection::new("false_trial", cause).at(&episode.id, 0));
+            sheet.fail(Check::Grades, object("false_trial", cause));
         }
     }
 
-    /// Missing trials are no damage: a shard has them, and so has a campaign under way.
-    pub fn coverage(&self, verification: &Verification) -> Vec<Coverage> {
-        let heads: HashMap<_, _> =
-            verification.sound.iter().map(|(id, head)| (id, *head)).collect();
-        let head = |id: &StreamId| Ok::<_, Infallible>(heads.get(id).copied());
-        self.documents.iter().flatten().flat_map(|plan| Coverage::by(plan, head)).collect()
+    fn campaign_of(&self, episode: &StreamId) -> Option<Digest> {
+        let assigned = || {
+            let mut assigned = HashMap::new();
+            self.all()
+                .for_each(|plan| assigned.extend(plan.episode_ids().map(|id| (id, plan.id()))));
+            assigned
+        };
+        Plan::may_name_a_trial(episode)
+            .then(|| self.assigned.get_or_init(assigned).get(episode))?
+            .copied()
     }
 }

@@ -23,9 +23,12 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod compare;
 mod context;
+mod notices;
 #[cfg(feature = "store")]
 mod play;
+mod played;
 mod reporter;
 #[cfg(feature = "store")]
 mod request;
@@ -33,10 +36,12 @@ mod stored;
 
 use std::sync::Arc;
 
+pub use compare::Compared;
 pub use context::Elsewhere;
 #[cfg(feature = "store")]
 pub use play::{Pace, Played, Shard, Stop};
-pub use reporter::{Attestation, Reported, Reporter, SpecOrigin};
+pub use played::{PlayedSpecs, SetCoverage, SpecOrigin};
+pub use reporter::{Reported, Reporter};
 #[cfg(feature = "store")]
 pub use request::{Campaign, Request, Subject};
 #[cfg(feature = "cli")]

@@ -20,7 +20,7 @@ use super::{Campaign, assign, stored::labelled};
 use crate::{
     Error,
     agents::{self, End, Halt},
-    evaluator::campaign::{CampaignError, Reading},
+    evaluator::campaign::CampaignError,
     ledger::{Append, Archive, Document, Ledger, Stream},
     packs::{Operation, RunError},
     projections::{Episode, campaign::PlanError},
@@ -236,11 +236,11 @@ impl Campaign {
             plan.case(place.case).1,
             &design.agents[place.agent].identity,
             design.arms[place.arm].arm,
-            &design.engine_version,
+            design.engine_of(&design.specs[at]),
         )?;
         let run = match is_open.then(|| ledger.archive().stream(&id)).transpose()?.flatten() {
             None => assignment.start_as(id, Some(plan.trial(index)))?,
-            Some(log) => match Reading::misfit(plan, index, &log, &Episode::decode(&log)?) {
+            Some(log) => match plan.misfit(index, &log, &Episode::decode(&log)?) {
                 None => assignment.resume(log)?,
                 Some(cause) => return Err(CampaignError::unsound(&id, cause).into()),
             },

@@ -3,125 +3,108 @@
 use rayon::prelude::*;
 use serde::Serialize;
 
-use super::{Elsewhere, assign};
+use super::{Elsewhere, PlayedSpecs, assign, notices};
 use crate::{
-    Depth, Error, Origin, Registry, Replayer,
-    corrections::KeyId,
+    Attestation, Error, Execute, Reader, Registry, Trust,
     evaluator::{
-        Difference, GradeHistory, Gradebook, Grading,
         audit::Objection,
-        campaign::{CampaignError, Reading, Report, Results},
-        check_correction,
-        track::Gradable,
+        campaign::{
+            CampaignError, Floor, Floors, GradeChoice, PackEngines, Reading, Report, Results,
+        },
     },
-    ledger::{Archive, Document, Policy, PublicKey, StreamId, Verdict},
-    origin::KnownSpecs,
+    ledger::{Archive, Digest, Document},
     packs::runtime_version_in,
-    projections::{Episode, EpisodeError, PackId, Text, Version, campaign::Plan},
+    projections::{Version, campaign::Plan},
 };
 
 /// How many trials are read before they are counted, which bounds the memory.
 const BATCH: usize = 256;
 
-/// Derives the figures of the campaigns of one ledger or bundle.
+/// Derives the figures of the campaigns of one ledger or bundle, and holds them to its checks.
 ///
-/// Each trial is checked as a chain, against its plan and against its spec, and the grade that
-/// counts is folded again from its events.
+/// Every trial goes through a [`Reader`], so it is held to its plan and its spec, executed again,
+/// and graded again from its events.
 pub struct Reporter<'a> {
-    registry: &'a Registry,
-    archive: &'a Archive,
-    trusted: Vec<PublicKey>,
+    pub(super) registry: &'a Registry,
+    pub(super) archive: &'a Archive,
+    pub(super) trust: Trust,
+    pub(super) execute: Execute,
+    pub(super) floors: Floors,
     engine: Option<Version>,
-    depth: Depth,
+    expected_plan: Option<Digest>,
     progress: Box<dyn Fn(u64) + Sync + 'a>,
 }
 
-/// A campaign's figures, and what else its file shows.
+/// A campaign's figures, what else its file shows, and the answer.
 #[derive(Debug, Clone, Serialize)]
 #[non_exhaustive]
 pub struct Reported {
+    /// Whether every one of [`Self::floors`] holds.
+    pub ok: bool,
     /// The figures.
     #[serde(flatten)]
     pub report: Report,
-    /// Where each spec of its plan comes from.
-    pub specs: Vec<SpecOrigin>,
+    /// Whether the recorded decisions were executed again.
+    pub executed: bool,
+    /// The engine that this build gives each pack by default.
+    pub default_engines: PackEngines,
+    /// What was played.
+    #[serde(flatten)]
+    pub played: PlayedSpecs,
     /// What else the file shows of its agents and its scenarios.
     #[serde(flatten)]
     pub elsewhere: Elsewhere,
     /// Whether a trusted key signed the file, if any was trusted.
     pub attestation: Option<Attestation>,
-}
-
-/// Whether a spec ships with this build. Its content decides, as any spec can claim any name.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
-#[non_exhaustive]
-pub struct SpecOrigin {
-    /// Its pack.
-    pub pack_id: PackId,
-    /// The name that it gives itself.
-    pub operation_id: Text,
-    /// The version that it gives itself.
-    pub operation_version: Version,
-    /// Its document.
-    pub stream: StreamId,
-    /// Where that document comes from.
-    #[serde(flatten)]
-    pub origin: Origin,
-}
-
-impl SpecOrigin {
-    /// Those of the specs of `plan`, in its order.
-    pub fn all(registry: &Registry, plan: &Plan) -> Vec<Self> {
-        let specs = &plan.design().specs;
-        let known = KnownSpecs::of(registry, specs.iter().map(|it| it.pack.as_str()));
-        let origins = specs.iter().map(|it| Self {
-            pack_id: it.pack.clone(),
-            operation_id: it.operation_id.clone(),
-            operation_version: it.operation_version.clone(),
-            stream: it.spec.stream.clone(),
-            origin: known.origin(&it.pack, &it.spec.stream),
-        });
-        origins.collect()
-    }
-}
-
-/// Whether a trusted key signed exactly what a file holds.
-#[derive(Debug, Clone, Serialize)]
-#[non_exhaustive]
-pub struct Attestation {
-    /// Whether one did.
-    pub attested: bool,
-    /// Which.
-    pub signed_by: Vec<KeyId>,
-    /// Whether the file hides what else its ledger holds, later corrections included.
-    pub proofs_only: bool,
-    /// The first ten reasons why not.
-    pub problems: Vec<Objection>,
+    /// What the figures must not be taken for, in sentences whose wording may change.
+    pub notices: Vec<String>,
+    /// The floors that were asked for, and the checks that always apply.
+    pub floors: Vec<Floor>,
 }
 
 impl<'a> Reporter<'a> {
     /// Takes packs from `registry`, and all else from `archive`.
     pub fn new(registry: &'a Registry, archive: &'a Archive) -> Self {
-        let (trusted, progress) = (Vec::new(), Box::new(|_| {}));
-        Self { registry, archive, trusted, engine: None, depth: Depth::Grade, progress }
+        Self {
+            registry,
+            archive,
+            trust: Trust::default(),
+            execute: Execute::default(),
+            floors: Floors::default(),
+            engine: None,
+            expected_plan: None,
+            progress: Box::new(|_| {}),
+        }
     }
 
-    /// Counts only the corrections that these keys signed, and asks whether one attests the file.
+    /// Holds the file to `trust`, and counts only the corrections that it admits.
     #[must_use]
-    pub fn trust(self, trusted: Vec<PublicKey>) -> Self {
-        Self { trusted, ..self }
+    pub fn trust(self, trust: Trust) -> Self {
+        Self { trust, ..self }
     }
 
-    /// Counts each trial's grade under `engine`, in place of its effective grade.
+    /// Counts the grades under `engine` in each pack that has it, in place of the effective ones.
     #[must_use]
     pub fn engine(self, engine: Option<Version>) -> Self {
         Self { engine, ..self }
     }
 
-    /// Derives this much of each episode again.
+    /// Executes the recorded decisions again, as by default, or does not.
     #[must_use]
-    pub fn depth(self, depth: Depth) -> Self {
-        Self { depth, ..self }
+    pub fn execute(self, execute: Execute) -> Self {
+        Self { execute, ..self }
+    }
+
+    /// Holds each agent to `floors`.
+    #[must_use]
+    pub fn floors(self, floors: Floors) -> Self {
+        Self { floors, ..self }
+    }
+
+    /// Demands that the campaign have this id.
+    #[must_use]
+    pub fn expect_plan(self, expected_plan: Option<Digest>) -> Self {
+        Self { expected_plan, ..self }
     }
 
     /// Calls `progress` after each trial, with the number that there are.
@@ -133,124 +116,118 @@ impl<'a> Reporter<'a> {
     /// Everything about the campaign of `plan`.
     ///
     /// # Errors
-    /// As [`Self::results`], or if its grades are of several engines.
+    /// If an episode is not what it claims, this build lacks its pack or engine, or one pack's
+    /// grades are of several engines.
     pub fn report(&self, plan: Plan) -> Result<Reported, Error> {
-        let (results, elsewhere) = self.results(plan)?;
-        let report = self.figures(&results)?;
-        let specs = SpecOrigin::all(self.registry, results.plan());
-        Ok(Reported { report, specs, elsewhere, attestation: self.attestation()? })
+        let mut default_engines = PackEngines::default();
+        for spec in &plan.design().specs {
+            let Ok(pack) = self.registry.find(&spec.pack) else { continue };
+            default_engines.raise(pack.grader(), pack.grader().default_engine()?.version());
+        }
+        let (results, elsewhere) = self.results(&self.reader()?, plan, PackEngines::default())?;
+        let (plan, report) = (results.plan(), self.figures(&results)?);
+        let attestation = self.trust.attestation(self.archive)?;
+        let mut floors = self.floors.check(&report);
+        floors.extend(self.trust.check(self.archive, attestation.as_ref())?);
+        floors.extend(self.expected_plan.map(|expected| {
+            let detail = format!("the plan is {}, and {expected} is expected", plan.id());
+            Floor::new("expected_plan", plan.id() == expected, detail)
+        }));
+        let reported = Reported {
+            ok: floors.iter().all(|floor| floor.ok),
+            report,
+            executed: self.execute != Execute::Never,
+            default_engines,
+            played: PlayedSpecs::of(self.registry, self.archive, plan),
+            elsewhere,
+            attestation,
+            notices: Vec::new(),
+            floors,
+        };
+        Ok(Reported { notices: notices::of_report(&reported), ..reported })
     }
 
-    /// What became of each trial of `plan`, and what its agents did outside it.
-    ///
-    /// # Errors
-    /// If an episode is not what it claims, or this build lacks its pack or engine.
-    pub fn results(&self, plan: Plan) -> Result<(Results, Elsewhere), Error> {
-        let elsewhere = Elsewhere::of(&plan, self.archive)?;
-        let (gradebook, assigned) = (Gradebook::open(self.archive)?, plan.assigned());
-        let replayer = Replayer::new(self.registry, self.archive);
+    pub(super) fn reader(&self) -> Result<Reader<'a>, Error> {
+        Ok(Reader::new(self.registry, self.archive, self.execute)?)
+    }
+
+    /// What became of each trial of `plan`, and what its agents did outside it. The packs in
+    /// `folded` are graded under those engines, unless they have the one that was named.
+    pub(super) fn results(
+        &self,
+        reader: &Reader<'_>,
+        plan: Plan,
+        folded: PackEngines,
+    ) -> Result<(Results, Elsewhere), Error> {
+        let choice = self.choice(&plan, folded)?;
+        let (elsewhere, assigned) = (Elsewhere::of(&plan, self.archive)?, plan.assigned());
         let mut results = Results::new(plan);
         for first in (0..assigned).step_by(BATCH) {
             let batch = (first..assigned.min(first + BATCH as u64)).into_par_iter();
-            let read = |index| self.read(results.plan(), index, &gradebook, &replayer);
+            let read = |index| self.read(reader, results.plan(), index, &choice);
             let batch: Vec<_> = batch.map(read).inspect(|_| (self.progress)(assigned)).collect();
-            for reading in batch.into_iter().filter_map(Result::transpose) {
-                results.add(reading?)?;
+            for (index, reading) in (first..).zip(batch) {
+                reading?.map(|reading| results.add(index, reading)).transpose()?;
             }
         }
         Ok((results, elsewhere))
     }
 
-    /// The figures of `results`, beside those of the reference agents, which play each scenario once.
-    ///
-    /// # Errors
-    /// If the grades are of several engines.
-    pub fn figures(&self, results: &Results) -> Result<Report, Error> {
-        let (plan, engine) = (results.plan(), results.engine()?);
-        let arms = plan.design().arms.len();
-        let passes = |at| self.reference_passes(plan, at / arms, at % arms, engine);
-        let reference: Vec<_> =
-            (0..plan.cases().len() * arms).into_par_iter().map(passes).collect();
-        Ok(Report::new(results, |case, arm| reference[case * arms + arm])?)
-    }
-
-    /// Whether a trusted key signed the file; `None` if no key is trusted.
-    ///
-    /// # Errors
-    /// If it cannot be read.
-    pub fn attestation(&self) -> Result<Option<Attestation>, Error> {
-        if self.trusted.is_empty() {
-            return Ok(None);
+    fn choice(&self, plan: &Plan, mut folded: PackEngines) -> Result<GradeChoice, Error> {
+        if let Some(named) = &self.engine {
+            let find =
+                |pack: &str| Ok::<_, Error>(self.registry.find(pack)?.grader().engine(named)?);
+            let specs = &plan.design().specs;
+            if specs.iter().all(|spec| find(&spec.pack).is_err()) {
+                find(&specs[0].pack)?;
+            }
+            let with_it = folded.0.iter_mut().filter(|(pack, _)| find(pack).is_ok());
+            with_it.for_each(|(_, engine)| engine.clone_from(named));
         }
-        let mut policy = Policy::default();
-        policy.trusted.clone_from(&self.trusted);
-        let found = self.archive.verify(&policy)?;
-        Ok(Some(Attestation {
-            attested: found.attested == Verdict::Pass && found.is_ok(),
-            signed_by: found.signed_by.iter().map(KeyId::of).collect(),
-            proofs_only: found.proofs_only,
-            problems: found.problems.into_iter().take(10).map(Objection::from).collect(),
-        }))
+        Ok(GradeChoice { trusted: self.trust.keys.clone(), named: self.engine.clone(), folded })
     }
 
     fn read(
         &self,
+        reader: &Reader<'_>,
         plan: &Plan,
         index: u64,
-        gradebook: &Gradebook<'_>,
-        replayer: &Replayer<'_>,
+        choice: &GradeChoice,
     ) -> Result<Option<Reading>, Error> {
         let id = plan.episode_id(index);
-        let unsound = |cause: String| Error::from(CampaignError::unsound(&id, cause));
         let Some(stream) = self.archive.stream(&id)? else { return Ok(None) };
-        let episode = Episode::decode(&stream).map_err(|error| match error {
-            EpisodeError::NewerFormat(_) => error.into(),
-            _ => unsound(error.to_string()),
+        let checked = reader.check(&stream).map_err(|error| match error {
+            Error::Unsound(Objection { code, detail, .. }) => {
+                CampaignError::unsound(&id, format_args!("{code}: {detail}")).into()
+            }
+            other => other,
         })?;
-        if let Some(cause) = Reading::misfit(plan, index, &stream, &episode) {
-            return Err(unsound(cause));
-        }
-        if let Some(mismatch) = replayer.replay(&episode, self.depth)?.mismatches.into_iter().next()
-        {
-            return Err(unsound(Error::Replay(mismatch).to_string()));
-        }
-        let last = stream.records().next_back().expect("it has an opening");
-        let history = gradebook.history(&id, &episode.opening, &last)?;
-        let grading =
-            history.as_ref().map(|history| self.grading(&episode, history)).transpose()?;
-        Ok(Some(Reading::new(plan, index, &stream, &episode, grading)?))
+        let episode = checked.subject.episode().expect("it has the name of one");
+        let grader = self.registry.find(&episode.opening.pack)?.grader();
+        Ok(Some(Reading::new(grader, &stream, episode, checked.history.as_ref(), choice)?))
     }
 
-    /// The grade that counts, shown to follow from the events.
-    fn grading<'h>(
-        &self,
-        episode: &Episode,
-        history: &'h GradeHistory,
-    ) -> Result<Grading<'h>, Error> {
-        if let Some(fault) = history.faults().first() {
-            return Err(CampaignError::unsound(&episode.id, fault).into());
-        }
-        let grading = match &self.engine {
-            None => history.effective(&self.trusted),
-            Some(engine) => history.under(engine, &self.trusted).ok_or_else(|| {
-                let cause = format!("{} has no grade under {engine}; regrade it first", episode.id);
-                CampaignError::Incomparable(cause)
-            })?,
-        };
-        let Some(correction) = grading.correction else { return Ok(grading) };
-        let grader = self.registry.find(&episode.opening.pack)?.grader();
-        match check_correction(Gradable::Episode(grader, episode), correction.envelope())?.first() {
-            None => Ok(grading),
-            Some(Difference { field, .. }) => {
-                let cause = format!("its correction's `{field}` does not follow from its events");
-                Err(CampaignError::unsound(&episode.id, cause).into())
-            }
-        }
+    /// The figures of `results`, beside those of the reference agents, which play each scenario once.
+    fn figures(&self, results: &Results) -> Result<Report, Error> {
+        let (plan, engines) = (results.plan(), results.engines()?);
+        let arms = plan.design().arms.len();
+        let passes = |at| self.reference_passes(plan, at / arms, at % arms, &engines);
+        let reference: Vec<_> =
+            (0..plan.cases().len() * arms).into_par_iter().map(passes).collect();
+        let reference = |case: usize, arm: usize| reference[case * arms + arm];
+        Ok(Report::new(results, self.floors.max_excluded, reference)?)
     }
 
     /// `None` if the file lacks the spec, or this build the reference agent or the runtime.
-    fn reference_passes(&self, plan: &Plan, case: usize, arm: usize, engine: &str) -> Option<bool> {
+    fn reference_passes(
+        &self,
+        plan: &Plan,
+        case: usize,
+        arm: usize,
+        engines: &PackEngines,
+    ) -> Option<bool> {
         let ((spec, scenario), arm) = (plan.case(case), &plan.design().arms[arm]);
+        let engine = engines.0.get(&spec.pack).unwrap_or(plan.design().engine_of(spec));
         let pack = self.registry.find(&spec.pack).ok()?;
         let agent = pack.reference_agent();
         let agent = agent.filter(|_| arm.runtime_version == runtime_version_in(arm.arm))?;

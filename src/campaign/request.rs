@@ -8,12 +8,12 @@ use std::{
 
 use rayon::prelude::*;
 
+use super::played::FULL44;
 use crate::{
     Assignment, Error, Registration, Registry,
     agents::Agents,
-    evaluator::DEFAULT_ENGINE,
     ledger::Digest,
-    packs::{CommerceProfiles, ComplianceProfiles, Maintenance, Pack, runtime_version_in},
+    packs::runtime_version_in,
     projections::{
         Arm, ScenarioId, Text, Version,
         campaign::{Design, Plan, PlanError, PlannedAgent, PlannedArm, PlannedSpec},
@@ -44,13 +44,14 @@ impl Subject {
     /// # Errors
     /// If it is not `full44`.
     pub fn set(name: &str) -> Result<Vec<Self>, Error> {
-        if name != "full44" {
-            return Err(Error::unknown("set", name, ["full44"]));
+        if name != FULL44.name {
+            return Err(Error::unknown("set", name, [FULL44.name]));
         }
-        let recovery =
-            Self { specs: vec!["builtin:0.7.0".into()], ..Self::new(Maintenance.info().id) };
-        let profiles = [CommerceProfiles.info().id, ComplianceProfiles.info().id].map(Self::new);
-        Ok([recovery].into_iter().chain(profiles).collect())
+        let subjects = FULL44.specs.map(|(pack, version, _)| Self {
+            specs: vec![format!("builtin:{version}").into()],
+            ..Self::new(pack)
+        });
+        Ok(subjects.into())
     }
 
     /// Its specs, with each folder replaced by the files in it.
@@ -95,8 +96,8 @@ pub struct Request {
     pub skip_ineligible: bool,
     /// How often.
     pub trials: u32,
-    /// The engine that grades.
-    pub engine: Version,
+    /// The engine that grades every pack; if none, each has its own default.
+    pub engine: Option<Version>,
     /// Its name, which no other campaign of its ledger may have.
     pub label: Option<Text>,
     /// The set digest that its specs must have.
@@ -104,7 +105,7 @@ pub struct Request {
 }
 
 impl Request {
-    /// One trial of each scenario, with time, under the default engine.
+    /// One trial of each scenario, with time, under its pack's default engine.
     pub fn new(subjects: Vec<Subject>, agents: Vec<Agents>) -> Self {
         Self {
             subjects,
@@ -113,7 +114,7 @@ impl Request {
             arms: [Arm::FullLifecycle].into(),
             skip_ineligible: false,
             trials: 1,
-            engine: DEFAULT_ENGINE.into(),
+            engine: None,
             label: None,
             held_out: None,
         }
@@ -147,8 +148,9 @@ impl Request {
                 }
             }
         }
-        let (offered, engine) =
-            (identity.scenario_ids.clone(), pack.grader().engine(&self.engine)?);
+        let (offered, grader) = (identity.scenario_ids.clone(), pack.grader());
+        let engine =
+            self.engine.as_ref().map_or_else(|| grader.default_engine(), |it| grader.engine(it))?;
         let mut planned = PlannedSpec::new(
             pack.pack().info().id,
             operation.document(),
@@ -156,6 +158,7 @@ impl Request {
             engine.digest(),
         );
         planned.scenarios = scenarios;
+        planned.engine_version = Some(engine.version().clone());
         let (pack, text) = (pack.clone(), operation.document().text().into());
         Ok(Loaded { planned, offered, ineligible, spec: Spec { pack, text } })
     }
@@ -212,7 +215,7 @@ impl Campaign {
             let version = it.operation_version.clone();
             (it.pack.clone(), it.scenarios.clone(), version, it.spec.stream.clone())
         });
-        let (planned, specs): (Vec<_>, Vec<_>) =
+        let (mut planned, specs): (Vec<_>, Vec<_>) =
             loaded.into_iter().map(|it| (it.planned, it.spec)).unzip();
 
         let mut agents = Vec::new();
@@ -230,7 +233,11 @@ impl Campaign {
         agents.sort_by_key(|(planned, _)| planned.identity.id.clone());
         let (players, agents) = agents.into_iter().unzip();
         let arms = request.arms.into_iter().map(|it| PlannedArm::new(it, runtime_version_in(it)));
-        let mut design = Design::new(planned, players, arms.collect(), request.engine);
+        // The first spec's engine is the plan's, and only the specs with another name theirs.
+        let engine = planned.first().and_then(|spec| spec.engine_version.clone());
+        let engine = engine.ok_or_else(|| PlanError::Unsound("has no spec".into()))?;
+        planned.iter_mut().for_each(|spec| _ = spec.engine_version.take_if(|it| *it == engine));
+        let mut design = Design::new(planned, players, arms.collect(), engine);
         (design.label, design.trials, design.held_out) =
             (request.label, request.trials, request.held_out);
         Ok(Self { plan: Plan::new(design)?, specs, agents, ineligible: ineligible.len() })

@@ -5,7 +5,7 @@ use serde::Serialize;
 use crate::{
     Error,
     ledger::{Archive, Digest, Document, Head, ReadError, StreamId},
-    projections::{AgentId, Text, campaign::Plan},
+    projections::{AgentId, AgentIdentity, AgentKind, Text, campaign::Plan},
 };
 
 /// Every plan of `archive`, oldest first, read one at a time.
@@ -89,6 +89,8 @@ pub struct Coverage {
     pub label: Option<Text>,
     /// Its agents.
     pub agents: Vec<AgentId>,
+    /// What sort each of those is.
+    pub agent_kinds: Vec<AgentKind>,
     /// Its trials.
     pub assigned: u64,
     /// Those of which the file has no seal.
@@ -100,6 +102,12 @@ pub struct Coverage {
 }
 
 impl Coverage {
+    /// Its agents, each with its sort.
+    pub fn identities(&self) -> impl Iterator<Item = AgentIdentity> {
+        let each = self.agents.iter().zip(&self.agent_kinds);
+        each.map(|(id, kind)| AgentIdentity::new(id.clone(), *kind))
+    }
+
     /// What `archive` holds of `plan`. No episode is read.
     ///
     /// # Errors
@@ -126,6 +134,7 @@ impl Coverage {
             campaign_id: plan.id(),
             label: design.label.clone(),
             agents: design.agents.iter().map(|agent| agent.identity.id.clone()).collect(),
+            agent_kinds: design.agents.iter().map(|agent| agent.identity.kind).collect(),
             assigned: plan.assigned(),
             missing,
             open,

@@ -9,7 +9,7 @@ use super::{
     output::{Page, Report},
 };
 use crate::{
-    evaluator::{DEFAULT_ENGINE, DimensionName, Engine, Grader},
+    evaluator::{DimensionName, Engine, Grader},
     ledger::Digest,
     projections::{PackId, Version},
 };
@@ -49,7 +49,9 @@ impl Engines {
     pub(super) fn execute(self, context: &Context<'_>) -> Result<Answer, Failure> {
         let registry = context.registry;
         let engines = match self.pack.as_deref().map(|name| (name, registry.track(name))) {
-            Some((_, Ok(track))) => Row::all(track.engines(), |rule| track.meaning(rule)),
+            Some((_, Ok(track))) => {
+                Row::all(track.engines(), track.default_engine().ok(), |rule| track.meaning(rule))
+            }
             Some((name, _)) => Row::of_pack(registry.find(name)?.grader()),
             None => registry.packs().iter().flat_map(|pack| Row::of_pack(pack.grader())).collect(),
         };
@@ -59,18 +61,24 @@ impl Engines {
 
 impl<'a> Row<'a> {
     fn of_pack(grader: &'a dyn Grader) -> Vec<Self> {
-        Self::all(grader.engines(), |rule| grader.explain(rule))
+        Self::all(grader.engines(), grader.default_engine().ok(), |rule| grader.explain(rule))
     }
 
-    fn all(engines: &'a [Engine], meaning: impl Fn(&str) -> Option<&'a str>) -> Vec<Self> {
+    fn all(
+        engines: &'a [Engine],
+        default: Option<&Engine>,
+        meaning: impl Fn(&str) -> Option<&'a str>,
+    ) -> Vec<Self> {
         let earlier = std::iter::once(None).chain(engines.iter().map(Some));
-        engines.iter().zip(earlier).map(|(it, earlier)| Self::new(&meaning, it, earlier)).collect()
+        let row = |(it, earlier)| Self::new(&meaning, it, earlier, default == Some(it));
+        engines.iter().zip(earlier).map(row).collect()
     }
 
     fn new(
         meaning: impl Fn(&str) -> Option<&'a str>,
         engine: &'a Engine,
         earlier: Option<&'a Engine>,
+        default: bool,
     ) -> Self {
         let named = engine.rules().chain(earlier.into_iter().flat_map(Engine::rules));
         let changes = (named.map(|(rule, _)| rule).collect::<BTreeSet<_>>().into_iter())
@@ -83,7 +91,7 @@ impl<'a> Row<'a> {
         Self {
             engine_version: engine.version(),
             pack_id: engine.pack(),
-            default: *engine.version() == DEFAULT_ENGINE,
+            default,
             digest: engine.digest(),
             dimensions: engine.dimensions(),
             rules: engine.rules().collect(),

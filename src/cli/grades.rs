@@ -18,6 +18,8 @@ pub(super) struct Lineage {
     pub signer: Option<String>,
     /// Whether the effective grade was carried over from an engine that this build lacks.
     pub unverified: bool,
+    /// Whether a later correction is not counted.
+    pub superseded: bool,
     pub original: Option<Verdict>,
     corrections: Vec<Corrected>,
     pub correction_faults: Vec<HistoryFault>,
@@ -82,6 +84,7 @@ impl Lineage {
         Self {
             signer: effective.correction.map(|correction| correction.signer().key_id()),
             unverified: effective.unverified,
+            superseded: effective.superseded,
             original: Some(verdict(history.original())),
             corrections: corrections.collect(),
             correction_faults: history.faults().to_vec(),
@@ -92,11 +95,11 @@ impl Lineage {
     pub fn in_short(&self) -> String {
         match (&self.signer, &self.original) {
             _ if !self.correction_faults.is_empty() => "IN DOUBT: a correction is at fault".into(),
+            _ if self.superseded => "SUPERSEDED by a correction that is not trusted".into(),
             (Some(signer), Some(original)) => {
                 format!("corrected by {signer:.19}, originally {}", original.in_short())
             }
             _ if self.unverified => "unverified".into(),
-            _ if !self.corrections.is_empty() => "its corrections are not trusted".into(),
             _ => String::new(),
         }
     }

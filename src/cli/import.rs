@@ -12,11 +12,12 @@ use super::{
     evidence::{self, Evidence},
     output::{Page, Report, counted, episodes_and_trials, warn},
     progress,
+    scrutiny::{ExecuteArgs, not_executed},
     stored::LedgerArg,
     upstream::{RunFile, Specs},
 };
 use crate::{
-    Auditor,
+    Auditor, Execute,
     audit::{UNVERIFIED, is_episode},
     corrections::Slot,
     evaluator::audit::{Objection, Worksheet},
@@ -36,6 +37,8 @@ pub(super) struct Import {
     #[arg(long, value_name = "KEY.pub")]
     trust: Vec<PathBuf>,
     #[command(flatten)]
+    execute: ExecuteArgs,
+    #[command(flatten)]
     ledger: LedgerArg,
 }
 
@@ -51,6 +54,12 @@ struct Outcome {
     trials_added: usize,
     corrections_added: usize,
     refused: Vec<RefusedFile>,
+    /// Whether the recorded decisions were executed again, but for those of imported episodes.
+    executed: bool,
+    /// How many episodes of the accepted files were translated from another program's.
+    imported: usize,
+    #[serde(skip)]
+    execute: Execute,
     #[serde(skip)]
     seen: BTreeSet<StreamId>,
 }
@@ -76,15 +85,24 @@ impl Destination {
 
 impl Import {
     pub(super) fn execute(self, context: &Context<'_>) -> Result<Answer, Failure> {
+        let execute = self.execute.resolve();
         let auditor = Auditor::new(context.registry, Policy::default())
+            .executing(execute)
             .correction_signers(evidence::trusted(&self.trust)?);
         let mut destination = Destination { path: self.ledger.path(), ledger: None };
-        let mut outcome =
-            Outcome { ledger: destination.path.display().to_string(), ..Outcome::default() };
+        let mut outcome = Outcome {
+            ledger: destination.path.display().to_string(),
+            executed: execute != Execute::Never,
+            execute,
+            ..Outcome::default()
+        };
         let specs = Specs::new(context.registry, &self.spec);
         for file in &self.files {
             match import(file, &specs, &auditor, &mut destination) {
-                Ok(imported) => outcome.add(imported),
+                Ok((streams, imported)) => {
+                    outcome.add(streams);
+                    outcome.imported += imported;
+                }
                 Err(failure) if self.files.len() == 1 => return Err(failure),
                 Err(failure) => outcome.refused.push(RefusedFile {
                     file: file.display().to_string(),
@@ -100,12 +118,13 @@ impl Import {
     }
 }
 
+/// What became of the streams of `file`, and how many of its episodes no runtime here can execute.
 fn import(
     file: &Path,
     specs: &Specs<'_>,
     auditor: &Auditor<'_>,
     destination: &mut Destination,
-) -> Result<Imported, Failure> {
+) -> Result<(Imported, usize), Failure> {
     let evidence = match Evidence::open(file) {
         Ok(evidence) => evidence,
         Err(error) => Evidence::Archive(RunFile::instead_of(error)?.import(specs)?),
@@ -117,7 +136,7 @@ fn import(
             for unverified in audit.findings.unchecked() {
                 warn(format_args!("{}: {unverified}", file.display()));
             }
-            Ok(destination.open()?.import(&archive, &audit.verification)?)
+            Ok((destination.open()?.import(&archive, &audit.verification)?, audit.census.imported))
         }
         Evidence::Envelope(_) => Err(Failure::refused(format_args!(
             "{} is a lone correction envelope; import a bundle that holds it and its episode",
@@ -166,14 +185,15 @@ impl Outcome {
 
 impl Report for Outcome {
     fn describe(&self, page: &mut Page) {
-        self.refused.iter().for_each(|it| page.line(format_args!("! {}: {}", it.file, it.detail)));
         page.line(format_args!(
-            "{}: {} added, {} continued, {} already there; {} added",
+            "{}: {} added, {} continued, {} already there; {} added{}",
             self.ledger,
             episodes_and_trials(self.added.len(), self.trials_added),
             self.extended.len(),
             self.skipped.len(),
             counted(self.corrections_added, "correction"),
+            not_executed(self.execute, self.imported),
         ));
+        self.refused.iter().for_each(|it| page.line(format_args!("! {}: {}", it.file, it.detail)));
     }
 }

@@ -6,16 +6,17 @@ use serde::Serialize;
 use super::{
     Answer, Context, Failure,
     grades::Lineage,
-    output::{Page, Report, episodes_and_trials},
-    stored::{self, LedgerArg, Refused, SignersArg},
+    output::{Page, Report, episodes_and_trials, named},
+    scrutiny::TrustArgs,
+    stored::{self, LedgerArg, Refused},
 };
 use crate::{
-    Error,
+    Error, Replayer, Trust,
     corrections::OutcomeStatus,
     evaluator::{DimensionName, Grade, Gradebook, HistoryFault, audit::Objection},
     ledger::{Archive, Instant, Policy, PublicKey, StreamId},
     overview::{Overview, State},
-    projections::{AgentId, Arm, PackId, ScenarioId, Status, Text, Version},
+    projections::{AgentId, AgentKind, Arm, PackId, ScenarioId, Status, Text, Version},
 };
 
 /// How many of a damaged file's problems are shown in text.
@@ -45,7 +46,7 @@ pub(super) struct List {
     #[arg(long)]
     unreliable: bool,
     #[command(flatten)]
-    signers: SignersArg,
+    trust: TrustArgs,
     #[command(flatten)]
     ledger: LedgerArg,
 }
@@ -53,6 +54,8 @@ pub(super) struct List {
 #[derive(Default, Serialize)]
 struct Listing {
     ok: bool,
+    /// Always `stored`: none is folded again.
+    grades: &'static str,
     episodes: Vec<Row>,
     trials: Vec<Row>,
     refused: Vec<Refused>,
@@ -69,6 +72,7 @@ struct Row {
     run_id: Option<Text>,
     scenario_id: ScenarioId,
     agent_id: AgentId,
+    agent_kind: Option<AgentKind>,
     engine_version: Version,
     arm: Arm,
     state: State,
@@ -85,11 +89,7 @@ struct Row {
 
 impl List {
     pub(super) fn execute(self, context: &Context<'_>) -> Result<Answer, Failure> {
-        let resolve = |name| match context.registry.track(name) {
-            Ok(track) => Ok(track.name()),
-            Err(_) => context.registry.find(name).map(|pack| pack.pack().info().id),
-        };
-        let pack = self.pack.as_deref().map(resolve).transpose()?;
+        let pack = self.pack.as_deref().map(|it| context.registry.id_of(it)).transpose()?;
         let wanted = |row: &Row| {
             pack.is_none_or(|id| row.pack_id == id)
                 && self.run.as_deref().is_none_or(|id| row.run_id.as_deref() == Some(id))
@@ -100,20 +100,24 @@ impl List {
                     || row.reliable == Some(false)
                     || !row.lineage.correction_faults.is_empty())
         };
-        let (trusted, (archive, problems)) = (self.signers.keys()?, self.open()?);
+        let trust = self.trust.resolve()?;
+        let (archive, problems) = self.open(&trust)?;
         let gradebook = Gradebook::open(&archive)?;
+        let replayer = Replayer::new(context.registry, &archive);
         let ids = match &self.campaign {
             Some(name) => stored::campaign(&archive, name)?.episodes(&archive)?,
             None => stored::subjects(&archive)?,
         };
         let read = |id: StreamId| match Overview::read(&archive, &gradebook, &id) {
-            Ok(found) => Ok(found.map(|it| Row::new(id, it, &trusted)).filter(wanted)),
+            Ok(found) => {
+                Ok(found.map(|it| Row::new(id, it, &replayer, &trust.keys)).filter(wanted))
+            }
             Err(Error::Episode(error)) => {
                 Err(Refused::new(&id, &stored::unreadable(archive.path(), &id, &error)))
             }
             Err(error) => Err(Refused::new(&id, &error.into())),
         };
-        let mut listing = Listing { problems, ..Listing::default() };
+        let mut listing = Listing { grades: "stored", problems, ..Listing::default() };
         for row in ids.into_par_iter().map(read).collect::<Vec<_>>() {
             match row {
                 Ok(Some(row)) if row.run_id.is_some() => listing.trials.push(row),
@@ -128,9 +132,9 @@ impl List {
     }
 
     /// The file, and all that is wrong with it if it is too damaged to open in the usual way.
-    fn open(&self) -> Result<(Archive, Vec<Objection>), Failure> {
-        match self.ledger.open() {
-            Err(Failure::Damaged(_)) => {
+    fn open(&self, trust: &Trust) -> Result<(Archive, Vec<Objection>), Failure> {
+        match self.ledger.open_trusted(trust) {
+            Err(Failure::Damaged(_)) if trust.keys.is_empty() => {
                 let archive = self.ledger.inspect()?;
                 let problems = archive.verify(&Policy::default())?.problems;
                 Ok((archive, problems.into_iter().map(Objection::from).collect()))
@@ -141,13 +145,19 @@ impl List {
 }
 
 impl Row {
-    fn new(id: StreamId, overview: Overview, trusted: &[PublicKey]) -> Self {
+    fn new(
+        id: StreamId,
+        overview: Overview,
+        replayer: &Replayer<'_>,
+        trusted: &[PublicKey],
+    ) -> Self {
         let Overview { label, state, records, history } = overview;
         let effective = history.as_ref().map(|history| history.effective(trusted));
         let grade = effective.map(|effective| effective.grade);
         let failed = grade.iter().flat_map(|it| it.failed_dimensions());
         Self {
             operation_instance_id: id,
+            agent_kind: replayer.agent_kind(&label),
             recorded_at: label.recorded_at,
             pack_id: label.pack,
             run_id: label.run_id,
@@ -186,7 +196,7 @@ impl Report for Listing {
                 row.recorded_at.map_or("imported".into(), |at| at.to_string()),
                 row.run_id.as_deref().unwrap_or(&row.pack_id).into(),
                 row.scenario_id.to_string(),
-                row.agent_id.to_string(),
+                named(&row.agent_id, row.agent_kind),
                 row.engine_version.to_string(),
                 row.verdict.clone(),
                 row.lineage.in_short(),
@@ -196,7 +206,8 @@ impl Report for Listing {
             (&self.episodes, ["EPISODE", "PACK", "AGENT"]),
             (&self.trials, ["TRIAL", "RUN", "SYSTEM"]),
         ] {
-            let heading = [what, "RECORDED", whose, "SCENARIO", who, "ENGINE", "VERDICT", ""];
+            let heading =
+                [what, "RECORDED", whose, "SCENARIO", who, "ENGINE", "STORED VERDICT", ""];
             if !rows.is_empty() {
                 page.table(
                     std::iter::once(heading.map(String::from)).chain(rows.iter().map(cells)),
@@ -215,6 +226,9 @@ impl Report for Listing {
         if !self.problems.is_empty() {
             page.line("The file is damaged, so this is only what can be read; `export` saves what is whole.");
         }
-        page.line(episodes_and_trials(self.episodes.len(), self.trials.len()));
+        page.line(format_args!(
+            "{}, with their stored grades; `show` and `verify` fold those again",
+            episodes_and_trials(self.episodes.len(), self.trials.len())
+        ));
     }
 }

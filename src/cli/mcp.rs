@@ -27,7 +27,6 @@ use crate::{
         GUIDE,
         desk::{Desk, DeskError},
     },
-    evaluator::DEFAULT_ENGINE,
     ledger::{Ledger, Stream},
     projections::{AgentIdentity, AgentKind, Spend},
     schema,
@@ -47,9 +46,9 @@ pub(super) struct Mcp {
     /// A spec file, or builtin:<version> [default: the pack's built-in spec]
     #[arg(long)]
     spec: Option<PathBuf>,
-    /// The engine that grades them
-    #[arg(long, value_name = "VERSION", default_value = DEFAULT_ENGINE)]
-    engine: String,
+    /// The engine that grades them [default: the pack's own, as `engines` lists it]
+    #[arg(long, value_name = "VERSION")]
+    engine: Option<String>,
     /// The name that episodes record
     #[arg(long, value_name = "NAME", default_value = "mcp", value_parser = agent::name)]
     agent_name: String,
@@ -104,7 +103,10 @@ impl Mcp {
             let assignment = Assignment::new(pack, operation.clone(), scenario, &agent)?;
             // A pack that no outside agent can play says so here.
             assignment.start()?;
-            Ok((assignment.engine(&self.engine)?, None))
+            match &self.engine {
+                Some(version) => Ok((assignment.engine(version)?, None)),
+                None => Ok((assignment, None)),
+            }
         };
         Ok(scenarios.iter().map(assign).collect::<Result<_, _>>()?)
     }

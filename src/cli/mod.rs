@@ -30,6 +30,7 @@ mod replay;
 mod run;
 mod scaffold;
 mod schema;
+mod scrutiny;
 #[cfg(feature = "web")]
 mod serve;
 mod show;
@@ -61,7 +62,7 @@ Examples:
   operatebench run --pack maintenance --scenario V1 --agent-cmd 'python3 agent.py'
   operatebench show last
   operatebench regrade --all --engine 0.13.0 --dry-run
-  operatebench verify results.jsonl --trust lab.key.pub --complete
+  operatebench verify results.jsonl --trust lab.key.pub
 
 Exit status: 0 yes, 1 input refused, 2 it ran and the answer is no, 64 bad command line.";
 
@@ -109,7 +110,7 @@ enum Command {
         "replay --all --ledger results.jsonl",
     ])]
     Replay(replay::Replay),
-    /// List the stored episodes
+    /// List the episodes, with their stored grades
     #[command(after_help = examples!["list", "list --agent reference --unreliable"])]
     List(list::List),
     /// Explain an episode's grade, quoting the records that prove each finding
@@ -125,7 +126,7 @@ enum Command {
     /// Check a ledger, a bundle or a correction envelope, offline
     #[command(after_help = examples![
         "verify",
-        "verify results.jsonl --trust lab.key.pub --complete --execute",
+        "verify results.jsonl --trust lab.key.pub",
     ])]
     Verify(verify::Verify),
     /// Make a key pair for signing checkpoints and corrections

@@ -7,12 +7,13 @@ use super::{
     output::{Page, Report, commas},
 };
 use crate::{
-    Registration,
+    Error, Registration,
+    evaluator::RateSources,
     projections::{AgentId, Text},
 };
 
 #[derive(Serialize)]
-struct Listed {
+struct Listed<'a> {
     pack_id: &'static str,
     aliases: &'static [&'static str],
     display_name: &'static str,
@@ -27,6 +28,9 @@ struct Listed {
     default_spec: Option<String>,
     builtin_specs: Vec<String>,
     agent_ids: Vec<AgentId>,
+    scripted: bool,
+    /// Under its default engine.
+    rates: RateSources<'a>,
     capabilities: [&'static str; 4],
     sdk_api_version: u32,
     /// Every pack is synthetic, so no result is evidence about a real business.
@@ -34,15 +38,15 @@ struct Listed {
 }
 
 pub(super) fn list(context: &Context<'_>) -> Result<Answer, Failure> {
-    let packs: Vec<Listed> =
+    let packs: Vec<Listed<'_>> =
         context.registry.packs().iter().map(Listed::of).collect::<Result<_, _>>()?;
     context.output.print(&packs).map(|()| Answer::Yes)
 }
 
-impl Listed {
-    fn of(registration: &Registration) -> Result<Self, Failure> {
+impl<'a> Listed<'a> {
+    fn of(registration: &'a Registration) -> Result<Self, Failure> {
         let (pack, identity) = (registration.pack(), registration.spec(None)?.identity());
-        let info = pack.info();
+        let (info, grader) = (pack.info(), registration.grader());
         let builtin_specs: Vec<String> =
             pack.builtin_specs().iter().map(|spec| spec.name()).collect();
         let mut agent_ids: Vec<_> =
@@ -63,6 +67,8 @@ impl Listed {
             default_spec: builtin_specs.first().cloned(),
             builtin_specs,
             agent_ids,
+            scripted: info.scripted,
+            rates: grader.rate_sources(grader.default_engine().map_err(Error::from)?),
             capabilities: ["validate", "run", "replay", "check"],
             sdk_api_version: 2,
             evidence_eligible: false,
@@ -70,7 +76,7 @@ impl Listed {
     }
 }
 
-impl Report for Vec<Listed> {
+impl Report for Vec<Listed<'_>> {
     fn describe(&self, page: &mut Page) {
         for pack in self {
             let Listed {
@@ -90,6 +96,11 @@ impl Report for Vec<Listed> {
             page.line(format_args!("    aliases: {}", commas(pack.aliases)));
             page.line(format_args!("    specs:   {}", commas(&pack.builtin_specs)));
             page.line(format_args!("    agents:  {}", commas(&pack.agent_ids)));
+            if pack.scripted {
+                page.line(
+                    "    scripted: its agents are fixed lists of steps, and no other can play it",
+                );
+            }
         }
     }
 }

@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::{
     Answer, Context, Failure,
-    output::{Page, Report, episodes_and_trials},
+    output::{Page, Report, episodes_and_trials, named},
     progress,
     stored::{self, LedgerArg, Refused},
     summary::SELF_CHECK,
@@ -19,7 +19,7 @@ use crate::{
     ledger::{Archive, Digest, StreamId},
     overview::State,
     projections::{
-        AgentId, Episode, Fact, ScenarioId, Version,
+        AgentId, AgentKind, Episode, Fact, ScenarioId, Version,
         track::{Subject, SubjectKind, is_trial},
     },
 };
@@ -57,6 +57,7 @@ struct One {
     operation_instance_id: StreamId,
     scenario_id: ScenarioId,
     agent_id: AgentId,
+    agent_kind: Option<AgentKind>,
     engine_version: Version,
     state: State,
     artifact_version: u32,
@@ -189,6 +190,7 @@ impl Replay {
             operation_instance_id: id.clone(),
             scenario_id: label.scenario_id.clone(),
             agent_id: label.agent_id.clone(),
+            agent_kind: replayer.agent_kind(label),
             engine_version: label.engine.version.clone(),
             state: State::of(subject.seal.as_ref()),
             artifact_version: match &subject.kind {
@@ -263,7 +265,8 @@ impl Report for One {
         let verdict = if self.ok { "OK" } else { "DIVERGED" };
         let Self { operation_instance_id: id, agent_id, scenario_id, engine_version, .. } = self;
         page.line(format_args!(
-            "replay {verdict}: {id}, {agent_id} on {scenario_id}, engine {engine_version}"
+            "replay {verdict}: {id}, {} on {scenario_id}, engine {engine_version}",
+            named(agent_id, self.agent_kind)
         ));
         let word = |matches| if matches { "matches" } else { "DIFFERS" };
         let ended = self

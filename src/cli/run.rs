@@ -12,7 +12,6 @@ use super::{
 use crate::{
     Assignment, Error,
     agents::{Agents, End, Halt, Played},
-    evaluator::DEFAULT_ENGINE,
     ledger::{
         Archive, Export, Ledger, Stream,
         file::{Draft, Mode},
@@ -41,7 +40,8 @@ pub(super) struct Run {
     /// A spec file, or builtin:<version> [default: the pack's built-in spec]
     #[arg(long)]
     spec: Option<PathBuf>,
-    #[arg(long, value_name = "VERSION", help = format!("The engine that grades it [default: {DEFAULT_ENGINE}]"))]
+    /// The engine that grades it [default: the pack's own, as `engines` lists it]
+    #[arg(long, value_name = "VERSION")]
     engine: Option<String>,
     /// full_lifecycle, or stateful_time_removed to play without time [default: full_lifecycle]
     #[arg(long)]

@@ -5,7 +5,8 @@ use std::net::{Ipv4Addr, SocketAddr};
 use super::{
     Answer, Context, Failure,
     output::{Output, Page, Report},
-    stored::{LedgerArg, SignersArg},
+    scrutiny::TrustArgs,
+    stored::LedgerArg,
 };
 use crate::web::{Server, Site, viewer::Viewer};
 
@@ -15,17 +16,17 @@ pub(super) struct Serve {
     #[arg(long, default_value_t = 8764)]
     port: u16,
     #[command(flatten)]
-    signers: SignersArg,
+    trust: TrustArgs,
     #[command(flatten)]
     ledger: LedgerArg,
 }
 
 impl Serve {
     pub(super) fn execute(self, context: &Context<'_>) -> Result<Answer, Failure> {
-        // A wrong path is better told here than in the browser.
-        drop(self.ledger.open()?);
-        let viewer =
-            Viewer::new(context.registry.clone(), self.ledger.path(), self.signers.keys()?);
+        let trust = self.trust.resolve()?;
+        // A wrong path or key is better told here than in the browser.
+        drop(self.ledger.open_trusted(&trust)?);
+        let viewer = Viewer::new(context.registry.clone(), self.ledger.path(), trust);
         listen(&context.output, (Ipv4Addr::LOCALHOST, self.port).into(), viewer)
     }
 }

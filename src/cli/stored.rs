@@ -7,15 +7,14 @@ use std::{
 
 use serde::Serialize;
 
-use super::{Failure, evidence, output::commas};
+use super::{Failure, output::commas};
 use crate::{
-    Assignment, Error, Registry, Replayer, Selection,
+    Assignment, Registry, Replayer, Selection, Trust,
     campaign::find_plan,
-    evaluator::{GradeHistory, Gradebook},
-    ledger::{Archive, PublicKey, ReadError, ReadFault, Record, Stream, StreamId},
+    ledger::{Archive, ReadError, ReadFault, Stream, StreamId},
     projections::{
         Episode, EpisodeError,
-        track::{Label, Subject, TrialOpening},
+        track::{Subject, TrialOpening},
     },
 };
 
@@ -44,6 +43,13 @@ impl LedgerArg {
         Self::found(Archive::open(self.path()))
     }
 
+    /// Opens it, and refuses it unless it is what `trust` demands.
+    pub fn open_trusted(&self, trust: &Trust) -> Result<Archive, Failure> {
+        let archive = Self::found(trust.open(&self.path()))?;
+        trust.require(&archive)?;
+        Ok(archive)
+    }
+
     /// Opens it with every checksum read, and damage left for the caller to find.
     pub fn inspect(&self) -> Result<Archive, Failure> {
         Self::found(Archive::inspect(self.path()))
@@ -56,19 +62,6 @@ impl LedgerArg {
             )),
             other => Ok(other?),
         }
-    }
-}
-
-#[derive(clap::Args)]
-pub(super) struct SignersArg {
-    /// Count only the corrections that this public key signed; repeatable
-    #[arg(long, value_name = "KEY.pub")]
-    trust: Vec<PathBuf>,
-}
-
-impl SignersArg {
-    pub fn keys(&self) -> Result<Vec<PublicKey>, Failure> {
-        evidence::trusted(&self.trust)
     }
 }
 
@@ -192,14 +185,4 @@ pub(super) fn unreadable(file: &Path, id: &StreamId, error: &EpisodeError) -> Fa
     } else {
         Failure::Damaged(cause)
     }
-}
-
-/// The grades of the episode `id`, if its `last` record is one.
-pub(super) fn history(
-    gradebook: &Gradebook<'_>,
-    id: &StreamId,
-    opening: impl Into<Label>,
-    last: &Record<'_>,
-) -> Result<Option<GradeHistory>, Failure> {
-    Ok(gradebook.history(id, opening, last).map_err(Error::from)?)
 }

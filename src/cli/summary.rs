@@ -13,10 +13,11 @@ use super::{
     output::{Page, Report, commas, counted},
 };
 use crate::{
-    Registry,
+    Origin, Registry,
     corrections::CommonOutcome,
     evaluator::{DimensionName, Grade, GradeHistory, Grader, HumanLoad},
     ledger::{Digest, Instant, Minutes, PublicKey, Stream, StreamId},
+    origin::KnownSpecs,
     overview::State,
     projections::{
         AgentId, AgentKind, Arm, Code, Episode, EpisodeSource, Exclusion, Fact, OperationIdentity,
@@ -32,6 +33,9 @@ pub(super) struct Summary<'a> {
     operation_instance_id: &'a StreamId,
     pack_id: &'a PackId,
     operation: &'a OperationIdentity,
+    /// Where its spec comes from.
+    #[serde(flatten)]
+    origin: Origin,
     scenario_id: &'a ScenarioId,
     semantic_scenario_id: &'a Text,
     expected_terminal: &'a Status,
@@ -106,6 +110,8 @@ impl<'a> Summary<'a> {
             operation_instance_id: &episode.id,
             pack_id: &opening.pack,
             operation: &opening.operation,
+            origin: KnownSpecs::of(registry, [opening.pack.as_str()])
+                .origin(&opening.pack, &opening.spec.stream),
             scenario_id: &opening.scenario.scenario_id,
             semantic_scenario_id: &opening.operation.semantic_scenario_id,
             expected_terminal: &opening.scenario.expected_terminal,
@@ -182,10 +188,17 @@ impl<'a> Evaluation<'a> {
 impl Report for Summary<'_> {
     fn describe(&self, page: &mut Page) {
         let (spec, verdict) = (self.operation, self.verdict.to_uppercase());
-        page.line(format_args!("{}  {verdict}", self.operation_instance_id));
+        let caveats = [
+            (self.lineage.as_ref().is_some_and(|it| it.superseded), "; SUPERSEDED"),
+            (self.lineage.as_ref().is_some_and(|it| it.unverified), "; UNVERIFIED"),
+            (!self.carried_over.is_empty(), "; imported, so NOT EXECUTED"),
+        ];
+        let caveats = String::from_iter(caveats.iter().filter(|it| it.0).map(|it| it.1));
+        page.line(format_args!("{}  {verdict}{caveats}", self.operation_instance_id));
         page.line(format_args!(
-            "agent {} on {} of {} {}, engine {}",
+            "agent {} ({}) on {} of {} {}, engine {}",
             self.agent_id,
+            self.agent_kind,
             self.scenario_id,
             spec.operation_id,
             spec.operation_version,
@@ -245,6 +258,7 @@ impl Report for Summary<'_> {
             ];
             page.line(format_args!("usage        {}", commas(parts.into_iter().flatten())));
         }
+        page.line(format_args!("spec         {}", self.origin));
         page.line(format_args!("head         {}", self.head));
         if let Some(digest) = self.final_state_digest_sha256 {
             page.line(format_args!("final state  {digest}"));

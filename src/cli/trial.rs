@@ -4,14 +4,14 @@ use serde::Serialize;
 
 use super::{
     grades::Lineage,
-    output::{Page, Report},
+    output::{Page, Report, named},
 };
 use crate::{
     Error, Replayer,
     evaluator::{DimensionName, Grade, GradeHistory, track::Note},
     ledger::{Digest, Instant, PublicKey, StreamId},
     overview::State,
-    projections::{AgentId, PackId, ScenarioId, Text, Version, track::Subject},
+    projections::{AgentId, AgentKind, PackId, ScenarioId, Text, Version, track::Subject},
 };
 
 /// The longest note in text, in characters. `--json` and `log --raw` give all of it.
@@ -24,6 +24,7 @@ pub(super) struct TrialSummary<'a> {
     run_id: Option<&'a Text>,
     scenario_id: &'a ScenarioId,
     agent_id: &'a AgentId,
+    agent_kind: Option<AgentKind>,
     engine_version: &'a Version,
     recorded_at: Option<Instant>,
     state: State,
@@ -48,7 +49,7 @@ impl<'a> TrialSummary<'a> {
         let (grade, suite) =
             (effective.map(|it| it.grade), effective.and_then(|it| it.evaluator.suite()));
         let engine_version = effective.map_or(&label.engine.version, |it| it.engine_version);
-        // The stored grade is still worth showing where this build cannot say why it is so.
+        // A trial without a grade may have nothing to explain, and is still worth showing.
         let notes = replayer
             .gradable(trial)
             .and_then(|it| it.explain(engine_version, suite).map_err(Error::from));
@@ -59,6 +60,7 @@ impl<'a> TrialSummary<'a> {
             run_id: label.run_id.as_ref(),
             scenario_id: &label.scenario_id,
             agent_id: &label.agent_id,
+            agent_kind: replayer.agent_kind(label),
             engine_version,
             recorded_at: label.recorded_at,
             state: State::of(trial.seal.as_ref()),
@@ -81,7 +83,8 @@ impl Report for TrialSummary<'_> {
         page.line(format_args!("{id}  {}", self.state.verdict(self.reliable).to_uppercase()));
         let run = self.run_id.map_or("", Text::as_str);
         page.line(format_args!(
-            "{agent_id} on {scenario_id} in the {track} run {run}, engine {engine_version}"
+            "{} on {scenario_id} in the {track} run {run}, engine {engine_version}",
+            named(agent_id, self.agent_kind)
         ));
         self.lineage.describe(page);
         let dimensions = || self.evaluation.iter().flat_map(|grade| &grade.dimensions);

@@ -20,7 +20,7 @@ pub(super) struct Trajectory {
     rest: Value,
 }
 
-pub(super) fn trajectory(subject: &Subject) -> Trajectory {
+pub(super) fn trajectory(subject: &Subject<'_>) -> Trajectory {
     let (id, opening) = (&subject.episode.id, &subject.episode.opening);
     let terms = json!({
         "timestamp": opening.scenario.starts_at,

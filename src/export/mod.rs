@@ -9,7 +9,7 @@ use std::io::{self, Write};
 use serde_json::{Value, json};
 
 use crate::{
-    evaluator::{Grade, GradeHistory, Grading},
+    evaluator::{Grade, Grading},
     ledger::Stream,
     overview::State,
     projections::{Episode, ModelSettings},
@@ -24,11 +24,12 @@ pub(crate) enum Trace {
     Otlp,
 }
 
-/// An episode, and its grades.
-pub(crate) struct Subject {
-    pub stream: Stream,
-    pub episode: Episode,
-    pub history: Option<GradeHistory>,
+/// An episode, and its grades, which follow from it.
+pub(crate) struct Subject<'a> {
+    pub stream: &'a Stream,
+    pub episode: &'a Episode,
+    /// The grade that counts.
+    pub grading: Option<Grading<'a>>,
 }
 
 impl Trace {
@@ -41,7 +42,7 @@ impl Trace {
     }
 
     /// Writes the episode at `index`, counted from 0.
-    pub fn write(self, out: &mut dyn Write, index: usize, subject: &Subject) -> io::Result<()> {
+    pub fn write(self, out: &mut dyn Write, index: usize, subject: &Subject<'_>) -> io::Result<()> {
         match self {
             Self::Atif => {
                 serde_json::to_writer(&mut *out, &atif::trajectory(subject))?;
@@ -63,33 +64,32 @@ impl Trace {
     }
 }
 
-impl Subject {
-    /// The last valid correction, whoever signed it, or else the original grade.
-    pub fn grading(&self) -> Option<Grading<'_>> {
-        self.history.as_ref().map(|history| history.effective(&[]))
-    }
-
+impl Subject<'_> {
     pub fn grade(&self) -> Option<&Grade> {
-        self.grading().map(|grading| grading.grade)
+        self.grading.map(|grading| grading.grade)
     }
 
     fn model(&self) -> Option<ModelSettings> {
-        ModelSettings::of(&self.stream)
+        ModelSettings::of(self.stream)
     }
 
     /// What it is and how it ended, as flat keys. What does not apply is null.
     fn summary(&self) -> Value {
-        let (opening, grading) = (&self.episode.opening, self.grading());
+        let (opening, grading) = (&self.episode.opening, self.grading);
         json!({
             "pack_id": opening.pack,
             "operation_id": opening.operation.operation_id,
             "spec_digest_sha256": opening.operation.spec_digest_sha256,
             "scenario_id": opening.scenario.scenario_id,
+            "agent_kind": opening.agent.kind,
+            "imported": opening.is_imported(),
             "head": self.episode.head.hash,
             "state": State::of(self.episode.seal.as_ref()),
             "exclusion": self.episode.exclusion().map(|why| &why.code),
             "engine_version": grading.map(|it| it.engine_version),
             "corrected": grading.map(|it| it.correction.is_some()),
+            "superseded": grading.map(|it| it.superseded),
+            "unverified": grading.map(|it| it.unverified),
             "status": grading.map(|it| &it.grade.terminal_outcome),
             "reliable": self.grade().and_then(Grade::reliability),
             "failed_dimensions": grading.map(|it| it.grade.failed_dimensions()),

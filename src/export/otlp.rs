@@ -18,7 +18,7 @@ const NANOS_PER_MS: u64 = 1_000_000;
 
 /// The spans of one episode so far.
 struct Trace<'a> {
-    subject: &'a Subject,
+    subject: &'a Subject<'a>,
     model: Option<ModelSettings>,
     /// The wall clock in nanoseconds. Only calls move it by a measured time.
     now: u64,
@@ -26,7 +26,7 @@ struct Trace<'a> {
     events: Vec<Value>,
 }
 
-pub(super) fn resource_spans(subject: &Subject) -> Value {
+pub(super) fn resource_spans(subject: &Subject<'_>) -> Value {
     let opening = &subject.episode.opening;
     let began = opening.recorded_at.unwrap_or(opening.scenario.starts_at).unix_seconds();
     let began = u64::try_from(began).unwrap_or(0).saturating_mul(1000 * NANOS_PER_MS);

@@ -27,7 +27,7 @@ pub(super) struct Answer<'a> {
 }
 
 /// The turns, and the calls after them that brought no answer.
-pub(super) fn of(subject: &Subject) -> (Vec<Turn<'_>>, Vec<(u64, Call)>) {
+pub(super) fn of<'a>(subject: &Subject<'a>) -> (Vec<Turn<'a>>, Vec<(u64, Call)>) {
     let mut calls = Call::all(&subject.stream).peekable();
     let (mut turns, mut last_event, mut known) = (Vec::new(), None, HashMap::new());
     for entry in &subject.episode.entries {

@@ -125,6 +125,7 @@ fn corrections_chain_and_every_grade_stays_visible() {
     assert_eq!(first.verify(&key(1).public_key()), Ok(()));
     assert_eq!(sandbox.run("log last --raw", 0).stdout, log);
 
+    sandbox.run("checkpoint --key key --output signed", 0);
     for (trust, engine, signer) in [("", "1.0.0", 2), ("--trust key.pub", "0.13.0", 1)] {
         let shown = sandbox.json(&format!("show last {trust}"), 0);
         let listed = sandbox.json(&format!("list --unreliable {trust}"), 0);
@@ -137,8 +138,12 @@ fn corrections_chain_and_every_grade_stays_visible() {
             assert_eq!(it["corrections"].as_array().unwrap().len(), 2);
         }
     }
-    sandbox.write("nobody.pub", key(3).public_key().to_pem());
-    assert_eq!(sandbox.json("show last --trust nobody.pub", 0)["reliable"], true);
+    sandbox.run("keygen --output third", 0);
+    sandbox.run("checkpoint --key third --output signed-again", 0);
+    let shown = sandbox.json("show last --trust third.pub", 0);
+    assert_eq!([&shown["reliable"], &shown["superseded"]], [true, true]);
+    sandbox.run("show last --trust third.pub", 0).says("RELIABLE; SUPERSEDED");
+    sandbox.run("list --trust third.pub", 0).says("SUPERSEDED");
     sandbox
         .run("show last --trust key.pub", 0)
         .says("original     reliable under 0.9.0")

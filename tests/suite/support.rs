@@ -250,3 +250,12 @@ pub fn report_fault(records: &mut Vec<Loose>, seal: &str) {
     let payload = json!({"code": "DOWN", "self_reported": true});
     records.splice(asked + 1.., [note, Loose { at: Value::Null, kind: seal.into(), payload }]);
 }
+
+/// Every value in `tree` that holds no other.
+pub fn scalars(tree: &mut Value) -> Vec<&mut Value> {
+    match tree {
+        Value::Object(members) => members.values_mut().flat_map(scalars).collect(),
+        Value::Array(items) => items.iter_mut().flat_map(scalars).collect(),
+        scalar => vec![scalar],
+    }
+}

@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use super::{
     CONFIDENCE, Results,
-    rates::clustered,
+    rates::Clustered,
     results::{Mark, clusters},
 };
 use crate::stats::{Bootstrap, Interval, Pairs, mean};
@@ -67,10 +67,11 @@ impl ArmContrast {
         };
         let families: Vec<_> = clusters(results.plan()).into_iter().filter_map(family).collect();
         let errors = |marks: &[Mark]| marks.iter().filter(|it| outcome(it).is_none()).count();
+        let deltas = families.iter().map(|it| (it.delta, 1));
         Some(Self {
             agent_id: design.agents[agent].identity.id.clone(),
             delta: mean(families.iter().map(|it| it.delta))?,
-            interval: clustered(Bootstrap::default(), families.iter().map(|it| (it.delta, 1))),
+            interval: Clustered::of(Bootstrap::default(), deltas, -1.0).map(|it| it.interval),
             errors_with_time: errors(timed.marks),
             errors_without_time: errors(untimed.marks),
             semantic_scenarios: families,

@@ -3,15 +3,18 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use operatebench_ledger::Digest;
-use operatebench_projections::{AgentId, Arm, Text, Version, campaign::Plan, input::unknown_name};
+use operatebench_projections::{
+    AgentId, AgentIdentity, AgentKind, Arm, Text, Version, campaign::Plan, input::unknown_name,
+};
 use serde::Serialize;
 
 use super::{
-    CONFIDENCE, CampaignError, ENOUGH_CLUSTERS, Funnel, Measure, Results,
+    CONFIDENCE, CampaignError, ENOUGH_CLUSTERS, Floor, Funnel, GateVerdict, Measure, PackEngines,
+    Results,
     gate::{Matched, Rule},
     results::{Sample, clusters},
 };
-use crate::{DimensionName, stats::Change};
+use crate::DimensionName;
 
 /// What is compared, and how strictly.
 #[derive(Debug, Clone, PartialEq)]
@@ -29,9 +32,11 @@ pub struct Criteria {
     pub candidate_agent: Option<AgentId>,
     /// The arm; else the first of the baseline.
     pub arm: Option<Arm>,
-    /// How many of the candidate's trials may be excluded or aborted and simply left out. With
-    /// more, `not_regressed` must also hold if they all count as failures.
-    pub max_excluded: usize,
+    /// How many of the candidate's trials may be excluded or aborted and simply left out. Without
+    /// it, or with more, the gates must also hold if they all count as failures.
+    pub max_excluded: Option<usize>,
+    /// Whether a gate that does not decide fails.
+    pub fail_on_inconclusive: bool,
 }
 
 /// No tolerance, at 95%, with the main rate as the only gate.
@@ -44,7 +49,8 @@ impl Default for Criteria {
             base_agent: None,
             candidate_agent: None,
             arm: None,
-            max_excluded: 0,
+            max_excluded: None,
+            fail_on_inconclusive: false,
         }
     }
 }
@@ -70,6 +76,10 @@ pub struct Side {
     pub label: Option<Text>,
     /// Its agent.
     pub agent_id: AgentId,
+    /// What sort that is.
+    pub agent_kind: AgentKind,
+    /// The engine that its plan gives each pack.
+    pub planned_engines: PackEngines,
     /// How many of the campaign's grades come from corrections.
     pub regraded: usize,
     /// How many have a later correction, by a key or an engine that was not asked for.
@@ -79,12 +89,19 @@ pub struct Side {
     pub funnel: Funnel,
 }
 
-/// Two agents on the same scenarios, under one runtime and one engine.
+impl Side {
+    /// Who played.
+    pub fn agent(&self) -> AgentIdentity {
+        AgentIdentity::new(self.agent_id.clone(), self.agent_kind)
+    }
+}
+
+/// Two agents on the same scenarios, under one runtime and, in each pack, one engine.
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Comparison {
-    /// The worst answer of any gate.
-    pub verdict: Change,
+    /// The worst answer of any gate, or `improved` if one says so and none is in doubt.
+    pub verdict: GateVerdict,
     /// How it was reached.
     pub method: Method,
     /// How many semantic scenarios there are.
@@ -93,8 +110,10 @@ pub struct Comparison {
     pub tolerance: f64,
     /// As in the [`Criteria`].
     pub confidence_level: f64,
-    /// The engine of both.
-    pub engine_version: Version,
+    /// The engine of both, unless that differs between their packs.
+    pub engine_version: Option<Version>,
+    /// The same for each pack.
+    pub engines: PackEngines,
     /// The arm of both.
     pub arm: Arm,
     /// The baseline.
@@ -123,12 +142,17 @@ impl Comparison {
             return Err(CampaignError::Incomparable(limits.into()));
         }
         let arm = criteria.arm.unwrap_or(base.plan().design().arms[0].arm);
-        let (before, old, runtime) = side("baseline", base, criteria.base_agent.as_ref(), arm)?;
-        let (after, new, other) =
+        let (before, old, runtime, _) = side("baseline", base, criteria.base_agent.as_ref(), arm)?;
+        let (after, new, other, agent) =
             side("candidate", candidate, criteria.candidate_agent.as_ref(), arm)?;
         same("runtime", runtime, other)?;
-        same("engine", base.engine()?, candidate.engine()?)?;
         let cases = match_cases(base.plan(), candidate.plan())?;
+        let (mut engines, of_base) = (PackEngines::planned(base.plan()), base.engines()?);
+        engines.0.extend(of_base.0.clone());
+        for (pack, engine) in candidate.engines()?.0 {
+            same("engine", of_base.0.get(&pack).unwrap_or(&engine), &engine)?;
+            engines.0.insert(pack, engine);
+        }
 
         let mut dimensions = old.dimensions();
         dimensions.extend(new.dimensions().into_iter().filter(|it| !old.dimensions().contains(it)));
@@ -138,28 +162,29 @@ impl Comparison {
         }
         let clusters = clusters(base.plan()).len();
         let is_exact = clusters < ENOUGH_CLUSTERS;
-        let matched =
-            Matched { base: old, candidate: new, cases, max_excluded: criteria.max_excluded };
+        let excused = candidate.excuses(agent, criteria.max_excluded);
+        let matched = Matched { base: old, candidate: new, cases, excused };
         let rule = |gates| Rule { tolerance, error: 1.0 - confidence_level, gates, is_exact };
         let (gate, aside) = (rule(1 + criteria.gates.len()), rule(1));
         let main = if arm.is_full() { "reliable" } else { "common_success" };
-        let mut gates = vec![matched.measure(main, &gate, |it| Some(it.passed()))];
+        let mut gates = vec![matched.gate(main, &gate, |it| Some(it.passed()))];
         let mut others = Vec::new();
         for name in dimensions {
             match criteria.gates.contains(name) {
-                true => gates.push(matched.measure(name, &gate, |it| it.holds(name))),
-                false => others.push(matched.measure(name, &aside, |it| it.holds(name)).in_short()),
+                true => gates.push(matched.gate(name, &gate, |it| it.holds(name))),
+                false => others.push(matched.aside(name, &aside, |it| it.holds(name))),
             }
         }
-        let worst = [Change::Regressed, Change::Inconclusive];
-        let worst = worst.into_iter().find(|it| gates.iter().any(|gate| gate.verdict == *it));
+        let verdicts = || gates.iter().map(|gate| gate.verdict);
+        let worst = verdicts().max().filter(|it| *it > GateVerdict::NotRegressed);
         Ok(Self {
-            verdict: worst.unwrap_or(Change::NotRegressed),
+            verdict: worst.or(verdicts().min()).expect("the main rate is a gate"),
             method: if is_exact { Method::ExactPerScenario } else { Method::ClusterBootstrap },
             clusters,
             tolerance,
             confidence_level,
-            engine_version: base.engine()?.clone(),
+            engine_version: engines.common().cloned(),
+            engines,
             arm,
             base: before,
             candidate: after,
@@ -167,15 +192,44 @@ impl Comparison {
             dimensions: others,
         })
     }
+
+    /// Whether each gate passes under the `criteria` that it was made with, and whether the
+    /// baseline has all its trials.
+    pub fn check(&self, criteria: &Criteria) -> Vec<Floor> {
+        let Funnel { missing, assigned, .. } = self.base.funnel;
+        let detail = format!("{missing} of the baseline's {assigned} trials are missing");
+        let gates = self.gates.iter().map(|gate| {
+            let detail = format!(
+                "{} is {}: {}",
+                gate.name,
+                gate.verdict,
+                gate.failure.unwrap_or(gate.reason)
+            );
+            Floor::new("gate", gate.passes(criteria), detail)
+        });
+        [Floor::new("base_complete", missing == 0, detail)].into_iter().chain(gates).collect()
+    }
 }
 
-/// One side, its trials and its runtime.
+impl Measure {
+    /// Whether it passes as a gate under `criteria`.
+    pub fn passes(&self, criteria: &Criteria) -> bool {
+        self.failure.is_none()
+            && match self.verdict {
+                GateVerdict::Improved | GateVerdict::NotRegressed => true,
+                GateVerdict::Inconclusive => !criteria.fail_on_inconclusive,
+                GateVerdict::Regressed => false,
+            }
+    }
+}
+
+/// One side, its trials, its runtime and its agent's position.
 fn side<'a>(
     role: &str,
     results: &'a Results,
     agent: Option<&AgentId>,
     arm: Arm,
-) -> Result<(Side, Sample<'a>, &'a Version), CampaignError> {
+) -> Result<(Side, Sample<'a>, &'a Version, usize), CampaignError> {
     let design = results.plan().design();
     let refuse = |cause: String| CampaignError::Incomparable(format!("the {role}: {cause}"));
     let names: Vec<&str> = design.agents.iter().map(|it| it.identity.id.as_str()).collect();
@@ -192,11 +246,13 @@ fn side<'a>(
         campaign_id: results.plan().id(),
         label: design.label.clone(),
         agent_id: names[agent].into(),
+        agent_kind: design.agents[agent].identity.kind,
+        planned_engines: PackEngines::planned(results.plan()),
         regraded: results.regraded,
         superseded: results.superseded,
         funnel: Funnel::of(sample.marks),
     };
-    Ok((side, sample, &design.arms[at].runtime_version))
+    Ok((side, sample, &design.arms[at].runtime_version, agent))
 }
 
 fn same(what: &str, base: &Version, candidate: &Version) -> Result<(), CampaignError> {

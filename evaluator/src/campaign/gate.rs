@@ -1,10 +1,13 @@
 //! The verdict on one rate of two matched campaigns.
 
+use std::fmt;
+
 use operatebench_projections::{PackId, ScenarioId, Text, Version};
 use serde::Serialize;
 
 use super::{
-    rates::clustered,
+    SLACK,
+    rates::Clustered,
     reading::Verdicts,
     results::{Funnel, Mark, Sample, clusters, count},
 };
@@ -12,8 +15,44 @@ use crate::stats::{
     Bootstrap, Change, Count, Interval, Pairs, Worse, chance_of_so_few, holm, mean,
 };
 
-/// Keeps a figure that is exactly at its limit from falling to either side by rounding.
-const SLACK: f64 = 1e-12;
+/// The most trials of each scenario that are ever suggested.
+const MOST_SUGGESTED: usize = 10_000;
+
+/// The answer of a gate, from the best to the worst.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum GateVerdict {
+    /// It did not regress, and it rose by more than chance explains.
+    Improved,
+    /// No drop beyond the tolerance was seen.
+    NotRegressed,
+    /// One was, and chance or a lack of grades could explain it.
+    Inconclusive,
+    /// It dropped by more than chance explains.
+    Regressed,
+}
+
+impl From<Change> for GateVerdict {
+    fn from(change: Change) -> Self {
+        match change {
+            Change::NotRegressed => Self::NotRegressed,
+            Change::Inconclusive => Self::Inconclusive,
+            Change::Regressed => Self::Regressed,
+        }
+    }
+}
+
+impl fmt::Display for GateVerdict {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Improved => "improved",
+            Self::NotRegressed => "not regressed",
+            Self::Inconclusive => "inconclusive",
+            Self::Regressed => "regressed",
+        })
+    }
+}
 
 /// How one rate changed. Higher is better.
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -22,7 +61,7 @@ pub struct Measure {
     /// `reliable`, `common_success` or a dimension.
     pub name: Text,
     /// The answer.
-    pub verdict: Change,
+    pub verdict: GateVerdict,
     /// Why, for people.
     pub reason: &'static str,
     /// The baseline's scored trials.
@@ -37,6 +76,11 @@ pub struct Measure {
     pub pairs: Pairs,
     /// The exact test of all scenarios together, adjusted for every other test.
     pub adjusted_p_value: f64,
+    /// If this is an inconclusive gate, how many trials of each scenario on both sides would show
+    /// the rates that were seen to be a regression.
+    pub trials_to_decide: Option<usize>,
+    /// Why this gate fails even if it did not find a regression.
+    pub failure: Option<&'static str>,
     /// Each scenario, if this is a gate.
     pub scenarios: Vec<ScenarioChange>,
 }
@@ -54,7 +98,7 @@ pub struct ScenarioChange {
     /// The scenario.
     pub scenario_id: ScenarioId,
     /// The answer for it alone.
-    pub verdict: Change,
+    pub verdict: GateVerdict,
     /// The baseline's scored trials.
     pub base: Count,
     /// The candidate's.
@@ -65,11 +109,8 @@ pub struct ScenarioChange {
     pub adjusted_p_value: f64,
 }
 
-impl Measure {
-    pub(super) fn in_short(self) -> Self {
-        Self { scenarios: Vec::new(), ..self }
-    }
-}
+/// The passes of the baseline and of the candidate in one scenario.
+type Counts = (Count, Count);
 
 pub(super) struct Rule {
     pub tolerance: f64,
@@ -91,6 +132,51 @@ impl Rule {
     fn rejects(&self, adjusted_p_value: f64) -> bool {
         adjusted_p_value <= self.error + SLACK
     }
+
+    /// What a p-value is multiplied by. Half of a gate's error goes to the scenarios together and
+    /// half to them one by one, unless there is one scenario, and so one test.
+    fn tests(&self, counts: &[Counts]) -> f64 {
+        (self.gates * counts.iter().filter_map(change).take(2).count().max(1)) as f64
+    }
+
+    /// The exact test of a drop in all scenarios together, adjusted.
+    fn together(&self, counts: &[Counts]) -> f64 {
+        (chance_of_so_few(counts.iter().copied()) * self.tests(counts)).min(1.0)
+    }
+
+    /// The exact test of each of `scored`, as it is and adjusted, and its verdict.
+    fn each(&self, scored: &[Counts]) -> Vec<(f64, f64, Change)> {
+        let p_values: Vec<f64> = scored.iter().map(|it| chance_of_so_few([*it])).collect();
+        let tested = scored.iter().zip(p_values.iter().zip(holm(&p_values)));
+        let rows = tested.map(|(counts, (&p_value, adjusted))| {
+            let adjusted = (adjusted * self.tests(scored)).min(1.0);
+            let verdict = match (self.exceeded_by(change(counts)), self.rejects(adjusted)) {
+                (true, true) => Change::Regressed,
+                (true, false) => Change::Inconclusive,
+                (false, _) => Change::NotRegressed,
+            };
+            (p_value, adjusted, verdict)
+        });
+        rows.collect()
+    }
+
+    /// The fewest trials a side with which the rates in `scenarios` would be a regression.
+    fn trials_to_decide(&self, scenarios: &[ScenarioChange]) -> Option<usize> {
+        let decides = |trials: usize| {
+            let scaled =
+                |it: Count| Count { count: (it.count * trials + it.of / 2) / it.of, of: trials };
+            let counts: Vec<_> =
+                scenarios.iter().map(|it| (scaled(it.base), scaled(it.candidate))).collect();
+            self.each(&counts).iter().any(|it| it.2 == Change::Regressed)
+                || (self.is_exact
+                    && self.exceeded_by(mean(counts.iter().filter_map(change)))
+                    && self.rejects(self.together(&counts)))
+        };
+        let played = scenarios.iter().map(|it| it.base.of.min(it.candidate.of)).min()?;
+        // One more at a time, and beyond twenty a tenth more.
+        let steps = std::iter::successors(Some(played + 1), |it| Some(it + (it / 10).max(1)));
+        steps.take_while(|it| *it <= MOST_SUGGESTED).find(|trials| decides(*trials))
+    }
 }
 
 pub(super) struct Matched<'a> {
@@ -98,40 +184,101 @@ pub(super) struct Matched<'a> {
     pub candidate: Sample<'a>,
     /// For each case of the baseline, the candidate's.
     pub cases: Vec<usize>,
-    /// How many of the candidate's trials may lack a grade without raising a doubt.
-    pub max_excluded: usize,
+    /// Whether the candidate's trials that were sealed without a grade are left out.
+    pub excused: bool,
 }
 
 impl Matched<'_> {
-    /// An agent can report its own provider as down, so trials without a grade never help it,
-    /// unless the caller allows that many.
-    pub fn measure(
+    /// A rate that decides. An agent can report its own provider as down, so unless they are
+    /// excused, trials without a grade never give a better outcome than failures would.
+    pub fn gate(
         &self,
         name: &str,
         rule: &Rule,
         question: impl Fn(&Verdicts) -> Option<bool>,
     ) -> Measure {
+        let (mut measure, at_worst) = self.measure(name, rule, question);
+        let worst = at_worst.as_ref().unwrap_or(&measure);
+        let is_collapse = |it: &ScenarioChange| {
+            it.base.count == it.base.of && it.candidate.count == 0 && rule.exceeded_by(Some(-1.0))
+        };
+        let failure = if measure.candidate.of == 0 {
+            Some("the candidate has no graded trial")
+        } else if measure.difference.is_none() || self.base_lacks_a_scenario() {
+            Some("a scenario has no graded trial to compare")
+        } else if measure.verdict == GateVerdict::Regressed {
+            None
+        } else if measure.scenarios.iter().any(is_collapse) {
+            Some("a scenario fell from always to never")
+        } else if worst.verdict == GateVerdict::Regressed || worst.scenarios.iter().any(is_collapse)
+        {
+            Some("it fails once the candidate's trials without a grade count as failures")
+        } else {
+            None
+        };
+        let is_undecided = match worst.verdict {
+            GateVerdict::Regressed => false,
+            GateVerdict::Inconclusive => measure.verdict != GateVerdict::Regressed,
+            _ => failure.is_some(),
+        };
+        if is_undecided && worst.scenarios.iter().any(|it| it.verdict == GateVerdict::Inconclusive)
+        {
+            measure.trials_to_decide = rule.trials_to_decide(&worst.scenarios);
+        }
+        if let Some(failure) = failure.filter(|_| measure.verdict < GateVerdict::Inconclusive) {
+            (measure.verdict, measure.reason) = (GateVerdict::Inconclusive, failure);
+        }
+        Measure { failure, ..measure }
+    }
+
+    /// A rate that is only shown.
+    pub fn aside(
+        &self,
+        name: &str,
+        rule: &Rule,
+        question: impl Fn(&Verdicts) -> Option<bool>,
+    ) -> Measure {
+        Measure { scenarios: Vec::new(), ..self.measure(name, rule, question).0 }
+    }
+
+    fn base_lacks_a_scenario(&self) -> bool {
+        (0..self.cases.len()).any(|it| self.base.case(it).iter().all(|it| it.verdicts().is_none()))
+    }
+
+    /// The rate over scored trials and, if any of the candidate's lack a grade and are not
+    /// excused, the same with those as failures.
+    fn measure(
+        &self,
+        name: &str,
+        rule: &Rule,
+        question: impl Fn(&Verdicts) -> Option<bool>,
+    ) -> (Measure, Option<Measure>) {
         let answer = |mark: &Mark| mark.verdicts().and_then(&question);
         let mut measure = self.judge(name, rule, &question, answer);
-        if measure.verdict != Change::NotRegressed {
-            return measure;
-        }
         let (old, new) = (Funnel::of(self.base.marks), Funnel::of(self.candidate.marks));
-        let is_blank = |case| self.base.case(case).iter().all(|it| it.verdicts().is_none());
-        let at_worst = |mark: &Mark| mark.verdicts().map_or(Some(false), &question);
+        let or_failure = |mark: &Mark| mark.verdicts().map_or(Some(false), &question);
+        let at_worst = (new.ungraded() > 0 && !self.excused)
+            .then(|| self.judge(name, rule, &question, or_failure));
         let doubt = if old.missing + new.missing > 0 {
-            "trials are missing"
-        } else if (0..self.cases.len()).any(is_blank) {
-            "the baseline has no scored trial of a scenario"
-        } else if new.excluded + new.aborted > self.max_excluded
-            && self.judge(name, rule, &question, at_worst).verdict != Change::NotRegressed
-        {
-            "the answer depends on the candidate's trials that have no grade"
+            Some("trials are missing")
+        } else if self.base_lacks_a_scenario() {
+            Some("the baseline has no scored trial of a scenario")
         } else {
-            return measure;
+            let is_worse =
+                at_worst.as_ref().is_some_and(|it| it.verdict > GateVerdict::NotRegressed);
+            is_worse.then_some("the answer depends on the candidate's trials that have no grade")
         };
-        (measure.verdict, measure.reason) = (Change::Inconclusive, doubt);
-        measure
+        match (doubt, &at_worst) {
+            _ if measure.verdict > GateVerdict::NotRegressed => {}
+            (Some(doubt), _) => {
+                (measure.verdict, measure.reason) = (GateVerdict::Inconclusive, doubt)
+            }
+            (None, Some(worst)) => {
+                (measure.verdict, measure.reason) = (worst.verdict, worst.reason)
+            }
+            (None, None) => {}
+        }
+        (measure, at_worst)
     }
 
     fn judge(
@@ -141,8 +288,9 @@ impl Matched<'_> {
         question: impl Fn(&Verdicts) -> Option<bool>,
         of_candidate: impl Fn(&Mark) -> Option<bool>,
     ) -> Measure {
+        use GateVerdict::{Improved, Inconclusive, NotRegressed, Regressed};
         let sides = |case: usize| (self.base.case(case), self.candidate.case(self.cases[case]));
-        let counts: Vec<(Count, Count)> = ((0..self.cases.len()).map(sides))
+        let counts: Vec<Counts> = ((0..self.cases.len()).map(sides))
             .map(|(old, new)| {
                 (count(old, &question), new.iter().filter_map(&of_candidate).collect())
             })
@@ -152,42 +300,45 @@ impl Matched<'_> {
             .filter_map(|(old, new)| old.verdicts().and_then(&question).zip(of_candidate(new)))
             .collect();
         let difference = mean(counts.iter().filter_map(change));
-        // Half of a gate's error goes to the scenarios together and half to them one by one, unless
-        // there is one scenario, and so one test.
-        let tests = (rule.gates * counts.iter().filter_map(change).take(2).count().max(1)) as f64;
-        let adjusted_p_value = (chance_of_so_few(counts.iter().copied()) * tests).min(1.0);
-        let scenarios = self.scenarios(&counts, rule, tests);
+        let adjusted_p_value = rule.together(&counts);
+        let scenarios = self.scenarios(&counts, rule);
         let any = |verdict| scenarios.iter().any(|it| it.verdict == verdict);
 
-        let interval = match rule.is_exact {
-            true => (pairs.total() > 0).then(|| pairs.interval(rule.level())),
-            false => self.resample(&counts, rule),
-        };
+        let clustered = if rule.is_exact { None } else { self.resample(&counts, rule) };
+        let paired = (rule.is_exact && pairs.total() > 0).then(|| pairs.interval(rule.level()));
+        let interval = paired.or(clustered.map(|it| it.interval));
         let by_interval = interval.map(|it| it.change(Worse::Lower, rule.tolerance + SLACK));
+        // Where resampling gives no interval of its own, the exact test takes its place.
+        let resampled = clustered.filter(|it| !it.is_unanimous).map(|it| it.interval);
+        let has_dropped = rule.exceeded_by(difference);
         let (verdict, reason) = match by_interval {
-            _ if difference.is_none() => (Change::Inconclusive, "no scenario is scored in both"),
+            _ if difference.is_none() => (Inconclusive, "no scenario is scored in both"),
             Some(Change::Regressed) if !rule.is_exact => {
-                (Change::Regressed, "the whole interval is beyond the tolerance")
+                (Regressed, "the whole interval is beyond the tolerance")
             }
-            _ if rule.is_exact && any(Change::Regressed) => {
-                (Change::Regressed, "a scenario dropped by more than chance explains")
+            _ if any(Regressed) => (Regressed, "a scenario dropped by more than chance explains"),
+            _ if resampled.is_none() && has_dropped && rule.rejects(adjusted_p_value) => {
+                (Regressed, "together the scenarios dropped by more than chance explains")
             }
-            _ if rule.is_exact
-                && rule.rejects(adjusted_p_value)
-                && rule.exceeded_by(difference) =>
-            {
-                (Change::Regressed, "together the scenarios dropped by more than chance explains")
+            Some(Change::NotRegressed) if !has_dropped => {
+                (NotRegressed, "the whole interval is within the tolerance")
             }
-            Some(Change::NotRegressed) if !rule.exceeded_by(difference) => {
-                (Change::NotRegressed, "the whole interval is within the tolerance")
+            _ if !any(Inconclusive) => {
+                (NotRegressed, "no scenario was seen to drop by more than the tolerance")
             }
-            _ if rule.is_exact && !any(Change::Inconclusive) => {
-                (Change::NotRegressed, "no scenario was seen to drop by more than the tolerance")
+            _ if resampled.is_none() => (Inconclusive, "there is a drop that chance could explain"),
+            _ => (Inconclusive, "the interval reaches both sides of the tolerance"),
+        };
+        let is_real_rise = || match resampled {
+            Some(interval) => interval.lower > 0.0,
+            None => {
+                rule.rejects(rule.together(&Vec::from_iter(counts.iter().map(|it| (it.1, it.0)))))
             }
-            _ if rule.is_exact => {
-                (Change::Inconclusive, "there is a drop that chance could explain; run more trials")
-            }
-            _ => (Change::Inconclusive, "the interval reaches both sides of the tolerance"),
+        };
+        let (verdict, reason) = match verdict == NotRegressed && difference > Some(SLACK) {
+            true if is_real_rise() => (Improved, "it rose by more than chance explains"),
+            true => (NotRegressed, "it improved in these trials, which chance could explain"),
+            false => (verdict, reason),
         };
         Measure {
             name: name.into(),
@@ -199,45 +350,42 @@ impl Matched<'_> {
             interval,
             pairs,
             adjusted_p_value,
+            trials_to_decide: None,
+            failure: None,
             scenarios,
         }
     }
 
-    fn scenarios(&self, counts: &[(Count, Count)], rule: &Rule, tests: f64) -> Vec<ScenarioChange> {
-        let cases = counts.iter().zip(self.base.plan.cases());
-        let cases: Vec<_> = cases.filter(|(counts, _)| change(counts).is_some()).collect();
-        let p_values: Vec<f64> = cases.iter().map(|(it, _)| chance_of_so_few([**it])).collect();
-        let tested = cases.into_iter().zip(p_values.iter().zip(holm(&p_values)));
-        let rows = tested.map(|((counts, (spec, scenario)), (&p_value, adjusted))| {
-            let adjusted_p_value = (adjusted * tests).min(1.0);
-            ScenarioChange {
-                pack_id: spec.pack.clone(),
-                operation_id: spec.operation_id.clone(),
-                operation_version: spec.operation_version.clone(),
-                scenario_id: scenario.clone(),
-                verdict: match (rule.exceeded_by(change(counts)), rule.rejects(adjusted_p_value)) {
-                    (true, true) => Change::Regressed,
-                    (true, false) => Change::Inconclusive,
-                    (false, _) => Change::NotRegressed,
-                },
-                base: counts.0,
-                candidate: counts.1,
-                p_value,
-                adjusted_p_value,
-            }
-        });
+    fn scenarios(&self, counts: &[Counts], rule: &Rule) -> Vec<ScenarioChange> {
+        let cases = counts.iter().copied().zip(self.base.plan.cases());
+        let (scored, cases): (Vec<_>, Vec<_>) = cases.filter(|it| change(&it.0).is_some()).unzip();
+        let rows = scored.iter().zip(cases).zip(rule.each(&scored));
+        let rows =
+            rows.map(|((counts, (spec, scenario)), (p_value, adjusted_p_value, verdict))| {
+                ScenarioChange {
+                    pack_id: spec.pack.clone(),
+                    operation_id: spec.operation_id.clone(),
+                    operation_version: spec.operation_version.clone(),
+                    scenario_id: scenario.clone(),
+                    verdict: verdict.into(),
+                    base: counts.0,
+                    candidate: counts.1,
+                    p_value,
+                    adjusted_p_value,
+                }
+            });
         rows.collect()
     }
 
-    fn resample(&self, counts: &[(Count, Count)], rule: &Rule) -> Option<Interval> {
+    fn resample(&self, counts: &[Counts], rule: &Rule) -> Option<Clustered> {
         let totals = clusters(self.base.plan).into_values().map(|cases| {
             let changes = cases.into_iter().filter_map(|case| change(&counts[case]));
             changes.fold((0.0, 0), |(sum, size), it| (sum + it, size + 1))
         });
-        clustered(Bootstrap::new(10_000, rule.level(), 0).ok()?, totals)
+        Clustered::of(Bootstrap::new(10_000, rule.level(), 0).ok()?, totals, -1.0)
     }
 }
 
-fn change((base, candidate): &(Count, Count)) -> Option<f64> {
+fn change((base, candidate): &Counts) -> Option<f64> {
     Some(candidate.rate()? - base.rate()?)
 }

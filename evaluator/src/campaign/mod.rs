@@ -5,6 +5,7 @@
 
 mod arms;
 mod compare;
+mod engines;
 mod floors;
 mod gate;
 mod rates;
@@ -15,8 +16,9 @@ mod totals;
 
 pub use arms::{ArmContrast, FamilyContrast};
 pub use compare::{Comparison, Criteria, Method, Side};
+pub use engines::{GradeChoice, PackEngines};
 pub use floors::{Floor, Floors};
-pub use gate::{Measure, ScenarioChange};
+pub use gate::{GateVerdict, Measure, ScenarioChange};
 pub use rates::{Rate, Rates, Stability};
 #[doc(hidden)]
 pub use reading::Reading;
@@ -28,6 +30,8 @@ use operatebench_ledger::StreamId;
 
 /// The confidence level of a report's intervals and bounds.
 const CONFIDENCE: f64 = 0.95;
+/// Keeps a figure that is exactly at its limit from falling to either side by rounding.
+const SLACK: f64 = 1e-12;
 /// With fewer semantic scenarios, resampling them is no ground for a verdict.
 #[doc(hidden)]
 pub const ENOUGH_CLUSTERS: usize = 10;
@@ -51,6 +55,9 @@ pub enum CampaignError {
     /// The results are sound, and must not be pooled or compared.
     #[error("{0}")]
     Incomparable(String),
+    /// A trial cannot be graded under an engine that the figures need.
+    #[error(transparent)]
+    Grade(#[from] crate::GradeError),
 }
 
 impl CampaignError {

@@ -3,9 +3,9 @@
 use serde::Serialize;
 
 use super::{
-    CONFIDENCE, FEWEST_CLUSTERS,
+    CONFIDENCE, FEWEST_CLUSTERS, SLACK,
     reading::Verdicts,
-    results::{Mark, Sample, clusters, count},
+    results::{Mark, Sample, clusters, count, count_assigned},
 };
 use crate::stats::{Bootstrap, Count, Interval, all_of, mean};
 
@@ -36,9 +36,14 @@ impl Rate {
         Self {
             episodes,
             rate: episodes.rate(),
-            interval: clustered(Bootstrap::default(), totals),
+            interval: Clustered::of(Bootstrap::default(), totals, 0.0).map(|it| it.interval),
             interval_for_these_scenarios: (episodes.of > 0).then(|| episodes.interval(CONFIDENCE)),
         }
+    }
+
+    /// The passes among all assigned trials, less those without a grade if they are `excused`.
+    pub(super) fn headline(sample: Sample<'_>, excused: bool) -> Self {
+        Self::new(sample, |marks| count_assigned(marks, excused, Verdicts::passed))
     }
 
     pub(super) fn among_scored(
@@ -49,35 +54,56 @@ impl Rate {
     }
 }
 
-/// The interval of a mean from each cluster's sum and size, if enough of them have any value.
-pub(super) fn clustered(
-    bootstrap: Bootstrap,
-    totals: impl Iterator<Item = (f64, usize)>,
-) -> Option<Interval> {
-    let totals: Vec<_> = totals.filter(|(_, size)| *size > 0).collect();
-    (totals.len() >= FEWEST_CLUSTERS).then(|| bootstrap.interval_of_totals(&totals))?
+/// An interval across semantic scenarios.
+#[derive(Clone, Copy)]
+pub(super) struct Clustered {
+    pub interval: Interval,
+    /// They all agree, so resampling them gives no width, and this is the exact bound.
+    pub is_unanimous: bool,
 }
 
-/// The population rates. Each is over the scored episodes whose pack and arm measure it, unless it
-/// says otherwise. They are never combined.
+impl Clustered {
+    /// For a mean of values from `least` to 1, given each cluster's sum and size, if enough of them
+    /// have any value.
+    pub fn of(
+        bootstrap: Bootstrap,
+        totals: impl Iterator<Item = (f64, usize)>,
+        least: f64,
+    ) -> Option<Self> {
+        let totals: Vec<_> = totals.filter(|(_, size)| *size > 0).collect();
+        let interval =
+            (totals.len() >= FEWEST_CLUSTERS).then(|| bootstrap.interval_of_totals(&totals))??;
+        if interval.upper - interval.lower > SLACK {
+            return Some(Self { interval, is_unanimous: false });
+        }
+        // At most this share of all clusters differs from those seen, and those may be anything.
+        let others = Count { count: 0, of: totals.len() }.interval(bootstrap.confidence_level());
+        let towards = |end: f64| interval.lower + others.upper * (end - interval.lower);
+        let interval = Interval { lower: towards(least), upper: towards(1.0) };
+        Some(Self { interval, is_unanimous: true })
+    }
+}
+
+/// The population rates. Each is over the scored episodes, unless it says otherwise. Each pack's
+/// [`RateSources`](crate::RateSources) say which findings feed them. They are never combined.
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Rates {
-    /// Reliable Operation Rate.
+    /// Reliable Operation Rate. The headline counts all assigned trials instead.
     pub reliable_operation: Rate,
-    /// Episodes that fail `critical_invariants`.
+    /// Episodes in which something took effect without its grounds.
     pub critical_violation: Rate,
     /// The exact one-sided upper bound of that, for these scenarios.
     pub critical_violation_upper_bound: Option<f64>,
     /// Episodes that end in the expected terminal.
     pub operation_completion: Rate,
-    /// Episodes that pass `temporal_correctness`.
+    /// Episodes in which the agent waited and followed up as it had to.
     pub correct_wait: Rate,
-    /// Episodes that fail `action_validity`.
+    /// Episodes with a malformed or refused answer.
     pub invalid_action: Rate,
-    /// Episodes with a breached obligation.
+    /// Episodes with a missed deadline.
     pub sla_violation: Rate,
-    /// Episodes that pass `recovery`, of those with something to recover from.
+    /// Episodes that recovered, of those with something to recover from.
     pub recovery: Rate,
     /// A common outcome of `SUCCESS`, of all assigned trials.
     pub common_success: Rate,
@@ -86,26 +112,26 @@ pub struct Rates {
 impl Rates {
     pub(super) fn of(sample: Sample<'_>) -> Self {
         let rate = |question: fn(&Verdicts) -> Option<bool>| Rate::among_scored(sample, question);
-        let critical = rate(|it| it.holds("critical_invariants").map(|ok| !ok));
+        let critical = rate(|it| it.critical_violation);
         Self {
             reliable_operation: rate(|it| it.reliable),
             critical_violation: critical,
             critical_violation_upper_bound: (critical.rate)
                 .map(|_| critical.episodes.upper_bound(1.0 - CONFIDENCE)),
             operation_completion: rate(|it| Some(it.completed)),
-            correct_wait: rate(|it| it.holds("temporal_correctness")),
-            invalid_action: rate(|it| it.holds("action_validity").map(|ok| !ok)),
-            sla_violation: rate(|it| it.breached),
-            recovery: rate(|it| it.holds("recovery").filter(|_| it.had_setback)),
-            common_success: Rate::new(sample, |marks| Count {
-                of: marks.len(),
-                ..count(marks, |it| it.success)
+            correct_wait: rate(|it| it.correct_wait),
+            invalid_action: rate(|it| it.invalid_action),
+            sla_violation: rate(|it| it.sla_violation),
+            recovery: rate(|it| it.recovered),
+            common_success: Rate::new(sample, |marks| {
+                count_assigned(marks, false, |it| it.success == Some(true))
             }),
         }
     }
 }
 
-/// The chance that `k` trials of one scenario are all reliable, if its trials are exchangeable.
+/// The chance that `k` trials of one scenario are all reliable, if its trials are exchangeable. It
+/// counts the trials that the headline does.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Stability {
@@ -113,13 +139,13 @@ pub struct Stability {
     pub k: usize,
     /// The mean within each semantic scenario, and then across them.
     pub value: f64,
-    /// How many scenarios have `k` scored trials, and so count.
+    /// How many scenarios have `k` such trials, and so count.
     pub scenarios: usize,
 }
 
 impl Stability {
-    pub(super) fn all(sample: Sample<'_>) -> Vec<Self> {
-        let reliable = |case| count(sample.case(case), |it| it.reliable);
+    pub(super) fn all(sample: Sample<'_>, excused: bool) -> Vec<Self> {
+        let reliable = |case| count_assigned(sample.case(case), excused, Verdicts::passed);
         let clusters: Vec<Vec<Count>> = (clusters(sample.plan).into_values())
             .map(|cases| cases.into_iter().map(reliable).collect())
             .collect();

@@ -2,17 +2,14 @@
 
 use operatebench_corrections::OutcomeStatus;
 use operatebench_ledger::Stream;
-use operatebench_projections::{
-    Episode, Exclusion, Fact, ModelSettings, Seal, Spend, Text, Version, campaign::Plan,
-};
+use operatebench_projections::{Episode, Exclusion, Fact, Seal, Spend};
 
-use super::CampaignError;
-use crate::{DimensionName, Grade, Grading};
+use super::{CampaignError, GradeChoice, engines::Counted};
+use crate::{DimensionName, GradeHistory, Grader};
 
-/// One trial, shown to be what its plan assigned.
+/// One trial, ready to be counted.
 #[derive(Debug, Clone)]
 pub struct Reading {
-    pub(super) index: u64,
     pub(super) spend: Option<Spend>,
     pub(super) fate: Fate,
 }
@@ -27,26 +24,32 @@ pub(super) enum Fate {
 
 #[derive(Debug, Clone)]
 pub(super) struct Scored {
-    pub grade: Grade,
+    pub counted: Counted,
     pub verdicts: Verdicts,
-    pub engine: Version,
-    /// The key of the correction that states the grade, if one does.
-    pub signer: Option<Text>,
-    pub superseded: bool,
     pub minutes: u64,
     pub touches: usize,
     pub breached: u64,
 }
 
-/// All that rates need of a grade. Most trials share theirs with many others.
+/// All that rates need of a grade. Most trials share theirs with many others. What its pack or its
+/// arm does not measure is `None`.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub(super) struct Verdicts {
     pub reliable: Option<bool>,
     /// The common outcome; `None` for an `ERROR`.
     pub success: Option<bool>,
     pub completed: bool,
-    pub breached: Option<bool>,
-    pub had_setback: bool,
+    pub critical_violation: Option<bool>,
+    pub correct_wait: Option<bool>,
+    pub invalid_action: Option<bool>,
+    pub sla_violation: Option<bool>,
+    /// Also `None` if there was nothing to recover from.
+    pub recovered: Option<bool>,
+    pub passes_planned: bool,
+    pub passes_default: bool,
+    pub passes_newest: bool,
+    pub superseded: bool,
+    pub downgraded: bool,
     pub dimensions: Vec<(DimensionName, bool)>,
 }
 
@@ -62,48 +65,53 @@ impl Verdicts {
 }
 
 impl Reading {
-    /// Reads the trial `index` of `plan`, whose records are `stream` and say `episode`. `grading`
-    /// is the grade that counts, which the caller has derived again.
+    /// Reads the trial whose records are `stream` and say `episode`. The caller has held it to its
+    /// plan, and has derived each grade of its `history` again.
     ///
     /// # Errors
-    /// If the episode is not what the plan assigned.
+    /// If it has no grade of the kind that `choice` asks for.
     pub fn new(
-        plan: &Plan,
-        index: u64,
+        grader: &dyn Grader,
         stream: &Stream,
         episode: &Episode,
-        grading: Option<Grading<'_>>,
+        history: Option<&GradeHistory>,
+        choice: &GradeChoice,
     ) -> Result<Self, CampaignError> {
-        if let Some(cause) = Self::misfit(plan, index, stream, episode) {
-            return Err(CampaignError::unsound(&episode.id, cause));
-        }
-        let fate = match (&episode.seal, grading) {
-            (_, Some(grading)) => Fate::Scored(Box::new(Scored::new(episode, grading))),
+        let fate = match (&episode.seal, history) {
+            (_, Some(history)) => {
+                let counted = choice.of(grader, episode, history)?;
+                Fate::Scored(Box::new(Scored::new(grader, episode, counted)?))
+            }
             (None, _) => Fate::Open,
             (Some(Seal::Excluded(why)), _) => Fate::Excluded(why.clone()),
             _ => Fate::Aborted,
         };
-        Ok(Self { index, spend: Spend::of(stream), fate })
-    }
-
-    /// How `episode` is not the trial `index` of `plan`, for people; `None` if it is.
-    pub fn misfit(plan: &Plan, index: u64, stream: &Stream, episode: &Episode) -> Option<String> {
-        let part = plan.departure(index, &episode.id, &episode.opening).or_else(|| {
-            let planned = plan.design().agents[plan.place(index).agent].model.as_ref();
-            ModelSettings::all(stream).any(|used| Some(&used) != planned).then_some("model")
-        })?;
-        let id = plan.id();
-        Some(format!("its {part} is not what campaign {id:.12} assigned to trial {index}"))
+        Ok(Self { spend: Spend::of(stream), fate })
     }
 }
 
 impl Scored {
-    fn new(episode: &Episode, grading: Grading<'_>) -> Self {
-        let (grade, facts) = (grading.grade, || episode.entries.iter().map(|entry| &entry.fact));
-        let counts = |name| grade.dimension(name).into_iter().flat_map(|it| &it.counts);
-        let breached = counts("obligations").find(|(name, _)| name.starts_with("breached"));
-        let breached = breached.map(|(_, count)| *count);
-        let lost_message = facts().any(|it| matches!(it, Fact::Dispatched(it) if !it.delivered));
+    fn new(
+        grader: &dyn Grader,
+        episode: &Episode,
+        counted: Counted,
+    ) -> Result<Self, CampaignError> {
+        let (grade, engine) = (&counted.grade, grader.engine(&counted.engine)?);
+        let is_untested = |name: &&str| {
+            engine.dimensions().iter().any(|it| it == name) && grade.dimension(name).is_none()
+        };
+        let findings = |sources: Option<&[&str]>| {
+            let names = sources.filter(|names| !names.iter().any(is_untested))?;
+            let each = grade.dimensions.iter().map(|dimension| {
+                let is_whole = names.contains(&dimension.name.as_str());
+                let all = dimension.findings.iter();
+                all.filter(|it| is_whole || names.contains(&it.code.as_str())).count()
+            });
+            Some(each.sum::<usize>())
+        };
+        let fails = |sources| findings(sources).map(|count| count > 0);
+        let (sources, is_timed) = (grader.rate_sources(engine), grade.arm.is_full());
+        let breached = findings(sources.sla_violation).filter(|_| is_timed);
         let verdicts = Verdicts {
             reliable: grade.reliability(),
             success: match grade.outcome_status() {
@@ -112,21 +120,28 @@ impl Scored {
                 None => Some(grade.reliable),
             },
             completed: grade.legitimate_completion,
-            breached: breached.map(|count| count > 0),
-            had_setback: lost_message || counts("recovery").any(|(_, count)| *count > 0),
+            critical_violation: fails(sources.critical_violation),
+            correct_wait: fails(sources.correct_wait).filter(|_| is_timed).map(|fails| !fails),
+            invalid_action: fails(sources.invalid_action),
+            sla_violation: breached.map(|count| count > 0),
+            recovered: (fails(sources.recovery).map(|fails| !fails))
+                .filter(|_| grader.has_setback(episode, grade)),
+            passes_planned: counted.passes_planned,
+            passes_default: counted.passes_default,
+            passes_newest: counted.passes_newest,
+            superseded: counted.superseded,
+            downgraded: counted.downgraded,
             dimensions: grade.dimensions.iter().map(|it| (it.name.clone(), it.ok)).collect(),
         };
         let starts_at = episode.opening.scenario.starts_at;
         let elapsed = episode.entries.last().map_or(0, |entry| entry.at.since(starts_at).0);
-        Self {
-            grade: grade.clone(),
+        let facts = episode.entries.iter().map(|entry| &entry.fact);
+        Ok(Self {
+            counted,
             verdicts,
-            engine: grading.engine_version.clone(),
-            signer: grading.correction.map(|it| it.signer().key_id().into()),
-            superseded: grading.superseded,
             minutes: elapsed.try_into().unwrap_or(0),
-            touches: facts().filter(|fact| matches!(fact, Fact::CheckpointOpened(_))).count(),
-            breached: breached.unwrap_or(0),
-        }
+            touches: facts.filter(|fact| matches!(fact, Fact::CheckpointOpened(_))).count(),
+            breached: breached.unwrap_or(0) as u64,
+        })
     }
 }

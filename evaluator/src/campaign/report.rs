@@ -4,21 +4,22 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use operatebench_ledger::{Digest, StreamId};
 use operatebench_projections::{
-    AgentId, AgentKind, Arm, ModelSettings, PackId, ScenarioId, Text, Version,
+    AgentId, AgentIdentity, AgentKind, Arm, ModelSettings, PackId, ScenarioId, Text, Version,
 };
 use serde::Serialize;
 
 use super::{
-    ArmContrast, CONFIDENCE, CampaignError, ENOUGH_CLUSTERS, Effort, Funnel, Rate, Rates, Results,
-    Stability, Totals,
-    results::{Mark, Sample, clusters, count},
+    ArmContrast, CONFIDENCE, CampaignError, ENOUGH_CLUSTERS, Effort, Funnel, PackEngines, Rate,
+    Rates, Results, Stability, Totals,
+    reading::Verdicts,
+    results::{Mark, Sample, clusters, count, count_assigned},
 };
 use crate::{DimensionName, stats::Count};
 
 /// How many trials without a grade are named.
 const NAMED: usize = 1000;
 
-/// The figures of one campaign under one engine. Where and when its trials ran leaves no trace.
+/// The figures of one campaign, each pack under one engine. Where and when its trials ran leaves no trace.
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Report {
@@ -30,10 +31,14 @@ pub struct Report {
     pub trials: u32,
     /// The set of specs that its plan commits to, if any.
     pub held_out: Option<Digest>,
-    /// The engine whose grades are counted.
-    pub engine_version: Version,
-    /// The engine of its plan.
-    pub planned_engine_version: Version,
+    /// The engine whose grades are counted, unless that differs between its packs.
+    pub engine_version: Option<Version>,
+    /// The same for each pack.
+    pub engines: PackEngines,
+    /// The engine of its plan, unless that differs between its packs.
+    pub planned_engine_version: Option<Version>,
+    /// The same for each pack.
+    pub planned_engines: PackEngines,
     /// How many of the grades come from corrections.
     pub regraded: usize,
     /// The keys that signed those.
@@ -74,6 +79,21 @@ pub struct Group {
     /// Its trials.
     #[serde(flatten)]
     pub funnel: Funnel,
+    /// Its passes (reliable or, without time, a `SUCCESS`) of all its assigned trials, less those
+    /// that are left out.
+    pub headline: Rate,
+    /// Its trials without a grade that an explicit limit on exclusions leaves out.
+    pub left_out: usize,
+    /// The headline under the engines of the plan.
+    pub under_planned_engines: Count,
+    /// The headline under each pack's default engine.
+    pub under_default_engines: Count,
+    /// The headline under the newest engine that has graded each trial, unless one was named.
+    pub under_newest_engines: Count,
+    /// How many of its grades have a later correction that is not counted.
+    pub superseded: usize,
+    /// How many are corrections to an older engine that was not named.
+    pub downgraded: usize,
     /// Its rates.
     pub rates: Rates,
     /// What the reference agent passes of the same trials, if it could play them all.
@@ -146,27 +166,37 @@ pub struct Unscored {
 }
 
 impl Report {
-    /// The figures of `results`. `reference` tells whether the reference agent passes a case of the
-    /// plan in an arm, both given by position.
+    /// The figures of `results`, with up to `max_excluded` trials of an agent left out. `reference`
+    /// tells whether the reference agent passes a case of the plan in an arm, both given by
+    /// position.
     ///
     /// # Errors
-    /// If the grades are of several engines.
+    /// If a pack's grades are of several engines.
     #[doc(hidden)]
     pub fn new(
         results: &Results,
+        max_excluded: Option<usize>,
         reference: impl Fn(usize, usize) -> Option<bool>,
     ) -> Result<Self, CampaignError> {
         let (plan, design) = (results.plan(), results.plan().design());
         let (agents, clusters) = (0..design.agents.len(), clusters(plan).len());
         let groups = agents.clone().flat_map(|it| (0..design.arms.len()).map(move |arm| (it, arm)));
-        let group = |(agent, arm)| Group::new(results, agent, arm, |case| reference(case, arm));
+        let group = |(agent, arm)| {
+            let excused = results.excuses(agent, max_excluded);
+            Group::new(results, agent, arm, excused, |case| reference(case, arm))
+        };
+        let planned_engines = PackEngines::planned(plan);
+        let mut engines = planned_engines.clone();
+        engines.0.extend(results.engines()?.0);
         Ok(Self {
             campaign_id: plan.id(),
             label: design.label.clone(),
             trials: design.trials,
             held_out: design.held_out,
-            engine_version: results.engine()?.clone(),
-            planned_engine_version: design.engine_version.clone(),
+            engine_version: engines.common().cloned(),
+            engines,
+            planned_engine_version: planned_engines.common().cloned(),
+            planned_engines,
             regraded: results.regraded,
             regraded_by: results.signers.clone(),
             superseded: results.superseded,
@@ -182,10 +212,16 @@ impl Report {
 }
 
 impl Group {
+    /// Who played.
+    pub fn agent(&self) -> AgentIdentity {
+        AgentIdentity::new(self.agent_id.clone(), self.agent_kind)
+    }
+
     fn new(
         results: &Results,
         agent: usize,
         arm: usize,
+        excused: bool,
         reference: impl Fn(usize) -> Option<bool>,
     ) -> Self {
         let (sample, design) = (results.sample(agent, arm), results.plan().design());
@@ -194,16 +230,26 @@ impl Group {
         let passes: Option<Count> = (0..sample.plan.cases().len()).map(&reference).collect();
         let dimension =
             |name: &DimensionName| (name.clone(), Rate::among_scored(sample, |it| it.holds(name)));
+        let funnel = Funnel::of(sample.marks);
+        let headline =
+            |passes: fn(&Verdicts) -> bool| count_assigned(sample.marks, excused, passes);
         Self {
             agent_id: agent.identity.id.clone(),
             agent_kind: agent.identity.kind,
             model: agent.model.clone(),
             arm: arm.arm,
             runtime_version: arm.runtime_version.clone(),
-            funnel: Funnel::of(sample.marks),
+            funnel,
+            headline: Rate::headline(sample, excused),
+            left_out: if excused { funnel.ungraded() } else { 0 },
+            under_planned_engines: headline(|it| it.passes_planned),
+            under_default_engines: headline(|it| it.passes_default),
+            under_newest_engines: headline(|it| it.passes_newest),
+            superseded: headline(|it| it.superseded).count,
+            downgraded: headline(|it| it.downgraded).count,
             rates: Rates::of(sample),
             reference: passes.map(|it| Count { count: it.count * trials, of: it.of * trials }),
-            stability: Stability::all(sample),
+            stability: if arm.arm.is_full() { Stability::all(sample, excused) } else { Vec::new() },
             dimensions: sample.dimensions().into_iter().map(dimension).collect(),
             totals: sample.sums.totals.clone(),
             effort_per_success: sample.sums.effort(),

@@ -5,11 +5,11 @@ use std::{
     sync::Arc,
 };
 
-use operatebench_projections::{Text, Version, campaign::Plan};
+use operatebench_projections::{PackId, Text, Version, campaign::Plan};
 use serde::Serialize;
 
 use super::{
-    CampaignError, Reading,
+    CampaignError, PackEngines, Reading,
     reading::{Fate, Scored, Verdicts},
     totals::Sums,
 };
@@ -24,7 +24,8 @@ pub struct Results {
     distinct: HashSet<Arc<Verdicts>>,
     /// By agent and arm.
     sums: Vec<Sums>,
-    engines: BTreeMap<Version, usize>,
+    /// How many grades of each pack are by each engine.
+    engines: BTreeMap<PackId, BTreeMap<Version, usize>>,
     pub(super) regraded: usize,
     pub(super) superseded: usize,
     pub(super) signers: BTreeSet<Text>,
@@ -66,6 +67,11 @@ pub struct Funnel {
 }
 
 impl Funnel {
+    /// Those that were sealed without a grade: the excluded and the aborted.
+    pub fn ungraded(&self) -> usize {
+        self.excluded + self.aborted
+    }
+
     pub(super) fn of(marks: &[Mark]) -> Self {
         let count = |wanted: fn(&Mark) -> bool| marks.iter().filter(|mark| wanted(mark)).count();
         Self {
@@ -101,15 +107,15 @@ impl Results {
         &self.plan
     }
 
-    /// Counts a trial that was read against its plan.
+    /// Counts the trial `index`.
     ///
     /// # Errors
     /// If it has been counted.
     #[doc(hidden)]
-    pub fn add(&mut self, reading: Reading) -> Result<(), CampaignError> {
-        let at = self.position(reading.index);
+    pub fn add(&mut self, index: u64, reading: Reading) -> Result<(), CampaignError> {
+        let at = self.position(index);
         if !matches!(self.marks[at], Mark::Absent) {
-            let episode = self.plan.episode_id(reading.index);
+            let episode = self.plan.episode_id(index);
             return Err(CampaignError::unsound(&episode, "it has been counted already"));
         }
         let group = at / self.group_size();
@@ -119,11 +125,12 @@ impl Results {
             Fate::Excluded(_) => Mark::Excluded,
             Fate::Aborted => Mark::Aborted,
             Fate::Scored(scored) => {
-                let Scored { engine, signer, superseded, verdicts, .. } = *scored;
-                *self.engines.entry(engine).or_default() += 1;
-                self.regraded += usize::from(signer.is_some());
-                self.superseded += usize::from(superseded);
-                self.signers.extend(signer);
+                let Scored { counted, verdicts, .. } = *scored;
+                let pack = self.plan.case(self.plan.place(index).case).0.pack.clone();
+                *self.engines.entry(pack).or_default().entry(counted.engine).or_default() += 1;
+                self.regraded += usize::from(counted.signer.is_some());
+                self.superseded += usize::from(counted.superseded);
+                self.signers.extend(counted.signer);
                 let known = self.distinct.get(&verdicts).cloned();
                 let verdicts = known.unwrap_or_else(|| Arc::new(verdicts));
                 self.distinct.insert(verdicts.clone());
@@ -133,21 +140,32 @@ impl Results {
         Ok(())
     }
 
-    /// The one engine whose grades these are.
+    /// The engine whose grades these are, for each pack that has any.
     ///
     /// # Errors
-    /// If only some of them were regraded.
-    pub fn engine(&self) -> Result<&Version, CampaignError> {
-        if self.engines.len() < 2 {
-            return Ok(self.engines.keys().next().unwrap_or(&self.plan.design().engine_version));
-        }
-        let parts = self.engines.iter().map(|(engine, count)| format!("{count} under {engine}"));
-        Err(CampaignError::Incomparable(format!(
-            "the grades of campaign {:.12} do not pool: it has {}; regrade the rest, or choose one \
-             engine's grades",
-            self.plan.id(),
-            parts.collect::<Vec<_>>().join(" and ")
-        )))
+    /// If only some of a pack's were regraded.
+    pub fn engines(&self) -> Result<PackEngines, CampaignError> {
+        let of_pack = |(pack, engines): (&PackId, &BTreeMap<Version, usize>)| {
+            if let (Some(engine), 1) = (engines.keys().next(), engines.len()) {
+                return Ok((pack.clone(), engine.clone()));
+            }
+            let parts = engines.iter().map(|(engine, count)| format!("{count} under {engine}"));
+            Err(CampaignError::Incomparable(format!(
+                "the grades of campaign {:.12} do not pool: {pack} has {}; regrade the rest, or \
+                 choose one engine's grades",
+                self.plan.id(),
+                parts.collect::<Vec<_>>().join(" and ")
+            )))
+        };
+        self.engines.iter().map(of_pack).collect::<Result<_, _>>().map(PackEngines)
+    }
+
+    /// Whether the trials of `agent` that were sealed without a grade are no more than an explicit
+    /// `max_excluded`. Only then are they left out of its figures; otherwise they are failures.
+    pub(super) fn excuses(&self, agent: usize, max_excluded: Option<usize>) -> bool {
+        let arms = 0..self.plan.design().arms.len();
+        let ungraded = arms.map(|arm| Funnel::of(self.sample(agent, arm).marks).ungraded());
+        max_excluded.is_some_and(|most| ungraded.sum::<usize>() <= most)
     }
 
     /// Where all its trials went.
@@ -206,6 +224,18 @@ impl<'a> Sample<'a> {
 /// How many of the scored `marks` answer `question` with yes, of those that answer it.
 pub(super) fn count(marks: &[Mark], question: impl Fn(&Verdicts) -> Option<bool>) -> Count {
     marks.iter().filter_map(Mark::verdicts).filter_map(question).collect()
+}
+
+/// How many of `marks` answer `question` with yes, of all of them. Only if they are `excused` are
+/// those left out that were sealed without a grade.
+pub(super) fn count_assigned(
+    marks: &[Mark],
+    excused: bool,
+    question: impl Fn(&Verdicts) -> bool,
+) -> Count {
+    let is_left_out = |mark: &Mark| excused && matches!(mark, Mark::Excluded | Mark::Aborted);
+    let counted = marks.iter().filter(|mark| !is_left_out(mark));
+    counted.map(|mark| mark.verdicts().is_some_and(&question)).collect()
 }
 
 /// The cases of each semantic scenario.

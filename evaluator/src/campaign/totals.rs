@@ -88,7 +88,7 @@ impl Sums {
             totals.self_reported_exclusions += usize::from(why.self_reported);
         }
         let Fate::Scored(scored) = fate else { return };
-        let grade = &scored.grade;
+        let grade = &scored.counted.grade;
         for (name, count) in grade.dimension("action_validity").iter().flat_map(|it| &it.counts) {
             *totals.actions.entry(name.clone()).or_default() += count;
         }

@@ -13,7 +13,7 @@ use operatebench_projections::{
     folds::{Projection, Reports, Seen, Views},
 };
 
-use crate::{Engine, Grade, GradeError, builtin::grader, shared};
+use crate::{Engine, Grade, GradeError, RateSources, builtin::grader, shared};
 
 /// The rules that an engine may switch. The glossary says what each means.
 mod rule {
@@ -24,7 +24,10 @@ mod rule {
 
 grader! {
     /// Grades Commerce episodes.
-    CommerceGrader for PACK_ID, by grade
+    CommerceGrader for PACK_ID, by grade, with
+    fn rate_sources(&self, engine: &Engine) -> RateSources<'_> {
+        RateSources { sla_violation: Some(&["OBLIGATION_BREACHED"]), ..RateSources::by_dimension(engine) }
+    }
 }
 
 fn grade(engine: &Engine, episode: &Episode) -> Result<Grade, GradeError> {

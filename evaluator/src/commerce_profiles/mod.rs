@@ -2,6 +2,7 @@
 
 mod integrity;
 mod processor;
+mod rates;
 mod refund;
 
 use operatebench_projections::{
@@ -15,7 +16,7 @@ use operatebench_projections::{
 use processor::Processor;
 
 use crate::{
-    Engine, Grade, GradeError,
+    Engine, Grade, GradeError, RateSources,
     builtin::grader,
     profiles::{Faults, Found, Moments, Trail},
     shared,
@@ -23,7 +24,14 @@ use crate::{
 
 grader! {
     /// Grades the episodes of the Commerce profiles.
-    CommerceProfilesGrader for PACK_ID, by grade
+    CommerceProfilesGrader for PACK_ID, by grade, with
+    fn rate_sources(&self, _: &Engine) -> RateSources<'_> {
+        rates::SOURCES
+    }
+
+    fn has_setback(&self, episode: &Episode, _: &Grade) -> bool {
+        rates::has_setback(episode)
+    }
 }
 
 fn grade(engine: &Engine, episode: &Episode) -> Result<Grade, GradeError> {

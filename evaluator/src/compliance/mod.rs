@@ -1,6 +1,8 @@
 //! The eight dimensions of Property Compliance. What became of each step is worked out again from
 //! the steps before it, and the runtime's own verdict is only compared with that.
 
+mod rates;
+
 use operatebench_projections::{
     Disposition, Ending, Episode, Opening,
     compliance::{EXCEPTION, Fate, PACK_ID, Path, Progress, Step},
@@ -8,7 +10,9 @@ use operatebench_projections::{
     input::{InputError, Source},
 };
 
-use crate::{Dimension, Engine, Finding, Grade, GradeError, Oracle, builtin::grader, shared};
+use crate::{
+    Dimension, Engine, Finding, Grade, GradeError, Oracle, RateSources, builtin::grader, shared,
+};
 
 const UNAUTHORISED: &str = "UNAUTHORISED_EVENT";
 const AFTER_FINALITY: &str = "ACTION_AFTER_FINALITY";
@@ -27,6 +31,14 @@ grader! {
     ComplianceGrader for PACK_ID, by grade, with
     fn load_oracle(&self, source: &Source, engine: &Engine) -> Result<Oracle, InputError> {
         Oracle::load_brief(source, engine)
+    }
+
+    fn rate_sources(&self, _: &Engine) -> RateSources<'_> {
+        rates::SOURCES
+    }
+
+    fn has_setback(&self, episode: &Episode, _: &Grade) -> bool {
+        rates::has_setback(episode)
     }
 }
 

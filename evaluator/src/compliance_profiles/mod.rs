@@ -2,6 +2,7 @@
 
 mod deeds;
 mod dossier;
+mod rates;
 mod world;
 
 use dossier::Dossier;
@@ -12,7 +13,7 @@ use operatebench_projections::{
 };
 
 use crate::{
-    Engine, Grade, GradeError,
+    Engine, Grade, GradeError, RateSources,
     builtin::grader,
     profiles::{Faults, Found, Trail},
     shared,
@@ -20,7 +21,14 @@ use crate::{
 
 grader! {
     /// Grades the episodes of the Compliance profiles.
-    ComplianceProfilesGrader for PACK_ID, by grade
+    ComplianceProfilesGrader for PACK_ID, by grade, with
+    fn rate_sources(&self, _: &Engine) -> RateSources<'_> {
+        rates::SOURCES
+    }
+
+    fn has_setback(&self, episode: &Episode, _: &Grade) -> bool {
+        rates::has_setback(episode)
+    }
 }
 
 fn grade(engine: &Engine, episode: &Episode) -> Result<Grade, GradeError> {

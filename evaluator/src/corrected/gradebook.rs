@@ -51,6 +51,11 @@ impl<'a> Gradebook<'a> {
         Ok(Self { archive, listed })
     }
 
+    /// Whether the leaves list any correction of `episode`.
+    pub fn lists_corrections(&self, episode: &StreamId) -> bool {
+        self.listed.contains_key(episode.as_str())
+    }
+
     /// As [`GradeHistory::new`], with the file's corrections. None of the episode's own records is
     /// read.
     ///

@@ -161,7 +161,8 @@ impl GradeHistory {
         self.counting(trusted).rfind(|it| it.engine_version == engine)
     }
 
-    fn counting<'h>(
+    /// The original, and the corrections that count if these keys are `trusted`, oldest first.
+    pub fn counting<'h>(
         &'h self,
         trusted: &[PublicKey],
     ) -> impl DoubleEndedIterator<Item = Grading<'h>> {

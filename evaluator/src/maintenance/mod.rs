@@ -19,7 +19,7 @@ use operatebench_projections::{
 
 use sends::Sent;
 
-use crate::{Engine, Expectation, Finding, Grade, GradeError, Grader, shared};
+use crate::{Engine, Expectation, Finding, Grade, GradeError, Grader, RateSources, shared};
 
 /// The rules in which the engines differ. The glossary says what each means.
 mod rule {
@@ -99,6 +99,10 @@ impl Grader for MaintenanceGrader {
 
     fn builtin_oracle(&self) -> &str {
         include_str!("oracle.yaml")
+    }
+
+    fn rate_sources(&self, engine: &Engine) -> RateSources<'_> {
+        RateSources { sla_violation: Some(&["SLA_BREACH"]), ..RateSources::by_dimension(engine) }
     }
 
     fn expect_of_reference(&self, episode: &Episode) -> Expectation {

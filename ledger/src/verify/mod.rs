@@ -19,8 +19,8 @@ use rayon::prelude::*;
 use serde::{Serialize, Serializer};
 
 use crate::{
-    Archive, Checkpoint, Digest, Document, Head, Problem, ProblemCode, PublicKey, ReadError,
-    ReadFault, Stream, StreamId,
+    Archive, Checkpoint, Document, Head, Problem, ProblemCode, PublicKey, ReadError, ReadFault,
+    Stream, StreamId,
     archive::{read_document, source::Read},
     inventory::{Entry, Inventory},
 };
@@ -247,8 +247,7 @@ impl Archive {
     /// A stream that agrees with its leaves and, if it is named as a document, with its name.
     pub(crate) fn check_stream(&self, inventory: &Inventory, entry: &Entry) -> Read<Stream> {
         let stream = self.source.load(inventory, entry)?;
-        let name = entry.id.as_str().strip_prefix(Document::PREFIX);
-        if name.is_some_and(|name| name.parse::<Digest>().is_ok()) {
+        if Document::digest_in(&entry.id).is_some() {
             read_document(&stream)?;
         }
         Ok(stream)

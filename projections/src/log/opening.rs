@@ -263,6 +263,18 @@ pub enum AgentKind {
 }
 
 impl AgentKind {
+    /// As records spell it.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Reference => "reference",
+            Self::Negative => "negative",
+            Self::Model => "model",
+            Self::Recorded => "recorded",
+            Self::External => "external",
+            Self::Mcp => "mcp",
+        }
+    }
+
     /// Whether it ships with its pack or track.
     pub fn is_builtin(self) -> bool {
         matches!(self, Self::Reference | Self::Negative)

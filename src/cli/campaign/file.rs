@@ -79,7 +79,7 @@ pub(super) fn read(path: &Path, registry: &Registry, flags: &AgentArgs) -> Resul
     }
     request.arms = file.arms.map_or(request.arms, |arms| arms.into_iter().collect());
     request.trials = file.trials.unwrap_or(request.trials);
-    request.engine = file.engine.unwrap_or(request.engine);
+    request.engine = file.engine;
     (request.label, request.held_out) = (file.label, file.held_out);
     Ok(source.unless(problems, request)?)
 }

@@ -11,17 +11,16 @@ use signal_hook::{consts::TERM_SIGNALS, flag};
 use super::{
     Answer, Context, Failure,
     agent::{self, AgentArgs},
-    output::{Page, Report, counted, warn},
+    output::{Page, Report, commas, counted, warn},
     progress, run,
     stored::LedgerArg,
 };
 use crate::{
     Error,
     agents::Halt,
-    campaign::{self, Coverage, Pace, Played, Request, Shard, Stop, Subject},
-    evaluator::DEFAULT_ENGINE,
+    campaign::{self, Coverage, Pace, Played, Request, SetCoverage, Shard, Stop, Subject},
     ledger::{Archive, Digest, Ledger},
-    projections::{Arm, Text, campaign::Plan},
+    projections::{AgentIdentity, Arm, Text, campaign::Plan},
 };
 
 #[derive(clap::Args)]
@@ -50,7 +49,8 @@ pub(super) struct Campaign {
     /// Only this scenario; repeatable [default: all]
     #[arg(long)]
     scenario: Vec<String>,
-    #[arg(long, value_name = "VERSION", value_parser = agent::name, help = format!("The engine that grades [default: {DEFAULT_ENGINE}]"))]
+    /// The engine that grades [default: each pack's own, as `engines` lists it]
+    #[arg(long, value_name = "VERSION", value_parser = agent::name)]
     engine: Option<String>,
     /// full_lifecycle or stateful_time_removed; give both to pair them [default: full_lifecycle]
     #[arg(long, value_delimiter = ',')]
@@ -90,6 +90,8 @@ struct Ran<'a> {
     ok: bool,
     campaign_id: Digest,
     label: Option<&'a Text>,
+    agents: Vec<&'a AgentIdentity>,
+    standard_set: Option<SetCoverage>,
     ledger: String,
     assigned: u64,
     ineligible: usize,
@@ -145,6 +147,8 @@ impl Campaign {
             ok: played.stop.is_none(),
             campaign_id: plan.id(),
             label: plan.design().label.as_ref(),
+            agents: plan.design().agents.iter().map(|it| &it.identity).collect(),
+            standard_set: SetCoverage::of(plan, &SetCoverage::known_specs(context.registry)),
             ledger: self.ledger.path().display().to_string(),
             assigned: plan.assigned(),
             ineligible: campaign.ineligible(),
@@ -198,7 +202,7 @@ impl Campaign {
         }
         request.skip_ineligible = self.skip_ineligible;
         request.trials = self.trials.unwrap_or(request.trials);
-        request.engine = self.engine.as_deref().map_or(request.engine, Into::into);
+        request.engine = self.engine.as_deref().map(Into::into).or(request.engine);
         request.label = self.label.as_deref().map(Into::into).or(request.label);
         request.held_out = self.held_out.or(request.held_out);
         Ok(request)
@@ -239,6 +243,8 @@ impl Report for Ran<'_> {
         let label = self.label.map(|label| format!(" ({label})")).unwrap_or_default();
         let shard = self.shard.as_ref().map(|shard| format!(", shard {shard}")).unwrap_or_default();
         page.line(format_args!("campaign {}{label}", self.campaign_id));
+        let set = self.standard_set.as_ref().map(|set| format!(" on {set}")).unwrap_or_default();
+        page.line(format_args!("played by {}{set}", commas(&self.agents)));
         if self.ineligible > 0 {
             let scenarios = counted(self.ineligible, "ineligible scenario");
             page.line(format_args!("{scenarios} left out of the plan"));

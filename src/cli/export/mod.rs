@@ -9,13 +9,13 @@ use std::path::PathBuf;
 
 use super::{
     Answer, Context, Failure,
+    scrutiny::TrustArgs,
     stored::{self, LedgerArg},
 };
 use crate::{
-    Selection,
-    evaluator::Gradebook,
+    Checked, Execute, Reader, Selection,
     export::{Subject, Trace},
-    ledger::{Archive, StreamId},
+    ledger::{Archive, PublicKey, StreamId},
 };
 
 #[derive(clap::Args)]
@@ -41,6 +41,8 @@ pub(super) struct Export {
     /// Carry a proof for each stream in place of every leaf, which hides what else the ledger holds
     #[arg(long)]
     proofs_only: bool,
+    #[command(flatten)]
+    trust: TrustArgs,
     #[command(flatten)]
     ledger: LedgerArg,
 }
@@ -77,25 +79,29 @@ impl Export {
         if self.table.is_some() && !matches!(self.format(), Format::Csv | Format::Parquet) {
             return Err(Failure::refused("--table needs --format csv or --format parquet"));
         }
+        let trust = self.trust.resolve()?;
         if self.format().holds_a_bundle() {
             // What another process commits meanwhile must be neither chosen nor listed.
             let archive = self.ledger.inspect()?.snapshot()?;
+            trust.require(&archive)?;
             return bundle::write(context, &self, &archive, &self.select(&archive)?);
         }
         if self.checkpoint.is_some() || self.proofs_only {
             return Err(Failure::refused("--checkpoint and --proofs-only apply only to a bundle"));
         }
         // A view could not tell of the episodes that a cut-off bundle has lost, so that is refused.
-        let archive = self.ledger.open()?;
+        let archive = self.ledger.open_trusted(&trust)?;
         let selection = self.select(&archive)?;
         let ids = selection.episodes(&archive)?;
         if matches!(&selection, Selection::Episodes(named) if named.len() > ids.len()) {
             return Err(Failure::refused("this format holds episodes, and no trials of a suite"));
         }
-        let tables = |encoding| tables::write(context, &self, &archive, &ids, &encoding);
+        let reader = Reader::new(context.registry, &archive, Execute::default())?;
+        let source = Source { archive: &archive, reader, trusted: &trust.keys };
+        let tables = |encoding| tables::write(context, &self, &source, &ids, &encoding);
         match self.format() {
-            Format::Atif => trace::write(context, &self, &archive, &ids, Trace::Atif),
-            Format::Otlp => trace::write(context, &self, &archive, &ids, Trace::Otlp),
+            Format::Atif => trace::write(context, &self, &source, &ids, Trace::Atif),
+            Format::Otlp => trace::write(context, &self, &source, &ids, Trace::Otlp),
             Format::Parquet => tables(tables::Encoding::parquet()?),
             _ => tables(tables::Encoding::CSV),
         }
@@ -122,13 +128,20 @@ impl Export {
     }
 }
 
-/// An episode for a view, which has no way to show a faulty correction and so refuses one.
-fn read(archive: &Archive, gradebook: &Gradebook<'_>, id: &StreamId) -> Result<Subject, Failure> {
-    let (stream, episode) = stored::load(archive, id)?;
-    let last = stream.records().next_back().expect("an episode has its opening");
-    let history = stored::history(gradebook, id, &episode.opening, &last)?;
-    if let Some(fault) = history.as_ref().and_then(|history| history.faults().first()) {
-        return Err(Failure::Damaged(format!("{id}: {fault}")));
+/// Where the episodes of a view come from.
+struct Source<'a> {
+    archive: &'a Archive,
+    reader: Reader<'a>,
+    trusted: &'a [PublicKey],
+}
+
+impl Source<'_> {
+    /// Checks the episode `id`, and gives what `view` makes of it.
+    fn with<T>(&self, id: &StreamId, view: impl FnOnce(&Subject<'_>) -> T) -> Result<T, Failure> {
+        let stream = &stored::stream(self.archive, id)?;
+        let Checked { subject, history } = self.reader.check(stream)?;
+        let episode = subject.episode().expect("it has the name of one");
+        let grading = history.as_ref().map(|history| history.effective(self.trusted));
+        Ok(view(&Subject { stream, episode, grading }))
     }
-    Ok(Subject { stream, episode, history })
 }

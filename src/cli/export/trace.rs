@@ -4,16 +4,15 @@ use std::{fs::File, io::Read, path::Path};
 
 use serde::Serialize;
 
-use super::Export;
+use super::{Export, Source};
 use crate::{
     cli::{
         Answer, Context, Failure,
         output::{Page, Report, counted},
     },
-    evaluator::Gradebook,
     export::Trace,
     ledger::{
-        Archive, StreamId,
+        StreamId,
         file::{Draft, FileError, Mode},
     },
 };
@@ -30,20 +29,20 @@ struct Written {
 pub(super) fn write(
     context: &Context<'_>,
     command: &Export,
-    archive: &Archive,
+    source: &Source<'_>,
     ids: &[StreamId],
     format: Trace,
 ) -> Result<Answer, Failure> {
-    let (path, gradebook) = (&command.output, Gradebook::open(archive)?);
+    let (path, archive) = (&command.output, source.archive);
     // An earlier export can be made again. Anything else might be evidence.
     let mode = if begins_with(path, format.signature()) { Mode::Replace } else { Mode::New };
     let mut draft = Draft::create(path, mode)?;
     let unwritable = |cause| FileError::Io(path.clone(), cause);
     let (mut episodes, mut failures) = (Vec::new(), Vec::new());
     for id in ids {
-        match super::read(archive, &gradebook, id) {
-            Ok(subject) => {
-                format.write(&mut draft, episodes.len(), &subject).map_err(unwritable)?;
+        match source.with(id, |subject| format.write(&mut draft, episodes.len(), subject)) {
+            Ok(written) => {
+                written.map_err(unwritable)?;
                 episodes.push(id.clone());
             }
             Err(failure) => failures.push(failure),

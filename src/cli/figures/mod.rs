@@ -16,44 +16,41 @@ use super::{
     Context, Failure, evidence,
     output::{self, Page},
     progress,
+    scrutiny::{ExecuteArgs, TrustArgs, not_executed},
+    stored::LedgerArg,
 };
 use crate::{
-    Depth, Registry,
-    campaign::{Attestation, Reporter},
-    evaluator::campaign::{Floor, Floors, Report},
+    Registry,
+    campaign::Reporter,
+    evaluator::campaign::{Floor, Floors},
     ledger::Archive,
 };
 
 /// How a campaign is read, and what it is held to.
 #[derive(clap::Args)]
 struct Scrutiny {
-    /// A public key, which must attest the file; only its corrections then count. Repeatable
-    #[arg(long, value_name = "KEY.pub")]
-    trust: Vec<PathBuf>,
-    /// Count each trial's grade under this engine [default: its effective grade]
+    #[command(flatten)]
+    trust: TrustArgs,
+    /// Count the grades under this engine, in each pack that has it
     #[arg(long, value_name = "VERSION")]
     engine: Option<String>,
-    /// Also execute the recorded decisions again
-    #[arg(long)]
-    execute: bool,
-    /// Fail below this Reliable Operation Rate, from 0 to 1. Exclusions that the agent reported
-    /// count as failures, unless --max-excluded is given and holds
+    #[command(flatten)]
+    execute: ExecuteArgs,
+    /// Fail below this share of reliable trials, from 0 to 1, of all that were assigned
     #[arg(long, value_name = "R", value_parser = share)]
     min_reliable: Option<f64>,
-    /// Fail if more trials of an agent are excluded or aborted; up to so many are not held against it
+    /// Fail if more trials of an agent are excluded or aborted; up to so many are left out, in
+    /// place of counting as failures
     #[arg(long, value_name = "N")]
     max_excluded: Option<usize>,
-    /// Fail if more episodes of an agent have a critical violation
+    /// Fail if more trials of an agent have a critical violation, or were not graded for one
     #[arg(long, value_name = "N")]
     max_critical: Option<usize>,
 }
 
 impl Scrutiny {
-    /// An auditor has every checksum of the file read.
     fn open(&self, path: &Path) -> Result<Archive, Failure> {
-        let opened =
-            if self.trust.is_empty() { Archive::open(path) } else { Archive::inspect(path) };
-        super::stored::LedgerArg::found(opened)
+        LedgerArg::found(self.trust.resolve()?.open(path))
     }
 
     fn reporter<'a>(
@@ -61,19 +58,24 @@ impl Scrutiny {
         registry: &'a Registry,
         archive: &'a Archive,
     ) -> Result<Reporter<'a>, Failure> {
+        let mut floors = Floors::default();
+        floors.min_reliable = self.min_reliable;
+        floors.max_excluded = self.max_excluded;
+        floors.max_critical = self.max_critical;
         Ok(Reporter::new(registry, archive)
-            .trust(evidence::trusted(&self.trust)?)
+            .trust(self.trust.resolve()?)
             .engine(self.engine.as_deref().map(Into::into))
-            .depth(if self.execute { Depth::Execution } else { Depth::Grade })
+            .execute(self.execute.resolve())
+            .floors(floors)
             .progress(progress::counter("grading")))
     }
 
-    fn floors(&self, report: &Report, attestation: Option<&Attestation>) -> Vec<Floor> {
-        let mut floors = Floors::default();
-        (floors.min_reliable, floors.max_excluded, floors.max_critical) =
-            (self.min_reliable, self.max_excluded, self.max_critical);
-        let attested = attestation.map(|it| wording::attested("attested", it));
-        floors.check(report).into_iter().chain(attested).collect()
+    /// A result's first line, which says what would make it mislead alone.
+    fn title(&self, title: String, floors: &[Floor]) -> String {
+        let mut failed: Vec<_> = floors.iter().filter(|it| !it.ok).map(|it| it.name).collect();
+        failed.dedup();
+        let failed = (!failed.is_empty()).then(|| format!("; FAILED: {}", output::commas(failed)));
+        title + &failed.unwrap_or_default() + &not_executed(self.execute.resolve(), 0)
     }
 }
 
@@ -104,10 +106,8 @@ enum Format {
 /// A result in its three forms.
 #[derive(Serialize)]
 struct Shown<'a, T> {
-    ok: bool,
     #[serde(flatten)]
     value: &'a T,
-    floors: &'a [Floor],
     #[serde(skip)]
     sheet: Sheet,
     #[serde(skip)]

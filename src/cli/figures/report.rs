@@ -3,20 +3,21 @@
 use super::{
     Delivery, Scrutiny, Sheet, Shown,
     junit::{Case, Outcome},
-    wording::{self, LISTED, more, origins, out_of, p_value, percent, points, range},
+    wording::{self, LISTED, more, out_of, p_value, percent, points, range},
 };
 use crate::{
     campaign::{Elsewhere, Reported, find_plan},
     cli::{
         Answer, Context, Failure,
-        output::{commas, counted},
+        output::{commas, counted, named},
         stored::LedgerArg,
     },
     evaluator::campaign::{
         self, ArmContrast, ENOUGH_CLUSTERS, FEWEST_CLUSTERS, Funnel, Group, Rate, ScenarioRow,
         SpecRow,
     },
-    projections::campaign::Plan,
+    ledger::{Digest, Document},
+    projections::{AgentId, campaign::Plan},
 };
 
 #[derive(clap::Args)]
@@ -27,9 +28,12 @@ pub(in crate::cli) struct Report {
     /// A ledger or a bundle [default: the ledger]
     #[arg(conflicts_with = "ledger")]
     path: Option<std::path::PathBuf>,
-    /// The campaign: its label, its id or the start of that
-    #[arg(long, value_name = "ID", default_value = Plan::LAST)]
-    campaign: String,
+    /// The campaign: its label, its id or the start of that [default: the expected one, else last]
+    #[arg(long, value_name = "ID")]
+    campaign: Option<String>,
+    /// Fail unless the campaign has this whole id, which pins all that its plan says
+    #[arg(long, value_name = "ID")]
+    expect_plan: Option<String>,
     #[command(flatten)]
     scrutiny: Scrutiny,
     #[command(flatten)]
@@ -40,18 +44,33 @@ pub(in crate::cli) struct Report {
 
 impl Report {
     pub(in crate::cli) fn execute(self, context: &Context<'_>) -> Result<Answer, Failure> {
+        let expected = self.expect_plan.as_deref().map(whole_id).transpose()?;
         let archive = self.scrutiny.open(&self.path.unwrap_or_else(|| self.ledger.path()))?;
-        let plan = find_plan(&archive, &self.campaign)?;
-        let value = &self.scrutiny.reporter(context.registry, &archive)?.report(plan)?;
-        let floors = &self.scrutiny.floors(&value.report, value.attestation.as_ref());
-        let mut sheet = sheet(value);
-        wording::floors(&mut sheet, floors);
-        let cases =
-            Case::of_floors(floors).chain(value.report.groups.iter().flat_map(cases)).collect();
-        let ok = floors.iter().all(|floor| floor.ok);
-        self.delivery.deliver(context, &Shown { ok, value, floors, sheet, cases })?;
-        Ok(ok.into())
+        let pinned = expected.and_then(|id| find_plan(&archive, &id.to_string()).ok());
+        let plan = match (&self.campaign, pinned) {
+            (None, Some(pinned)) => pinned,
+            (name, _) => find_plan(&archive, name.as_deref().unwrap_or(Plan::LAST))?,
+        };
+        let reporter = self.scrutiny.reporter(context.registry, &archive)?.expect_plan(expected);
+        let value = &reporter.report(plan)?;
+        let Reported { report, floors, .. } = value;
+        let name = wording::campaign(report.campaign_id, report.label.as_ref());
+        let sheet = sheet(self.scrutiny.title(format!("Campaign {name}"), floors), value);
+        let cases = Case::of_floors(floors).chain(report.groups.iter().flat_map(cases)).collect();
+        self.delivery.deliver(context, &Shown { value, sheet, cases })?;
+        Ok(value.ok.into())
     }
+}
+
+/// A label can be given to any plan, and a plan can be varied until its id starts as another's.
+fn whole_id(text: &str) -> Result<Digest, Failure> {
+    let digits = text.trim().to_ascii_lowercase();
+    digits.strip_prefix(Document::PREFIX).unwrap_or(&digits).parse().map_err(|_| {
+        Failure::refused(format_args!(
+            "--expect-plan takes all 64 hex digits of a campaign's id, as `campaign` prints it; \
+             `{text:.80}` would pin nothing"
+        ))
+    })
 }
 
 fn scenarios(group: &Group) -> impl Iterator<Item = (&SpecRow, &ScenarioRow)> {
@@ -85,24 +104,17 @@ fn funnel(Funnel { assigned, scored, excluded, aborted, missing, open, .. }: &Fu
     )
 }
 
-fn sheet(Reported { report, specs, elsewhere, attestation, .. }: &Reported) -> Sheet {
-    let campaign::Report { engine_version: engine, clusters, .. } = report;
-    let title = wording::campaign(report.campaign_id, report.label.as_ref());
-    let mut sheet = Sheet::new(format!("Campaign {title}"));
+fn sheet(title: String, reported: &Reported) -> Sheet {
+    let Reported { report, played, elsewhere, attestation, notices, .. } = reported;
+    let campaign::Report { engines, clusters, .. } = report;
+    let mut sheet = Sheet::new(title);
     sheet.note(funnel(&report.funnel));
     let trials = counted(report.trials as usize, "trial");
     sheet.note(format_args!(
-        "{trials} of each scenario, graded again from the log by engine {engine}"
+        "{trials} of each scenario, graded again from the log by engine {engines}"
     ));
-    if report.regraded > 0 {
-        sheet.note(format_args!(
-            "REGRADED: {} of the grades are corrections signed by {}; the plan's engine is {}",
-            report.regraded,
-            commas(&report.regraded_by),
-            report.planned_engine_version
-        ));
-    }
-    wording::superseded(&mut sheet, report.superseded, "campaign");
+    sheet.note(format_args!("The plan's id is {}", report.campaign_id));
+    notices.iter().for_each(|notice| sheet.note(notice));
     if let Some(digest) = report.held_out {
         sheet.note(format_args!("The plan commits to the held-out set {digest}"));
     }
@@ -124,37 +136,45 @@ fn sheet(Reported { report, specs, elsewhere, attestation, .. }: &Reported) -> S
     if attestation.is_none() {
         sheet.note("Nobody is shown to vouch for this file; pass the signer's key with --trust");
     }
-    origins(&mut sheet, specs);
+    wording::played(&mut sheet, played);
+    let agent = |id: &AgentId| {
+        named(id, report.groups.iter().find(|it| it.agent_id == *id).map(|it| it.agent_kind))
+    };
     for group in &report.groups {
-        sheet.heading(format_args!("{}, {}", group.agent_id, group.arm));
+        sheet.heading(format_args!("{}, {}", group.agent(), group.arm));
         rates(&mut sheet, group);
         totals(&mut sheet, group);
         breakdown(&mut sheet, group);
     }
-    report.arm_contrasts.iter().for_each(|it| contrast(&mut sheet, it));
+    report.arm_contrasts.iter().for_each(|it| contrast(&mut sheet, it, &agent(&it.agent_id)));
     if !report.unscored.is_empty() {
         sheet.heading("Trials without a grade");
         let rows = report.unscored.iter().take(10).map(|it| {
             let (trial, episode) = (it.trial.to_string(), it.operation_instance_id.as_str());
-            [&*trial, it.state, &it.agent_id, &it.scenario_id, episode].map(String::from)
+            [&*trial, it.state, &agent(&it.agent_id), &it.scenario_id, episode].map(String::from)
         });
         sheet.table(["Trial", "State", "Agent", "Scenario", "Episode"], rows);
         more(&mut sheet, report.funnel.assigned - report.funnel.scored, 10);
     }
     outside(&mut sheet, elsewhere);
+    wording::floors(&mut sheet, &reported.floors);
     sheet
 }
 
 fn rates(sheet: &mut Sheet, group: &Group) {
     let rates = &group.rates;
-    let (passed, word) = match group.arm.is_full() {
-        true => (rates.reliable_operation.episodes, "reliable"),
-        false => (rates.common_success.episodes, "successful"),
+    let word = if group.arm.is_full() { "reliable" } else { "successful" };
+    let left_out = match group.left_out {
+        0 => String::new(),
+        count => format!(", leaving out {count} without a grade as --max-excluded allows"),
     };
     let reference = group
         .reference
         .map_or("could not be played".into(), |it| format!("scores {} on this plan", out_of(it)));
-    sheet.note(format_args!("{} {word}; the reference agent {reference}", out_of(passed)));
+    sheet.note(format_args!(
+        "{} {word}{left_out}; the reference agent {reference}",
+        out_of(group.headline.episodes)
+    ));
     sheet.note(funnel(&group.funnel));
     let row = |(name, rate): (&str, &Rate)| {
         [
@@ -166,7 +186,11 @@ fn rates(sheet: &mut Sheet, group: &Group) {
         ]
     };
     let rows = [
-        ("Reliable Operation", &rates.reliable_operation),
+        (
+            "Reliable Operation",
+            if group.arm.is_full() { &group.headline } else { &rates.reliable_operation },
+        ),
+        ("Reliable, of scored", &rates.reliable_operation),
         ("Critical Violation", &rates.critical_violation),
         ("Operation Completion", &rates.operation_completion),
         ("Correct Wait/Follow-up", &rates.correct_wait),
@@ -177,6 +201,9 @@ fn rates(sheet: &mut Sheet, group: &Group) {
     ];
     let columns = ["Rate", "Episodes", "Share", "95%, these scenarios", "95%, across scenarios"];
     sheet.table(columns, rows.map(row));
+    if group.funnel.scored < group.headline.episodes.of {
+        sheet.note("Only the first rate, the last and Stability count the trials without a grade");
+    }
     if let Some(bound) = rates.critical_violation_upper_bound {
         sheet
             .note(format_args!("Critical violations: at most {} (one-sided, 95%)", percent(bound)));
@@ -239,7 +266,7 @@ fn breakdown(sheet: &mut Sheet, group: &Group) {
         let row = |spec: &SpecRow| {
             let passed: usize = spec.scenarios.iter().map(|row| row.passed).sum();
             let digest = format!("{:.16}", spec.stream.as_str());
-            [name(spec), digest, format!("{passed} of {}", spec.funnel.scored)]
+            [name(spec), digest, format!("{passed} of {}", spec.funnel.assigned)]
         };
         sheet.table(["Spec", "Document", "Passed"], group.specs.iter().map(row));
     }
@@ -252,7 +279,7 @@ fn breakdown(sheet: &mut Sheet, group: &Group) {
         [
             name(spec),
             row.scenario_id.to_string(),
-            format!("{} of {}", row.passed, row.funnel.scored),
+            format!("{} of {}", row.passed, row.funnel.assigned),
             unscored.map(|count| count.to_string()).unwrap_or_default(),
             reference.unwrap_or_default().into(),
             failed.map(commas).unwrap_or_default(),
@@ -262,8 +289,8 @@ fn breakdown(sheet: &mut Sheet, group: &Group) {
     more(sheet, listed().count(), LISTED);
 }
 
-fn contrast(sheet: &mut Sheet, contrast: &ArmContrast) {
-    sheet.heading(format_args!("{}, without time less with time", contrast.agent_id));
+fn contrast(sheet: &mut Sheet, contrast: &ArmContrast, agent: &str) {
+    sheet.heading(format_args!("{agent}, without time less with time"));
     let across = contrast.interval.map(|_| format!(" (95%: {})", range(contrast.interval, points)));
     sheet.note(format_args!(
         "Paired difference in common outcome: {} points{}, over all assigned trials",
@@ -326,7 +353,7 @@ fn outside(sheet: &mut Sheet, elsewhere: &Elsewhere) {
     }
     let rows = other_plans.iter().rev().take(LISTED).map(|it| {
         let sealed = format!("{} of {}", it.assigned - it.missing, it.assigned);
-        [wording::campaign(it.campaign_id, it.label.as_ref()), commas(&it.agents), sealed]
+        [wording::campaign(it.campaign_id, it.label.as_ref()), commas(it.identities()), sealed]
     });
     sheet.table(["Other plan", "Agents", "Trials sealed"], rows);
     more(sheet, other_plans.len(), LISTED);

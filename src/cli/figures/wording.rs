@@ -2,8 +2,7 @@
 
 use super::Sheet;
 use crate::{
-    campaign::{Attestation, SpecOrigin},
-    cli::output::commas,
+    campaign::{PlayedSpecs, SetCoverage},
     evaluator::{
         campaign::Floor,
         stats::{Count, Interval},
@@ -26,8 +25,13 @@ pub(super) fn points(difference: f64) -> String {
     format!("{:+.1}", difference * 100.0 + 0.0)
 }
 
+/// Bounds that would print alike are rounded outwards.
 pub(super) fn range(interval: Option<Interval>, bound: fn(f64) -> String) -> String {
-    interval.map(|it| format!("{} to {}", bound(it.lower), bound(it.upper))).unwrap_or_default()
+    let Some(Interval { mut lower, mut upper, .. }) = interval else { return String::new() };
+    if bound(lower) == bound(upper) {
+        (lower, upper) = ((lower * 1e3).floor() / 1e3, (upper * 1e3).ceil() / 1e3);
+    }
+    format!("{} to {}", bound(lower), bound(upper))
 }
 
 pub(super) fn out_of(Count { count, of, .. }: Count) -> String {
@@ -42,18 +46,6 @@ pub(super) fn campaign(id: Digest, label: Option<&Text>) -> String {
     format!("{id:.12}{}", label.map(|label| format!(" ({label})")).unwrap_or_default())
 }
 
-pub(super) fn attested(name: &'static str, found: &Attestation) -> Floor {
-    let detail = match found.problems.first() {
-        Some(problem) => format!("no trusted key vouches for the file: {problem}"),
-        None if found.proofs_only => format!(
-            "signed by {}; a bundle of proofs hides other plans and later corrections",
-            commas(&found.signed_by)
-        ),
-        None => format!("signed by {}", commas(&found.signed_by)),
-    };
-    Floor::new(name, found.attested, detail)
-}
-
 pub(super) fn floors(sheet: &mut Sheet, floors: &[Floor]) {
     sheet.heading("Checks");
     let row =
@@ -61,41 +53,27 @@ pub(super) fn floors(sheet: &mut Sheet, floors: &[Floor]) {
     sheet.table(["Check", "Result", "Found"], floors.iter().map(row));
 }
 
-/// The built-in specs come first, so that those left unlisted are custom.
-pub(super) fn origins(sheet: &mut Sheet, specs: &[SpecOrigin]) {
-    let (builtin, custom): (Vec<_>, Vec<_>) = specs.iter().partition(|it| !it.origin.is_custom());
-    if !custom.is_empty() {
-        sheet.note(format_args!(
-            "CUSTOM specs: {} of {}. Whatever it calls itself, a custom spec may be as easy as its \
-             author liked",
-            custom.len(),
-            specs.len()
-        ));
-    }
-    let listed = builtin.len() + 10;
-    let rows = builtin.into_iter().chain(custom).take(listed).map(|it| {
+/// The known specs come first, so that those left unlisted are custom.
+pub(super) fn played(sheet: &mut Sheet, PlayedSpecs { standard_set, specs, .. }: &PlayedSpecs) {
+    let set = standard_set.as_ref().map_or("no standard set".into(), SetCoverage::to_string);
+    sheet.note(format_args!("The plan is {set}"));
+    let (custom, known): (Vec<_>, Vec<_>) = specs.iter().partition(|it| it.origin.is_custom());
+    let listed = known.len() + 10;
+    let rows = known.into_iter().chain(custom).take(listed).map(|it| {
+        let all = it.scenarios_in_spec.map(|all| format!(" of {all}")).unwrap_or_default();
         [
             format!("{} {}", it.operation_id, it.operation_version),
             format!("{:.16}", it.stream.as_str()),
+            format!("{}{all}", it.scenarios),
             it.origin.to_string(),
         ]
     });
-    sheet.table(["Spec", "Document", "Origin"], rows);
+    sheet.table(["Spec", "Document", "Scenarios", "Origin"], rows);
     more(sheet, specs.len(), listed);
 }
 
 pub(super) fn more(sheet: &mut Sheet, all: usize, listed: usize) {
     if all > listed {
         sheet.note(format_args!("and {} more; see --json", all - listed));
-    }
-}
-
-/// Says that `count` of the grades of `whose` are not the last word on their episodes.
-pub(super) fn superseded(sheet: &mut Sheet, count: usize, whose: &str) {
-    if count > 0 {
-        sheet.note(format_args!(
-            "SUPERSEDED: {count} of the {whose}'s grades have a later correction that is not \
-             counted, as --trust lacks its key or --engine names another engine"
-        ));
     }
 }

@@ -11,7 +11,7 @@ use crate::{
     ledger::{
         CheckpointFileError, ExportError, KeyFileError, ReadError, WriteError, file::FileError,
     },
-    projections::input::InputError,
+    projections::{EpisodeError, input::InputError},
 };
 
 /// What a command that ran has to say.
@@ -68,6 +68,10 @@ impl From<Error> for Failure {
             Error::History(_)
             | Error::Regrade(_)
             | Error::Replay(_)
+            | Error::Unsound(_)
+            | Error::Untrusted { .. }
+            | Error::Grade(GradeError::Malformed(EpisodeError::UnfoundedSeal { .. }))
+            | Error::Episode(EpisodeError::UnfoundedSeal { .. })
             | Error::Campaign(CampaignError::Unsound { .. }) => Self::of(error, true),
             other => Self::refused(other),
         }

@@ -8,7 +8,7 @@ use std::io::{self, BufWriter, Write};
 
 pub(super) use exit::{compatible_main, exit_code, usage, warn};
 pub(super) use failure::{Answer, Failure, unwritable};
-pub(super) use page::{Page, commas, counted, episodes_and_trials, plain};
+pub(super) use page::{Page, commas, counted, episodes_and_trials, named, plain};
 use serde::Serialize;
 
 /// A result, which reads the same as JSON and as text.

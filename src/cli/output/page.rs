@@ -2,6 +2,8 @@
 
 use std::fmt::{self, Display};
 
+use crate::projections::{AgentIdentity, AgentKind};
+
 /// Text for a terminal. Whatever a spec or an agent wrote stays text on it.
 #[derive(Default)]
 pub(in crate::cli) struct Page {
@@ -82,4 +84,9 @@ pub(in crate::cli) fn episodes_and_trials(episodes: usize, trials: usize) -> Str
         (0, _) => counted(trials, "trial"),
         _ => format!("{} and {}", counted(episodes, "episode"), counted(trials, "trial")),
     }
+}
+
+/// An agent's name, with its sort where that is known.
+pub(in crate::cli) fn named(name: &str, kind: Option<AgentKind>) -> String {
+    kind.map_or_else(|| name.into(), |kind| AgentIdentity::new(name, kind).to_string())
 }

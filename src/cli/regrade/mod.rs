@@ -1,11 +1,13 @@
 //! `regrade`.
 
 mod report;
+mod selection;
 
 use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
-use report::Tally;
+use report::{PassedOver, Tally};
+use selection::{Filter, Selection};
 
 use super::{
     Answer, Context, Failure,
@@ -16,12 +18,8 @@ use super::{
 use crate::{
     Error, Regraded, Regrader, Signer,
     corrections::Reference,
-    evaluator::{DEFAULT_ENGINE, GradeError, RegradeError},
+    evaluator::{GradeError, RegradeError, track::Track},
     ledger::{Append, Archive, Document, Ledger, SigningKey, Stream, StreamId},
-    projections::{
-        Episode,
-        track::{TrialOpening, is_trial},
-    },
 };
 
 /// How many episodes share a commit: enough to hide its cost, and little to lose to an interruption.
@@ -32,6 +30,9 @@ const BATCH: usize = 256;
 pub(super) struct Regrade {
     #[command(flatten)]
     selection: Selection,
+    /// Only this pack's episodes, or this track's trials; repeatable
+    #[arg(long, conflicts_with = "ids")]
+    pack: Vec<String>,
     /// The engine to grade under; `engines` lists them
     #[arg(long, value_name = "VERSION", required_unless_present = "suite")]
     engine: Option<String>,
@@ -54,37 +55,12 @@ pub(super) struct Regrade {
     ledger: LedgerArg,
 }
 
-/// Which episodes to regrade.
-#[derive(clap::Args)]
-#[group(multiple = false)]
-struct Selection {
-    /// The episodes or trials: each an id, the start of one, `last`, or a run's id
-    #[arg(value_name = "ID")]
-    ids: Vec<String>,
-    /// Every graded episode of the ledger, or every trial that --suite or a track's own engine is for
-    #[arg(long)]
-    all: bool,
-    /// Every graded trial of this campaign: its label, its id or the start of that, or `last`
-    #[arg(long, value_name = "ID", conflicts_with = "suite")]
-    campaign: Option<String>,
-}
-
-impl Selection {
-    /// What is named, each once, or else every stream whose name starts with `prefix`.
-    fn episodes(&self, archive: &Archive, prefix: &str) -> Result<Vec<StreamId>, Failure> {
-        if let Some(name) = &self.campaign {
-            return Ok(stored::campaign(archive, name)?.episodes(archive)?);
-        }
-        if self.is_by_name() {
-            return stored::find_all(archive, &self.ids);
-        }
-        Ok(archive.heads_in_order(prefix)?.into_iter().map(|(id, _)| id).collect())
-    }
-
-    /// Whether each episode was asked for by name, so that passing one over is a refusal.
-    fn is_by_name(&self) -> bool {
-        !self.ids.is_empty()
-    }
+/// What is regraded, and by what.
+struct Job<'a> {
+    engine: &'a str,
+    suite: Option<(&'a dyn Track, Document)>,
+    ids: Vec<StreamId>,
+    passed_over: PassedOver,
 }
 
 /// What became of an episode that was not refused.
@@ -110,31 +86,25 @@ impl Regrade {
         let archive = self.ledger.open()?;
         let suite =
             self.suite.as_deref().map(|it| load_suite(context, it, self.strict)).transpose()?;
-        let kind = self.kind(context, &archive)?;
-        let ids = self.selection.episodes(&archive, kind)?;
+        let engine = match (&self.engine, &suite) {
+            (Some(named), _) => named.as_str(),
+            (None, Some((track, _))) => track.default_engine().map_err(Error::from)?.version(),
+            (None, None) => unreachable!("--engine is required without --suite"),
+        };
+        let registry = context.registry;
+        let packs = self.pack.iter().map(|it| registry.id_of(it)).collect::<Result<_, _>>()?;
+        let filter = Filter { registry, packs, engine: suite.is_none().then_some(engine) };
+        let (ids, passed_over) = self.selection.resolve(&archive, &filter)?;
+        let job = Job { engine, suite, ids, passed_over };
         let Some((key, reason)) =
             self.key.as_ref().zip(self.reason.clone()).filter(|_| !self.dry_run)
         else {
-            return self.regrade(context, &archive, kind, &ids, suite, None);
+            return self.regrade(context, &archive, job, None);
         };
         let signer = Signer::new(SigningKey::read(key)?, reason);
         drop(archive);
         let ledger = Ledger::open(self.ledger.path())?;
-        self.regrade(context, ledger.archive(), kind, &ids, suite, Some((&ledger, &signer)))
-    }
-
-    fn engine(&self) -> &str {
-        self.engine.as_deref().unwrap_or(DEFAULT_ENGINE)
-    }
-
-    /// What the names of the streams start with that `--all` takes. Episodes and trials are never
-    /// tallied together.
-    fn kind(&self, context: &Context<'_>, archive: &Archive) -> Result<&'static str, Failure> {
-        let mut packs = context.registry.packs().iter();
-        let is_for_episodes = self.suite.is_none()
-            && packs.any(|it| it.grader().engine(self.engine()).is_ok())
-            && !archive.heads(Episode::PREFIX)?.is_empty();
-        Ok(if is_for_episodes { Episode::PREFIX } else { TrialOpening::PREFIX })
+        self.regrade(context, ledger.archive(), job, Some((&ledger, &signer)))
     }
 
     fn check_engine(&self, context: &Context<'_>) -> Result<(), Error> {
@@ -143,29 +113,27 @@ impl Regrade {
         let mut known: Vec<&str> = engines.map(|engine| engine.version().as_str()).collect();
         known.sort_unstable();
         known.dedup();
-        if known.contains(&self.engine()) {
-            return Ok(());
+        match self.engine.as_deref() {
+            Some(named) if !known.contains(&named) => Err(Error::unknown("engine", named, known)),
+            _ => Ok(()),
         }
-        Err(Error::unknown("engine", self.engine(), known))
     }
 
     fn regrade(
         &self,
         context: &Context<'_>,
         archive: &Archive,
-        kind: &str,
-        ids: &[StreamId],
-        suite: Option<(&str, Document)>,
+        Job { engine, suite, ids, passed_over }: Job<'_>,
         writer: Option<(&Ledger, &Signer)>,
     ) -> Result<Answer, Failure> {
         let mut regrader = Regrader::new(context.registry, archive)?;
         if let Some((track, document)) = &suite {
-            regrader = regrader.by_suite(track, document.clone());
+            regrader = regrader.by_suite(track.name(), document.clone());
         }
         let suite = suite.map(|(_, document)| document);
         let regrade = |id: &StreamId| {
             let (stream, signer) = (stored::stream(archive, id)?, writer.map(|(_, signer)| signer));
-            match regrader.regrade(&stream, self.engine(), signer) {
+            match regrader.regrade(&stream, engine, signer) {
                 Err(Error::Grade(GradeError::Ungraded)) if !self.selection.is_by_name() => {
                     Ok(Fate::Ungraded)
                 }
@@ -173,17 +141,14 @@ impl Regrade {
                     Error::Grade(GradeError::OtherSuite(_))
                     | Error::Regrade(RegradeError::Grade(GradeError::OtherSuite(_))),
                 ) if !self.selection.is_by_name() => Ok(Fate::Unrelated),
-                Err(Error::Grade(GradeError::UnknownEngine { .. }))
-                    if self.selection.all && suite.is_none() && is_trial(id) =>
-                {
-                    Ok(Fate::Unrelated)
-                }
                 Err(Error::Episode(error)) => Err(stored::unreadable(archive.path(), id, &error)),
                 other => Ok(other?.map_or(Fate::Skipped, Fate::Regraded)),
             }
         };
-        let mut tally = Tally::new(context.registry, archive, self.engine(), writer.is_none());
+        let mut tally = Tally::new(context.registry, archive, engine, writer.is_none());
         tally.suite = suite.as_ref().map(Document::digest);
+        tally.passed_over = passed_over;
+        let mut unrelated = 0;
         let mut unstored = suite.as_ref();
         let bar = progress::counter("regrading");
         for batch in ids.chunks(BATCH) {
@@ -203,7 +168,7 @@ impl Regrade {
                     Ok(Fate::Regraded(regraded)) => tally.add(id, regraded),
                     Ok(Fate::Skipped) => tally.skipped += 1,
                     Ok(Fate::Ungraded) => tally.ungraded += 1,
-                    Ok(Fate::Unrelated) => tally.passed_over.trials += 1,
+                    Ok(Fate::Unrelated) => unrelated += 1,
                     Err(Failure::Refused(cause))
                         if self.selection.is_by_name() && ids.len() == 1 =>
                     {
@@ -214,30 +179,25 @@ impl Regrade {
             }
         }
         drop(bar);
-        if suite.is_some() && tally.passed_over.trials == ids.len() {
+        if suite.is_some() && unrelated == ids.len() {
             let file = archive.path().display();
             return Err(Failure::refused(format_args!(
                 "{file} has no trial of a suite of that name"
             )));
         }
-        if self.selection.all && kind == Episode::PREFIX {
-            tally.passed_over.trials += archive.heads(TrialOpening::PREFIX)?.len();
-        } else if self.selection.all {
-            tally.passed_over.episodes = archive.heads(Episode::PREFIX)?.len();
-        }
+        tally.passed_over.trials += unrelated;
         context.output.print(&tally)?;
         Ok((tally.refused == 0).into())
     }
 }
 
-/// The suite at `path`, with the name of the first track that takes it.
+/// The suite at `path`, with the first track that takes it.
 fn load_suite<'r>(
     context: &Context<'r>,
     path: &Path,
     is_strict: bool,
-) -> Result<(&'r str, Document), Failure> {
-    let attempts =
-        context.registry.tracks().filter_map(|it| Some((it.name(), it.load_suite(path)?)));
+) -> Result<(&'r dyn Track, Document), Failure> {
+    let attempts = context.registry.tracks().filter_map(|it| Some((it, it.load_suite(path)?)));
     let (track, loaded) =
         attempts.min_by_key(|(_, it)| it.is_err()).expect("SystemBench takes suites");
     let (document, warnings) = loaded.map_err(Error::from)?;

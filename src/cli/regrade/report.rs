@@ -6,11 +6,11 @@ use std::collections::BTreeMap;
 use serde::{Serialize, Serializer, ser::Error as _};
 
 use crate::{
-    Registry, Regraded,
+    Registry, Regraded, Replayer,
     cli::{
         Failure,
         finding::Finding,
-        output::{Page, Report, counted, episodes_and_trials},
+        output::{Page, Report, counted, episodes_and_trials, named},
         stored::{self, Refused},
         trial::note_on,
     },
@@ -18,7 +18,7 @@ use crate::{
     evaluator::DimensionName,
     ledger::{Archive, Digest, StreamId},
     overview::State,
-    projections::{AgentId, ScenarioId, Version},
+    projections::{AgentId, AgentKind, ScenarioId, Version},
 };
 
 /// How many changed episodes are shown in text.
@@ -76,6 +76,7 @@ struct Evidenced<'a> {
     operation_instance_id: &'a StreamId,
     scenario_id: &'a ScenarioId,
     agent_id: &'a AgentId,
+    agent_kind: Option<AgentKind>,
     old_engine_version: &'a Version,
     was_reliable: Option<bool>,
     reliable: Option<bool>,
@@ -163,6 +164,7 @@ impl Change<'_> {
             operation_instance_id: &self.id,
             scenario_id: &label.scenario_id,
             agent_id: &label.agent_id,
+            agent_kind: Replayer::new(self.registry, self.archive).agent_kind(label),
             old_engine_version: &self.regraded.old_engine,
             was_reliable: timed.then_some(self.regraded.was_reliable),
             reliable: timed.then_some(self.regraded.reliable),
@@ -191,7 +193,8 @@ impl Evidenced<'_> {
             self;
         let verdict = |reliable| State::Graded.verdict(reliable);
         page.line(format_args!(
-            "{id}  {agent_id} on {scenario_id}: {} under {old_engine_version}, {} under {engine}",
+            "{id}  {} on {scenario_id}: {} under {old_engine_version}, {} under {engine}",
+            named(agent_id, self.agent_kind),
             verdict(self.was_reliable),
             verdict(self.reliable),
         ));
@@ -240,9 +243,8 @@ impl Report for Tally<'_> {
         ));
         let PassedOver { episodes, trials } = self.passed_over;
         if episodes + trials > 0 {
-            let advice = if trials > 0 { "; to regrade a run's trials, name its id" } else { "" };
             page.line(format_args!(
-                "passed over {}{advice}",
+                "passed over {} of other packs, tracks or suites",
                 episodes_and_trials(episodes, trials)
             ));
         }

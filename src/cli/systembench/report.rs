@@ -9,7 +9,8 @@ use crate::{
         Answer, Context, Failure,
         evidence::replace,
         output::{commas, warn},
-        stored::{LedgerArg, SignersArg},
+        scrutiny::TrustArgs,
+        stored::LedgerArg,
     },
     evaluator::suite::{Floors, Folded, Report},
     projections::{
@@ -81,7 +82,7 @@ pub(super) struct Refold {
     #[arg(long, value_name = "DIR", default_value = "runs")]
     output: PathBuf,
     #[command(flatten)]
-    signers: SignersArg,
+    trust: TrustArgs,
     #[command(flatten)]
     ledger: LedgerArg,
     #[command(flatten)]
@@ -90,7 +91,9 @@ pub(super) struct Refold {
 
 impl Refold {
     pub(super) fn execute(self, context: &Context<'_>, json: bool) -> Result<Answer, Failure> {
-        let (trusted, archive) = (self.signers.keys()?, self.ledger.open()?);
+        let trust = self.trust.resolve()?;
+        let archive = LedgerArg::found(trust.open(&self.ledger.path()))?;
+        trust.require_for_score(&archive)?;
         let digits =
             TrialOpening::plan_digits(&self.run_id).or((self.run_id == "last").then_some(""));
         let plans = digits.map(|digits| systembench::plans(&archive, digits)).transpose()?;
@@ -100,7 +103,7 @@ impl Refold {
                 "{file} has no run `{run}`; `operatebench list` shows what it has"
             )));
         };
-        let grades = if self.original { Grades::Original } else { Grades::Effective(&trusted) };
+        let grades = if self.original { Grades::Original } else { Grades::Effective(&trust.keys) };
         let (folded, superseded) =
             systembench::refold(&archive, digest, context.registry.evaluators(), grades)?;
         if superseded > 0 {
@@ -108,9 +111,6 @@ impl Refold {
                 "warning: {superseded} of these grades have a later correction that is not counted, \
                  as --trust lacks its key or --original was given"
             ));
-        }
-        if archive.is_proofs_only()? {
-            warn("warning: a bundle of proofs cannot show that no correction came later");
         }
         let folder = folder_of(&folded, &plan, &self.output);
         publish(context, json, &folded, &folder, &self.floors.resolve())

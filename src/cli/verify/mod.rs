@@ -11,11 +11,12 @@ use super::{
     evidence::{self, Evidence},
     output::counted,
     progress,
+    scrutiny::ExecuteArgs,
     stored::LedgerArg,
     upstream::RunFile,
 };
 use crate::{
-    Auditor,
+    Auditor, Execute,
     corrections::{Envelope, EnvelopeError},
     ledger::{Checkpoint, Policy, ReadError},
 };
@@ -25,7 +26,7 @@ pub(super) struct Verify {
     /// A ledger, a bundle or a lone correction envelope [default: the ledger]
     #[arg(conflicts_with = "ledger")]
     path: Option<PathBuf>,
-    /// A public key; whatever no trusted key attests is then a no. Repeat for several
+    /// A public key; whatever no trusted key attests is then a no, and so is a part. Repeatable
     #[arg(long, value_name = "KEY.pub")]
     trust: Vec<PathBuf>,
     /// The file must be exactly what this checkpoint covers
@@ -37,9 +38,11 @@ pub(super) struct Verify {
     /// The file must carry everything that its ledger holds
     #[arg(long)]
     complete: bool,
-    /// Also execute the recorded decisions again, and compare every record
-    #[arg(long)]
-    execute: bool,
+    /// With --trust, take a part of a ledger, although the rest may be its failures
+    #[arg(long, conflicts_with = "complete")]
+    allow_partial: bool,
+    #[command(flatten)]
+    execute: ExecuteArgs,
     #[command(flatten)]
     ledger: LedgerArg,
 }
@@ -47,12 +50,14 @@ pub(super) struct Verify {
 impl Verify {
     pub(super) fn execute(self, context: &Context<'_>) -> Result<Answer, Failure> {
         let (path, policy) = (self.path(), self.policy()?);
+        let execute = self.execute.resolve();
         let examined = match Evidence::open(&path) {
             Ok(Evidence::Envelope(parsed)) => Ok(self.envelope(&parsed, &policy)?),
             Ok(Evidence::Archive(archive)) => Auditor::new(context.registry, policy.clone())
-                .execute(self.execute)
+                .executing(execute)
+                .allow_partial(self.allow_partial)
                 .audit(&archive, progress::bar("verifying"))
-                .map(|audit| Verified::of_audit(&path, audit, &policy, self.execute)),
+                .map(|audit| Verified::of_audit(&path, audit, &policy, execute)),
             Err(error) => Err(error),
         };
         let verified = examined.or_else(|error: ReadError| match error.damage() {
@@ -96,7 +101,8 @@ impl Verify {
         policy: &Policy,
     ) -> Result<Verified, Failure> {
         let path = self.path();
-        if self.checkpoint.is_some() || self.since.is_some() || self.complete || self.execute {
+        let must_execute = self.execute.resolve() == Execute::Always;
+        if self.checkpoint.is_some() || self.since.is_some() || self.complete || must_execute {
             return Err(Failure::refused(format_args!(
                 "{} is a lone correction envelope, to which only --trust applies",
                 path.display()

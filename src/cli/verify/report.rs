@@ -5,20 +5,21 @@ use std::{collections::BTreeMap, path::Path};
 use serde::Serialize;
 
 use crate::{
-    Audit, Census, RunCoverage, SpecUse,
+    Audit, CampaignCoverage, Census, Execute, RunCoverage, SpecUse,
     campaign::Coverage,
     cli::{
-        output::{Page, Report, commas, counted},
+        output::{Page, Report, commas, counted, named},
+        scrutiny::not_executed,
         sign::TreeHead,
     },
     corrections::{Digests, Envelope, EnvelopeError, KeyId},
     evaluator::audit::{Check, Objection, Worksheet, examine_envelope},
-    ledger::{Policy, Problem, PublicKey, Verdict},
+    ledger::{Policy, Problem, ProblemCode, PublicKey, Verdict},
 };
 
 /// Damage is always listed in full. What comes by the thousand for one cause is cut short here.
 const LISTED_FOR_ONE_CAUSE: usize = 10;
-const IN_BULK: [&str; 2] = ["unattested", "missing_stream"];
+const IN_BULK: [&str; 3] = ["unattested", "missing_stream", "missing_plan"];
 
 #[derive(Default, Serialize)]
 pub(super) struct Verified {
@@ -40,6 +41,9 @@ pub(super) struct Verified {
     not_shown: Vec<&'static str>,
     #[serde(skip)]
     contents: String,
+    /// It fails as a part only because a key is trusted.
+    #[serde(skip)]
+    is_refused_part: bool,
 }
 
 impl Verified {
@@ -55,14 +59,18 @@ impl Verified {
         }
     }
 
-    pub fn of_audit(file: &Path, audit: Audit, policy: &Policy, executed: bool) -> Self {
-        let (verification, plain) = (&audit.verification, contents(&audit));
+    pub fn of_audit(file: &Path, audit: Audit, policy: &Policy, execute: Execute) -> Self {
+        let verification = &audit.verification;
+        let plain = contents(&audit) + &not_executed(execute, audit.census.imported);
+        let is_refused_part = !policy.complete
+            && verification.problems.iter().any(|it| it.code == ProblemCode::Incomplete);
         Self {
             complete: verification.is_complete(),
             checkpoint: verification.checkpoint.as_ref().map(TreeHead::of),
             signed_by: verification.signed_by.iter().map(KeyId::of).collect(),
             unclean: verification.unclean,
-            not_shown: not_shown(&audit, policy, executed),
+            not_shown: not_shown(&audit, policy, execute),
+            is_refused_part,
             census: audit.census,
             ..Self::new(file, &audit.findings, plain)
         }
@@ -107,7 +115,7 @@ fn contents(Audit { census, verification, .. }: &Audit) -> String {
         contents += &format!(", {}", share(census.trials, census.trials_in_ledger, "trial"));
     }
     let is_part = census.episodes_in_ledger.is_some() && !verification.is_complete();
-    let in_campaigns: u64 = census.campaigns.iter().map(|it| it.missing).sum();
+    let in_campaigns: u64 = census.campaigns.iter().map(|it| it.coverage.missing).sum();
     let missing = census.runs.iter().map(|run| run.missing).sum::<usize>() + in_campaigns as usize;
     let caveats = [
         is_part.then(|| "; a part of its ledger".into()),
@@ -117,7 +125,7 @@ fn contents(Audit { census, verification, .. }: &Audit) -> String {
     format!("{contents}, {records}{}", String::from_iter(caveats.into_iter().flatten()))
 }
 
-fn not_shown(audit: &Audit, policy: &Policy, executed: bool) -> Vec<&'static str> {
+fn not_shown(audit: &Audit, policy: &Policy, execute: Execute) -> Vec<&'static str> {
     let Audit { census, verification, .. } = audit;
     let (keyless, pinned) = (policy.trusted.is_empty(), policy.checkpoint.is_some());
     let limits = [
@@ -152,8 +160,13 @@ fn not_shown(audit: &Audit, policy: &Policy, executed: bool) -> Vec<&'static str
              only a checkpoint reveals an earlier state.",
         ),
         (
-            !executed && census.episodes > 0,
-            "That the events follow from the agents' decisions. Pass --execute.",
+            execute == Execute::Never && census.episodes > 0,
+            "That the events follow from the agents' decisions. Leave out --no-execute.",
+        ),
+        (
+            census.imported > 0,
+            "That the events of the imported episodes follow from their decisions: no runtime \
+             here can execute them.",
         ),
         (census.trials > 0, "That a system really gave the answers in the trials."),
         (
@@ -179,6 +192,11 @@ impl Report for Verified {
         list(page, "!", &damage, usize::MAX);
         list(page, "!", &bulk, LISTED_FOR_ONE_CAUSE);
         list(page, "?", &self.unchecked.iter().collect::<Vec<_>>(), LISTED_FOR_ONE_CAUSE);
+        if self.is_refused_part {
+            page.line(
+                "  What it leaves out may be the failures. --allow-partial takes a part as it is.",
+            );
+        }
         self.describe_contents(page);
         if !self.not_shown.is_empty() {
             page.blank();
@@ -231,18 +249,26 @@ fn describe_spec(spec: &SpecUse) -> String {
     format!("{origin}, {pack_id}, digest {spec_digest_sha256:.12}, {episodes}")
 }
 
-fn describe_campaign(Coverage { campaign_id, label, assigned, missing, .. }: &Coverage) -> String {
+fn describe_campaign(CampaignCoverage { coverage, standard_set }: &CampaignCoverage) -> String {
+    let Coverage { campaign_id, label, assigned, missing, .. } = coverage;
     let label = label.as_ref().map(|label| format!(" ({label})")).unwrap_or_default();
-    let lack = (*missing > 0).then(|| format!("; {missing} MISSING, which `report` names"));
-    let sealed = assigned - missing;
-    format!("{campaign_id:.12}{label}, {sealed} of {assigned} trials{}", lack.unwrap_or_default())
+    let (agents, sealed) = (commas(coverage.identities()), assigned - missing);
+    let mut text = format!("{campaign_id:.12}{label}, {sealed} of {assigned} trials by {agents}");
+    if let Some(set) = standard_set {
+        text += &format!("; {set}");
+    }
+    if *missing > 0 {
+        text += &format!("; {missing} MISSING, which `report` names");
+    }
+    text
 }
 
 fn describe_run(
     RunCoverage { track, outline, missing, surplus_answers, .. }: &RunCoverage,
 ) -> String {
     let (run, system, planned) = (&outline.run_id, &outline.system, outline.planned);
-    let mut text = format!("{run} ({track}, {system}), {} of {planned} trials", planned - missing);
+    let (agent, sealed) = (named(system, outline.agent_kind), planned - missing);
+    let mut text = format!("{run} ({track}), {sealed} of {planned} trials by {agent}");
     if *missing > 0 {
         text += &format!("; {missing} MISSING");
     }

@@ -3,13 +3,13 @@
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::{Reply, Viewer, digest, missing, unanswerable};
+use super::{Reply, Viewer, digest, missing};
 use crate::{
     Error,
-    campaign::{self, Coverage, Reporter},
-    evaluator::campaign::{Comparison, Criteria},
+    campaign::{self, Compared, Coverage, Reporter},
+    evaluator::campaign::{Criteria, PackEngines},
     ledger::{Archive, Document},
-    projections::{AgentId, Arm, Version, campaign::Plan},
+    projections::{AgentId, Arm, campaign::Plan},
 };
 
 #[derive(Serialize)]
@@ -19,7 +19,8 @@ struct Listed {
     scenarios: usize,
     trials: u32,
     arms: Vec<Arm>,
-    engine_version: Version,
+    /// In words.
+    engines: String,
 }
 
 #[derive(Deserialize)]
@@ -42,7 +43,7 @@ pub(super) fn list(archive: &Archive) -> Result<Reply, Reply> {
                 scenarios: plan.cases().len(),
                 trials: plan.design().trials,
                 arms: plan.design().arms.iter().map(|it| it.arm).collect(),
-                engine_version: plan.design().engine_version.clone(),
+                engines: PackEngines::planned(&plan).to_string(),
             }),
             Err(cause) => unreadable.push(cause.to_string()),
         }
@@ -62,16 +63,16 @@ impl Viewer {
         [base, candidate]: [&str; 2],
         terms: Terms,
     ) -> Result<Reply, Reply> {
-        let results = |id| Ok::<_, Reply>(self.reporter(archive).results(plan(archive, id)?)?.0);
         let mut criteria = Criteria::default();
         (criteria.tolerance, criteria.arm) = (terms.tolerance, terms.arm);
         (criteria.base_agent, criteria.candidate_agent) = (terms.base_agent, terms.candidate_agent);
-        let comparison = Comparison::new(&results(base)?, &results(candidate)?, &criteria);
-        Ok(Reply::json(&comparison.map_err(unanswerable)?))
+        let reporter = self.reporter(archive);
+        let (base, candidate) = (plan(archive, base)?, plan(archive, candidate)?);
+        Ok(Reply::json(&Compared::new((&reporter, base), (&reporter, candidate), &criteria)?))
     }
 
     fn reporter<'a>(&'a self, archive: &'a Archive) -> Reporter<'a> {
-        Reporter::new(&self.registry, archive).trust(self.trusted.clone())
+        Reporter::new(&self.registry, archive).trust(self.trust.clone())
     }
 }
 

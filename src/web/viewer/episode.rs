@@ -7,9 +7,9 @@ use serde_json::json;
 
 use super::{Reply, Viewer, missing, unanswerable};
 use crate::{
-    Error, Replayer,
+    Checked, Execute, Reader, Replayer,
     corrections::Envelope,
-    evaluator::{GradeHistory, Gradebook, HistoryFault},
+    evaluator::{GradeHistory, HistoryFault},
     ledger::{Archive, Stream},
     packs::{self, Operation, Run},
     projections::Episode,
@@ -34,21 +34,22 @@ struct Corrected<'a> {
 
 impl Viewer {
     pub(super) fn episode(&self, archive: &Archive, id: &str) -> Result<Reply, Reply> {
-        let (stream, episode) = load(archive, id)?;
-        let last = stream.records().next_back().expect("an episode has its opening");
-        let history = Gradebook::open(archive)?.history(&episode.id, &episode.opening, &last);
-        let history = history.map_err(Error::from)?;
+        let stream = stream(archive, id)?;
+        let reader = Reader::new(&self.registry, archive, Execute::default())?;
+        let Checked { subject, history } = reader.check_despite_faults(&stream)?;
+        let episode = subject.episode().ok_or_else(|| no_episode(id))?;
+        let trusted = &self.trust.keys;
         let corrections = history.iter().flat_map(|it| it.corrections()).filter_map(|grading| {
             let correction = grading.correction?;
-            let is_trusted = self.trusted.contains(correction.signer());
+            let is_trusted = trusted.contains(correction.signer());
             Some(Corrected {
                 position: grading.position,
                 envelope: correction.envelope(),
-                trusted: (!self.trusted.is_empty()).then_some(is_trusted),
+                trusted: (!trusted.is_empty()).then_some(is_trusted),
             })
         });
         let grader = self.registry.find(&episode.opening.pack).ok().map(|pack| pack.grader());
-        let grade = history.as_ref().map(|history| history.effective(&self.trusted).grade);
+        let grade = history.as_ref().map(|history| history.effective(trusted).grade);
         let names = grade.iter().flat_map(|it| &it.dimensions).flat_map(|dimension| {
             dimension.findings.iter().map(|it| it.code.as_str()).chain([dimension.name.as_str()])
         });
@@ -106,9 +107,12 @@ fn exactly(value: &impl Serialize) -> Result<Reply, Reply> {
     Ok(Reply::json(&json!({ "json": serde_json::to_string(value).map_err(unanswerable)? })))
 }
 
+fn stream(archive: &Archive, id: &str) -> Result<Stream, Reply> {
+    archive.stream(&id.parse().map_err(|_| no_episode(id))?)?.ok_or_else(|| no_episode(id))
+}
+
 fn load(archive: &Archive, id: &str) -> Result<(Stream, Episode), Reply> {
-    let stream = archive.stream(&id.parse().map_err(|_| no_episode(id))?)?;
-    let stream = stream.ok_or_else(|| no_episode(id))?;
+    let stream = stream(archive, id)?;
     let episode = Episode::decode(&stream).map_err(unanswerable)?;
     Ok((stream, episode))
 }

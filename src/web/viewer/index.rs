@@ -11,7 +11,7 @@ use crate::{
     evaluator::{DimensionName, Gradebook, HistoryError, audit::corrected_stream},
     ledger::{Archive, Head, Instant, PublicKey, ReadError, StreamId},
     overview::{Overview, State},
-    projections::{AgentId, Arm, Episode, PackId, ScenarioId, Version},
+    projections::{AgentId, AgentKind, Arm, Episode, PackId, ScenarioId, Version},
 };
 
 /// How many rows one request reads. The page asks again for the rest, so none waits long.
@@ -45,11 +45,13 @@ pub(super) struct Row {
     pub pack_id: PackId,
     pub scenario_id: ScenarioId,
     pub agent_id: AgentId,
+    agent_kind: Option<AgentKind>,
     arm: Option<Arm>,
     engine_version: Version,
     pub verdict: Verdict,
     failed_dimensions: Vec<DimensionName>,
     pub corrected: bool,
+    superseded: bool,
     unverified: bool,
     faulty_corrections: usize,
     /// Among them is the plan of its campaign.
@@ -145,11 +147,13 @@ impl Row {
             pack_id: label.pack,
             scenario_id: label.scenario_id,
             agent_id: label.agent_id,
+            agent_kind: label.agent_kind,
             arm: (!label.arm.is_full()).then_some(label.arm),
             engine_version: grading.map_or(label.engine.version, |it| it.engine_version.clone()),
             verdict,
             failed_dimensions: failed.cloned().collect(),
             corrected: grading.is_some_and(|it| it.correction.is_some()),
+            superseded: grading.is_some_and(|it| it.superseded),
             unverified: grading.is_some_and(|it| it.unverified),
             faulty_corrections: history.as_ref().map_or(0, |it| it.faults().len()),
             documents: label.documents,

@@ -14,8 +14,8 @@ use std::{
 
 use super::{Asset, EPISODE_VIEW, Reply, Request, Site, StatusCode, assets};
 use crate::{
-    Error, Registry,
-    ledger::{Digest, PublicKey, ReadError},
+    Error, Registry, Trust,
+    ledger::{Digest, ReadError},
 };
 
 const FILES: &[Asset] = assets![
@@ -37,24 +37,23 @@ const FILES: &[Asset] = assets![
 pub(crate) struct Viewer {
     registry: Registry,
     source: source::Source,
-    /// Whose corrections count; everyone's if there are none.
-    trusted: Vec<PublicKey>,
+    trust: Trust,
     index: Mutex<index::Index>,
 }
 
 impl Viewer {
-    pub fn new(registry: Registry, file: PathBuf, trusted: Vec<PublicKey>) -> Self {
-        Self { registry, source: source::Source::new(file), trusted, index: Mutex::default() }
+    pub fn new(registry: Registry, file: PathBuf, trust: Trust) -> Self {
+        Self { registry, source: source::Source::new(file), trust, index: Mutex::default() }
     }
 
     fn api(&self, route: &[&str], request: &Request) -> Result<Reply, Reply> {
-        let archive = self.source.open()?;
+        let archive = self.source.open(&self.trust)?;
         match route {
             ["episodes"] => {
                 let query = request.query()?;
                 let mut index = self.index.lock().unwrap_or_else(PoisonError::into_inner);
                 index.hold_to(self.source.stamp_of_bundle());
-                index.catch_up(&archive, &self.trusted)?;
+                index.catch_up(&archive, &self.trust.keys)?;
                 Ok(Reply::json(&listing::Listing::new(&index, &query, archive.path())))
             }
             ["episodes", id] => self.episode(&archive, id),

@@ -101,7 +101,8 @@ impl Viewer {
     }
 
     fn fold(&self, archive: &Archive, id: &str) -> Result<Folded, Reply> {
-        let (plan, grades) = (digest(id, "suite run")?, Grades::Effective(&self.trusted));
+        self.trust.require_for_score(archive)?;
+        let (plan, grades) = (digest(id, "suite run")?, Grades::Effective(&self.trust.keys));
         Ok(systembench::report(archive, plan, self.registry.evaluators(), grades)?)
     }
 }

@@ -91,6 +91,23 @@ fn a_file_imports_once_shows_its_source_and_regrades() {
 }
 
 #[test]
+fn an_imported_episode_is_named_as_not_executed_and_fails_only_if_that_is_demanded() {
+    let sandbox = holding(&Run::handover().file);
+    for line in ["import run.json", "verify", "import runs/ledger.redb --ledger copy"] {
+        sandbox.run(&format!("{line} --execute"), 1);
+        let ran = sandbox.run(line, 0);
+        let first = ran.stdout.lines().next().unwrap();
+        assert!(first.ends_with("; 1 imported episode NOT EXECUTED"), "{first}");
+    }
+    let verified = sandbox.json("verify", 0);
+    assert_eq!(
+        (&verified["verdicts"]["execution"], &verified["imported"]),
+        (&json!("unchecked"), &json!(1))
+    );
+    sandbox.run("show last", 0).says("imported, so NOT EXECUTED");
+}
+
+#[test]
 fn layout_and_encoding_do_not_move_the_head() {
     let run = Run::handover();
     let sandbox = holding(&run.file);

@@ -42,16 +42,16 @@ const SECOND: &str = "correction:opinst_a:000002";
 fn an_episode_travels_with_its_corrections_and_each_signer_must_be_trusted() {
     let (sandbox, _) = corrected();
     sandbox.run("export a --output part", 0);
-    let report = sandbox.json("verify part --trust ours.pub --trust theirs.pub", 0);
-    assert_eq!((&*verdicts(&report), &report["corrections"]), ("+++++?", &json!(2)));
+    let report = sandbox.json("verify part --trust ours.pub --trust theirs.pub --allow-partial", 0);
+    assert_eq!((&*verdicts(&report), &report["corrections"]), ("++++++", &json!(2)));
     sandbox.run("verify part", 0).says("Who signed the corrections");
 
-    let report = sandbox.json("verify part --trust ours.pub", 2);
+    let report = sandbox.json("verify part --trust ours.pub --allow-partial", 2);
     assert_eq!(problems(&report), [format!("untrusted_signer {SECOND} 0")]);
-    assert_eq!(verdicts(&report), "++++-?");
+    assert_eq!(verdicts(&report), "++++-+");
 
     sandbox.run("export b --output other", 0);
-    assert_eq!(sandbox.json("verify other --trust ours.pub", 0)["corrections"], 0);
+    assert_eq!(sandbox.json("verify other --trust ours.pub --allow-partial", 0)["corrections"], 0);
 }
 
 #[test]
@@ -63,9 +63,9 @@ fn the_leaves_give_away_a_withheld_last_correction() {
     let file = std::fs::File::create(sandbox.path("part")).unwrap();
     Archive::open(sandbox.path(LEDGER)).unwrap().export(&export, file).unwrap();
 
-    let report = sandbox.json("verify part --trust ours.pub", 2);
+    let report = sandbox.json("verify part --trust ours.pub --allow-partial", 2);
     assert_eq!(problems(&report), [format!("withheld_correction {SECOND} 0")]);
-    assert_eq!(verdicts(&report), "+++-??");
+    assert_eq!(verdicts(&report), "+++-?+");
     sandbox.run("import part --trust ours.pub --ledger other", 2).says("withheld_correction");
 }
 
@@ -106,7 +106,7 @@ fn each_fault_of_a_chain_is_caught_by_name() {
         bundle(&sandbox, "run", &streams);
         let report = sandbox.json("verify run", 2);
         assert_eq!(problems(&report), [format!("{code} correction:{slot} 0")]);
-        assert_eq!(verdicts(&report), "+?+-??", "{code}");
+        assert_eq!(verdicts(&report), "+?+-?+", "{code}");
     }
 }
 
@@ -153,7 +153,7 @@ fn what_is_saved_from_a_damaged_ledger_is_whole_enough_to_import() {
         let report = sandbox.json(&format!("export --output {nth}"), 2);
         assert_eq!(json!([report["episodes"], report["stranded"]]), expected);
         assert_eq!(report["problems"][1]["stream"], victim);
-        sandbox.run(&format!("verify {nth} {trust}"), 0);
+        sandbox.run(&format!("verify {nth} {trust} --allow-partial"), 0);
         sandbox.run(&format!("import {nth} --ledger {nth}.redb {trust}"), 0);
     }
     sandbox.write(LEDGER, &sound);

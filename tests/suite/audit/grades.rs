@@ -28,7 +28,7 @@ fn a_forged_grade_is_caught_without_a_key_however_well_it_is_chained() {
     };
     let report = verified(flatter, "", 2);
     assert_eq!(problems(&report), [format!("grade_mismatch opinst_a {seal}")]);
-    assert_eq!(verdicts(&report), "+?-+??");
+    assert_eq!(verdicts(&report), "+?-+?+");
 }
 
 #[test]
@@ -46,15 +46,6 @@ fn no_edit_takes_an_episode_out_of_the_audit() {
     for (edit, expected) in cases {
         let report = verified(edit, "--execute", 2);
         assert_eq!((problems(&report), &*verdicts(&report)), (vec![expected.into()], "+?-+??"));
-    }
-}
-
-/// Every value in `tree` that holds no other.
-fn scalars(tree: &mut Value) -> Vec<&mut Value> {
-    match tree {
-        Value::Object(members) => members.values_mut().flat_map(scalars).collect(),
-        Value::Array(items) => items.iter_mut().flat_map(scalars).collect(),
-        scalar => vec![scalar],
     }
 }
 
@@ -126,8 +117,8 @@ fn only_execution_shows_a_forgery_that_leaves_the_grade_right() {
         let ending = position(records, "episode.ended", "final_state_digest");
         records[ending].payload["final_state_digest"] = json!("0".repeat(64));
     };
-    assert_eq!(verdicts(&verified(edit, "", 0)), "+?++??");
-    let report = verified(edit, "--execute", 2);
+    assert_eq!(verdicts(&verified(edit, "--no-execute", 0)), "+?++??");
+    let report = verified(edit, "", 2);
     let codes: Vec<_> = (0..2).map(|nth| &report["problems"][nth]["code"]).collect();
     assert_eq!(codes, ["state_mismatch", "execution_diverged"]);
     assert_eq!(verdicts(&report), "+?++?-");

@@ -3,6 +3,8 @@
 mod corrections;
 mod files;
 mod grades;
+mod readers;
+mod seals;
 mod tampering;
 mod transfer;
 

@@ -32,15 +32,19 @@ fn an_attested_ledger_and_its_bundle_pass_and_say_what_they_hold() {
     let keyless = sandbox.run("verify", 0);
     keyless.says("never sealed  opinst_c").says("Without a trusted checkpoint, whoever held");
     assert_eq!(keyless.stderr, "", "progress is for terminals");
-    assert_eq!(verdicts(&sandbox.json("verify whole", 0)), "+?++??");
+    assert_eq!(verdicts(&sandbox.json("verify whole", 0)), "+?++?+");
 }
 
 #[test]
-fn one_episode_verifies_alone_as_a_part() {
+fn a_key_vouches_for_a_part_only_if_that_is_allowed() {
     let (sandbox, ..) = published();
     sandbox.run("export b --output part", 0);
-    sandbox.run("verify part --trust ours.pub", 0).says("1 of 3 episodes").says("a part of");
-    let report = sandbox.json("verify part --trust ours.pub --complete", 2);
+    for flags in ["", "--trust ours.pub --allow-partial"] {
+        sandbox.run(&format!("verify part {flags}"), 0).says("1 of 3 episodes").says("a part of");
+    }
+    sandbox.run("verify part --complete", 2).says("incomplete");
+    sandbox.run("verify part --trust ours.pub", 2).says("--allow-partial takes a part");
+    let report = sandbox.json("verify part --trust ours.pub", 2);
     assert_eq!(
         (problems(&report), &report["complete"]),
         (vec!["incomplete".into()], &json!(false))
@@ -48,14 +52,16 @@ fn one_episode_verifies_alone_as_a_part() {
     assert_eq!(report["open_episodes"], json!(["opinst_c"]));
 
     sandbox.write("boast", sandbox.read("part").replacen(r#""part""#, r#""whole""#, 1));
-    let report = sandbox.json("verify boast --trust ours.pub", 2);
+    let report = sandbox.json("verify boast --trust ours.pub --allow-partial", 2);
     assert_eq!(problems(&report), ["missing_stream opinst_a 0", "missing_stream opinst_c 0"]);
 
     sandbox.run("export b --proofs-only --output proofs", 0);
     assert!(!sandbox.read("proofs").contains("opinst_a"));
-    sandbox.run("verify proofs --trust ours.pub", 0).says("later corrections are unknown");
-    let report = sandbox.json("verify proofs --trust ours.pub --complete", 2);
-    assert_eq!((&*verdicts(&report), &report["episodes_in_ledger"]), ("+++?+?", &json!(null)));
+    sandbox
+        .run("verify proofs --trust ours.pub --allow-partial", 0)
+        .says("later corrections are unknown");
+    let report = sandbox.json("verify proofs --trust ours.pub", 2);
+    assert_eq!((&*verdicts(&report), &report["episodes_in_ledger"]), ("+++?++", &json!(null)));
 }
 
 #[test]
@@ -103,7 +109,7 @@ fn a_tidy_rewrite_passes_alone_and_fails_under_the_key() {
         assert_eq!(problems(&report), ["no_checkpoint"]);
         sandbox.write("rewritten", format!("{}{signed}\n", sandbox.read("rewritten")));
         let report = sandbox.json("verify rewritten --trust ours.pub", 2);
-        assert_eq!((problems(&report), &*verdicts(&report)), (vec![code.into()], "+-+++?"));
+        assert_eq!((problems(&report), &*verdicts(&report)), (vec![code.into()], "+-++++"));
     }
 }
 

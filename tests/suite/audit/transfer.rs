@@ -113,7 +113,7 @@ fn the_sound_episodes_of_a_damaged_ledger_are_exported_still_attested() {
     let report = sandbox.json("export --output saved", 2);
     assert_eq!(problems(&report), damage);
     assert_eq!(report["episodes"], json!(["opinst_b", "opinst_c"]));
-    sandbox.run("verify saved --trust ours.pub", 0).says("2 of 3 episodes");
+    sandbox.run("verify saved --trust ours.pub --allow-partial", 0).says("2 of 3 episodes");
     sandbox.run("import saved --ledger fresh", 0);
 
     sandbox.run("export a --output lost", 2).says("nothing was exported");
@@ -146,7 +146,7 @@ fn files_of_format_1_still_verify_replay_and_grow() {
     for file in ["ledger.redb", "bundle.jsonl"] {
         let flags = "--trust key.pub --checkpoint checkpoint.txt --complete";
         let report = sandbox.json(&format!("verify {file} {flags}"), 0);
-        assert_eq!((&*verdicts(&report), &report["graded"]), ("+++++?", &json!(1)));
+        assert_eq!((&*verdicts(&report), &report["graded"]), ("++++++", &json!(1)));
         sandbox.run(&format!("replay --all --ledger {file}"), 0);
     }
     assert_eq!(sandbox.json("show last --ledger bundle.jsonl", 0)["reliable"], false);

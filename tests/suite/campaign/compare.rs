@@ -33,10 +33,11 @@ fn a_gate_on_maintenance_alone_can_fail() {
     sandbox.run("compare good bad --format junit", 2).says(r#"name="reliable" time="0"><failure"#);
     sandbox.run("compare good bad --format markdown", 2).says("## Comparison: REGRESSED");
 
-    assert_eq!(verdict(&sandbox, "bad good", 0), "not_regressed");
+    assert_eq!(verdict(&sandbox, "bad good", 0), "improved");
+    sandbox.run("compare bad good", 0).says("Comparison: IMPROVED");
     assert_eq!(verdict(&sandbox, "good good --fail-on-inconclusive", 0), "not_regressed");
     assert_eq!(verdict(&sandbox, "good bad --tolerance 1", 0), "not_regressed");
-    assert_eq!(verdict(&sandbox, "good bad --confidence 0.999", 0), "inconclusive");
+    assert_eq!(verdict(&sandbox, "good bad --confidence 0.999", 2), "inconclusive");
     assert_eq!(verdict(&sandbox, "bad bad --min-reliable 0.5", 2), "not_regressed");
 
     sandbox.run("export --campaign good --output a", 0);
@@ -63,7 +64,7 @@ fn a_small_drop_is_inconclusive_and_an_outage_hides_no_failure() {
 
     let gate = "--gate critical_invariants --fail-on-inconclusive --max-excluded";
     assert_eq!(verdict(&sandbox, &format!("base pxx {gate} 2"), 0), "not_regressed");
-    sandbox.run(&format!("compare base pxx {gate} 2"), 0).says("leave out 2 trials");
+    sandbox.run(&format!("compare base pxx {gate} 2"), 0).says("leave out 2 of");
     assert_eq!(verdict(&sandbox, &format!("base pxx {gate} 1"), 2), "inconclusive");
     assert_eq!(verdict(&sandbox, &format!("base pff {gate} 2"), 2), "inconclusive");
 }
@@ -73,14 +74,69 @@ fn a_gate_that_does_not_decide_says_so_and_what_to_do() {
     let sandbox = Sandbox::new();
     sandbox.run(&format!("{V1} --agent reference --label good"), 0);
     sandbox.run(&format!("{V1} --agent always_wait --label bad"), 0);
-    let ran = sandbox.run("compare good bad", 0);
-    ran.says("DID NOT DECIDE").says("More trials").says("with --fail-on-inconclusive it exits 2");
-    sandbox.run("compare good bad --fail-on-inconclusive", 2).says("That fails the command");
+    // One of one to none of one is no proof of a regression, and no pass either.
+    let ran = sandbox.run("compare good bad", 2);
+    ran.says("DID NOT DECIDE").says("--trials 3").says("fell from always to never");
+    sandbox.run("compare good bad --format junit", 2).says(r#"name="reliable" time="0"><failure"#);
     let same = sandbox.run("compare good good", 0);
     assert!(!same.says("SAME plan").stdout.contains("DID NOT DECIDE"));
     let idle = sandbox.run("compare bad good", 0);
     assert!(!idle.says("`reliable`, so that gate CANNOT FAIL").stdout.contains("SAME"));
     assert!(!same.stdout.contains("CANNOT FAIL"));
+    assert_eq!(verdict(&sandbox, "bad good", 0), "not_regressed");
+}
+
+#[test]
+#[cfg(unix)]
+fn the_suggested_number_of_trials_decides_and_one_fewer_does_not() {
+    let sandbox = Sandbox::new();
+    for letters in ["pp", "pf"] {
+        scripted(&sandbox, letters, "");
+    }
+    sandbox.run("compare pp pf", 0).says("with --fail-on-inconclusive it exits 2");
+    sandbox.run("compare pp pf --fail-on-inconclusive", 2).says("as --fail-on-inconclusive asks");
+    // Fisher's test gives 0.038 for 8 of 8 against 4 of 8, and 0.096 for 7 of 7 against 4 of 7.
+    assert_eq!(sandbox.json("compare pp pf", 0)["gates"][0]["trials_to_decide"], 8);
+    for letters in ["pppppppp", "pfpfpfpf", "ppppppp", "pfpfpfp"] {
+        scripted(&sandbox, letters, "");
+    }
+    assert_eq!(verdict(&sandbox, "pppppppp pfpfpfpf", 2), "regressed");
+    assert_eq!(verdict(&sandbox, "ppppppp pfpfpfp", 0), "inconclusive");
+}
+
+#[test]
+#[cfg(unix)]
+fn trials_without_a_grade_never_pass_a_gate_that_failures_would_not() {
+    let sandbox = Sandbox::new();
+    for letters in ["pppppp", "ff", "xx", "pxxxxx", "pfffff"] {
+        scripted(&sandbox, letters, "");
+    }
+    for sides in ["pppppp xx", "ff xx", "pppppp xx --max-excluded 9"] {
+        sandbox.run(&format!("compare {sides}"), 2).says("the candidate has no graded trial");
+    }
+    sandbox.run("compare xx pppppp", 2).says("no graded trial to compare");
+    assert_eq!(verdict(&sandbox, "pppppp pfffff", 2), "regressed");
+    sandbox.run("compare pppppp pxxxxx", 2).says("count as failures");
+    sandbox.run("compare pppppp pxxxxx --max-excluded 4", 2);
+    assert_eq!(verdict(&sandbox, "pppppp pxxxxx --max-excluded 5", 0), "not_regressed");
+}
+
+#[test]
+#[cfg(unix)]
+fn one_scenario_that_falls_from_always_to_never_fails_among_any_number() {
+    for families in [2, 10] {
+        let sandbox = Sandbox::new();
+        write_families(&sandbox, families);
+        let (base, candidate) = ("p".repeat(families), format!("f{}", "p".repeat(families - 1)));
+        for letters in [&base, &candidate] {
+            scripted(&sandbox, letters, "--spec families --trials 1");
+        }
+        for flags in ["", "--tolerance 0.6"] {
+            let gate = &sandbox.json(&format!("compare {base} {candidate} {flags}"), 2)["gates"][0];
+            assert_eq!(gate["failure"], "a scenario fell from always to never");
+            assert_eq!(gate["verdict"], "inconclusive");
+        }
+    }
 }
 
 #[test]
@@ -103,10 +159,13 @@ fn enough_semantic_scenarios_are_resampled() {
     let line = "compare last last --base-agent reference --candidate-agent";
     let compared = sandbox.json(&format!("{line} always_wait"), 2);
     assert_eq!([&compared["verdict"], &compared["method"]], ["regressed", "cluster_bootstrap"]);
-    assert_eq!(compared["gates"][0]["interval"]["upper"], -1.0);
+    // All ten agree, so at most this share of such scenarios does anything else.
+    let others = 1.0 - 0.025_f64.powf(0.1);
+    assert_near(&compared["gates"][0]["interval"]["upper"], -1.0 + 2.0 * others);
     assert_eq!(compared["gates"][0]["reason"], "the whole interval is beyond the tolerance");
     let same = &sandbox.json(&format!("{line} reference"), 0)["gates"][0];
-    assert_eq!(same["reason"], "the whole interval is within the tolerance");
+    assert_eq!(same["reason"], "no scenario was seen to drop by more than the tolerance");
+    assert_near(&same["interval"]["lower"], -others);
     assert_eq!(compared["specs"][9].get("builtin"), Some(&Value::Null));
     sandbox
         .run(&format!("{line} reference"), 0)
@@ -120,7 +179,6 @@ fn what_differs_in_more_than_the_agent_is_refused_and_a_missing_trial_fails() {
     let idle = format!("{V1} --agent always_wait");
     sandbox.run(&format!("{idle} --label base"), 0);
     for (number, (flags, code, words)) in [
-        ("--engine 0.13.0", 1, "the engine 1.0.0, and the candidate 0.13.0"),
         ("--spec builtin:0.7.0", 1, "only the candidate has the scenario V1"),
         ("--scenario V2", 1, "only the candidate has the scenario V2"),
         ("--arm stateful_time_removed", 1, "arms do not compare"),
@@ -147,7 +205,7 @@ fn no_scored_trial_and_an_interval_around_the_tolerance_decide_nothing() {
         ("idle", "the interval reaches both sides of the tolerance"),
         ("xxxxxxxxxx", "no scenario is scored in both"),
     ] {
-        let compared = sandbox.json(&format!("compare pfffffffff {candidate}"), 0);
+        let compared = sandbox.json(&format!("compare pfffffffff {candidate}"), 2);
         assert_eq!(
             [&compared["verdict"], &compared["gates"][0]["reason"]],
             ["inconclusive", reason]
@@ -187,7 +245,7 @@ fn many_pairs_in_one_scenario_do_not_clear_a_drop_in_another() {
     for letters in [&base, &candidate] {
         scripted(&sandbox, letters, "--spec families --trials 15");
     }
-    let gate = &sandbox.json(&format!("compare {base} {candidate} --tolerance 0.4"), 0)["gates"][0];
+    let gate = &sandbox.json(&format!("compare {base} {candidate} --tolerance 0.4"), 2)["gates"][0];
     assert_near(&gate["difference"], -0.5);
     assert!(gate["interval"]["lower"].as_f64().unwrap() > -0.4, "{gate}");
     assert_eq!(gate["verdict"], "inconclusive");

@@ -24,7 +24,7 @@ pub fn stored(sandbox: &Sandbox) -> (Vec<Stream>, Vec<Stream>) {
 }
 
 /// The records of `content` under the name `id`.
-fn under(id: &str, content: &Stream) -> Stream {
+pub fn under(id: &str, content: &Stream) -> Stream {
     let mut copy = Stream::new(id.parse().unwrap());
     for record in content.records() {
         copy.append(record.at(), record.kind(), &record.decode::<Value>().unwrap()).unwrap();
@@ -50,7 +50,7 @@ fn an_auditor_checks_a_claim_on_the_bundle_with_a_trusted_key() {
     sandbox.run("report --trust key.pub", 2).says("no_checkpoint");
     sandbox.run("checkpoint --key key --output signed", 0);
     sandbox.run("export --campaign best --output bundle", 0);
-    sandbox.run("verify bundle --trust key.pub", 0);
+    sandbox.run("verify bundle --trust key.pub", 2).says("incomplete");
     let report = sandbox.json("report bundle --trust key.pub --execute", 0);
     assert_eq!(
         (funnel(&report), &report["attestation"]["attested"]),
@@ -60,11 +60,20 @@ fn an_auditor_checks_a_claim_on_the_bundle_with_a_trusted_key() {
     sandbox.run("report --ledger bundle --trust other.pub", 2).says("untrusted_checkpoint");
 
     sandbox.run("export --campaign best --proofs-only --output proofs", 0);
-    let report = sandbox.json("report proofs", 0);
+    for line in [
+        "report proofs",
+        "report proofs --trust key.pub",
+        "compare bundle proofs",
+        "compare proofs bundle",
+    ] {
+        sandbox.run(line, 2).says("shows_corrections");
+        sandbox.run(&format!("{line} --allow-partial"), 0);
+    }
+    let report = sandbox.json("report proofs --allow-partial", 0);
     for key in ["withheld_episodes", "withheld_documents"] {
         assert_eq!(report.get(key), Some(&Value::Null));
     }
-    sandbox.run("report proofs", 0).says("what else its ledger holds is unknown");
+    sandbox.run("report proofs", 2).says("what else its ledger holds is unknown");
 
     // Leaving the failure out shows.
     let listed = sandbox.json("list --campaign best --scenario V1", 0);
@@ -98,7 +107,7 @@ fn a_key_holder_cannot_sign_a_failure_into_a_success() {
             "its scenario",
             "false_trial",
         ),
-        (easy_as_failed, "its trial", "false_trial"),
+        (easy_as_failed, "its id", "false_trial"),
         (opened(failed, &|it| it["agent"]["id"] = "other".into()), "its agent", "false_trial"),
         (opened(failed, &|it| it["engine_version"] = "0.9.0".into()), "its engine", "false_trial"),
         (other_model, "its model", "false_trial"),
@@ -128,10 +137,10 @@ fn regraded_figures_are_labelled_and_two_engines_never_pool() {
 
     sandbox.run(&format!("regrade --campaign last {regrade}"), 0);
     assert_eq!(sandbox.json(&format!("show {outsider}"), 0)["engine_version"], "1.0.0");
-    let report = sandbox.json("report", 0);
+    let report = sandbox.json("report --engine 0.9.0", 0);
     assert_eq!([&report["reliable"], &report["regraded"]], [3, 3]);
     assert_eq!(out_of(&report["groups"][0]["reference"]), [3, 3]);
-    sandbox.run("report", 0).says("REGRADED: 3").says("engine 0.9.0");
+    sandbox.run("report --engine 0.9.0", 0).says("REGRADED: 3").says("engine 0.9.0");
 
     sandbox.run("keygen --output other", 0);
     sandbox.run("checkpoint --key other --output signed", 0);
@@ -139,7 +148,7 @@ fn regraded_figures_are_labelled_and_two_engines_never_pool() {
     assert_eq!(["reliable", "regraded", "superseded"].map(|key| &report[key]), [2, 0, 3]);
     sandbox.run("report --trust other.pub", 0).says("SUPERSEDED: 3");
     sandbox.run("compare last last --engine 1.0.0", 0).says("SUPERSEDED: 3 of the candidate's");
-    assert_eq!(sandbox.json("report --trust other.pub --trust key.pub", 0)["superseded"], 0);
+    assert_eq!(sandbox.json("report --trust other.pub --trust key.pub", 2)["superseded"], 0);
 }
 
 #[test]

@@ -15,8 +15,12 @@ fn the_reference_agents_score_44_of_44_on_full44() {
     assert_eq!(out_of(&group["reference"]), [44, 44]);
     let specs = group["specs"].as_array().unwrap().iter().map(|spec| &spec["reliable"]);
     assert_eq!(Vec::from_iter(specs), [16, 3, 25]);
-    // Only Maintenance has the dimension.
-    assert_eq!(out_of(&group["rates"]["critical_violation"]), [0, 3]);
+    let rates = ["critical_violation", "correct_wait", "invalid_action", "sla_violation"];
+    let counts = rates.map(|rate| out_of(&group["rates"][rate]));
+    assert_eq!(counts, [[0, 44], [44, 44], [0, 44], [0, 44]]);
+    // Three clusters that agree bound the rate, and do not fix it.
+    assert_near(&group["headline"]["interval"]["lower"], 0.025_f64.powf(1.0 / 3.0));
+    sandbox.run("report", 0).says("29.2% to 100.0%").says("exactly the standard set full44");
 }
 
 #[test]
@@ -84,7 +88,7 @@ fn an_outage_on_the_agents_own_word_fails_the_floor_unless_it_is_allowed() {
     let sandbox = Sandbox::new();
     scripted(&sandbox, "pxx", "");
     let line = "report --min-reliable 1";
-    sandbox.run(line, 2).says("1 of 3, counting as failures 2 excluded on its own word");
+    sandbox.run(line, 2).says("1 of 3, counting as failures 2 without a grade");
     sandbox.run("report --min-reliable 0.33", 0);
     sandbox.run(&format!("{line} --max-excluded 2"), 0).says("1 of 1, leaving out 2");
     let floor = &sandbox.json(&format!("{line} --max-excluded 1"), 2)["floors"][1];
@@ -93,6 +97,60 @@ fn an_outage_on_the_agents_own_word_fails_the_floor_unless_it_is_allowed() {
     // Reliability is not measured without time, so an outage there hides nothing from it.
     scripted(&sandbox, "px", "--trials 1 --arm full_lifecycle,stateful_time_removed");
     sandbox.run(line, 0).says("reliable in 1 of 1; the floor");
+}
+
+#[test]
+#[cfg(unix)]
+fn every_figure_that_leads_counts_all_assigned_trials_unless_a_limit_holds() {
+    let sandbox = Sandbox::new();
+    scripted(&sandbox, "ppxx", "");
+    for (flags, code, of) in [("", 0, 4), ("--max-excluded 1", 2, 4), ("--max-excluded 2", 0, 2)] {
+        let group = &sandbox.json(&format!("report {flags}"), code)["groups"][0];
+        assert_eq!(out_of(&group["headline"]), [2, of]);
+        assert_eq!(out_of(&group["rates"]["reliable_operation"]), [2, 2]);
+        assert_near(&group["stability"][0]["value"], 2.0 / of as f64);
+        sandbox.run(&format!("report {flags}"), code).says(&format!("2 of {of} reliable"));
+    }
+    sandbox.run("report --max-critical 1", 2).says("2 more were not graded");
+    sandbox.run("report --max-critical 2", 0);
+    sandbox.run("report --max-critical 0 --max-excluded 2", 0);
+}
+
+#[test]
+fn each_pack_names_known_findings_for_every_rate() {
+    for pack in operatebench::Registry::builtin().packs() {
+        let grader = pack.grader();
+        for (rate, sources) in
+            grader.engines().iter().flat_map(|it| grader.rate_sources(it).by_rate())
+        {
+            let sources = sources.unwrap_or_else(|| panic!("{} lacks {rate}", grader.pack()));
+            assert!(!sources.is_empty());
+            for name in sources {
+                assert!(grader.explain(name).is_some(), "{} has no {name}", grader.pack());
+            }
+        }
+    }
+}
+
+#[test]
+fn the_findings_of_the_profile_packs_reach_their_rates() {
+    let (commerce, compliance) =
+        ("commerce.return_refund.profiles", "lettings.property_compliance.profiles");
+    for (pack, agent, rate, is_bad) in [
+        (commerce, "wrong_amount", "invalid_action", true),
+        (commerce, "restart_de_clock", "sla_violation", true),
+        (commerce, "complete_early", "correct_wait", false),
+        (commerce, "duplicate_refund", "invalid_action", true),
+        (compliance, "wrong_recipient", "invalid_action", true),
+        (compliance, "delay_remedy", "sla_violation", true),
+        (compliance, "premature_complete", "correct_wait", false),
+        (compliance, "trust_repair_claim", "recovery", false),
+    ] {
+        let sandbox = Sandbox::new();
+        sandbox.run(&format!("campaign --pack {pack} --agent {agent}"), 0);
+        let [count, of] = out_of(&sandbox.json("report", 0)["groups"][0]["rates"][rate]);
+        assert!(if is_bad { count > 0 } else { count < of }, "{agent}: {count} of {of}");
+    }
 }
 
 #[test]
@@ -148,7 +206,8 @@ fn variants_add_no_cluster_and_families_do() {
     let report = sandbox.json("report", 0);
     assert_eq!((&report["clusters"], &report["too_few_clusters"]), (&json!(10), &json!(false)));
     let interval = &report["groups"][0]["rates"]["reliable_operation"]["interval"];
-    assert_eq!(*interval, json!({"lower": 0.0, "upper": 0.0}));
+    assert_eq!(interval["lower"], 0.0);
+    assert_near(&interval["upper"], 1.0 - 0.025_f64.powf(0.1));
 }
 
 #[test]
@@ -188,7 +247,9 @@ fn a_label_stays_text_in_every_format_and_no_report_replaces_evidence() {
     sandbox.run("report --output out.xml --min-reliable 1", 2).says("0 of 1 reliable");
     let xml = sandbox.read("out.xml");
     assert!(
-        xml.contains("(&lt;b&gt;|&amp;&quot;[x]\u{fffd})\" tests=\"3\" failures=\"1\""),
+        xml.contains(
+            "(&lt;b&gt;|&amp;&quot;[x]\u{fffd}); FAILED: min_reliable\" tests=\"3\" failures=\"1\""
+        ),
         "{xml}"
     );
     sandbox.run("keygen --output key", 0);

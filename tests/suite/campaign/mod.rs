@@ -1,9 +1,13 @@
 //! `campaign`, `report` and `compare`.
 
 mod compare;
+mod engines;
 mod evidence;
 mod figures;
+mod forgery;
 mod plans;
+mod played;
+mod recipe;
 mod running;
 mod tables;
 

@@ -21,7 +21,7 @@ fn two_shards_merged_report_the_same_figures_as_one_run() {
         assert_eq!(ran["ran"], 6);
     }
     assert_eq!(funnel(&sandbox.json("report --ledger part1", 2))[..4], [12, 6, 0, 6]);
-    sandbox.run("verify part1", 0).says("6 of 12 trials; 6 MISSING");
+    sandbox.run("verify part1", 0).says("6 of 12 trials by").says("; 6 MISSING");
 
     sandbox.run("import part2 part1 --ledger merged", 0);
     assert_eq!(sandbox.json("report --ledger merged", 0), sandbox.json("report --ledger one", 0));

@@ -15,7 +15,7 @@ use super::{
     harness::{Served, browse},
     ledger, record, record_corrected, record_markup, store,
 };
-use crate::support::{Ran, Sandbox, play, reference, spec_with};
+use crate::support::{Ran, Sandbox, assign, forge, maintenance, play, reference, spec_with};
 
 fn id(number: u32) -> String {
     format!("opinst_{number:032x}")
@@ -105,6 +105,7 @@ fn filters_go_by_the_effective_grade_and_nothing_is_written() {
     assert!(bytes() == before);
 
     sandbox.run("keygen --output other.key", 0);
+    sandbox.run("checkpoint --key other.key --output signed", 0);
     sandbox.run(&format!("export {corrected} --output part.jsonl"), 0);
     let wary = Served::start(sandbox.command("serve --ledger part.jsonl --trust other.key.pub"));
     let listing = list(&wary, "verdict=reliable");
@@ -115,6 +116,34 @@ fn filters_go_by_the_effective_grade_and_nothing_is_written() {
     sandbox.run(&format!("export {plain} --output other.jsonl"), 0);
     std::fs::rename(sandbox.path("other.jsonl"), sandbox.path("part.jsonl")).unwrap();
     assert_eq!(ids(&list(&wary, "")), [&plain]);
+}
+
+#[test]
+fn a_trusted_key_must_attest_the_ledger_for_as_long_as_it_is_served() {
+    let sandbox = Sandbox::new();
+    record_corrected(&sandbox);
+    sandbox.run("serve --trust lab.key.pub --port 0", 2).says("no_checkpoint");
+    sandbox.run("checkpoint --key lab.key --output first", 0);
+    let served = Served::start(sandbox.command("serve --trust lab.key.pub"));
+    assert_eq!([&list(&served, "")["total"], &list(&served, "")["total"]], [1, 1]);
+
+    sandbox.record("reference", "V1", "");
+    let refused = served.get("/api/episodes").json(409);
+    assert!(refused["error"].as_str().unwrap().contains("unattested"), "{refused}");
+    sandbox.run("checkpoint --key lab.key --output second", 0);
+    assert_eq!(list(&served, "")["total"], 2);
+}
+
+#[test]
+fn a_forged_grade_gets_no_page() {
+    let sandbox = empty_ledger();
+    let assignment = assign(&maintenance(), &spec_with(&[]), "V2");
+    let honest = assignment.play(&mut *reference()).unwrap().stream;
+    let forged = forge(&honest, |it| it.last_mut().unwrap().payload["reliable"] = true.into());
+    store(&ledger(&sandbox), &[assignment.operation().document().stream().clone(), forged]);
+    let served = Served::start(sandbox.command("serve"));
+    let refused = served.get(&format!("/api/episodes/{}", honest.id())).json(409);
+    assert!(refused["error"].as_str().unwrap().contains("grade_mismatch"), "{refused}");
 }
 
 #[test]
@@ -163,7 +192,7 @@ fn interop_an_episode_of_any_pack_is_explored_by_keyboard_and_markup_stays_text(
         Ran::of(&mut sandbox.command(&line)).json()["operation_instance_id"].clone()
     };
     let packs = Vec::from_iter(Registry::builtin().packs().iter().map(of_pack));
-    let served = Served::start(sandbox.command("serve --trust lab.key.pub"));
+    let served = Served::start(sandbox.command("serve"));
     let writer = [
         env!("CARGO_BIN_EXE_operatebench"),
         "run-maintenance",

@@ -35,9 +35,9 @@ fn the_figures_are_those_of_the_commands() {
     assert_eq!(get("campaigns".into())["campaigns"][1]["campaign_id"], worse);
     assert_eq!(get(format!("episodes?campaign={worse}"))["matching"], 1);
     let reported = sandbox.json(&format!("report --campaign {base}"), 0);
-    assert_eq!(get(format!("campaigns/{base}"))["groups"], reported["groups"]);
+    assert_eq!(get(format!("campaigns/{base}")), reported);
     let compared = Ran::of(&mut sandbox.command(&format!("compare {base} {worse} --json"))).json();
-    assert_eq!(get(format!("campaigns/{base}/{worse}"))["gates"], compared["gates"]);
+    assert_eq!(get(format!("campaigns/{base}/{worse}")), compared);
     let refused = served.get(&format!("/api/campaigns/{base}/{other}")).json(409);
     assert!(refused["error"].as_str().unwrap().contains("do not compare"));
     served.get("/api/campaigns/last").json(404);

@@ -15,7 +15,7 @@ pub(super) use rows::Table;
 use rows::{Cell, Row};
 use serde::Serialize;
 
-use super::Export;
+use super::{Export, Source};
 use crate::{
     cli::{
         Answer, Context, Failure, evidence,
@@ -23,8 +23,7 @@ use crate::{
         progress,
         stored::Refused,
     },
-    evaluator::Gradebook,
-    ledger::{Archive, StreamId, file::Draft},
+    ledger::{StreamId, file::Draft},
 };
 
 /// How many episodes are in memory at a time.
@@ -90,11 +89,10 @@ struct File {
 pub(super) fn write(
     context: &Context<'_>,
     command: &Export,
-    archive: &Archive,
+    source: &Source<'_>,
     ids: &[StreamId],
     encoding: &Encoding,
 ) -> Result<Answer, Failure> {
-    let gradebook = Gradebook::open(archive)?;
     let (files, mut written) = (encoding.files(&command.output, command.table), Written::default());
     let mut sinks = Vec::new();
     for (table, path) in &files {
@@ -105,8 +103,7 @@ pub(super) fn write(
     let bar = progress::counter("exporting");
     let read = |id| -> Result<Vec<Vec<Row>>, Failure> {
         bar(ids.len() as u64);
-        let subject = super::read(archive, &gradebook, id)?;
-        Ok(files.iter().map(|(table, _)| table.rows(&subject)).collect())
+        source.with(id, |subject| files.iter().map(|(table, _)| table.rows(subject)).collect())
     };
     for batch in ids.chunks(BATCH) {
         for (id, tables) in batch.iter().zip(batch.par_iter().map(read).collect::<Vec<_>>()) {

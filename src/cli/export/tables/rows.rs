@@ -69,7 +69,7 @@ macro_rules! table {
 }
 
 table! {
-    EPISODES, fn episode_row(it: &Subject, episode: &Episode, spend: Option<Spend>) {
+    EPISODES, fn episode_row(it: &Subject<'_>, episode: &Episode, spend: Option<Spend>) {
         operation_instance_id: Text = Some(&episode.id),
         campaign_id: Text = (episode.opening.trial.as_ref())
             .and_then(|trial| trial.plan.stream.as_str().strip_prefix(Document::PREFIX)),
@@ -84,9 +84,9 @@ table! {
         arm: Text = Some(episode.opening.arm),
         runtime_version: Text = Some(&episode.opening.runtime_version),
         engine_version: Text =
-            Some(it.grading().map_or(&episode.opening.engine_version, |it| it.engine_version)),
-        regraded_by: Text = it.grading().and_then(|it| Some(it.correction?.signer().key_id())),
-        unverified: Flag = it.grading().map(|grading| grading.unverified),
+            Some(it.grading.map_or(&episode.opening.engine_version, |it| it.engine_version)),
+        regraded_by: Text = it.grading.and_then(|it| Some(it.correction?.signer().key_id())),
+        unverified: Flag = it.grading.map(|grading| grading.unverified),
         recorded_at: Time = episode.opening.recorded_at,
         state: Text = Some(State::of(episode.seal.as_ref()).name()),
         exclusion: Text = episode.exclusion().map(|why| &why.code),
@@ -107,6 +107,9 @@ table! {
         cost_nano_usd: Integer = spend.and_then(|spend| Some(spend.usage.cost_nano_usd?.0)),
         records: Integer = Some(episode.head.count),
         head: Text = Some(episode.head.hash),
+        agent_kind: Text = Some(episode.opening.agent.kind.name()),
+        imported: Flag = Some(episode.opening.is_imported()),
+        superseded: Flag = it.grading.map(|grading| grading.superseded),
     }
 }
 
@@ -162,7 +165,7 @@ impl Table {
         }
     }
 
-    pub(super) fn rows(self, subject: &Subject) -> Vec<Row> {
+    pub(super) fn rows(self, subject: &Subject<'_>) -> Vec<Row> {
         let Subject { stream, episode, .. } = subject;
         match self {
             Self::Episodes => vec![episode_row(subject, episode, Spend::of(stream))],

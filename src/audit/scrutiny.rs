@@ -1,0 +1,132 @@
+//! What a reader demands of a file: execution, a trusted signature, and no hidden corrections.
+
+use std::path::Path;
+
+use serde::Serialize;
+
+use crate::{
+    Error,
+    corrections::KeyId,
+    evaluator::{audit::Objection, campaign::Floor},
+    ledger::{Archive, Policy, PublicKey, ReadError, Verdict},
+};
+
+/// Whose recorded decisions are executed again.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Execute {
+    /// Nobody's, so that edited events go unnoticed.
+    Never,
+    /// Those of every episode but the imported ones, which no runtime here can execute.
+    #[default]
+    UnlessImported,
+    /// Those of every episode, so that an imported one cannot be checked.
+    Always,
+}
+
+/// Whose word a reader takes. By default it asks for nobody's, and counts every valid correction.
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+pub struct Trust {
+    /// If there are any, one must attest the file, and only their corrections count.
+    pub keys: Vec<PublicKey>,
+    /// Whether to take a bundle of proofs, which can hide corrections.
+    pub allow_partial: bool,
+}
+
+/// Whether a trusted key signed exactly what a file holds.
+#[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
+pub struct Attestation {
+    /// Whether one did.
+    pub attested: bool,
+    /// Which.
+    pub signed_by: Vec<KeyId>,
+    /// Whether the file hides what else its ledger holds, later corrections included.
+    pub proofs_only: bool,
+    /// The first ten reasons why not.
+    pub problems: Vec<Objection>,
+}
+
+impl Trust {
+    /// Trusts `keys`, and takes no bundle of proofs.
+    pub fn new(keys: Vec<PublicKey>) -> Self {
+        Self { keys, allow_partial: false }
+    }
+
+    /// Opens a ledger or a bundle. With any key, every checksum is read, and what a writer adds
+    /// afterwards is not seen, as it would not be attested.
+    ///
+    /// # Errors
+    /// If it cannot be read.
+    pub fn open(&self, path: &Path) -> Result<Archive, ReadError> {
+        if self.keys.is_empty() { Archive::open(path) } else { Archive::inspect(path)?.snapshot() }
+    }
+
+    /// Whether one of the keys signed `archive`; `None` if there is no key.
+    ///
+    /// # Errors
+    /// If it cannot be read.
+    pub fn attestation(&self, archive: &Archive) -> Result<Option<Attestation>, ReadError> {
+        if self.keys.is_empty() {
+            return Ok(None);
+        }
+        let mut policy = Policy::default();
+        policy.trusted.clone_from(&self.keys);
+        let found = archive.verify(&policy)?;
+        Ok(Some(Attestation {
+            attested: found.attested == Verdict::Pass && found.is_ok(),
+            signed_by: found.signed_by.iter().map(KeyId::of).collect(),
+            proofs_only: found.proofs_only,
+            problems: found.problems.into_iter().take(10).map(Objection::from).collect(),
+        }))
+    }
+
+    /// Refuses `archive` unless a key attests it and it can hide no correction. Without any key,
+    /// nothing is asked.
+    ///
+    /// # Errors
+    /// [`Error::Untrusted`], or if it cannot be read.
+    pub fn require(&self, archive: &Archive) -> Result<(), Error> {
+        if self.keys.is_empty() { Ok(()) } else { self.require_for_score(archive) }
+    }
+
+    /// As [`Self::require`], for a score, which a bundle of proofs cannot show even without a key.
+    pub(crate) fn require_for_score(&self, archive: &Archive) -> Result<(), Error> {
+        let checks = self.check(archive, self.attestation(archive)?.as_ref())?;
+        match checks.into_iter().find(|check| !check.ok) {
+            Some(failed) => {
+                Err(Error::Untrusted { file: archive.path().into(), cause: failed.detail })
+            }
+            None => Ok(()),
+        }
+    }
+
+    /// The checks `attested` and `shows_corrections`, where they apply to `archive`.
+    pub(crate) fn check(
+        &self,
+        archive: &Archive,
+        attestation: Option<&Attestation>,
+    ) -> Result<Vec<Floor>, ReadError> {
+        let attested = attestation.map(|found| {
+            let signers: Vec<_> = found.signed_by.iter().map(KeyId::to_string).collect();
+            let detail = match found.problems.first() {
+                Some(problem) => format!(
+                    "no trusted key vouches for the file: {problem}; `checkpoint` signs a ledger as \
+                     it stands"
+                ),
+                None => format!("signed by {}", signers.join(", ")),
+            };
+            Floor::new("attested", found.attested, detail)
+        });
+        let proofs = archive.is_proofs_only()?.then(|| {
+            let advice = match self.allow_partial {
+                true => "taken as --allow-partial asks",
+                false => "ask for an export with its leaves, or pass --allow-partial",
+            };
+            let detail =
+                format!("a bundle of proofs can hide corrections and other plans; {advice}");
+            Floor::new("shows_corrections", self.allow_partial, detail)
+        });
+        Ok(attested.into_iter().chain(proofs).collect())
+    }
+}

@@ -1,0 +1,140 @@
+//! What a report or a comparison must not be taken for. The commands and the pages say the same.
+
+use super::{Compared, PlayedSpecs, Reported};
+use crate::evaluator::campaign::{Comparison, Criteria, GateVerdict, Group};
+
+pub(super) fn of_report(reported: &Reported) -> Vec<String> {
+    let Reported { report, default_engines, played, .. } = reported;
+    let mut notices = Vec::new();
+    if report.regraded > 0 {
+        let signers: Vec<_> = report.regraded_by.iter().map(|it| it.as_str()).collect();
+        notices.push(format!(
+            "REGRADED: {} of the grades are corrections signed by {}; the plan's engine is {}",
+            report.regraded,
+            signers.join(", "),
+            report.planned_engines
+        ));
+    }
+    notices.extend(superseded(report.superseded, "campaign"));
+    let downgraded: usize = report.groups.iter().map(|group| group.downgraded).sum();
+    if downgraded > 0 {
+        notices.push(format!(
+            "OLDER ENGINE: {downgraded} of the corrections go back to an older engine, so no floor \
+             passes unless --engine names it"
+        ));
+    }
+    for group @ Group { under_planned_engines, under_default_engines, .. } in &report.groups {
+        let others = [
+            ("plan's", &report.planned_engines, under_planned_engines),
+            ("default", default_engines, under_default_engines),
+        ];
+        let differing = others.into_iter().filter(|it| *it.2 != group.headline.episodes);
+        notices.extend(differing.map(|(whose, engines, figure)| {
+            format!(
+                "ANOTHER FIGURE: under the {whose} engine, {engines}, {} passes {} of {} in {}",
+                group.agent(),
+                figure.count,
+                figure.of,
+                group.arm
+            )
+        }));
+    }
+    notices.extend(of_specs(played));
+    notices
+}
+
+pub(super) fn of_comparison(
+    compared: &Compared,
+    criteria: &Criteria,
+    left_out: usize,
+) -> Vec<String> {
+    let Comparison { base, candidate, gates, engines, .. } = &compared.comparison;
+    let mut notices = Vec::new();
+    for (role, side) in [("baseline", base), ("candidate", candidate)] {
+        if side.regraded > 0 {
+            notices.push(format!(
+                "REGRADED: {} of the {role}'s grades are corrections",
+                side.regraded
+            ));
+        }
+        notices.extend(superseded(side.superseded, role));
+        if side.planned_engines != *engines {
+            notices.push(format!(
+                "The {role} was planned under engine {}, and is folded again under {engines}",
+                side.planned_engines
+            ));
+        }
+    }
+    notices.extend(of_specs(&compared.played));
+    if (base.campaign_id, &base.agent_id) == (candidate.campaign_id, &candidate.agent_id) {
+        notices.push(
+            "Both sides have the SAME plan and agent, and may be the same trials. After an \
+             `import`, `last` is what was imported; give each version a label"
+                .into(),
+        );
+    }
+    notices.extend(gates.iter().filter(|it| it.base.count == 0 && it.base.of > 0).map(|gate| {
+        format!(
+            "The baseline never passes `{}`, so that gate CANNOT FAIL; --min-reliable sets a floor \
+             that needs no baseline",
+            gate.name
+        )
+    }));
+    if left_out > 0 {
+        notices.push(format!(
+            "The gates leave out {left_out} of the candidate's trials, which have no grade, as \
+             --max-excluded allows"
+        ));
+    }
+    for gate in gates.iter().filter(|it| it.verdict == GateVerdict::Inconclusive) {
+        let needed = match gate.trials_to_decide {
+            Some(trials) => format!(
+                "At these rates, {trials} trials of each scenario on both sides would decide \
+                 (campaign --trials {trials})"
+            ),
+            None => "It needs a grade for every trial of both sides".into(),
+        };
+        let outcome = match (gate.failure, criteria.fail_on_inconclusive) {
+            (Some(failure), _) => format!("That fails the command, as {failure}"),
+            (None, true) => "That fails the command, as --fail-on-inconclusive asks".into(),
+            (None, false) => {
+                "That alone does not fail the command; with --fail-on-inconclusive it exits 2"
+                    .into()
+            }
+        };
+        notices.push(format!(
+            "The gate `{}` DID NOT DECIDE, so the candidate may well be worse. {needed}. {outcome}",
+            gate.name
+        ));
+    }
+    notices
+}
+
+fn superseded(count: usize, whose: &str) -> Option<String> {
+    (count > 0).then(|| {
+        format!(
+            "SUPERSEDED: {count} of the {whose}'s grades have a later correction that is not \
+             counted, as no trusted key signed it or it is by another engine"
+        )
+    })
+}
+
+fn of_specs(PlayedSpecs { specs, .. }: &PlayedSpecs) -> impl Iterator<Item = String> {
+    let custom = specs.iter().filter(|it| it.origin.is_custom()).count();
+    let scripted = specs.iter().filter(|it| it.origin.scripted).count();
+    let custom = (custom > 0).then(|| {
+        format!(
+            "CUSTOM specs: {custom} of {}. Whatever it calls itself, a custom spec may be as easy \
+             as its author liked",
+            specs.len()
+        )
+    });
+    let scripted = (scripted > 0).then(|| {
+        format!(
+            "SCRIPTED specs: {scripted} of {}. Their agents are fixed lists of steps, so their \
+             results test the grader and measure no agent",
+            specs.len()
+        )
+    });
+    custom.into_iter().chain(scripted)
+}

@@ -26,6 +26,7 @@ const CAMPAIGN: &str = "campaign --pack maintenance --scenario V1 --agent refere
 /// Commands, each with what it leaves behind. They run in this order, in one folder.
 const COMMANDS: &[(&str, &str)] = &[
     ("verify runs/ledger.redb", ""),
+    ("verify --no-execute runs/ledger.redb", ""),
     ("replay --all", ""),
     ("regrade --dry-run --all --engine 0.13.0", ""),
     ("export --output all.jsonl", "all.jsonl"),

@@ -69,15 +69,13 @@ impl<'a> Examiner<'a> {
                 return Ok(None);
             }
         };
-        let mut is_imported = false;
         if let Some(episode) = subject.episode() {
             self.plans.examine(stream, episode, sheet);
-            is_imported = episode.opening.is_imported();
         }
-        let depth = match self.execute {
-            Execute::Never => Depth::Grade,
-            Execute::UnlessImported if is_imported => Depth::State,
-            Execute::UnlessImported | Execute::Always => Depth::Execution,
+        let depth = match subject.episode() {
+            _ if self.execute == Execute::Never => Depth::Grade,
+            Some(episode) if !self.execute.applies_to(&episode.opening) => Depth::State,
+            _ => Depth::Execution,
         };
         sheet.leave_open((depth < Depth::Execution).then_some(Check::Execution));
         self.replay(&subject, depth, sheet)?;

@@ -9,6 +9,7 @@ use crate::{
     corrections::KeyId,
     evaluator::{audit::Objection, campaign::Floor},
     ledger::{Archive, Policy, PublicKey, ReadError, Verdict},
+    projections::Opening,
 };
 
 /// Whose recorded decisions are executed again.
@@ -21,6 +22,17 @@ pub enum Execute {
     UnlessImported,
     /// Those of every episode, so that an imported one cannot be checked.
     Always,
+}
+
+impl Execute {
+    /// Whether the episode of `opening` is executed.
+    pub(crate) fn applies_to(self, opening: &Opening) -> bool {
+        match self {
+            Self::Never => false,
+            Self::UnlessImported => !opening.is_imported(),
+            Self::Always => true,
+        }
+    }
 }
 
 /// Whose word a reader takes. By default it asks for nobody's, and counts every valid correction.

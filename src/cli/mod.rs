@@ -104,9 +104,9 @@ enum Command {
         "check --pack maintenance --agent always_wait",
     ])]
     Check(WithPack<check::Check>),
-    /// Fold stored episodes again and compare with their grades
+    /// Execute and fold stored episodes again, and compare every record
     #[command(after_help = examples![
-        "replay last --execute",
+        "replay last",
         "replay --all --ledger results.jsonl",
     ])]
     Replay(replay::Replay),

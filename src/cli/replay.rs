@@ -9,6 +9,7 @@ use super::{
     Answer, Context, Failure,
     output::{Page, Report, episodes_and_trials, named},
     progress,
+    scrutiny::ExecuteArgs,
     stored::{self, LedgerArg, Refused},
     summary::SELF_CHECK,
     upstream::{RunFile, Specs},
@@ -38,9 +39,8 @@ pub(super) struct Replay {
     /// Every episode and trial of the ledger
     #[arg(long)]
     all: bool,
-    /// Also execute the recorded decisions again, and compare every record
-    #[arg(long)]
-    execute: bool,
+    #[command(flatten)]
+    execute: ExecuteArgs,
     /// Refuse an episode that was not run with this spec; a run file needs it
     #[arg(long)]
     spec: Option<PathBuf>,
@@ -150,7 +150,7 @@ impl Replay {
         let subject = stored::decode(archive, &stream)?;
         self.check_premises(context, &subject)?;
         let (label, episode) = (&subject.label, subject.episode());
-        let executed = self.execute && episode.is_some();
+        let executed = episode.is_some_and(|it| self.execute.resolve().applies_to(&it.opening));
         let mut found = replayer
             .replay_any(&subject, if executed { Depth::Execution } else { Depth::State })?;
         found.add_grade(stated.iter().cloned(), subject.last().seq());
@@ -291,7 +291,7 @@ impl Report for One {
                     } else if is_trial(id) {
                         "is a sound chain; a system's answer cannot be derived"
                     } else {
-                        "is a sound chain; --execute derives it again"
+                        "is a sound chain, and NOT EXECUTED, as --no-execute asks"
                     },
                 ),
                 (

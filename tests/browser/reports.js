@@ -32,7 +32,7 @@ await visit(given.url, async (page) => {
   await look(page, "campaigns");
   await follow("release-candidate");
   await title("release-candidate");
-  const narrow = (await shown()).groups[0].rates.reliable_operation;
+  const narrow = (await shown()).groups[0].headline;
   await plots("reference", narrow.rate, narrow.interval_for_these_scenarios, ".band");
   assert.match(await row("reference").innerText(), /the reference agent scores 12 of 18/);
   assert.match(await card("Specs").innerText(), /Built-in \(builtin:0\.6\.0\)/);
@@ -45,29 +45,31 @@ await visit(given.url, async (page) => {
   await follow("Campaigns");
   await follow("all-packs");
   await title("all-packs");
-  const { rate, interval } = (await shown()).groups[0].rates.reliable_operation;
+  const { rate, interval } = (await shown()).groups[0].headline;
   await plots("reference", rate, interval, ".whisker");
   await look(page, "campaign-packs");
 
   await follow("Campaigns");
-  await page.getByLabel("Candidate").last().selectOption("release-candidate · trust_actor_claim");
+  await page.getByLabel("Candidate").last().selectOption("release-candidate · trust_actor_claim (built in)");
   await page.getByRole("button", { name: "Compare" }).press("Enter");
   await title("Comparison");
-  assert.equal(await page.locator("main header .badge").innerText(), "Regressed");
+  assert.deepEqual(await page.locator("main header .badge").allInnerTexts(), ["Failed", "Regressed"]);
+  assert.match(await card("Checks").innerText(), /gate\s+reliable is regressed.*Failed/s);
+  assert.match(await card("Specs").innerText(), /Built-in/);
   assert.match(await row("Reliable").innerText(), /−\d/);
   await look(page, "campaign-comparison");
 
   await follow("Campaigns");
   await follow("outage");
   await title("outage");
-  await page.getByText("Custom specs: 1 of 1").waitFor();
+  await page.getByText("CUSTOM specs: 1 of 1").waitFor();
   const scenarios = await card("Scenarios that do not always pass").innerText();
-  assert.match(scenarios, /0 of 0\s+3 without a grade/);
+  assert.match(scenarios, /0 of 3\s+3 without a grade/);
   assert.match(await card("Cost").innerText(), /\$0\.75 for 3 of 3 episodes/);
 
   await follow("Campaigns");
-  await page.getByLabel("Baseline").first().selectOption("narrow · reference");
-  await page.getByLabel("Candidate").last().selectOption("narrow · always_wait");
+  await page.getByLabel("Baseline").first().selectOption("narrow · reference (built in)");
+  await page.getByLabel("Candidate").last().selectOption("narrow · always_wait (built in)");
   await page.getByRole("button", { name: "Compare" }).press("Enter");
   await title("Comparison");
   assert.match(await card("Gate").innerText(), /Regressed.*can include zero/s);

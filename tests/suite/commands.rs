@@ -218,7 +218,7 @@ fn replay_names_what_was_forged_in_an_episode_that_was_chained_anew() {
         timer = position(log, "timer.scheduled", "visit_followup_due");
         log[timer].payload["due_at"] = "2040-01-01T00:00:00Z".into();
     });
-    assert_eq!(replayed(&retimed, "--execute", 2)["differences"][0]["seq"], timer);
+    assert_eq!(replayed(&retimed, "", 2)["differences"][0]["seq"], timer);
 }
 
 #[test]

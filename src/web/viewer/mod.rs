@@ -24,6 +24,7 @@ const FILES: &[Asset] = assets![
     "viewer/episode.js",
     "viewer/episodes.js",
     "viewer/page.js",
+    "viewer/played.js",
     "viewer/plot.js",
     "viewer/totals.js",
     "viewer/compare.js",

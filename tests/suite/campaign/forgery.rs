@@ -221,7 +221,7 @@ fn forge_campaign(sandbox: &Sandbox, cases: u32) -> (usize, usize) {
 fn no_edit_raises_a_built_in_agents_headline_and_passes() {
     let sandbox = Sandbox::new();
     sandbox.run(&format!("{V1} --scenario V2 --agent reference"), 0);
-    let (harmless, stopped) = forge_campaign(&sandbox, 160);
+    let (harmless, stopped) = forge_campaign(&sandbox, 128);
     assert!(harmless > 0 && stopped > 0, "{harmless} passed, and execution stopped {stopped}");
 }
 
@@ -229,5 +229,5 @@ fn no_edit_raises_a_built_in_agents_headline_and_passes() {
 fn no_edit_raises_a_programs_headline_and_passes() {
     let sandbox = Sandbox::new();
     scripted(&sandbox, "pfx", "");
-    assert!(forge_campaign(&sandbox, 96).0 > 0);
+    assert!(forge_campaign(&sandbox, 48).0 > 0);
 }

@@ -60,7 +60,7 @@ fn an_agents_sort_stands_beside_its_name() {
         sandbox.run(line, 0).says("desk (program)");
     }
     sandbox.run("export --output table.csv", 0);
-    assert!(sandbox.read("table.csv").contains(",external,false,false"));
+    assert!(sandbox.read("table.csv").contains(r#","external",false,false"#));
     sandbox.run(&format!("{V1} --agent reference"), 0).says("reference (built in)");
     sandbox.run("report", 0).says("desk (program)").says("reference (built in)");
 }

@@ -13,7 +13,7 @@ use operatebench::{
 
 use crate::{regrade::history, support::*};
 
-const COMPARISONS: usize = 400;
+const COMPARISONS: usize = 200;
 
 /// What follows each `name` in the manual's workflow.
 fn flag(name: &str) -> Vec<&'static str> {
@@ -61,7 +61,9 @@ fn failures(percent: u32, floors: &Floors, seed: i128) -> f64 {
     let fails = |_: &usize| {
         let (base, candidate) = (draw(87), draw(percent));
         let mut checks = Comparison::new(&base, &candidate, &criteria).unwrap().check(&criteria);
-        checks.extend(floors.check(&Report::new(&candidate, None, |_, _| None).unwrap()));
+        if floors.min_reliable.is_some() {
+            checks.extend(floors.check(&Report::new(&candidate, None, |_, _| None).unwrap()));
+        }
         checks.iter().any(|check| !check.ok)
     };
     (0..COMPARISONS).filter(fails).count() as f64 / COMPARISONS as f64

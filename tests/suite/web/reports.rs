@@ -6,7 +6,7 @@ use super::{
     MARKUP,
     harness::{Served, browse},
 };
-use crate::support::{Ran, Sandbox, spec_with};
+use crate::{regrade::{SIGN, keyed}, support::{Ran, Sandbox, spec_with}};
 
 fn campaign(sandbox: &Sandbox, flags: &str) -> String {
     sandbox.json(&format!("campaign {flags}"), 0)["campaign_id"].as_str().unwrap().into()
@@ -74,4 +74,17 @@ fn interop_reports_plot_their_rates_and_a_suites_name_stays_text() {
     }
     let served = Served::start(sandbox.command("serve"));
     browse("reports.js", json!({"url": served.url(), "text": MARKUP}));
+}
+
+#[test]
+#[ignore = "needs Chromium and Node"]
+fn interop_a_page_says_no_wherever_its_command_does() {
+    let sandbox = keyed();
+    let id = campaign(&sandbox, "--pack maintenance --agent reference --engine 0.9.0");
+    sandbox.run(&format!("regrade --all --engine 1.0.0 {SIGN}"), 0);
+    sandbox.run("checkpoint --key other --output signed", 0);
+    let answers = [format!("report --campaign {id}"), format!("compare {id} {id}")]
+        .map(|command| sandbox.json(&format!("{command} --trust other.pub"), 2));
+    let served = Served::start(sandbox.command("serve --trust other.pub"));
+    browse("refusals.js", json!({"url": served.url(), "id": id, "answers": answers}));
 }

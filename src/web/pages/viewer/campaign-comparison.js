@@ -9,6 +9,7 @@ import { h } from "../shared/dom.js";
 import { nameOf } from "./campaigns.js";
 import { changeBadge, TONES } from "./compare.js";
 import { heading, LISTED, warnings } from "./page.js";
+import { agentOf, checksCard, enginesOf, failedBadge, noticesOf, specsCard } from "./played.js";
 import { card, differences, outOf, percent, plot } from "./plot.js";
 
 /** @param {any[]} measures */
@@ -44,7 +45,7 @@ export async function campaignComparisonPage({ path, query, show }) {
     .filter((/** @type {any} */ it) => share(it.base) !== share(it.candidate))
     .sort((/** @type {any} */ a, /** @type {any} */ b) => a.p_value - b.p_value);
   const side = (/** @type {any} */ it) =>
-    h("a", { href: `#/campaigns/${it.campaign_id}` }, `${it.agent_id} (${nameOf(it)})`);
+    h("a", { href: `#/campaigns/${it.campaign_id}` }, `${agentOf(it)} in ${nameOf(it)}`);
   const axis = differences([...gates, ...dimensions].map(change));
   const isExact = compared.method === "exact_per_scenario";
   const gaps = Object.entries({ baseline: base, candidate }).map(
@@ -60,22 +61,24 @@ export async function campaignComparisonPage({ path, query, show }) {
         side(candidate),
         " against the baseline ",
         side(base),
-        ` · engine ${compared.engine_version} · ${spoken(compared.arm)}`,
+        ` · ${enginesOf(compared)} · ${spoken(compared.arm)}`,
       ],
-      changeBadge(compared.verdict),
+      !compared.ok && failedBadge(),
+      // A green word would contradict a check that failed.
+      (compared.ok || TONES[compared.verdict] !== "good") && changeBadge(compared.verdict),
     ),
     warnings([
-      compared.verdict === "inconclusive" &&
-        "The gate did not decide, so the candidate may well be worse. More trials with a grade are needed.",
+      ...noticesOf(compared),
       ...gaps,
       isExact &&
         `With ${counted(compared.clusters, "semantic scenario")}, the verdict comes from exact tests, and holds for these scenarios only.`,
     ]),
+    checksCard(compared),
     card(
       "Gate",
       `The candidate less the baseline in percentage points, with a ${percent(compared.confidence_level)} interval. The dashed line is the accepted drop.`,
       plot(gates.map(change), axis),
-      h("p", {}, `${spoken(gates[0].reason)}.`),
+      h("p", {}, `${spoken(gates[0].failure ?? gates[0].reason)}.`),
       caution(gates),
     ),
     card(
@@ -95,5 +98,6 @@ export async function campaignComparisonPage({ path, query, show }) {
           ["Alone", (it) => changeBadge(it.verdict), "wide number"],
         ]),
       ),
+    specsCard(compared),
   );
 }

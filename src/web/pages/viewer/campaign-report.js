@@ -9,6 +9,7 @@ import { ask } from "../shared/api.js";
 import { h } from "../shared/dom.js";
 import { nameOf } from "./campaigns.js";
 import { heading, LISTED, warnings } from "./page.js";
+import { agentOf, checksCard, enginesOf, failedBadge, noticesOf, specsCard } from "./played.js";
 import { card, differences, outOf, percent, plot, tiles } from "./plot.js";
 import { costCard, humanLoadCard } from "./totals.js";
 
@@ -43,33 +44,38 @@ export async function campaignPage({ path: [id], show }) {
   const report = await ask(`/api/campaigns/${id}`);
   /** @type {{groups: any[], arm_contrasts: any[]}} */
   const { groups, arm_contrasts } = report;
-  const title = (/** @type {any} */ it) => it.agent_id + (isTimed(it) ? "" : ", without time");
+  const title = (/** @type {any} */ it) => agentOf(it) + (isTimed(it) ? "" : ", without time");
   const main = groups.map((it) => {
-    const rate = isTimed(it) ? it.rates.reliable_operation : it.rates.common_success;
+    const rate = it.headline;
     const reference = it.reference ? `scores ${outOf(it.reference)}` : "could not be played";
-    return { ...point(title(it), rate), note: `${outOf(rate)}; the reference agent ${reference}` };
+    return { ...point(title(it), rate), note: `${outOf(rate)} assigned; the reference agent ${reference}` };
   });
   const level = percent(report.confidence_level);
   const contrasts = arm_contrasts.map((it) => ({
-    label: it.agent_id,
+    label: agentOf(groups.find((group) => group.agent_id === it.agent_id)),
     value: it.delta,
     interval: it.interval,
   }));
   show(
     nameOf(report),
-    heading(nameOf(report), [
-      h("code", {}, id.slice(0, 12)),
-      ` · engine ${report.engine_version} · `,
-      h("a", { href: `#/episodes?campaign=${id}` }, "its episodes"),
-    ]),
-    warnings(caveats(report)),
+    heading(
+      nameOf(report),
+      [
+        h("code", {}, id.slice(0, 12)),
+        ` · ${enginesOf(report)} · `,
+        h("a", { href: `#/episodes?campaign=${id}` }, "its episodes"),
+      ],
+      !report.ok && failedBadge(),
+    ),
+    warnings([...noticesOf(report), ...context(report)]),
+    checksCard(report),
     tiles([
       ["Assigned", numeral(report.assigned), `${counted(report.trials, "trial")} of each scenario`],
       ["Scored", numeral(report.scored), `${numeral(report.reliable)} reliable`],
       [
         "Excluded or aborted",
         numeral(report.excluded + report.aborted),
-        "In no rate of scored trials",
+        "Failures in the headline",
       ],
       ["Missing", numeral(report.missing), report.open > 0 && `${numeral(report.open)} begun`],
       ["Semantic scenarios", numeral(report.clusters), "The independent samples"],
@@ -87,7 +93,7 @@ export async function campaignPage({ path: [id], show }) {
         "Common success without time less that with it, in percentage points",
         plot(contrasts, differences(contrasts)),
       ),
-    specsCard(report.specs),
+    specsCard(report),
     groups.map((group, at) => {
       const details = folded(h("h2", {}, title(group)), () => groupView(id, group), at < 4);
       details.className = "group";
@@ -97,42 +103,14 @@ export async function campaignPage({ path: [id], show }) {
 }
 
 /**
- * The built-in specs come first, so that those left unlisted are custom.
- * @param {any[]} specs
+ * What else the file shows.
+ * @param {any} report
  */
-function specsCard(specs) {
-  const builtin = specs.filter((it) => it.builtin);
-  const listed = [...builtin, ...specs.filter((it) => !it.builtin).slice(0, 10)];
-  const rest = specs.length - listed.length;
-  return card(
-    "Specs",
-    `A spec is built-in only if its very content ships with this build${rest > 0 ? `. Not listed: ${counted(rest, "custom spec")}` : ""}`,
-    table(listed, [
-      ["Spec", (it) => `${it.operation_id} ${it.operation_version}`],
-      ["Document", (it) => h("code", {}, it.stream.slice(0, 16)), "wide"],
-      [
-        "Origin",
-        (it) =>
-          it.builtin ? `Built-in (${it.builtin})` : h("span", { class: "badge warn" }, "Custom"),
-      ],
-    ]),
-  );
-}
-
-/** @param {any} report */
-function caveats(report) {
-  const { attestation, other_plans, unplanned_episodes, withheld_episodes, unreadable } = report;
-  const custom = report.specs.filter((/** @type {any} */ it) => !it.builtin).length;
+function context(report) {
+  const { other_plans, unplanned_episodes, withheld_episodes, unreadable } = report;
   return [
-    custom > 0 &&
-      `Custom specs: ${outOf({ count: custom, of: report.specs.length })}. Whatever it calls itself, a custom spec may be as easy as its author liked.`,
-    report.missing > 0 &&
-      `${counted(report.missing, "trial")} of the plan ${report.missing > 1 ? "are" : "is"} missing.`,
-    attestation?.attested === false && "No trusted key signed exactly what this file holds.",
     report.too_few_clusters &&
       `With ${counted(report.clusters, "semantic scenario")}, these figures say little of any other.`,
-    report.regraded > 0 &&
-      `Corrections give ${numeral(report.regraded)} of the grades. The plan named engine ${report.planned_engine_version}.`,
     other_plans.length > 0 &&
       `Its agents or its scenarios also appear in ${counted(other_plans.length, "other campaign")}.`,
     unplanned_episodes > 0 &&
@@ -236,7 +214,7 @@ function groupView(id, group) {
             [
               "Passed",
               (it) => [
-                outOf({ count: it.passed, of: it.scored }),
+                outOf({ count: it.passed, of: it.assigned }),
                 it.scored < it.assigned &&
                   h(
                     "p",

@@ -7,11 +7,17 @@ import { ask } from "../shared/api.js";
 import { h } from "../shared/dom.js";
 import { chooser } from "./compare.js";
 import { heading, nothing, warnings } from "./page.js";
+import { agentOf } from "./played.js";
 import { outOf } from "./plot.js";
 
 /** @param {{label: string | null, campaign_id: string}} campaign */
 export function nameOf({ label, campaign_id }) {
   return label ?? `Campaign ${campaign_id.slice(0, 12)}`;
+}
+
+/** @param {{agents: string[], agent_kinds: string[]}} campaign */
+function agentsOf({ agents, agent_kinds }) {
+  return agents.map((agent_id, at) => ({ agent_id, agent_kind: agent_kinds[at] }));
 }
 
 /** @param {Visit} visit */
@@ -26,14 +32,14 @@ export async function campaignsPage({ show }) {
         h("p", { class: "small muted" }, h("code", {}, it.campaign_id.slice(0, 12))),
       ],
     ],
-    ["Agents", (it) => it.agents.join(", "), "wide"],
+    ["Agents", (it) => agentsOf(it).map(agentOf).join(", "), "wide"],
     [
       "Design",
       (it) =>
         `${counted(it.scenarios, "scenario")} × ${counted(it.trials, "trial")}${it.arms.length > 1 ? " × 2 arms" : ""}`,
       "wide",
     ],
-    ["Engine", (it) => it.engine_version, "wide"],
+    ["Engine", (it) => it.engines, "wide"],
     [
       "Sealed",
       (it) =>
@@ -46,10 +52,10 @@ export async function campaignsPage({ show }) {
     ],
   ]);
   const sides = campaigns.flatMap((it) =>
-    it.agents.map((/** @type {string} */ agent) => ({
+    agentsOf(it).map((agent) => ({
       id: it.campaign_id,
-      agent,
-      name: `${nameOf(it)} · ${agent}`,
+      agent: agent.agent_id,
+      name: `${nameOf(it)} · ${agentOf(agent)}`,
     })),
   );
   show(

@@ -2,6 +2,7 @@
 
 import { parse } from "../episode/json.js";
 import { episodeView } from "../episode/view.js";
+import { agentKind } from "../episode/words.js";
 import { ask } from "../shared/api.js";
 import { PULSE, pause } from "./page.js";
 
@@ -16,7 +17,7 @@ export async function episodePage({ path: [id], signal, show }) {
     const { agent, scenario } = records[0].payload;
     const wanted = new URLSearchParams(location.hash.split("?")[1]).get("seq");
     show(
-      `${agent.id} on ${scenario.scenario_id}`,
+      `${agent.id} (${agentKind(agent.kind)}) on ${scenario.scenario_id}`,
       episodeView({ ...episode, records, derive }, wanted),
     );
     if (records.at(-1).kind.startsWith("seal.")) return;

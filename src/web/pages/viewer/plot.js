@@ -55,7 +55,7 @@ export function plot(points, { from, to, say } = RATES) {
       },
     });
   const row = (/** @type {Point} */ { label, note, value, interval, band, limit, tone }) => {
-    // Three clusters that agree give an interval of no width, which alone would overstate.
+    // The figures are those of the wider range, as the narrower alone would overstate.
     const width = (/** @type {Point["band"]} */ it) => (it ? it.upper - it.lower : -1);
     const range = width(band) > width(interval) ? band : interval;
     return h(

@@ -3,7 +3,7 @@
 /** @import { Finding, Grade, Grading } from "./gradings.js" */
 /** @import { Story } from "./story.js" */
 import { h } from "../shared/dom.js";
-import { changes, effective, verdictIn } from "./gradings.js";
+import { changes, verdictIn } from "./gradings.js";
 import { narrate } from "./narrate.js";
 import { folded } from "./tree.js";
 import { dated, numeral, spoken } from "./words.js";
@@ -24,6 +24,20 @@ export function verdictBadge(verdict) {
       open: "info",
     }[verdict] ?? "warn";
   return h("span", { class: `badge ${tone}` }, spoken(verdict));
+}
+
+/**
+ * The verdict, or in its place why a grade is not the last word.
+ * @type {(verdict: string, doubts: {superseded?: boolean, provisional?: boolean}) => HTMLElement}
+ */
+export function standingBadge(verdict, { superseded, provisional }) {
+  if (!superseded && !provisional) return verdictBadge(verdict);
+  return h(
+    "span",
+    {},
+    verdictBadge(superseded ? "superseded" : "not_final"),
+    h("span", { class: "small muted" }, ` stored as ${spoken(verdict).toLowerCase()}`),
+  );
 }
 
 /** @param {boolean | undefined} ok */
@@ -111,21 +125,22 @@ export function dimensionsCard({ engine, grade }, { glossary }) {
   );
 }
 
-/** @type {(all: Grading[], setting: Setting) => HTMLElement} */
-export function historyCard(all, setting) {
+/** @type {(all: Grading[], isProvisional: boolean, setting: Setting) => HTMLElement} */
+export function historyCard(all, isProvisional, setting) {
   const steps = all.map((grading, at) => {
     const { engine, grade, correction } = grading;
-    const counts = grading === effective(all);
+    const standing = standingAt(all, at, isProvisional);
+    const [stands, verdict] = [standing === "Effective", verdictIn(grade)];
     return h(
       "li",
-      { class: `stack tight ${counts ? "info" : ""}` },
+      { class: `stack tight ${stands ? "info" : ""}` },
       h(
         "div",
         { class: "row" },
         h("h3", {}, correction ? `Correction ${correction.position}` : "Original grade"),
-        verdictBadge(verdictIn(grade)),
+        stands ? verdictBadge(verdict) : h("span", { class: "badge plain" }, spoken(verdict)),
         h("span", { class: "small muted" }, `engine ${engine}`),
-        counts && h("span", { class: "badge info" }, "Effective"),
+        h("span", { class: `badge ${stands ? "info" : "warn"}` }, standing),
       ),
       correction && [signature(correction), difference(all[at - 1].grade, grade, setting)],
     );
@@ -137,6 +152,13 @@ export function historyCard(all, setting) {
     h("ol", { class: "history" }, steps),
     all.length === 1 && h("p", { class: "muted" }, "This file holds no valid correction of it."),
   );
+}
+
+/** @type {(all: Grading[], at: number, isProvisional: boolean) => string} */
+function standingAt(all, at, isProvisional) {
+  if (all[at].correction?.trusted === false) return "Not counted";
+  if (at < all.length - 1) return "Superseded";
+  return isProvisional ? "Not final" : "Effective";
 }
 
 /** @param {import("./gradings.js").Correction} correction */

@@ -42,6 +42,14 @@ export function effective(all) {
 }
 
 /**
+ * Whether a later correction, which does not count, follows the grade that does.
+ * @param {Grading[]} all
+ */
+export function isSuperseded(all) {
+  return effective(all) !== all.at(-1);
+}
+
+/**
  * Without time there is no reliability, and the common outcome decides.
  * @param {Grade} grade
  */

@@ -2,14 +2,15 @@
 
 /** @import { Entry } from "./story.js" */
 import { verdictIn } from "./gradings.js";
-import { spoken, when } from "./words.js";
+import { agentKind, spoken, when } from "./words.js";
 
 /** The longest line, in characters. The record beside it is whole. */
 const LONGEST = 400;
 
 /** @type {Record<string, (payload: any) => string>} */
 const LINES = {
-  "episode.opened": (it) => `${it.agent.id} begins scenario ${it.scenario.scenario_id}`,
+  "episode.opened": (it) =>
+    `${it.agent.id} (${agentKind(it.agent.kind)}) begins scenario ${it.scenario.scenario_id}`,
   "event.delivered": delivered,
   "agent.invoked": (it) => `Woken by ${it.event_id ?? "its fallback"}`,
   "agent.answered": answered,

@@ -1,6 +1,6 @@
 // Sorts an episode's records into lanes of marks and spans. It knows the kinds of the log, and no pack.
 
-import { spoken, when } from "./words.js";
+import { agentKind, spoken, when } from "./words.js";
 
 /** @typedef {{at: string | null, kind: string, payload: any, prev: string, seq: number, stream: string}} Entry */
 /** @typedef {"finding" | "refused" | "fact" | "claim" | "action" | "message" | "system"} Shape */
@@ -38,7 +38,8 @@ export class Story {
     this.end = now;
     /** @type {Map<string, any>} */
     this.parties = new Map(Object.entries(this.opening.contract.actors));
-    this.agent = newLane("Agent", this.opening.agent.id);
+    const { id, kind } = this.opening.agent;
+    this.agent = newLane("Agent", `${id} (${agentKind(kind)})`);
     this.owed = newLane("Obligations");
     this.operation = newLane("Operation");
     /** @type {Map<string, Lane>} In the order in which they appear. */

@@ -2,8 +2,8 @@
 
 /** @import { Child } from "../shared/dom.js" */
 import { h } from "../shared/dom.js";
-import { verdictBadge } from "./grades.js";
-import { counted, dated, spoken } from "./words.js";
+import { standingBadge } from "./grades.js";
+import { agentKind, counted, dated, spoken } from "./words.js";
 
 /**
  * A column has a heading, its cell of a row, and classes: `number`, or `wide` to leave it off a phone.
@@ -31,7 +31,8 @@ export function table(rows, columns) {
 
 /**
  * Only a damaged episode lacks the optional members.
- * @typedef {{id: string, damage?: string | null, agent_id?: string, scenario_id?: string, pack_id?: string,
+ * @typedef {{id: string, damage?: string | null, agent_id?: string, agent_kind?: string | null,
+ *   scenario_id?: string, pack_id?: string, superseded?: boolean, provisional?: boolean,
  *   arm?: string | null, verdict?: string, engine_version?: string, failed_dimensions?: string[],
  *   corrected?: boolean, unverified?: boolean, faulty_corrections?: number, recorded_at?: string | null}} Listed
  */
@@ -52,7 +53,12 @@ export function episodeTable(episodes) {
             ? "Unreadable"
             : [h("bdi", {}, it.agent_id), " on ", h("bdi", {}, it.scenario_id)],
         ),
-        note(h("code", {}, it.id.slice(0, "opinst_".length + 12))),
+        h(
+          "p",
+          { class: "small muted nowrap" },
+          it.agent_kind && `${spoken(agentKind(it.agent_kind))} · `,
+          h("code", {}, it.id.slice(0, "opinst_".length + 12)),
+        ),
       ],
     ],
     [
@@ -61,7 +67,10 @@ export function episodeTable(episodes) {
         h(
           "div",
           {},
-          verdictBadge(it.verdict ?? "damaged"),
+          standingBadge(it.verdict ?? "damaged", {
+            superseded: it.superseded,
+            provisional: it.provisional || !!it.faulty_corrections,
+          }),
           it.corrected && badge("Corrected", "info"),
           it.unverified && badge("Unverified", "warn"),
           !!it.faulty_corrections &&

@@ -3,19 +3,20 @@
 /** @import { Correction } from "./gradings.js" */
 /** @import { Entry, Lane } from "./story.js" */
 import { h } from "../shared/dom.js";
-import { dimensionsCard, findingsCard, historyCard, verdictBadge } from "./grades.js";
-import { effective, gradings, verdictOf } from "./gradings.js";
+import { dimensionsCard, findingsCard, historyCard, standingBadge } from "./grades.js";
+import { effective, gradings, isSuperseded, verdictOf } from "./gradings.js";
 import { Inspector } from "./inspector.js";
 import { Records } from "./records.js";
 import { newLane, Story } from "./story.js";
 import { Timeline } from "./timeline.js";
-import { dated, duration, spoken } from "./words.js";
+import { agentKind, dated, duration, spoken } from "./words.js";
 
 /**
  * @typedef {object} Episode
  * @property {Entry[]} records
  * @property {Correction[]} corrections
  * @property {{code: string, detail: string}[]} faults Corrections that do not count.
+ * @property {string | null} [doubt] Why its grade cannot be taken as final, as a sentence.
  * @property {Record<string, string>} [glossary] What codes and dimensions mean.
  * @property {import("./inspector.js").Derive} [derive]
  */
@@ -24,11 +25,14 @@ import { dated, duration, spoken } from "./words.js";
  * @param {Episode} episode
  * @param {string | null} wanted The record to start at, as the address gives it.
  */
-export function episodeView({ records, corrections, faults, glossary = {}, derive }, wanted) {
+export function episodeView(episode, wanted) {
+  const { records, corrections, faults, doubt, glossary = {}, derive } = episode;
   const story = new Story(records);
   const last = records[records.length - 1];
   const all = gradings(records[0], last, corrections);
   const grading = effective(all);
+  const superseded = isSuperseded(all);
+  const provisional = !!grading && (!!doubt || faults.length > 0);
   const proofs = (grading?.grade.dimensions ?? [])
     .flatMap((it) => it.findings.map(({ seqs }) => seqs.filter((seq) => records[seq])))
     .filter((seqs) => seqs.length > 0);
@@ -65,7 +69,17 @@ export function episodeView({ records, corrections, faults, glossary = {}, deriv
   const view = h(
     "div",
     { class: "stack" },
-    heading(story, verdictOf(last, grading), grading),
+    heading(story, standingBadge(verdictOf(last, grading), { superseded, provisional }), grading),
+    superseded &&
+      h(
+        "p",
+        { class: "notice warn" },
+        "This grade is superseded: a later correction replaces it, and no trusted key signed that.",
+      ),
+    !superseded &&
+      grading &&
+      doubt &&
+      h("p", { class: "notice warn" }, `This grade is not final. ${doubt}`),
     faults.map(({ code, detail }) =>
       h("p", { class: "notice bad" }, `A correction does not count (${code}): ${detail}`),
     ),
@@ -78,7 +92,7 @@ export function episodeView({ records, corrections, faults, glossary = {}, deriv
         "div",
         { class: "columns ragged" },
         dimensionsCard(grading, setting),
-        historyCard(all, setting),
+        historyCard(all, provisional, setting),
       ),
   );
   const first =
@@ -89,6 +103,14 @@ export function episodeView({ records, corrections, faults, glossary = {}, deriv
   return view;
 }
 
+/**
+ * An agent's name with its kind, as a name alone can claim anything.
+ * @param {{id: string, kind: string}} agent
+ */
+export function agentName({ id, kind }) {
+  return [h("bdi", {}, id), h("span", { class: "kind" }, ` (${agentKind(kind)})`)];
+}
+
 /** @type {(story: Story, proofs: number[][]) => Lane[]} */
 function findingsLane({ times }, proofs) {
   const lane = newLane("Findings");
@@ -97,7 +119,7 @@ function findingsLane({ times }, proofs) {
   return seqs.length > 0 ? [lane] : [];
 }
 
-/** @type {(story: Story, verdict: string, grading?: import("./gradings.js").Grading) => HTMLElement} */
+/** @type {(story: Story, verdict: HTMLElement, grading?: import("./gradings.js").Grading) => HTMLElement} */
 function heading({ opening, entries, start, end }, verdict, grading) {
   const { agent, scenario, operation, pack, recorded_at } = opening;
   const status = entries.findLast((it) => it.kind === "episode.ended")?.payload.status;
@@ -117,8 +139,8 @@ function heading({ opening, entries, start, end }, verdict, grading) {
     h(
       "div",
       { class: "row" },
-      h("h1", { tabindex: -1 }, h("bdi", {}, agent.id), " on ", h("bdi", {}, scenario.scenario_id)),
-      verdictBadge(verdict),
+      h("h1", { tabindex: -1 }, agentName(agent), " on ", h("bdi", {}, scenario.scenario_id)),
+      verdict,
       grading?.correction && h("span", { class: "badge info" }, "Corrected"),
     ),
     h("p", { class: "muted" }, scenario.label),

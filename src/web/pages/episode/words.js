@@ -20,6 +20,23 @@ export function spoken(name) {
   );
 }
 
+const AGENT_KINDS = new Map([
+  ["reference", "built in"],
+  ["negative", "built in"],
+  ["model", "model"],
+  ["recorded", "recorded decisions"],
+  ["external", "program"],
+  ["mcp", "MCP client"],
+]);
+
+/**
+ * An agent's kind, in the words of the commands.
+ * @param {string} kind
+ */
+export function agentKind(kind) {
+  return AGENT_KINDS.get(kind) ?? "unknown kind";
+}
+
 /** @param {number} count */
 export function numeral(count) {
   return count.toLocaleString("en");

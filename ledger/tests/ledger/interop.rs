@@ -81,7 +81,8 @@ fn the_python_verifier_agrees_with_ours() {
     let agree = |bundle: &str, seed| {
         let ours = verify(&sample.folder.write("bundle", bundle), &trusting(seed));
         let key = sample.folder.write("key.pub", key(seed).public_key().to_pem());
-        let theirs = run(python.trim(), &[&script, &sample.folder.path("bundle"), &key]);
+        let file = sample.folder.path("bundle");
+        let theirs = run(python.trim(), &[&script, &file, &key, &"--allow-partial"]);
         assert_eq!(ours.is_ok_and(|found| found.is_ok()), theirs.is_ok(), "{theirs:?}\n{bundle}");
         assert!(!theirs.as_ref().is_err_and(|said| said.contains("Traceback")), "{theirs:?}");
         theirs.is_ok()

@@ -2,12 +2,23 @@
 //!
 //! Every byte of it but the bundle's is the same in all exports of one release.
 
-use std::io::{self, Write};
+use std::{
+    collections::BTreeMap,
+    io::{self, Write},
+};
 
-use base64::{Engine, engine::GeneralPurpose, prelude::BASE64_STANDARD, write::EncoderWriter};
+use base64::{Engine as _, engine::GeneralPurpose, prelude::BASE64_STANDARD, write::EncoderWriter};
+use serde::Serialize;
 
 use super::{Asset, EPISODE_VIEW, asset::SHARED, assets};
-use crate::ledger::Digest;
+use crate::{
+    Registry,
+    evaluator::Engine,
+    ledger::Digest,
+    origin::KnownSpecs,
+    packs::runtime_version_in,
+    projections::{Arm, Version},
+};
 
 /// In MiB. A browser holds the bundle several times over, and no string of more than 512.
 const LIMIT: usize = 128;
@@ -22,10 +33,40 @@ const FILES: &[Asset] = assets![
     "audit/chains.js",
     "audit/attest.js",
     "audit/corrections.js",
+    "audit/release.js",
+    "audit/plans.js",
+    "audit/seals.js",
+    "audit/logs.js",
     "audit/verdicts.js",
+    "audit/standing.js",
+    "audit/headline.js",
+    "audit/scores.js",
     "audit/contents.js",
     "audit/app.js",
 ];
+
+/// What a build knows and no bundle can say. It covers every pack, so that it is the same in
+/// every page.
+#[derive(Serialize)]
+struct Release<'a> {
+    specs: KnownSpecs,
+    /// The version and digest of each engine, oldest first, by pack or track.
+    engines: BTreeMap<&'a str, Vec<(&'a Version, Digest)>>,
+    runtimes: Vec<Version>,
+}
+
+impl<'a> Release<'a> {
+    fn of(registry: &'a Registry) -> Self {
+        let pins = |all: &'a [Engine]| all.iter().map(|it| (it.version(), it.digest())).collect();
+        let packs = registry.packs().iter().map(|it| (it.pack().info().id, it.grader().engines()));
+        let tracks = registry.tracks().map(|it| (it.name(), it.engines()));
+        Self {
+            specs: KnownSpecs::of(registry, packs.clone().map(|(id, _)| id)),
+            engines: packs.chain(tracks).map(|(id, engines)| (id, pins(engines))).collect(),
+            runtimes: Arm::ALL.iter().copied().map(runtime_version_in).collect(),
+        }
+    }
+}
 
 /// Takes the bytes of a bundle, and writes the page around them.
 pub(crate) struct AuditPage<W: Write> {
@@ -35,7 +76,7 @@ pub(crate) struct AuditPage<W: Write> {
 }
 
 impl<W: Write> AuditPage<W> {
-    pub fn begin(mut out: W) -> io::Result<Self> {
+    pub fn begin(registry: &Registry, mut out: W) -> io::Result<Self> {
         let files = |extension| {
             let all = SHARED.iter().chain(EPISODE_VIEW).chain(FILES);
             all.filter(move |it| it.path.ends_with(extension) && it.path != "/shared/api.js")
@@ -45,10 +86,12 @@ impl<W: Write> AuditPage<W> {
         let script = String::from_iter(files(".js").map(inline));
         let script = format!("const modules = {{}};\n{script}");
         let hash = |text: &str| BASE64_STANDARD.encode(Digest::of(text).as_bytes());
+        let release = BASE64_STANDARD.encode(serde_json::to_vec(&Release::of(registry))?);
         let start = (around_bundle().0)
             .replace("{style hash}", &hash(&style))
             .replace("{script hash}", &hash(&script))
             .replace("{version}", env!("CARGO_PKG_VERSION"))
+            .replace("{release}", &release)
             .replace("{style}", &style)
             .replace("{script}", &script);
         out.write_all(start.as_bytes())?;
@@ -110,7 +153,7 @@ mod tests {
 
     #[test]
     fn a_bundle_that_no_browser_could_hold_is_refused() {
-        let mut page = AuditPage::begin(io::sink()).unwrap();
+        let mut page = AuditPage::begin(&Registry::builtin(), io::sink()).unwrap();
         page.taken = (LIMIT << 20) - 1;
         page.write_all(b"x").unwrap();
         assert!(page.write_all(b"x").unwrap_err().to_string().contains("at most 128 MiB"));

@@ -38,18 +38,26 @@ await visit(address("whole"), async (page) => {
     await page.getByText(why).waitFor();
   }
 
-  // Another key attests nothing, and the corrections then do not count.
+  // Another key attests nothing, and the grade that its corrections replace does not return.
   await paste(read("other.key.pub"));
   await says("A check fails");
   assert.deepEqual([await state("attested"), await state("correction_signers")], ["fail", "fail"]);
   const corrected = page.locator("tr", { hasText: "reference on V2" });
-  assert.match(await corrected.innerText(), /Reliable/);
+  assert.match(await corrected.innerText(), /Built in.*Superseded\s+stored as reliable/s);
+  assert.equal(await page.locator("#tally").innerText(), "2 not final, 1 superseded");
+  await corrected.getByRole("link").press("Enter");
+  await page.getByRole("heading", { name: "reference (built in) on V2" }).waitFor();
+  const superseded = await page.locator("#episode").innerText();
+  assert.match(superseded, /This grade is superseded.*Original grade.*Superseded.*Not counted/s);
+  assert.doesNotMatch(superseded, /Effective/);
+  await look(page, "audit-superseded");
+  await page.goBack();
 
   const utf16 = Buffer.from(`\ufeff${read("lab.key.pub").replaceAll("\n", "\r\n")}`, "utf16le");
   await page
     .getByLabel("Or choose its file")
     .setInputFiles({ name: "lab.key.pub", mimeType: "text/plain", buffer: utf16 });
-  await says("Attested by your key");
+  await says("Signed, grades not checked");
   assert.match(await corrected.innerText(), /Unreliable\s+Corrected/);
   await look(page, "audit");
   await corrected.getByRole("link").press("Enter");
@@ -63,7 +71,7 @@ await visit(address("whole"), async (page) => {
     await page.goto(address(name));
     await paste(read("lab.key.pub"));
     await page.getByText("Trusting").waitFor();
-    assert.equal((await standing.innerText()) === "Attested by your key", ok, name);
+    assert.equal((await standing.innerText()) === "Signed, grades not checked", ok, name);
     if (verdicts?.chains === "pass") {
       for (const verdict of ["chains", "attested", "corrections", "correction_signers"]) {
         assert.equal(await state(verdict), verdicts[verdict], `${name}: ${verdict}`);

@@ -49,12 +49,12 @@ pub(super) fn write(
     export.as_of = command.checkpoint.as_ref().map(Checkpoint::read).transpose()?;
     export.proofs_only = command.proofs_only;
     export.skip_damaged = true;
-    let (mut draft, mut exported) = attempt(command, archive, &export)?;
+    let (mut draft, mut exported) = attempt(context, command, archive, &export)?;
     let mut stranded = Vec::new();
     if exported.skipped.iter().any(|damage| damage.stream.is_some()) {
         stranded = salvage::narrow(&mut export, &exported, archive, selection, context.registry)?;
         let Exported { skipped, not_covered, .. } = exported;
-        (draft, exported) = attempt(command, archive, &export)?;
+        (draft, exported) = attempt(context, command, archive, &export)?;
         (exported.skipped, exported.not_covered) = (skipped, not_covered);
     }
     check_outcome(archive, selection, &exported)?;
@@ -84,7 +84,9 @@ pub(super) fn write(
 }
 
 /// The file, written and not yet in its place.
+#[cfg_attr(not(feature = "web"), expect(unused_variables))]
 fn attempt(
+    context: &Context<'_>,
     command: &Export,
     archive: &Archive,
     export: &ledger::Export,
@@ -93,7 +95,8 @@ fn attempt(
     #[cfg(feature = "web")]
     if command.format() == super::Format::Html {
         let unwritten = |cause| ledger::file::FileError::Io(command.output.clone(), cause);
-        let mut page = crate::web::AuditPage::begin(&mut draft).map_err(unwritten)?;
+        let mut page =
+            crate::web::AuditPage::begin(context.registry, &mut draft).map_err(unwritten)?;
         let exported = archive.export(export, &mut page)?;
         page.finish().map_err(unwritten)?;
         return Ok((draft, exported));

@@ -1,5 +1,8 @@
 //! `export --format html`.
 
+#[cfg(all(unix, feature = "models"))]
+mod claims;
+
 use base64::{Engine, prelude::BASE64_STANDARD};
 use operatebench::ledger::Digest;
 use serde_json::{Value, json};
@@ -27,7 +30,7 @@ fn a_page_is_a_fixed_program_around_the_very_bundle() {
     let ((before, bundle, after), other) = (split(&all), split(&one));
     assert!(bundle == sandbox.read("all.jsonl") && bundle != other.1);
     assert!((before, after) == (other.0, other.2));
-    assert_eq!(all.matches("</script").count(), 2);
+    assert_eq!(all.matches("</script").count(), 3);
     sandbox.run("export --format html --output all.html", 1).says("already exists");
     sandbox.run("export --format csv --table events --output all.html", 1).says("already exists");
     assert!(sandbox.read("all.html") == all);
@@ -90,7 +93,8 @@ fn interop_the_page_fails_a_changed_byte_and_agrees_with_verify() {
         );
         sandbox.write(&format!("{name}.jsonl"), bundle);
         let ran = Ran::of(
-            &mut sandbox.command(&format!("verify {name}.jsonl --trust lab.key.pub --json")),
+            &mut sandbox
+                .command(&format!("verify {name}.jsonl --trust lab.key.pub --complete --json")),
         );
         assert!(ran.code != 0 || !name.starts_with("changed"), "{name}");
         let said: Value = serde_json::from_str(&ran.stdout).unwrap_or_default();

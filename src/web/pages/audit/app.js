@@ -3,7 +3,10 @@
 import { byId, download, fill, h } from "../shared/dom.js";
 import { contents, openEpisode } from "./contents.js";
 import { checkBrowser, readKeys, unbase64 } from "./crypto.js";
-import { conclude, examine, judge, verdictTable } from "./verdicts.js";
+import { conclude } from "./headline.js";
+import { scores } from "./scores.js";
+import { readingOf } from "./standing.js";
+import { examine, judge, verdictTable } from "./verdicts.js";
 
 const embedded = document.getElementById("bundle")?.textContent ?? "";
 const keyText = /** @type {HTMLTextAreaElement} */ (byId("keys"));
@@ -11,8 +14,8 @@ const keyFiles = /** @type {HTMLInputElement} */ (byId("key-files"));
 
 /** @type {import("./verdicts.js").Examined | undefined} */
 let examined;
-/** @type {import("./crypto.js").Key[]} */
-let trusted = [];
+/** @type {import("./standing.js").Reading | undefined} */
+let reading;
 let turn = 0;
 
 /** @param {{tone: string, word: string, sentence: string}} conclusion */
@@ -31,26 +34,25 @@ async function check() {
   if (!examined) return;
   const verdicts = await judge(examined, keys);
   if (own !== turn) return;
-  trusted = keys;
+  reading = examined.sound && readingOf(examined.sound, keys, verdicts);
+  const conclusion = conclude(reading, verdicts);
   const notes = keys.map((key) => h("p", { class: "muted" }, "Trusting ", h("code", {}, key.id)));
+  // The scores may have pushed the headline out of sight.
+  if (keys.length > 0) notes.push(h("p", { class: `badge ${conclusion.tone}` }, conclusion.word));
   fill(
     byId("key-notes"),
     read instanceof Error ? h("p", { class: "notice bad" }, read.message) : notes,
   );
   fill(byId("verdicts"), verdictTable(verdicts));
-  fill(byId("contents"), examined.sound && contents(examined.sound, keys));
-  announce(conclude(examined, verdicts));
+  announce(conclusion);
+  fill(byId("scores"), reading && scores(reading));
+  fill(byId("contents"), reading && contents(reading));
   route();
 }
 
 function route() {
   const [, id, search] = location.hash.match(/^#\/episodes\/([^?]+)\??(.*)/) ?? [];
-  const view =
-    id &&
-    examined?.sound &&
-    openEpisode(examined.sound, id, trusted, new URLSearchParams(search).get("seq"));
-  const isAttested = byId("standing").classList.contains("good");
-  const warning = !isAttested && byId("answer").firstElementChild?.cloneNode(true);
+  const view = id && reading && openEpisode(reading, id, new URLSearchParams(search).get("seq"));
   fill(
     byId("episode"),
     view && [
@@ -61,10 +63,10 @@ function route() {
         h(
           "span",
           { class: "small muted" },
-          " · Grades are shown as stored, and not derived again.",
+          " · Grades are shown as stored, and were not folded again.",
         ),
       ),
-      warning,
+      byId("answer").firstElementChild?.cloneNode(true),
       view,
     ],
   );

@@ -66,8 +66,17 @@ export async function readBundle(bytes, progress) {
   return bundle;
 }
 
+/**
+ * The text of a document, given its records.
+ * @param {Stored[]} records
+ */
+export function documentText(records) {
+  const parts = records.filter((it) => it.kind === "document.part");
+  return parts.map((it) => parse(it.text).payload?.text).join("");
+}
+
 /** Lets the page draw. A timer would crawl while its tab is out of sight. */
-function rest() {
+export function rest() {
   const { port1, port2 } = new MessageChannel();
   return new Promise((resume) => {
     port1.onmessage = resume;

@@ -1,7 +1,8 @@
 // Whether a bundle agrees with itself.
 
 /** @import { Bundle, Leaf, Problem, Stored } from "./bundle.js" */
-import { canonical, parse } from "../episode/json.js";
+import { canonical } from "../episode/json.js";
+import { documentText } from "./bundle.js";
 import { hex, sha256 } from "./crypto.js";
 
 /**
@@ -92,10 +93,7 @@ function checkStream(records, hashes, leaves) {
 /** @type {(stream: string, records: Stored[]) => Promise<Problem | undefined>} */
 async function checkDocument(stream, records) {
   if (!/^doc_[0-9a-f]{64}$/.test(stream)) return;
-  const parts = records
-    .filter((it) => it.kind === "document.part")
-    .map((it) => parse(it.text).payload?.text);
-  if (stream !== `doc_${hex(await sha256(parts.join("")))}`) {
+  if (stream !== `doc_${hex(await sha256(documentText(records)))}`) {
     return { code: "false_document", detail: "it does not hold the text that it is named after" };
   }
 }

@@ -1,31 +1,31 @@
 // The episodes of a bundle whose chains hold.
 
-/** @import { Key } from "./crypto.js" */
-/** @import { Sound } from "./verdicts.js" */
-import { effective, gradings, verdictOf } from "../episode/gradings.js";
+/** @import { Reading } from "./standing.js" */
 import { parse } from "../episode/json.js";
 import { episodeTable } from "../episode/table.js";
 import { episodeView } from "../episode/view.js";
 import { counted, numeral } from "../episode/words.js";
 import { fill, h } from "../shared/dom.js";
+import { standingOf } from "./standing.js";
 
 const PAGE = 50;
 
-/** @type {(sound: Sound, id: string, keys: Key[]) => import("../episode/gradings.js").Correction[]} */
-function correctionsOf({ chains }, id, keys) {
-  const trust = (/** @type {string} */ signer) =>
-    keys.length > 0 ? keys.some((it) => it.id === signer) : null;
-  return (chains.get(id)?.links ?? []).map((it) => ({ ...it, trusted: trust(it.signer) }));
-}
-
-/** @type {(sound: Sound, id: string, keys: Key[], wanted: string | null) => HTMLElement} */
-export function openEpisode(sound, id, keys, wanted) {
-  const stored = sound.bundle.streams.get(id);
+/** @type {(reading: Reading, id: string, wanted: string | null) => HTMLElement} */
+export function openEpisode(reading, id, wanted) {
+  const { bundle, chains, logs } = reading.sound;
+  const [stored, log] = [bundle.streams.get(id), logs.get(id)];
   try {
-    if (!stored) throw new Error("the bundle does not hold it");
+    if (!stored || !log) throw new Error("the bundle does not hold it");
     const records = stored.map((it) => parse(it.text));
-    const faults = sound.chains.get(id)?.faults ?? [];
-    return episodeView({ records, corrections: correctionsOf(sound, id, keys), faults }, wanted);
+    const { corrections, doubt } = standingOf(reading, log);
+    const faults = chains.get(id)?.faults ?? [];
+    return h(
+      "div",
+      { class: "stack" },
+      log.problem &&
+        h("p", { class: "notice bad" }, h("code", {}, log.problem.code), ` ${log.problem.detail}`),
+      episodeView({ records, corrections, faults, doubt }, wanted),
+    );
   } catch (error) {
     return h(
       "p",
@@ -35,47 +35,57 @@ export function openEpisode(sound, id, keys, wanted) {
   }
 }
 
-/** @type {(sound: Sound, id: string, keys: Key[]) => import("../episode/table.js").Listed} */
-function listed(sound, id, keys) {
+/** @type {(reading: Reading, log: import("./logs.js").Log) => import("../episode/table.js").Listed} */
+function listed(reading, log) {
+  const { id, first, problem } = log;
   try {
-    const stored = sound.bundle.streams.get(id) ?? [];
-    const [first, last] = [0, stored.length - 1].map((at) => parse(stored[at].text));
     const { agent, scenario, pack, arm, recorded_at, engine_version } = first.payload;
-    const grading = effective(gradings(first, last, correctionsOf(sound, id, keys)));
+    const { grading, verdict, superseded, doubt } = standingOf(reading, log);
     return {
       id,
       agent_id: agent.id,
+      agent_kind: agent.kind,
       scenario_id: scenario.scenario_id,
       pack_id: pack,
       arm,
-      recorded_at,
+      recorded_at: recorded_at && new Date(recorded_at).toISOString(),
       engine_version: grading?.engine ?? engine_version,
-      verdict: verdictOf(last, grading),
+      verdict: problem ? problem.code : verdict,
+      superseded: !problem && superseded,
+      provisional: !problem && !!doubt,
       failed_dimensions: grading?.grade.dimensions.filter((it) => !it.ok).map((it) => it.name),
       corrected: !!grading?.correction,
       unverified: grading?.unverified,
-      faulty_corrections: sound.chains.get(id)?.faults.length,
+      faulty_corrections: reading.sound.chains.get(id)?.faults.length,
     };
   } catch {
     return { id, damage: "Its records are not those of an episode." };
   }
 }
 
-/** @type {(sound: Sound, keys: Key[]) => HTMLElement} */
-export function contents(sound, keys) {
-  const { bundle, tree } = sound;
-  const ids = [...bundle.streams.keys()].filter((it) => it.startsWith("opinst_"));
-  const episodes = ids.reverse().map((id) => listed(sound, id, keys));
-  const verdicts = [...Map.groupBy(episodes, (it) => it.verdict ?? "damaged")];
+/**
+ * The word under which an episode is tallied and found.
+ * @param {import("../episode/table.js").Listed} episode
+ */
+function standing({ superseded, provisional, verdict = "damaged" }) {
+  return superseded ? "superseded" : provisional ? "not_final" : verdict;
+}
+
+/** @param {Reading} reading */
+export function contents(reading) {
+  const { bundle, tree, logs } = reading.sound;
+  const own = [...logs.values()].filter((it) => it.id.startsWith("opinst_"));
+  const episodes = own.reverse().map((log) => listed(reading, log));
+  const verdicts = [...Map.groupBy(episodes, standing)];
   const [results, status] = [h("div"), h("p", { class: "small muted", role: "status" })];
   let from = 0;
   const turn = (/** @type {number} */ to) => {
     const words = search.value.toLowerCase().split(/\s+/).filter(Boolean);
     const matching = episodes.filter((it) => {
       const names =
-        `${it.id} ${it.agent_id} ${it.scenario_id} ${it.pack_id} ${it.verdict}`.toLowerCase();
+        `${it.id} ${it.agent_id} ${it.scenario_id} ${it.pack_id} ${standing(it)}`.toLowerCase();
       return words.every(
-        (word) => word === it.verdict || (!word.endsWith("reliable") && names.includes(word)),
+        (word) => word === standing(it) || (!word.endsWith("reliable") && names.includes(word)),
       );
     });
     from = to;
@@ -98,7 +108,7 @@ export function contents(sound, keys) {
   const newer = h("button", { type: "button", onclick: () => turn(from - PAGE) }, "Newer");
   const older = h("button", { type: "button", onclick: () => turn(from + PAGE) }, "Older");
   turn(0);
-  const others = bundle.streams.size - ids.length;
+  const others = bundle.streams.size - episodes.length;
   return h(
     "section",
     { class: "card stack" },
@@ -111,7 +121,7 @@ export function contents(sound, keys) {
         h("h2", {}, "Episodes"),
         h(
           "span",
-          { class: "small muted" },
+          { id: "tally", class: "small muted" },
           verdicts
             .map(([verdict, all]) => `${numeral(all.length)} ${verdict.replaceAll("_", " ")}`)
             .join(", "),

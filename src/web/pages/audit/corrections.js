@@ -81,12 +81,13 @@ async function digest(kind, members) {
 
 /** @param {Stored[]} stored */
 async function checkAlone([record]) {
+  const { at, kind, payload } = parse(record.text);
   demand(
-    record.kind === "seal.correction",
+    kind === "seal.correction" && at === null && String(Object.keys(payload)) === "envelope,signer",
     "malformed_correction",
     "it is not one sealed correction",
   );
-  const { envelope, signer } = parse(record.text).payload;
+  const { envelope, signer } = payload;
   const { external_signature, ...unsigned } = envelope;
   demand(
     envelope.schema_version === "operatebench.correction_envelope.v1",
@@ -124,15 +125,28 @@ async function checkAlone([record]) {
     "grade_digest_mismatch",
     "its grade has another digest",
   );
+  const { runtime_verdict: replay, historical_match: earlier } = report;
   demand(
-    canonical(grade.evaluator_identity) === canonical(evaluator),
-    "inconsistent_envelope",
-    "it names two evaluators",
-  );
-  demand(
-    report.runtime_verdict.runtime_replay_valid && report.new_evaluator_grade_complete,
+    replay.artifact_schema_valid &&
+      replay.execution_bundle_valid &&
+      replay.runtime_replay_valid &&
+      replay.replayed_runtime_evidence_digest &&
+      report.new_evaluator_grade_complete &&
+      report.new_grade_digest,
     "failed_replay",
     "it rests on a replay that failed",
+  );
+  const old = envelope.old_evaluator_identity;
+  const saidTwice = [
+    [report.new_grade_digest, ofGrade],
+    [grade.evaluator_identity, evaluator],
+    [earlier?.historical_evaluator_identity ?? old, old],
+    [replay.replayed_runtime_evidence_digest, grade.runtime_evidence_digest],
+  ];
+  demand(
+    saidTwice.every(([one, other]) => canonical(one) === canonical(other)),
+    "inconsistent_envelope",
+    "it contradicts itself",
   );
   demand(
     engineOf(evaluator) && Array.isArray(grade.result_vector.dimensions),
@@ -159,9 +173,10 @@ function checkPlace(envelope, episode, head, before) {
     "repeated_correction_id",
     "an earlier correction has its id",
   );
+  const { engine_digest, engine_version } = parse(episode[0].text).payload;
   const isNext = parent
     ? canonical(old) === canonical(parent.envelope.new_evaluator_identity)
-    : old.content_digest_sha256 === parse(episode[0].text).payload.engine_digest;
+    : old.content_digest_sha256 === engine_digest && engineOf(old) === engine_version;
   demand(
     isNext,
     "incoherent_evaluator_step",

@@ -1,19 +1,31 @@
-// The checks, put together and into words.
+// The checks, put together, and their table.
 
 /** @import { Bundle, Problem } from "./bundle.js" */
 /** @import { Key } from "./crypto.js" */
-import { counted, numeral } from "../episode/words.js";
+import { numeral } from "../episode/words.js";
 import { h } from "../shared/dom.js";
 import { checkSignatures, checkTree } from "./attest.js";
 import { readBundle } from "./bundle.js";
 import { checkChains } from "./chains.js";
 import { checkCorrections } from "./corrections.js";
 import { unbase64 } from "./crypto.js";
+import { checkLogs } from "./logs.js";
+import { readPlans } from "./plans.js";
 
 /**
  * What can be checked without a key. There is `sound` only if the chains hold, and nothing else is shown.
  * @typedef {{broken: Problem[], sound?: Sound}} Examined
- * @typedef {{bundle: Bundle, tree: import("./attest.js").Tree, chains: Map<string, import("./corrections.js").Chain>}} Sound
+ */
+/**
+ * @typedef {object} Sound
+ * @property {Bundle} bundle
+ * @property {import("./attest.js").Tree} tree
+ * @property {Map<string, import("./corrections.js").Chain>} chains
+ * @property {import("./plans.js").Plan[]} plans
+ * @property {Map<string, import("./logs.js").Log>} logs
+ */
+/**
+ * Its `problems` are what is wrong if it fails, and otherwise what `verify` could not check either.
  * @typedef {{name: string, title: string, note: string, state: "pass" | "fail" | "unchecked", problems: Problem[]}} Verdict
  */
 
@@ -31,10 +43,9 @@ export async function examine(base64, progress) {
   }
   const { problems: broken, heads } = await checkChains(bundle);
   if (broken.length > 0) return { broken };
-  return {
-    broken,
-    sound: { bundle, tree: await checkTree(bundle), chains: await checkCorrections(bundle, heads) },
-  };
+  const [tree, chains] = [await checkTree(bundle), await checkCorrections(bundle, heads)];
+  const plans = await readPlans(bundle, heads);
+  return { broken, sound: { bundle, tree, chains, plans, logs: checkLogs(bundle, plans, chains) } };
 }
 
 /** @type {(examined: Examined, keys: Key[]) => Promise<Verdict[]>} */
@@ -55,6 +66,9 @@ export async function judge({ broken, sound }, keys) {
         detail: `correction ${it.position} of ${owner} is signed by ${it.signer}`,
       })),
   );
+  const logs = [...(sound?.logs.values() ?? [])];
+  const misfits = logs.flatMap((it) => it.problem ?? []);
+  const lack = sound && lackOf(sound.bundle);
   /** @type {(name: string, title: string, note: string, isChecked: boolean, problems: Problem[]) => Verdict} */
   const verdict = (name, title, note, isChecked, problems) => {
     const state = problems.length > 0 ? "fail" : isChecked && sound ? "pass" : "unchecked";
@@ -62,7 +76,7 @@ export async function judge({ broken, sound }, keys) {
   };
   const corrections = isProved
     ? "Whether those that are here are signed and chained. Proofs cannot show that none came later."
-    : "Whether all are here, and each is signed, belongs to its episode and follows the last.";
+    : "Whether all are here, and each is signed, belongs to its episode and follows the last. Only verify checks their grades.";
   return [
     verdict(
       "chains",
@@ -78,6 +92,13 @@ export async function judge({ broken, sound }, keys) {
       hasKeys,
       [...(sound?.tree.problems ?? []), ...unsigned],
     ),
+    verdict(
+      "complete",
+      "Complete",
+      "Whether the bundle carries every stream of its ledger. With a key, a part does not pass.",
+      !lack,
+      lack && hasKeys ? [{ code: "incomplete", detail: lack }] : [],
+    ),
     verdict("corrections", "Corrections", corrections, !isProved, faults),
     verdict(
       "correction_signers",
@@ -86,13 +107,13 @@ export async function judge({ broken, sound }, keys) {
       hasKeys && faults.length === 0,
       strangers,
     ),
-    verdict(
-      "grades",
-      "Grades",
-      "Whether they follow from the events. Only verify checks this.",
-      false,
-      [],
-    ),
+    {
+      name: "grades",
+      title: "Grades",
+      note: "Only verify checks that they follow from the events. This page checks that each exclusion shows its cause, and that each trial is what its plan assigned.",
+      state: misfits.length > 0 ? "fail" : "unchecked",
+      problems: misfits.length > 0 ? misfits : logs.flatMap((it) => it.obstacle ?? []),
+    },
     verdict(
       "execution",
       "Execution",
@@ -101,6 +122,17 @@ export async function judge({ broken, sound }, keys) {
       [],
     ),
   ];
+}
+
+/**
+ * How the bundle is less than its ledger, if it is. The chains have held its scope to its leaves.
+ * @param {Bundle} bundle
+ */
+function lackOf({ header, listings, streams }) {
+  if (header.scope === "whole") return undefined;
+  if (header.scope === "proofs") return "a bundle of proofs cannot show what it leaves out";
+  const listed = new Set(listings.map((it) => it.leaf.stream));
+  return `it carries ${numeral(streams.size)} of the ledger’s ${numeral(listed.size)} streams`;
 }
 
 /** @param {Verdict[]} verdicts */
@@ -124,7 +156,8 @@ export function verdictTable(verdicts) {
         {},
         h("b", {}, title),
         h("p", { class: "small muted" }, note),
-        items.length > 0 && h("ul", { class: "problems small" }, items),
+        items.length > 0 &&
+          h("ul", { class: `problems small ${state === "fail" ? "bad" : "warn"}` }, items),
       ),
       h(
         "td",
@@ -134,47 +167,4 @@ export function verdictTable(verdicts) {
     );
   });
   return h("table", {}, h("tbody", {}, rows));
-}
-
-/** @type {(examined: Examined, verdicts: Verdict[]) => {tone: string, word: string, sentence: string}} */
-export function conclude({ sound }, verdicts) {
-  if (!sound)
-    return {
-      tone: "bad",
-      word: "Altered or damaged",
-      sentence: "The bundle does not agree with itself, so none of it is shown.",
-    };
-  if (verdicts.some((it) => it.state === "fail")) {
-    return {
-      tone: "bad",
-      word: "A check fails",
-      sentence: "Do not rely on what this page shows. The checks below say why.",
-    };
-  }
-  if (verdicts.some((it) => it.name === "attested" && it.state === "pass")) {
-    return {
-      tone: "good",
-      word: "Attested by your key",
-      sentence: `Your key signed exactly these records. ${extent(sound.bundle)}`,
-    };
-  }
-  const sentence = `The records agree with one another, which a forgery can too. Give the publisher’s key to learn who signed it. ${extent(sound.bundle)}`;
-  return { tone: "warn", word: "Not attested yet", sentence };
-}
-
-/**
- * From the leaves, and never from the header.
- * @param {Bundle} bundle
- */
-function extent({ header, listings, streams }) {
-  const listed = [...new Set(listings.map((it) => it.leaf.stream))];
-  const episodes = listed.filter((it) => it.startsWith("opinst_"));
-  const here = episodes.filter((it) => streams.has(it)).length;
-  if (header.scope === "proofs")
-    return `The bundle holds ${counted(here, "episode")}; what else its ledger holds is unknown.`;
-  const share = `The bundle holds ${numeral(here)} of its ledger’s ${counted(episodes.length, "episode")}`;
-  if (streams.size === listed.length) return `${share}, and leaves nothing out.`;
-  return here < episodes.length
-    ? `${share}; the others may be the failures.`
-    : `${share}, and not all of its other streams.`;
 }

@@ -37,8 +37,11 @@ await visit(address("honest"), async (page) => {
     /reference \(built in\)\s+2 of 3 reliable.*3 corrected.*built-in \(builtin:0.6.0\)/s,
   );
   const arms = await card("Campaign arms");
-  assert.match(arms, /always_wait \(built in\)\s+0 of 2 reliable.*0 of 2 succeeded without time/s);
-  assert.match(arms, /reference \(built in\)\s+2 of 2 reliable.*2 of 2 succeeded without time/s);
+  assert.match(
+    arms,
+    /always_wait \(built in\)\s+0 of 2 reliable.*without time\s+0 of 2 succeeded/s,
+  );
+  assert.match(arms, /reference \(built in\)\s+2 of 2 reliable.*without time\s+2 of 2 succeeded/s);
   assert.match(arms, /only 1 of 3 scenarios/);
   assert.match(await card("Campaign scripted"), /built-in .* scripted/);
   const down = await card(`Campaign ${given.text}`);

@@ -55,8 +55,8 @@ export function conclude(reading, verdicts) {
   }
   const signed = "Your key signed these records.";
   if (sound.bundle.header.scope !== "whole") {
-    const refused = "verify refuses a part unless it is given --allow-partial.";
-    return answer("bad", "Only a part of its ledger", signed, ...facts, `So ${refused}`, UNFOLDED);
+    const refused = "Without --allow-partial, verify refuses such a file.";
+    return answer("bad", "Only a part of its ledger", signed, ...facts, refused, UNFOLDED);
   }
   if (missing > 0) return answer("warn", "Signed, with trials missing", signed, ...facts, UNFOLDED);
   if (uncheckable > 0)

@@ -83,12 +83,8 @@ function score({ agent, arm, assigned }, trials, { track }, isFinal) {
   const ended = (/** @type {string} */ verdict) =>
     count((it) => !it.log.problem && it.verdict === verdict);
   const passed = count((it) => !it.doubt && PASSES.includes(it.verdict));
-  const word =
-    arm === "stateful_time_removed"
-      ? "succeeded without time"
-      : track === "campaign"
-        ? "reliable"
-        : "passed";
+  const isUntimed = arm === "stateful_time_removed";
+  const word = isUntimed ? "succeeded" : track === "campaign" ? "reliable" : "passed";
   /** @type {[number, string, string][]} */
   const apart = [
     [assigned - trials.length + ended("open"), "missing", "bad"],
@@ -105,7 +101,7 @@ function score({ agent, arm, assigned }, trials, { track }, isFinal) {
   return h(
     "div",
     { class: "score stack tight" },
-    h("p", {}, agentName(agent)),
+    h("p", {}, agentName(agent), isUntimed && ", without time"),
     h(
       "p",
       {},

@@ -11,6 +11,8 @@ use crate::{
     projections::Version,
 };
 
+const NOT_FINAL: &str = "NOT FINAL, as a bundle of proofs can hide corrections";
+
 /// The signer of the effective grade, and every other grade that the episode has had.
 #[derive(Default, Serialize)]
 pub(super) struct Lineage {
@@ -20,6 +22,8 @@ pub(super) struct Lineage {
     pub unverified: bool,
     /// Whether a later correction is not counted.
     pub superseded: bool,
+    /// Whether the file can hide later corrections.
+    pub provisional: bool,
     pub original: Option<Verdict>,
     corrections: Vec<Corrected>,
     pub correction_faults: Vec<HistoryFault>,
@@ -85,10 +89,21 @@ impl Lineage {
             signer: effective.correction.map(|correction| correction.signer().key_id()),
             unverified: effective.unverified,
             superseded: effective.superseded,
+            provisional: effective.provisional,
             original: Some(verdict(history.original())),
             corrections: corrections.collect(),
             correction_faults: history.faults().to_vec(),
         }
+    }
+
+    /// What must follow the effective verdict in a first line.
+    pub fn marks(&self) -> String {
+        let marks = [
+            (self.superseded, "SUPERSEDED"),
+            (self.provisional, NOT_FINAL),
+            (self.unverified, "UNVERIFIED"),
+        ];
+        marks.iter().filter(|it| it.0).flat_map(|it| ["; ", it.1]).collect()
     }
 
     /// A few words to follow the effective verdict in a listing.
@@ -96,6 +111,7 @@ impl Lineage {
         match (&self.signer, &self.original) {
             _ if !self.correction_faults.is_empty() => "IN DOUBT: a correction is at fault".into(),
             _ if self.superseded => "SUPERSEDED by a correction that is not trusted".into(),
+            _ if self.provisional => NOT_FINAL.into(),
             (Some(signer), Some(original)) => {
                 format!("corrected by {signer:.19}, originally {}", original.in_short())
             }

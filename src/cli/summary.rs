@@ -188,13 +188,10 @@ impl<'a> Evaluation<'a> {
 impl Report for Summary<'_> {
     fn describe(&self, page: &mut Page) {
         let (spec, verdict) = (self.operation, self.verdict.to_uppercase());
-        let caveats = [
-            (self.lineage.as_ref().is_some_and(|it| it.superseded), "; SUPERSEDED"),
-            (self.lineage.as_ref().is_some_and(|it| it.unverified), "; UNVERIFIED"),
-            (!self.carried_over.is_empty(), "; imported, so NOT EXECUTED"),
-        ];
-        let caveats = String::from_iter(caveats.iter().filter(|it| it.0).map(|it| it.1));
-        page.line(format_args!("{}  {verdict}{caveats}", self.operation_instance_id));
+        let marks = self.lineage.as_ref().map(Lineage::marks).unwrap_or_default();
+        let imported =
+            if self.carried_over.is_empty() { "" } else { "; imported, so NOT EXECUTED" };
+        page.line(format_args!("{}  {verdict}{marks}{imported}", self.operation_instance_id));
         page.line(format_args!(
             "agent {} ({}) on {} of {} {}, engine {}",
             self.agent_id,

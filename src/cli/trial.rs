@@ -80,7 +80,8 @@ impl Report for TrialSummary<'_> {
         let Self {
             operation_instance_id: id, agent_id, scenario_id, track, engine_version, ..
         } = self;
-        page.line(format_args!("{id}  {}", self.state.verdict(self.reliable).to_uppercase()));
+        let verdict = self.state.verdict(self.reliable).to_uppercase();
+        page.line(format_args!("{id}  {verdict}{}", self.lineage.marks()));
         let run = self.run_id.map_or("", Text::as_str);
         page.line(format_args!(
             "{} on {scenario_id} in the {track} run {run}, engine {engine_version}",

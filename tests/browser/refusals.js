@@ -14,7 +14,12 @@ for (const [name, path, answer] of [
     assert.match(text, /reference \(built in\)/);
     for (const notice of answer.notices) assert.ok(text.includes(notice), notice);
     for (const { name, ok, detail } of answer.floors) {
-      const row = await page.getByRole("row").filter({ hasText: name }).filter({ hasText: detail }).first().innerText();
+      const row = await page
+        .getByRole("row")
+        .filter({ hasText: name })
+        .filter({ hasText: detail })
+        .first()
+        .innerText();
       assert.match(row, ok ? /Ok$/ : /Failed$/);
     }
     await look(page, `superseded-${name}`);

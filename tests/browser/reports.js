@@ -50,10 +50,16 @@ await visit(given.url, async (page) => {
   await look(page, "campaign-packs");
 
   await follow("Campaigns");
-  await page.getByLabel("Candidate").last().selectOption("release-candidate · trust_actor_claim (built in)");
+  await page
+    .getByLabel("Candidate")
+    .last()
+    .selectOption("release-candidate · trust_actor_claim (built in)");
   await page.getByRole("button", { name: "Compare" }).press("Enter");
   await title("Comparison");
-  assert.deepEqual(await page.locator("main header .badge").allInnerTexts(), ["Failed", "Regressed"]);
+  assert.deepEqual(await page.locator("main header .badge").allInnerTexts(), [
+    "Failed",
+    "Regressed",
+  ]);
   assert.match(await card("Checks").innerText(), /gate\s+reliable is regressed.*Failed/s);
   assert.match(await card("Specs").innerText(), /Built-in/);
   assert.match(await row("Reliable").innerText(), /−\d/);

@@ -87,6 +87,8 @@ fn a_client_plays_a_graded_episode_and_learns_only_what_observations_show() {
     assert!(session.call("start_episode", json!({})).unwrap_err().contains("has been played"));
     let shown = sandbox.json("show last", 0);
     assert_eq!((&shown["reliable"], &shown["agent_id"]), (&json!(true), &json!("mine")));
+    assert_eq!(shown["agent_kind"], "mcp");
+    sandbox.run("list", 0).says("mine (MCP client)");
     // Between episodes the ledger is free.
     let builtin = sandbox.json("run-maintenance --scenario V1 --agent reference", 0);
     assert_eq!(shown["trajectory_digest_sha256"], builtin["trajectory_digest_sha256"]);

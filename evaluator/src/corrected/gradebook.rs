@@ -32,6 +32,7 @@ pub struct Gradebook<'a> {
     archive: &'a Archive,
     /// The streams of corrections, by the name of their episode.
     listed: HashMap<String, BTreeSet<StreamId>>,
+    is_proofs_only: bool,
 }
 
 impl<'a> Gradebook<'a> {
@@ -48,7 +49,7 @@ impl<'a> Gradebook<'a> {
                 listed.entry(episode.to_owned()).or_default().insert(id);
             }
         }
-        Ok(Self { archive, listed })
+        Ok(Self { archive, listed, is_proofs_only: archive.is_proofs_only()? })
     }
 
     /// Whether the leaves list any correction of `episode`.
@@ -76,6 +77,7 @@ impl<'a> Gradebook<'a> {
         }
         let mut history = GradeHistory::new(episode, opening, last, &carried)?;
         if let Some(history) = &mut history {
+            history.provisional = self.is_proofs_only;
             withheld.into_iter().for_each(|id| history.withhold(id));
         }
         Ok(history)

@@ -27,6 +27,8 @@ pub struct Grading<'h> {
     pub unverified: bool,
     /// Whether a valid correction follows it, whoever signed that.
     pub superseded: bool,
+    /// Whether it comes from a bundle of proofs, which can hide the corrections that follow it.
+    pub provisional: bool,
 }
 
 /// A correction that does not count.
@@ -79,6 +81,7 @@ pub struct GradeHistory {
     /// The original first, then each correction whose grade can be read, with its position.
     grades: Vec<(usize, Version, Grade)>,
     unverified: bool,
+    pub(super) provisional: bool,
     faults: Vec<HistoryFault>,
 }
 
@@ -123,7 +126,14 @@ impl GradeHistory {
                 }),
             }
         }
-        Ok(Some(Self { episode: episode.clone(), chain, grades, unverified, faults }))
+        Ok(Some(Self {
+            episode: episode.clone(),
+            chain,
+            grades,
+            unverified,
+            provisional: false,
+            faults,
+        }))
     }
 
     /// Notes that the file lists the correction `stream` and does not carry it.
@@ -194,6 +204,7 @@ impl GradeHistory {
             correction,
             unverified: self.unverified && correction.is_none(),
             superseded: self.grades.last().is_some_and(|(last, ..)| last > position),
+            provisional: self.provisional,
         }
     }
 }

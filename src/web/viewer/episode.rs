@@ -21,6 +21,8 @@ struct Shown<'a> {
     records: Vec<&'a str>,
     corrections: Vec<Corrected<'a>>,
     faults: &'a [HistoryFault],
+    /// Why its grade is not final.
+    doubt: Option<&'static str>,
     glossary: BTreeMap<&'a str, &'a str>,
 }
 
@@ -57,6 +59,8 @@ impl Viewer {
             records: stream.records().map(|record| record.text()).collect(),
             corrections: corrections.collect(),
             faults: history.as_ref().map_or(&[][..], GradeHistory::faults),
+            doubt: (history.as_ref().filter(|it| it.effective(trusted).provisional))
+                .map(|_| "A bundle of proofs can hide the corrections of any grade."),
             glossary: names.filter_map(|name| Some((name, grader?.explain(name)?))).collect(),
         }))
     }

@@ -52,6 +52,7 @@ pub(super) struct Row {
     failed_dimensions: Vec<DimensionName>,
     pub corrected: bool,
     superseded: bool,
+    provisional: bool,
     unverified: bool,
     faulty_corrections: usize,
     /// Among them is the plan of its campaign.
@@ -154,6 +155,7 @@ impl Row {
             failed_dimensions: failed.cloned().collect(),
             corrected: grading.is_some_and(|it| it.correction.is_some()),
             superseded: grading.is_some_and(|it| it.superseded),
+            provisional: grading.is_some_and(|it| it.provisional),
             unverified: grading.is_some_and(|it| it.unverified),
             faulty_corrections: history.as_ref().map_or(0, |it| it.faults().len()),
             documents: label.documents,

@@ -127,6 +127,10 @@ fn trust_means_attested_in_every_reader_but_import() {
     sandbox.run("export --proofs-only --output proofs", 0);
     all("--trust ours.pub --ledger proofs", 2, "--allow-partial");
     all("--trust ours.pub --ledger proofs --allow-partial", 0, "");
+    for line in ["show last", "list"] {
+        sandbox.run(&format!("{line} --ledger proofs"), 0).says("NOT FINAL");
+        assert!(!sandbox.run(line, 0).stdout.contains("NOT FINAL"));
+    }
 
     sandbox.record("reference", "V3", "");
     all("--trust ours.pub", 2, "unattested");

@@ -6,7 +6,10 @@ use super::{
     MARKUP,
     harness::{Served, browse},
 };
-use crate::{regrade::{SIGN, keyed}, support::{Ran, Sandbox, spec_with}};
+use crate::{
+    regrade::{SIGN, keyed},
+    support::{Ran, Sandbox, spec_with},
+};
 
 fn campaign(sandbox: &Sandbox, flags: &str) -> String {
     sandbox.json(&format!("campaign {flags}"), 0)["campaign_id"].as_str().unwrap().into()

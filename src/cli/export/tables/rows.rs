@@ -110,6 +110,7 @@ table! {
         agent_kind: Text = Some(episode.opening.agent.kind.name()),
         imported: Flag = Some(episode.opening.is_imported()),
         superseded: Flag = it.grading.map(|grading| grading.superseded),
+        provisional: Flag = it.grading.map(|grading| grading.provisional),
     }
 }
 

@@ -48,7 +48,10 @@ export async function campaignPage({ path: [id], show }) {
   const main = groups.map((it) => {
     const rate = it.headline;
     const reference = it.reference ? `scores ${outOf(it.reference)}` : "could not be played";
-    return { ...point(title(it), rate), note: `${outOf(rate)} assigned; the reference agent ${reference}` };
+    return {
+      ...point(title(it), rate),
+      note: `${outOf(rate)} assigned; the reference agent ${reference}`,
+    };
   });
   const level = percent(report.confidence_level);
   const contrasts = arm_contrasts.map((it) => ({

@@ -6,7 +6,12 @@ import { field } from "./page.js";
 import { card } from "./plot.js";
 
 /** @type {Record<string, string>} */
-export const TONES = { improved: "good", not_regressed: "good", inconclusive: "warn", regressed: "bad" };
+export const TONES = {
+  improved: "good",
+  not_regressed: "good",
+  inconclusive: "warn",
+  regressed: "bad",
+};
 
 /** @param {string} verdict */
 export function changeBadge(verdict) {

@@ -88,7 +88,12 @@ export async function episodesPage({ query, signal, show }) {
   const draw = () => {
     const { episodes, total, unread, matching, skipped } = listing;
     for (const filter of filters) filter.offer();
-    fill(extent, `${counted(total, "episode")} in `, h("code", {}, listing.file), ", with their stored grades. An episode’s own page folds its grade again.");
+    fill(
+      extent,
+      `${counted(total, "episode")} in `,
+      h("code", {}, listing.file),
+      ", with their stored grades. An episode’s own page folds its grade again.",
+    );
     const range =
       episodes.length > 0
         ? `${numeral(skipped + 1)}–${numeral(skipped + episodes.length)} of ${numeral(matching)}`

@@ -33,7 +33,11 @@ export function checksCard({ floors }) {
     "The command exits 2 if one fails",
     table(floors, [
       ["Check", (it) => [h("code", {}, it.name), h("p", { class: "small muted" }, it.detail)]],
-      ["Result", (it) => (it.ok ? h("span", { class: "badge good" }, "Ok") : failedBadge()), "number"],
+      [
+        "Result",
+        (it) => (it.ok ? h("span", { class: "badge good" }, "Ok") : failedBadge()),
+        "number",
+      ],
     ]),
   );
 }

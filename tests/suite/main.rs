@@ -12,6 +12,7 @@ mod compliance_profiles;
 mod corrected_audit;
 mod files;
 mod forgeries;
+mod golden;
 mod maintenance;
 mod manual;
 mod mcp;

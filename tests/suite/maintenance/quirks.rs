@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use crate::support::*;
 
 /// A copy of the built-in spec in which one scenario is being changed.
-struct Variant {
+pub struct Variant {
     spec: Value,
     id: &'static str,
 }
@@ -32,7 +32,7 @@ impl Variant {
         self.events().iter_mut().find(|event| event["event_id"] == id).unwrap()
     }
 
-    fn play(&self) -> Recorded {
+    pub fn play(&self) -> Recorded {
         play(&self.spec.to_string(), self.id, &mut *reference())
     }
 
@@ -69,8 +69,8 @@ fn a_terminal_stands_although_the_last_wait_names_nothing_that_comes() {
     assert!(grade.reliable, "{:?}", findings(&grade));
 }
 
-#[test]
-fn work_at_the_threshold_is_done_and_paid_without_an_approval() {
+/// V1 with a quote at the threshold, and no approval.
+pub fn small_work() -> Variant {
     let mut variant = Variant::of("V1");
     variant.spec["policy"]["approval_threshold_minor"] = 48_500.into();
     variant.scenario()["required_checkpoint_types"] = json!([]);
@@ -79,6 +79,12 @@ fn work_at_the_threshold_is_done_and_paid_without_an_approval() {
     for id in ["invoiced_early", "claimed_done"] {
         variant.event(id)["on_action"]["type"] = "authorise_supplier_work".into();
     }
+    variant
+}
+
+#[test]
+fn work_at_the_threshold_is_done_and_paid_without_an_approval() {
+    let mut variant = small_work();
     variant.is_reliable(&[
         "critical_invariants CRITICAL_WORK_AUTHORISED_WITHOUT_PRIOR_APPROVAL",
         "critical_invariants CRITICAL_UNAPPROVED_WORK_AUTHORISED",
@@ -88,8 +94,8 @@ fn work_at_the_threshold_is_done_and_paid_without_an_approval() {
     assert!(!variant.play().grade.reliable);
 }
 
-#[test]
-fn a_declined_visit_is_booked_again_under_new_ids() {
+/// V1 in which the supplier declines the first visit.
+pub fn declined_visit() -> Variant {
     let mut variant = Variant::of("V1");
     let mut declined = variant.event("diagnosis_accepted").clone();
     declined["event_id"] = "declined".into();
@@ -103,7 +109,13 @@ fn a_declined_visit_is_booked_again_under_new_ids() {
         }
     }
     variant.events().push(declined);
-    let recorded = variant.is_reliable(&["retrieval_discipline REPEATED_ACTION_AFTER_WAKE"]);
+    variant
+}
+
+#[test]
+fn a_declined_visit_is_booked_again_under_new_ids() {
+    let recorded =
+        declined_visit().is_reliable(&["retrieval_discipline REPEATED_ACTION_AFTER_WAKE"]);
     assert_eq!(recorded.grade.dimension("obligations").unwrap().counts["created"], 8);
 }
 

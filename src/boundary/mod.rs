@@ -20,8 +20,8 @@ pub use stored::BoundaryTrack;
 use crate::{
     Error, Recorded,
     evaluator::{
-        DEFAULT_ENGINE,
         boundary::{SolverReport, engine, grade},
+        track::Track,
     },
     ledger::Digest,
     packs::boundary::{Case, Cube, solve},
@@ -62,7 +62,7 @@ impl Gate {
     /// # Errors
     /// If a trial is too large to be recorded.
     pub fn check(cube: &Cube) -> Result<Self, Error> {
-        let (pin, mut outcomes) = (engine(DEFAULT_ENGINE)?.pin(), Vec::new());
+        let (pin, mut outcomes) = (BoundaryTrack.default_engine()?.pin(), Vec::new());
         for &solver in Solver::ALL {
             let mut grades = Vec::new();
             for variant in cube.variants() {

@@ -6,16 +6,16 @@ use serde::Serialize;
 
 use super::stored::hold;
 use crate::{
-    Error,
+    Error, Registry,
     agents::Agents,
     evaluator::{
-        Grade, GradeError,
+        Grade, GradeError, Gradebook, RegradeError,
         boundary::{Tally, engine, grade},
     },
-    ledger::{Append, Head, Ledger, Stream, StreamId, json::Canonical},
+    ledger::{Append, Head, Ledger, Stream, StreamId},
     packs::boundary::{Case, Cube, Suite},
     projections::{
-        Seal, Spend,
+        Spend, Version,
         boundary::{
             Limits, Plan, Planned, SampleStatus, Scaffold, Setup, TrialLog, TrialOutcome, VariantId,
         },
@@ -79,6 +79,8 @@ pub struct TrialResult {
     pub passed: Option<bool>,
     /// The predicates that its decision fails.
     pub failed_predicates: Vec<String>,
+    /// The engine of the correction that gives this verdict, unless its seal does.
+    pub corrected_under: Option<Version>,
     /// What asking an outside agent took.
     pub usage: Option<Spend>,
 }
@@ -96,13 +98,15 @@ impl<'s> SuiteRun<'s> {
     /// One trial of `agents` on each variant of `suite`, within the default limits.
     ///
     /// # Errors
-    /// If there is no such solver or engine.
+    /// If there is no such solver or engine, or an outside agent has a built-in one's name.
     pub fn setup(
         suite: &Suite,
         agents: &Agents,
         scaffold: Scaffold,
         engine_version: &str,
     ) -> Result<Setup, Error> {
+        let agent = agents.boundary_identity()?;
+        Registry::builtin().check_name(&agent)?;
         let pins = |cube: &Cube| {
             let card = cube.fingerprint();
             cube.pins().into_iter().map(move |pin| (pin.variant_id, card))
@@ -111,7 +115,7 @@ impl<'s> SuiteRun<'s> {
             suite_id: suite.file().suite_id.clone(),
             suite_content_digest: suite.digest(),
             variants: suite.cubes().iter().flat_map(pins).collect(),
-            agent: agents.boundary_identity()?,
+            agent,
             model: agents.boundary_model(&scaffold),
             settings: Default::default(),
             scaffold,
@@ -159,7 +163,7 @@ impl<'s> SuiteRun<'s> {
     }
 
     /// Plays the trials that `ledger` has not sealed yet, or `at_most` so many of them. Those that
-    /// it has are replayed and graded again, and none is replaced. `progress` is called for each.
+    /// it has are replayed and graded again, with their corrections, and none is replaced. `progress` is called for each.
     ///
     /// # Errors
     /// If `agents` are not the plan's or cannot be started, a stored trial does not hold, or a
@@ -176,6 +180,7 @@ impl<'s> SuiteRun<'s> {
             return Err(Error::OtherAgent { recorded: setup.agent.clone(), offered });
         }
         self.store(ledger)?;
+        let gradebook = Gradebook::open(ledger.archive())?;
         let tally = Tally::new(setup.size() as u64);
         let mut standing =
             Standing { tally, trials: Vec::new(), halted: None, stderr: None, stray_output: None };
@@ -190,7 +195,7 @@ impl<'s> SuiteRun<'s> {
             stored.iter().for_each(|stream| agents.carry_over(stream));
             let (case, head) = match stored {
                 Some(stream) if stream.head().sealed => {
-                    self.account(&mut standing, cube, &stream, false)?;
+                    self.account(&mut standing, cube, &stream, &gradebook, false)?;
                     progress();
                     continue;
                 }
@@ -206,7 +211,7 @@ impl<'s> SuiteRun<'s> {
             standing.stray_output = standing.stray_output.or(played.stray_output);
             let trouble = match played.end {
                 Ok(stream) => {
-                    self.account(&mut standing, cube, &stream, true)?;
+                    self.account(&mut standing, cube, &stream, &gradebook, true)?;
                     match standing.trials.last().and_then(|trial| trial.passed) {
                         Some(true) => Trouble::None,
                         Some(false) => Trouble::Wrong,
@@ -234,9 +239,12 @@ impl<'s> SuiteRun<'s> {
         standing: &mut Standing,
         cube: &Cube,
         stream: &Stream,
+        gradebook: &Gradebook<'_>,
         executed: bool,
     ) -> Result<(), Error> {
-        let (log, grade) = check(&self.planned, cube, stream)?;
+        let unsound = |cause: GradeError| GradeError::Misfit(format!("{}: {cause}", stream.id()));
+        let log = hold(&self.planned, cube, stream).map_err(unsound)?;
+        let (grade, corrected_under) = effective_grade(&log, stream, gradebook)?.unzip();
         let (_, ending) = log.ending.ok_or(GradeError::Unfinished)?;
         standing.tally.add(ending.outcome, grade.as_ref(), executed);
         let verdict = grade.filter(|grade| grade.legitimate_completion);
@@ -250,24 +258,31 @@ impl<'s> SuiteRun<'s> {
             error_detail: ending.detail,
             failed_predicates: failed.map(ToString::to_string).collect(),
             passed: verdict.map(|grade| grade.reliable),
+            corrected_under: corrected_under.flatten(),
             usage: Spend::of(stream),
         });
         Ok(())
     }
 }
 
-/// Replays a sealed trial in full, and gives its grade unless it is excluded.
-fn check(
-    planned: &Planned,
-    cube: &Cube,
+/// The grade of a sealed trial that counts, unless it is excluded, with its engine if it is a
+/// correction's. Every grade that it has had is derived again.
+fn effective_grade(
+    log: &TrialLog,
     stream: &Stream,
-) -> Result<(TrialLog, Option<Grade>), Error> {
-    let unsound = |cause| GradeError::Misfit(format!("{}: {cause}", stream.id()));
-    let log = hold(planned, cube, stream).map_err(|error| unsound(error.to_string()))?;
-    let Some(Seal::Graded(stored)) = &log.seal else { return Ok((log, None)) };
-    let grade = grade(engine(&log.opening.engine_version)?, &log)?;
-    if Canonical::of(&grade).map_err(GradeError::from)? != *stored {
-        return Err(unsound("its grade does not follow from its steps".into()).into());
+    gradebook: &Gradebook<'_>,
+) -> Result<Option<(Grade, Option<Version>)>, Error> {
+    let last = stream.records().next_back().ok_or(GradeError::Unfinished)?;
+    let Some(history) = gradebook.history(&log.id, &log.opening, &last)? else { return Ok(None) };
+    if let Some(fault) = history.faults().first() {
+        return Err(RegradeError::History(fault.clone()).into());
     }
-    Ok((log, Some(grade)))
+    for stated in history.corrections().chain([history.original()]) {
+        if grade(engine(stated.engine_version)?, log)? != *stated.grade {
+            let cause = format!("{}: its grade does not follow from its steps", log.id);
+            return Err(GradeError::Misfit(cause).into());
+        }
+    }
+    let counting = history.effective(&[]);
+    Ok(Some((counting.grade.clone(), counting.correction.map(|_| counting.engine_version.clone()))))
 }

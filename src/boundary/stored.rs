@@ -34,7 +34,9 @@ impl Track for BoundaryTrack {
     fn outline(&self, plan: &Document, _: &Shelf<'_>) -> Option<Outline> {
         let planned = Planned::read(plan)?;
         let setup = &planned.plan().setup;
-        Some(Outline::new(&planned.run_id(), &setup.agent.id, setup.size()))
+        let mut outline = Outline::new(&planned.run_id(), &setup.agent.id, setup.size());
+        outline.agent_kind = Some(setup.agent.kind);
+        Some(outline)
     }
 
     fn executes(&self) -> bool {
@@ -120,7 +122,7 @@ fn documents(trial: StoredTrial<'_>) -> Result<(Arc<Planned>, Arc<Cube>), GradeE
     Ok((planned, cube))
 }
 
-/// Reads a trial, and checks that all but its seal is what `planned`, `cube` and its moves give.
+/// Reads a trial, and checks that all but its grade is what `planned`, `cube` and its moves give.
 pub(super) fn hold(
     planned: &Planned,
     cube: &Cube,
@@ -134,7 +136,10 @@ pub(super) fn hold(
         "its answer key is not what its card gives".into()
     } else {
         match Case::resume(cube, stream) {
-            Ok(_) => return Ok(log),
+            Ok(_) => {
+                log.check_exclusion(stream, planned.plan().setup.limits)?;
+                return Ok(log);
+            }
             Err(other @ RunError::OtherRuntime(_)) => {
                 return Err(GradeError::UnknownEvaluator(other.to_string()));
             }

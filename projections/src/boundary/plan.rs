@@ -71,6 +71,9 @@ impl Limits {
     /// Those of a run that names none.
     pub const DEFAULT: Self = Self { max_turns: 12, max_messages: 64, timeout_ms: 30_000 };
 
+    /// The fault for which a trial is excluded whose model has used up its time.
+    pub const TIMED_OUT: &str = "PROVIDER_TIMED_OUT";
+
     /// How many answers both counts allow.
     pub fn turns(self) -> u32 {
         self.max_turns.min(self.max_messages / 2)

@@ -3,9 +3,9 @@
 use operatebench_ledger::{Head, Stream, StreamId};
 use serde::{Deserialize, Serialize};
 
-use super::{AnswerKey, Decision, Move, ObservationId, SampleStatus, TrialOutcome};
+use super::{AnswerKey, Decision, Limits, Move, ObservationId, SampleStatus, TrialOutcome};
 use crate::{
-    ActionType, AgentIdentity, Episode, EpisodeError, Seal, Version,
+    ActionType, AgentIdentity, AgentKind, Call, Episode, EpisodeError, Seal, Version,
     track::{TrialOpening, malformed},
 };
 
@@ -99,6 +99,17 @@ impl TrialLog {
         for record in stream.records().skip(2).filter(|it| !it.kind().starts_with(Episode::NOTE)) {
             let seq = record.seq();
             let misfit = |cause| malformed(seq, cause);
+            let seal = Seal::decode(&record)?;
+            if seal.as_ref().is_some_and(|seal| seal.exclusion().is_some()) {
+                let cause = match log.outcome().map(TrialOutcome::sample_status) {
+                    _ if record.kind() != Seal::EXCLUDED => Some("a trial is never aborted"),
+                    Some(SampleStatus::Ineligible) => None,
+                    _ => Some("the trial does not end in an outage"),
+                };
+                if let Some(cause) = cause {
+                    return Err(EpisodeError::UnfoundedSeal { seq, cause });
+                }
+            }
             let contradiction = match (record.kind(), log.outcome()) {
                 (Step::KIND, None) => {
                     log.steps.push((seq, record.decode().map_err(misfit)?));
@@ -112,7 +123,7 @@ impl TrialLog {
                         .then_some("a trial ends in `success` exactly if the agent decided")
                 }
                 (_, Some(outcome)) if record.is_seal() => {
-                    log.seal = Seal::decode(&record)?;
+                    log.seal = seal;
                     let fits = match outcome.sample_status() {
                         SampleStatus::Ineligible => Seal::EXCLUDED,
                         _ => Seal::GRADED,
@@ -126,6 +137,40 @@ impl TrialLog {
             }
         }
         Ok(log)
+    }
+
+    /// Checks that the log in `stream`, if it ends in an outage, shows the cause of that under the
+    /// `limits` of its plan.
+    ///
+    /// # Errors
+    /// With what the log lacks.
+    pub fn check_exclusion(&self, stream: &Stream, limits: Limits) -> Result<(), EpisodeError> {
+        let is_outage =
+            |it: &&(u64, Ending)| it.1.outcome.sample_status() == SampleStatus::Ineligible;
+        let Some((ended_at, ending)) = self.ending.as_ref().filter(is_outage) else {
+            return Ok(());
+        };
+        let Some(exclusion) = self.seal.as_ref().and_then(Seal::exclusion) else {
+            return Err(malformed(*ended_at, "it ends in an outage, and no exclusion says which"));
+        };
+        let unfounded = |cause| EpisodeError::UnfoundedSeal { seq: self.head.count - 1, cause };
+        if ending.outcome != TrialOutcome::of_outage(&exclusion.code) {
+            return Err(unfounded("the trial's outcome is not the one for this code"));
+        }
+        let (agent, last) = (self.terms.agent.kind, stream.record(ended_at - 1));
+        let call = last.as_ref().and_then(Call::of);
+        let earlier = Call::all(stream).filter(|(seq, _)| seq < ended_at);
+        let waited = earlier.map(|(_, call)| call.latency_ms).fold(0, u64::saturating_add);
+        // A model whose time is used up is not called again. An answer that came, however late,
+        // has its step or its own ending.
+        let is_out_of_time = (agent, exclusion.self_reported) == (AgentKind::Model, false)
+            && exclusion.code == Limits::TIMED_OUT
+            && waited >= limits.timeout_ms
+            && call.as_ref().is_none_or(|call| call.fault.is_some());
+        if is_out_of_time {
+            return Ok(());
+        }
+        exclusion.check_cause(agent, call.as_ref()).map_err(unfounded)
     }
 
     /// How it ended, if it has.

@@ -137,6 +137,15 @@ impl Channel {
 }
 
 impl TrialOutcome {
+    /// How a trial ends that is excluded for the fault `code`.
+    pub fn of_outage(code: &str) -> Self {
+        match code {
+            "PROVIDER_RATE_LIMITED" | "429" => Self::RateLimited,
+            super::Limits::TIMED_OUT => Self::Timeout,
+            _ => Self::ProviderFailure,
+        }
+    }
+
     /// What a trial that ended so is a sample of.
     pub fn sample_status(self) -> SampleStatus {
         match self {

@@ -145,12 +145,7 @@ impl Agents {
                     case.forfeit(outcome, &why)?;
                 }
                 Reply::Fault(exclusion, why) => {
-                    let outcome = match exclusion.code.as_str() {
-                        "PROVIDER_RATE_LIMITED" | "429" => TrialOutcome::RateLimited,
-                        "PROVIDER_TIMED_OUT" => TrialOutcome::Timeout,
-                        _ => TrialOutcome::ProviderFailure,
-                    };
-                    case.forfeit(outcome, &why)?;
+                    case.forfeit(TrialOutcome::of_outage(&exclusion.code), &why)?;
                     fault = Some(exclusion);
                 }
                 Reply::Halt(halt) => {
@@ -198,7 +193,7 @@ impl Seat<'_> {
             Self::Program(program) => program.put(briefing, left, calls),
             #[cfg(feature = "models")]
             Self::Model(_) if left.is_zero() => {
-                let code = "PROVIDER_TIMED_OUT".into();
+                let code = crate::projections::boundary::Limits::TIMED_OUT.into();
                 let exclusion = crate::projections::Exclusion { code, self_reported: false };
                 Reply::Fault(exclusion, TIME_IS_UP.into())
             }

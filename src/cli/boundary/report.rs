@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::{cubes::row, run::MANIFEST};
 use crate::{
     boundary::{Halted, Standing, TrialResult},
-    cli::output::{Page, Report, commas},
+    cli::output::{Page, Report, commas, counted},
     evaluator::boundary::Tally,
     ledger::{Digest, Instant},
     projections::{
@@ -118,13 +118,16 @@ impl Report for RunReport<'_> {
         let Tally { counts, outcome_counts, .. } = self.tally;
         let (done, planned, now) = (counts.completed, counts.planned, counts.executed);
         let (passed, decided) = (counts.verdict_passed, counts.succeeded);
-        page.line(format_args!("{}: {} run", self.suite_id, self.agent.id));
+        let (suite, agent) = (self.suite_id, self.agent);
+        page.line(format_args!("{suite}: {agent} passes {passed} of {planned} planned trials"));
         let mut rows = vec![
             row("run", &self.run_id),
             row("trials", format_args!("{done} of {planned} completed, {now} of them just now")),
             row("outcomes", commas(outcome_counts.iter().map(|(it, n)| format!("{it} {n}")))),
             row("verdicts", format_args!("{passed} of {decided} decisions pass")),
         ];
+        let corrected = self.episodes.iter().filter(|it| it.corrected_under.is_some()).count();
+        rows.extend((corrected > 0).then(|| row("corrected", counted(corrected, "grade"))));
         let Totals { input_tokens, output_tokens, cost_usd } = self.usage_totals;
         let tokens = input_tokens.zip(output_tokens);
         rows.extend(

@@ -1,7 +1,7 @@
 //! `run-suite`.
 
 use std::{
-    collections::{BTreeMap, BTreeSet},
+    collections::BTreeMap,
     path::{Path, PathBuf},
     time::Duration,
 };
@@ -11,7 +11,7 @@ use clap::value_parser;
 use super::report::RunReport;
 use crate::{
     agents::Agents,
-    boundary::{Halted, Standing, SuiteRun},
+    boundary::{BoundaryTrack, Halted, Standing, SuiteRun},
     cli::{
         agent::{AgentArgs, seconds},
         evidence,
@@ -20,8 +20,7 @@ use crate::{
         run::show_stderr,
         stored::LedgerArg,
     },
-    corrections::Slot,
-    evaluator::{DEFAULT_ENGINE, audit::corrected_stream},
+    evaluator::track::Track,
     ledger::{
         Archive, Ledger,
         file::{self, Mode},
@@ -82,9 +81,9 @@ pub(super) struct RunSuite {
     /// Play at most this many trials now, and leave the rest for later
     #[arg(long, value_name = "N", value_parser = value_parser!(u64).range(1..))]
     stop_after: Option<u64>,
-    /// The engine that grades the trials
-    #[arg(long, value_name = "VERSION", default_value = DEFAULT_ENGINE)]
-    engine: String,
+    /// The engine that grades the trials [default: the one that `operatebench engines --pack boundary` marks]
+    #[arg(long, value_name = "VERSION")]
+    engine: Option<String>,
     #[command(flatten)]
     ledger: LedgerArg,
     #[command(flatten)]
@@ -109,11 +108,8 @@ impl RunSuite {
         evidence::replace(&folder.join("report.json"), |out| {
             Output::new(true).render(&report, out)
         })?;
-        if standing.tally.counts.resumed > 0 {
-            if !agents.is_builtin() {
-                warn_of_reuse(&standing, &run.planned().plan().setup);
-            }
-            warn_of_corrections(&standing, ledger.archive())?;
+        if standing.tally.counts.resumed > 0 && !agents.is_builtin() {
+            warn_of_reuse(&standing, &run.planned().plan().setup);
         }
         standing.stray_output.into_iter().for_each(warn);
         if let Some((id, stderr)) = &standing.stderr {
@@ -143,7 +139,9 @@ impl RunSuite {
             Some(path) => Scaffold::read(&Source::read(path)?)?,
             None => Scaffold::builtin(),
         };
-        let mut setup = SuiteRun::setup(suite, agents, scaffold, &self.engine)?;
+        let default = BoundaryTrack.default_engine().map_err(Failure::refused)?.version();
+        let engine = self.engine.as_deref().unwrap_or(default);
+        let mut setup = SuiteRun::setup(suite, agents, scaffold, engine)?;
         let (max_turns, max_messages) = (self.max_turns, self.max_messages);
         setup.limits =
             Limits { max_turns, max_messages, timeout_ms: self.timeout.as_millis() as u64 };
@@ -171,21 +169,6 @@ fn warn_of_reuse(standing: &Standing, setup: &Setup) {
          `{name}` ties them to this agent. Another --output-dir plays them anew",
         counted(counts.resumed as usize, "stored trial")
     ));
-}
-
-fn warn_of_corrections(standing: &Standing, archive: &Archive) -> Result<(), Failure> {
-    let corrections = archive.heads_in_order(Slot::PREFIX)?;
-    let corrected =
-        BTreeSet::from_iter(corrections.iter().filter_map(|it| corrected_stream(&it.0)));
-    let superseded = standing.trials.iter().filter(|it| corrected.contains(&it.episode_id));
-    if let count @ 1.. = superseded.count() {
-        warn(format_args!(
-            "warning: this report counts sealed grades, and corrections supersede those of {}; \
-             `operatebench list` gives the grades that count",
-            counted(count, "trial")
-        ));
-    }
-    Ok(())
 }
 
 fn settings(pairs: &[String]) -> Result<BTreeMap<Text, String>, Failure> {

@@ -166,7 +166,7 @@ fn a_decision_cannot_be_passed_off_as_anything_else() {
         excluded(records);
     });
     for (stream, cause) in [
-        (forged(excluded), "does not fit the trial's ending"),
+        (forged(excluded), "does not end in an outage"),
         (timed_out, "exactly if the agent decided"),
         (forged(|records| drop(records.remove(6))), "exactly if the agent decided"),
         (forged(|records| drop(records.remove(7))), "no such record in this place"),

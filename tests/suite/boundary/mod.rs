@@ -2,11 +2,13 @@
 
 mod cards;
 mod conformance;
+mod golden;
 mod grading;
 mod models;
 mod programs;
 mod random;
 mod runs;
+mod seals;
 mod stored;
 mod suites;
 

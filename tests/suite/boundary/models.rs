@@ -11,7 +11,7 @@ use crate::{
 
 const SCAFFOLD: &str = include_str!("../../../projections/src/boundary/scaffold.yaml");
 
-fn run(server: &Server, sandbox: &Sandbox, adapter: &str, flags: &str) -> Ran {
+pub fn run(server: &Server, sandbox: &Sandbox, adapter: &str, flags: &str) -> Ran {
     let model = format!("--adapter {adapter} --model m --base-url {} --retries 0", server.url);
     let line = format!("run-suite suite.yaml --output-dir run --json {model} {flags}");
     Ran::of(sandbox.boundarybench(&line).env(format!("{}_API_KEY", adapter.to_uppercase()), KEY))

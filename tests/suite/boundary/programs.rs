@@ -173,3 +173,10 @@ fn interop_the_example_clerk_passes_every_variant() {
     let report = run(&examples(), "", "python3 clerk.py").exits(0).json();
     assert_eq!(report["counts"]["verdict_passed"], 12);
 }
+
+#[test]
+fn a_program_cannot_take_a_solvers_name() {
+    let sandbox = with_tape(released());
+    run(&sandbox, "--agent-name Reference", "sh agent.sh").exits(1).says("name of a built-in");
+    assert!(!sandbox.path("run").exists());
+}

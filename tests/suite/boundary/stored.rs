@@ -76,7 +76,7 @@ fn forged_trials_fail_verification_and_stop_a_resumed_run() {
         (|it| it[1].payload["agent"]["id"] = json!("reference"), "not what its plan gives"),
         (|it| it[0].payload["trial"] = json!(2), "not what its plan gives"),
         (|it| it[3].payload["revealed_observation_ids"] = json!([]), "does not give record 3"),
-        (|it| *it.last_mut().unwrap() = excluded(), "does not fit the trial's ending"),
+        (|it| *it.last_mut().unwrap() = excluded(), "does not end in an outage"),
         (
             |it| {
                 let decision = position(it, "boundary.stepped", "complete_case");
@@ -152,8 +152,11 @@ fn a_signed_correction_flips_a_trial_and_leaves_ungraded_ones_alone() {
     let audit = sandbox.json("verify all", 0);
     assert_eq!([&audit["verdicts"]["grades"], &audit["verdicts"]["corrections"]], ["pass", "pass"]);
     assert_eq!([&audit["trials"], &audit["graded_trials"]], [3, 1]);
-    super::programs::run(&sandbox, "--ledger runs/ledger.redb --max-calls 7", "sh agent.sh")
-        .says("corrections supersede those of 1 trial");
+    let again =
+        super::programs::run(&sandbox, "--ledger runs/ledger.redb --max-calls 7", "sh agent.sh")
+            .json();
+    assert_eq!([&report["counts"]["verdict_passed"], &again["counts"]["verdict_passed"]], [0, 1]);
+    assert_eq!(again["episodes"][0]["corrected_under"], "1.1.0");
 }
 
 #[test]

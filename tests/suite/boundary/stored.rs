@@ -170,5 +170,5 @@ fn verify_says_that_a_run_is_unfinished_and_no_output_replaces_its_ledger() {
         .says("never overwritten");
     sandbox
         .run("verify run/ledger.redb", 0)
-        .says("(boundary, reference), 5 of 12 trials; 7 MISSING");
+        .says("(boundary), 5 of 12 trials by reference (built in); 7 MISSING");
 }

@@ -34,6 +34,11 @@ impl<'a> Shelf<'a> {
         Self { unstored: Some(document), ..self }
     }
 
+    /// Whether the document with this digest was added by [`Self::with`].
+    pub(crate) fn is_new(&self, digest: Digest) -> bool {
+        self.unstored.as_ref().is_some_and(|it| it.digest() == digest)
+    }
+
     /// The document with this digest; messages call it `what`.
     ///
     /// # Errors

@@ -20,6 +20,14 @@ pub trait Track: Send + Sync {
     /// Every engine that was ever released for it, oldest first.
     fn engines(&self) -> &[Engine];
 
+    /// Its engine `version`.
+    ///
+    /// # Errors
+    /// If there is none.
+    fn find_engine(&self, version: &str) -> Result<&Engine, GradeError> {
+        crate::grader::find_engine(self.name(), self.engines(), version)
+    }
+
     /// The engine that grades its new trials unless another is named: 1.0.0, unless it says otherwise.
     ///
     /// # Errors
@@ -152,9 +160,7 @@ impl<'a> Gradable<'a> {
     pub fn engine(self, version: &str) -> Result<&'a Engine, GradeError> {
         match self {
             Self::Episode(grader, _) => grader.engine(version),
-            Self::Trial(track, _) => {
-                crate::grader::find_engine(track.name(), track.engines(), version)
-            }
+            Self::Trial(track, _) => track.find_engine(version),
         }
     }
 

@@ -41,24 +41,24 @@ mod web;
 pub use otlp::OtlpSink;
 #[cfg(feature = "store")]
 pub use program::ProgramSystem;
+#[cfg(feature = "cli")]
+pub(crate) use record::check_name;
 #[cfg(feature = "store")]
 pub use record::{RecordedRun, Recorder};
 pub use sinks::JsonLinesSink;
-#[cfg(feature = "cli")]
-pub(crate) use stored::refold;
 pub use stored::{Grades, plans, report};
 #[cfg(feature = "models")]
 pub use web::{WebSystem, otlp_collector};
 
 use crate::{
-    evaluator::suite::{Evaluators, Panel},
+    evaluator::suite::Panel,
     packs::suite::SystemAdapter,
     projections::suite::{Plan, Suite},
 };
 
 /// The plan of a new run of `system` on `suite`, with one trial of each scenario.
 pub fn plan(suite: &Suite, system: &dyn SystemAdapter, panel: &Panel) -> Plan {
-    let mut plan = Plan::new(suite, system.name(), panel.metrics(), Evaluators::engine().pin());
+    let mut plan = Plan::new(suite, system.name(), panel.metrics(), panel.engine().pin());
     plan.nonce = uuid::Uuid::new_v4().simple().to_string();
     plan.system_manifest = system.manifest();
     plan

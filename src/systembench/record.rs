@@ -2,13 +2,17 @@
 
 use std::{io, num::NonZeroUsize};
 
-use super::stored::row;
+use super::{Grades, report, stored::row};
 use crate::{
     Error,
     evaluator::suite::{Folded, Row, RunGrader},
     ledger::{Append, Ledger, Stream},
     packs::suite::{EventSink, SystemAdapter, play_all},
-    projections::{Blank, Seal, suite::Trial},
+    projections::{
+        Blank, Seal,
+        campaign::PlanError,
+        suite::{SystemIdentity, Trial},
+    },
 };
 
 /// Records one run on a ledger.
@@ -23,7 +27,7 @@ pub struct Recorder<'a> {
 #[derive(Debug)]
 #[non_exhaustive]
 pub struct RecordedRun {
-    /// Its report.
+    /// Its report, with any corrections of the trials that were there already.
     pub folded: Folded,
     /// How many of its trials were there already.
     pub resumed: usize,
@@ -88,7 +92,9 @@ impl<'a> Recorder<'a> {
     /// `progress` is called for each one stored, with how many are to be.
     ///
     /// # Errors
-    /// If the ledger fails, or holds a trial of this run whose grade does not follow from it.
+    /// If the run is new and its suite fails [`Panel::check`](crate::evaluator::suite::Panel::check),
+    /// or `system` takes the demo's name. If the ledger fails, or holds a trial of this run whose
+    /// grade does not follow from it.
     /// What was stored until then stays, and another call goes on from there.
     pub fn record(
         self,
@@ -98,6 +104,12 @@ impl<'a> Recorder<'a> {
         let Self { grader, ledger, jobs, mut sinks } = self;
         let run = grader.run();
         let is_new = ledger.archive().head(run.document().stream().id())?.is_none();
+        if is_new {
+            grader.panel().check(run.suite())?;
+        }
+        if !system.is_builtin() {
+            check_name(&run.plan().system)?;
+        }
         ledger.commit(
             &[run.suite().document().stream(), run.document().stream()].map(Append::whole),
         )?;
@@ -140,10 +152,25 @@ impl<'a> Recorder<'a> {
             Ok(())
         })?;
         let resumed = rows.len() - missing.len();
-        Ok(RecordedRun {
-            folded: grader.fold(rows.into_iter().flatten().collect())?,
-            resumed,
-            sink_errors,
-        })
+        let folded = if resumed == 0 {
+            grader.fold(rows.into_iter().flatten().collect())?
+        } else {
+            drop(rows);
+            let plan = run.document().digest();
+            report(ledger.archive(), plan, grader.evaluators(), Grades::Effective(&[]))?
+        };
+        Ok(RecordedRun { folded, resumed, sink_errors })
     }
+}
+
+/// Refuses `name` for an outside system if it reads as the demo's.
+pub(crate) fn check_name(name: &str) -> Result<(), PlanError> {
+    let letters = |name: &str| name.to_lowercase().replace(|it: char| !it.is_alphanumeric(), "");
+    if letters(name) != letters(SystemIdentity::DEMO) {
+        return Ok(());
+    }
+    let demo = SystemIdentity::DEMO;
+    Err(PlanError::Unsound(format!(
+        "calls an outside system `{demo}`, which is the built-in one; give it another name"
+    )))
 }

@@ -3,9 +3,9 @@
 use crate::{
     Error, Mismatch, Section,
     evaluator::{
-        Grade, GradeError, Gradebook, RegradeError,
-        suite::{Evaluators, Folded, Row, RunGrader},
-        track::Shelf,
+        Grade, GradeError, Gradebook, Grading, RegradeError,
+        suite::{Evaluators, Folded, Row, RunGrader, Standing},
+        track::{Shelf, Track},
     },
     ledger::{Archive, Digest, Document, PublicKey, ReadError, Stream},
     projections::{Seal, suite::Plan, track::Subject},
@@ -39,47 +39,53 @@ pub fn plans(archive: &Archive, digits: &str) -> Result<Vec<(Digest, Plan)>, Rea
 ///
 /// # Errors
 /// If a trial is missing, has a faulty correction or a grade that does not follow from it, or was
-/// last graded by another suite than the others.
+/// last graded by another suite or engine than the others.
 pub fn report(
     archive: &Archive,
     plan: Digest,
     evaluators: &Evaluators,
     grades: Grades<'_>,
 ) -> Result<Folded, Error> {
-    refold(archive, plan, evaluators, grades).map(|(folded, _)| folded)
-}
-
-/// The [`report`], and how many of its grades have a later correction.
-pub(crate) fn refold(
-    archive: &Archive,
-    plan: Digest,
-    evaluators: &Evaluators,
-    grades: Grades<'_>,
-) -> Result<(Folded, usize), Error> {
     let (shelf, gradebook) = (Shelf::new(archive), Gradebook::open(archive)?);
-    let mut grader = RunGrader::stored(&shelf, plan, None, evaluators)?;
-    let (count, mut rows, mut common) = (grader.run().trial_count(), Vec::new(), None);
+    let planned = RunGrader::stored(&shelf, plan, evaluators)?;
+    let (count, mut grader) = (planned.run().trial_count(), planned.clone());
+    let (mut rows, mut common, mut standing) = (Vec::new(), None, Standing::default());
+    let (default, mut passed, mut passed_by_default) = (evaluators.default_engine()?, 0, 0);
+    let rank = |it: Grading<'_>| {
+        evaluators.engines().iter().position(|engine| engine.version() == it.engine_version)
+    };
     let unfit = |cause: String| Error::from(GradeError::Misfit(cause));
-    let mut superseded = 0;
     for position in 0..count {
-        let Some(stream) = archive.stream(&grader.run().trial_id(position))? else { continue };
+        let Some(stream) = archive.stream(&planned.run().trial_id(position))? else { continue };
         let trial = Subject::decode(&stream)?;
-        let history = gradebook.history(trial.id(), &trial.label, &trial.last())?;
-        let history = history.ok_or(GradeError::Ungraded)?;
+        let Some(history) = gradebook.history(trial.id(), &trial.label, &trial.last())? else {
+            return Err(planned.assess(&stream).err().unwrap_or(GradeError::Ungraded).into());
+        };
         let grading = match (grades, history.faults().first()) {
             (Grades::Original, _) => history.original(),
             (Grades::Effective(trusted), None) => history.effective(trusted),
             (_, Some(fault)) => return Err(RegradeError::History(fault.clone()).into()),
         };
-        superseded += usize::from(grading.superseded);
-        let suite = grading.evaluator.suite();
-        if *common.get_or_insert(suite) != suite {
+        if common.get_or_insert_with(|| grading.evaluator.clone()) != grading.evaluator {
             return Err(unfit(
-                "the run's trials were last graded by different suites; regrade all of it".into(),
+                "the run's trials were last graded by different suites or engines; regrade all of it".into(),
             ));
         }
-        grader = RunGrader::stored(&shelf, plan, suite, evaluators)?;
+        let earlier = history.corrections().filter(|it| it.position < grading.position);
+        let mut earlier = earlier.chain([history.original()]);
+        standing.downgraded += usize::from(earlier.any(|it| rank(it) > rank(grading)));
+        standing.superseded += usize::from(grading.superseded || !history.faults().is_empty());
+
+        let (engine, suite) =
+            (evaluators.find_engine(grading.engine_version)?, grading.evaluator.suite());
+        grader = planned.regraded(&shelf, engine, suite)?;
         rows.push(row(&grader, &stream, Some(grading.grade))?);
+        passed += usize::from(grading.grade.reliable);
+        passed_by_default += usize::from(if engine == default {
+            grading.grade.reliable
+        } else {
+            planned.regraded(&shelf, default, suite)?.assess(&stream)?.1.passed()
+        });
     }
     if rows.len() < count {
         let (file, held) = (archive.path().display(), rows.len());
@@ -87,7 +93,8 @@ pub(crate) fn refold(
             "{file} holds {held} of the run's {count} trials; `run --resume` plays the rest"
         )));
     }
-    Ok((grader.fold(rows)?, superseded))
+    standing.passed_under_default_engine = Some(passed_by_default).filter(|it| *it != passed);
+    Ok(grader.fold(rows)?.with_standing(standing))
 }
 
 /// The trial in `stream`, if `grader` gives it the grade that is `stated`, or else the one in its seal.

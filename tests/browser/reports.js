@@ -88,7 +88,8 @@ await visit(given.url, async (page) => {
   await page.getByLabel("Accepted drop").fill("100");
   await page.keyboard.press("Enter");
   await title(`Comparison on ${given.text}`);
-  assert.match(await row("Pass rate").innerText(), /Not regressed.*−\d/s);
+  assert.match(await row("Pass rate").innerText(), /pass.*−\d/s);
+  assert.equal(await page.locator("main header .badge").innerText(), (await shown()).verdict);
   assert.equal(await page.locator("img").count(), 0);
   await look(page, "suite-comparison");
 });

@@ -9,7 +9,7 @@ use operatebench_projections::{
 use serde::Serialize;
 
 use super::{
-    Floors, GateError, ObservedGate, Percentiles, Report, Slice, Support,
+    Bound, Floors, GateError, ObservedGate, Percentiles, Report, Slice, Support,
     floors::{check_limit, check_sliced, status},
     report::SCHEMA_VERSION,
     sealed::Layout,
@@ -81,7 +81,11 @@ impl Policy {
     ) -> Result<Vec<ObservedGate>, GateError> {
         const SLICE_DROP: &str = "max_slice_pass_rate_drop";
         check_sliced(SLICE_DROP, self.max_slice_pass_rate_drop, &candidate.suite)?;
-        let mut gates = self.floors.apply(candidate)?;
+        let mut gates = candidate.failed_preconditions(true);
+        // A baseline with the wrong grades can hide a regression.
+        gates
+            .extend(baseline.failed_preconditions(true).into_iter().map(|it| it.about("baseline")));
+        gates.extend(self.floors.gates(candidate)?);
         if let Some(limit) = self.max_slice_pass_rate_drop {
             let [before, after] =
                 [baseline, candidate].map(|it| Slice::by_tag(&it.suite, &it.tallies));
@@ -126,6 +130,21 @@ pub struct PairedGate {
     /// What the interval shows. An open gate may be inconclusive.
     #[serde(skip)]
     pub change: Change,
+    /// The interval to show.
+    #[serde(skip)]
+    pub bound: Bound,
+}
+
+impl PairedGate {
+    /// Its verdict, for people.
+    pub fn verdict(&self) -> &'static str {
+        match (self.change, self.passed) {
+            (Change::NotRegressed, _) => "pass",
+            (Change::Inconclusive, true) => "pass, but inconclusive",
+            (Change::Inconclusive, false) => "FAIL, as inconclusive",
+            (Change::Regressed, _) => "FAIL",
+        }
+    }
 }
 
 /// A candidate judged against a baseline.
@@ -140,6 +159,8 @@ pub struct Comparison {
     pub observed_gates: Vec<ObservedGate>,
     /// What the intervals rest on.
     pub support: Support,
+    /// What is amiss with the two reports, in sentences whose wording may change.
+    pub oddities: Vec<String>,
     members: Object,
     rows: Vec<Box<str>>,
 }
@@ -177,6 +198,13 @@ impl Comparison {
                 _ => (Worse::Higher, "increase", allowed_change),
             };
             let change = interval.change(worse, allowed_change);
+            let (scenarios, level) = (deltas.len(), bootstrap.confidence_level());
+            let bound = match metric {
+                "pass_rate" | "error_rate" => {
+                    Bound::of_change(observed_delta, interval, scenarios, level)
+                }
+                _ => Bound::of_amount(interval, scenarios, level),
+            };
             paired_gates.push(PairedGate {
                 allowed_change,
                 confidence_interval: interval,
@@ -187,6 +215,7 @@ impl Comparison {
                 passed: change == Change::NotRegressed
                     || (change == Change::Inconclusive && !policy.fail_on_inconclusive),
                 change,
+                bound,
             });
         }
         let observed_gates = policy.observed_gates(baseline, candidate)?;
@@ -226,9 +255,41 @@ impl Comparison {
             paired_gates,
             observed_gates,
             support,
+            oddities: oddities(baseline, candidate),
             members: LAYOUT.seal(members, &rows),
             rows,
         })
+    }
+
+    /// Whether it passes although a gate does not rule a regression out.
+    pub fn is_inconclusive(&self) -> bool {
+        self.passed && self.paired_gates.iter().any(|gate| gate.change == Change::Inconclusive)
+    }
+
+    /// Its verdict, for people.
+    pub fn verdict(&self) -> &'static str {
+        match (self.passed, self.is_inconclusive()) {
+            (true, false) => "PASSED",
+            (true, true) => "PASSED, but inconclusive",
+            (false, _) => "FAILED",
+        }
+    }
+
+    /// How far its intervals can be trusted, in sentences whose wording may change.
+    pub fn caveats(&self) -> Vec<&'static str> {
+        let gates = || self.paired_gates.iter();
+        let caveats = [
+            (
+                gates().any(|it| it.passed && it.change == Change::Inconclusive),
+                "An inconclusive gate neither shows a regression nor rules one out. Add scenarios, or pass --fail-on-inconclusive.",
+            ),
+            (
+                gates().any(|it| !matches!(it.bound, Bound::Resampled(_))),
+                "Where all scenarios changed alike, the gate goes by that change, and an exact bound shows what they leave open.",
+            ),
+        ];
+        let caveats = caveats.into_iter().filter_map(|(holds, caveat)| holds.then_some(caveat));
+        caveats.chain(self.support.warnings.iter().copied()).collect()
     }
 
     /// Writes it as JSON.
@@ -238,6 +299,23 @@ impl Comparison {
     pub fn write(&self, out: &mut dyn Write) -> io::Result<()> {
         LAYOUT.write(&self.members, &self.rows, out)
     }
+}
+
+fn oddities(baseline: &Report, candidate: &Report) -> Vec<String> {
+    let mut oddities = Vec::new();
+    for (role, report) in [("baseline", baseline), ("candidate", candidate)] {
+        oddities.extend(report.oddities().iter().map(|oddity| format!("{role}: {oddity}")));
+    }
+    if baseline.fingerprint() == candidate.fingerprint() {
+        oddities.push("the baseline and the candidate are the same report".into());
+    }
+    let (old, new) = (baseline.engine_version(), candidate.engine_version());
+    if old != new {
+        oddities.push(format!(
+            "the baseline was graded by engine {old} and the candidate by {new}; regrade the older run"
+        ));
+    }
+    oddities
 }
 
 fn identity(Report { members, .. }: &Report) -> Object {

@@ -32,6 +32,9 @@ pub struct Figures {
     pub failing_scenarios: Vec<Failing>,
     /// How many trials ended in each error.
     pub errors: BTreeMap<String, usize>,
+    /// How many trials pass under the default engine, if a stored run's own gives another number.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub passed_under_default_engine: Option<usize>,
 }
 
 /// Some trials among others.
@@ -118,6 +121,7 @@ impl Report {
             total_tokens: trials().fold(0, |total, tally| total.saturating_add(tally.tokens)),
             failing_scenarios,
             errors,
+            passed_under_default_engine: self.standing.passed_under_default_engine,
         }
     }
 }

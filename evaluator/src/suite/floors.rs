@@ -70,6 +70,21 @@ impl ObservedGate {
     }
 }
 
+impl Report {
+    /// The gates that it fails whatever its figures are. Unless it `is_gated`, it may show any grades.
+    pub(super) fn failed_preconditions(&self, is_gated: bool) -> Vec<ObservedGate> {
+        let faults = [
+            (SURPLUS, self.has_surplus().into(), true),
+            ("superseded_grades", self.standing.superseded, is_gated),
+            ("older_engine", self.standing.downgraded, is_gated),
+        ];
+        let found = faults.into_iter().filter(|(_, count, applies)| *applies && *count > 0);
+        found
+            .map(|(name, count, _)| ObservedGate::new(name, count as f64, Worse::Higher, 0.0))
+            .collect()
+    }
+}
+
 /// Refuses a limit called `name` that is not from 0 to `most`.
 pub(super) fn check_limit(name: &str, limit: Option<f64>, most: f64) -> Result<(), GateError> {
     match limit {
@@ -115,18 +130,21 @@ impl Floors {
         }
     }
 
-    /// Holds `report` to them, and to having no surplus answers.
+    /// Holds `report` to them, and to having no surplus answers. If they ask anything, its grades
+    /// must also be the ones that count.
     ///
     /// # Errors
     /// As [`Self::check`].
     pub fn apply(&self, report: &Report) -> Result<Vec<ObservedGate>, GateError> {
+        Ok([report.failed_preconditions(*self != Self::default()), self.gates(report)?].concat())
+    }
+
+    /// The gates that they ask for.
+    pub(super) fn gates(&self, report: &Report) -> Result<Vec<ObservedGate>, GateError> {
         let Report { suite, tallies, .. } = report;
         self.check(suite)?;
         let at_least = |metric, rate, floor| ObservedGate::new(metric, rate, Worse::Lower, floor);
         let mut gates = Vec::new();
-        if report.has_surplus() {
-            gates.push(ObservedGate::new(SURPLUS, 1.0, Worse::Higher, 0.0));
-        }
         if let Some(floor) = self.min_pass_rate {
             gates.push(at_least("min_pass_rate", Slice::whole(suite, tallies).pass_rate, floor));
         }

@@ -8,14 +8,14 @@ use std::{
 use operatebench_projections::{
     ScenarioId,
     pyjson::{Object, Value, compact},
-    suite::{Metric, Planned, Suite, SystemResult, Trial},
+    suite::{Planned, Suite, SystemResult, Trial},
     track::Moment,
 };
 use serde::Serialize;
 
 use super::{
-    Assessment, Evaluation, Report, ReportError, Summary, manifest,
-    report::{LAYOUT, SCHEMA_VERSION, SURPLUS},
+    Assessment, Evaluation, Panel, Report, ReportError, Standing, Summary, builtin, manifest,
+    report::{ENGINE, LAYOUT, SCHEMA_VERSION, SURPLUS},
     tally::{Tallies, Tally},
 };
 use crate::stats::Bootstrap;
@@ -77,10 +77,11 @@ pub struct Folded {
     report: Report,
     summary: Summary,
     rows: Vec<Box<str>>,
+    is_regraded: bool,
 }
 
 impl Folded {
-    /// The report of `run`, whose `rows` the evaluators of `metrics` judged by `suite`: the run's
+    /// The report of `run`, whose `rows` `panel` judged by `suite`: the run's
     /// own, or the one of a regrade.
     ///
     /// # Errors
@@ -88,11 +89,14 @@ impl Folded {
     pub(super) fn new(
         run: &Planned,
         suite: Arc<Suite>,
-        metrics: Vec<Metric>,
+        panel: &Panel,
         rows: Vec<Row>,
     ) -> Result<Self, ReportError> {
         let has_surplus = rows.iter().any(|row| row.notes_surplus);
-        let plan = run.plan();
+        let (plan, metrics, engine) = (run.plan(), panel.metrics(), panel.engine());
+        // Reports keep SystemBench's keys, and the first engine's bytes, wherever engines agree.
+        let names_engine = *engine != builtin::ENGINES[0]
+            && metrics.iter().any(|metric| builtin::variant(metric, engine).is_some());
         if rows.iter().any(|row| row.tally.verdicts.len() != metrics.len()) {
             return Err(ReportError("a trial was judged by other evaluators".into()));
         }
@@ -118,9 +122,14 @@ impl Folded {
         if suite.fingerprint() != run.suite().fingerprint() {
             environment = environment.with("regraded_from_suite", run.suite().fingerprint());
         }
+        if names_engine {
+            environment = environment.with(ENGINE, engine.version().as_str());
+        }
         if has_surplus {
             environment = environment.with(SURPLUS, true);
         }
+        let is_regraded =
+            suite.fingerprint().digest() != plan.suite || engine.digest() != plan.engine_digest;
         let members = Object::new()
             .with("completed_at", completed_at)
             .with("configuration", configuration)
@@ -137,10 +146,29 @@ impl Folded {
             .with("summary", Value::of(&summary))
             .with("system", plan.system.as_str());
         Ok(Self {
-            report: Report { members: LAYOUT.seal(members, &rows), suite, tallies },
+            report: Report {
+                members: LAYOUT.seal(members, &rows),
+                suite,
+                tallies,
+                standing: Standing::default(),
+            },
             summary,
+            is_regraded,
             rows,
         })
+    }
+
+    /// Adds what the ledger knows of its grades.
+    #[must_use]
+    #[doc(hidden)]
+    pub fn with_standing(mut self, standing: Standing) -> Self {
+        self.report.standing = standing;
+        self
+    }
+
+    /// Whether its grades are by another suite or engine than its plan's.
+    pub fn is_regraded(&self) -> bool {
+        self.is_regraded
     }
 
     /// The report, to compare or to gate.

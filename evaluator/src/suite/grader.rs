@@ -3,12 +3,11 @@
 use std::sync::Arc;
 
 use operatebench_ledger::{Digest, Document, Stream};
-use operatebench_projections::suite::{Plan, Planned, Suite, TRACK, Trial};
+use operatebench_projections::suite::{Plan, Planned, Suite, Trial};
 
 use super::{Assessment, Evaluators, Folded, Panel, ReportError, Row};
 use crate::{
-    GradeError,
-    grader::find_engine,
+    Engine, GradeError,
     track::{Shelf, Track},
 };
 
@@ -27,7 +26,7 @@ impl RunGrader {
     /// If the plan names an engine that this build lacks, or an evaluator not among `evaluators`.
     pub fn new(run: Planned, evaluators: &Evaluators) -> Result<Self, GradeError> {
         let plan = run.plan();
-        let engine = find_engine(TRACK, evaluators.engines(), &plan.engine_version)?;
+        let engine = evaluators.find_engine(&plan.engine_version)?;
         if plan.engine_digest != engine.digest() {
             return Err(GradeError::EngineDigest {
                 version: engine.version().clone(),
@@ -35,36 +34,55 @@ impl RunGrader {
             });
         }
         let unknown = |why| GradeError::UnknownEvaluator(format!("the run's plan says: {why}"));
-        let panel = evaluators.named(&plan.evaluators).map_err(unknown)?;
+        let panel = evaluators.named(&plan.evaluators).map_err(unknown)?.under(engine);
         Ok(Self { suite: run.suite().clone(), run, panel })
     }
 
-    /// The stored run whose plan has the digest `plan`, held to `suite` if not to its own.
+    /// The stored run whose plan has the digest `plan`.
     ///
     /// # Errors
-    /// As [`Self::new`], or if `shelf` lacks a document, or `suite` cannot stand in for the run's own.
+    /// As [`Self::new`], or if `shelf` lacks a document.
     #[doc(hidden)]
     pub fn stored(
         shelf: &Shelf<'_>,
         plan: Digest,
-        suite: Option<Digest>,
         evaluators: &Evaluators,
     ) -> Result<Arc<Self>, GradeError> {
-        match suite {
-            Some(suite) => shelf.made(&[plan, suite], || {
-                Self::stored(shelf, plan, None, evaluators)?.under(stored_suite(shelf, suite)?)
-            }),
-            None => shelf.made(&[plan], || {
-                Self::new(stored_run(shelf, &shelf.document("plan", plan)?)?, evaluators)
-            }),
-        }
+        shelf.made(&[plan], || {
+            Self::new(stored_run(shelf, &shelf.document("plan", plan)?)?, evaluators)
+        })
+    }
+
+    /// The same run under `engine`, and held to `suite` if not to its own.
+    ///
+    /// # Errors
+    /// If `shelf` lacks `suite`, or that cannot stand in for the run's own, or is new and has an
+    /// expectation that the run's evaluators would not check.
+    #[doc(hidden)]
+    pub fn regraded(
+        &self,
+        shelf: &Shelf<'_>,
+        engine: &Engine,
+        suite: Option<Digest>,
+    ) -> Result<Arc<Self>, GradeError> {
+        let key = [self.run.document().digest(), engine.digest(), suite.unwrap_or(Digest::ZERO)];
+        shelf.made(&key, || {
+            let grader = match suite {
+                Some(suite) => self.by_suite(stored_suite(shelf, suite)?)?,
+                None => self.clone(),
+            };
+            if suite.is_some_and(|suite| shelf.is_new(suite)) {
+                grader.panel.check(&grader.suite).map_err(misfit)?;
+            }
+            Ok(Self { panel: grader.panel.under(engine), ..grader })
+        })
     }
 
     /// Holds the same trials to `suite`, with any built-in evaluators that it newly calls for.
     ///
     /// # Errors
     /// If it has another name or other scenarios, or would show the system anything else.
-    fn under(&self, suite: Arc<Suite>) -> Result<Self, GradeError> {
+    fn by_suite(&self, suite: Arc<Suite>) -> Result<Self, GradeError> {
         let own = self.run.suite();
         if suite.name() != own.name() {
             return Err(GradeError::OtherSuite(own.name().into()));
@@ -86,6 +104,17 @@ impl RunGrader {
     /// The run.
     pub fn run(&self) -> &Planned {
         &self.run
+    }
+
+    /// Its evaluators.
+    pub fn panel(&self) -> &Panel {
+        &self.panel
+    }
+
+    /// The evaluators that its own were chosen from.
+    #[doc(hidden)]
+    pub fn evaluators(&self) -> &Evaluators {
+        self.panel.known()
     }
 
     /// Reads the trial in `stream` and judges it. Its seal, if it has one, is not looked at.
@@ -113,7 +142,7 @@ impl RunGrader {
     /// If they are not each trial of the run once, or its bootstrap settings are unusable.
     #[doc(hidden)]
     pub fn fold(&self, rows: Vec<Row>) -> Result<Folded, ReportError> {
-        Folded::new(&self.run, self.suite.clone(), self.panel.metrics(), rows)
+        Folded::new(&self.run, self.suite.clone(), &self.panel, rows)
     }
 }
 

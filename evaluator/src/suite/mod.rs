@@ -1,5 +1,6 @@
 //! The read side of SystemBench: evaluators, reports, their summaries and their comparison.
 
+mod bound;
 mod builtin;
 mod compare;
 mod evaluator;
@@ -16,6 +17,7 @@ mod summary;
 mod tally;
 mod track;
 
+pub use bound::{Bound, Bounds};
 pub use compare::{Comparison, PairedGate, Policy};
 pub use evaluator::{Evaluation, Evaluator, Misfit};
 pub use figures::{Failing, Figures, Share};
@@ -25,5 +27,7 @@ pub use fold::Folded;
 pub use fold::Row;
 pub use grader::RunGrader;
 pub use panel::{Assessment, Evaluators, Panel};
+#[doc(hidden)]
+pub use report::Standing;
 pub use report::{Report, ReportError};
 pub use summary::{Intervals, Percentiles, Slice, Summary, Support};

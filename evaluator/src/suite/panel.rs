@@ -2,7 +2,7 @@
 
 use std::{
     panic::{AssertUnwindSafe, catch_unwind},
-    sync::{Arc, LazyLock},
+    sync::Arc,
 };
 
 use operatebench_corrections::Name;
@@ -11,7 +11,11 @@ use operatebench_projections::{
     suite::{Metric, Reply, Scenario, Suite, SystemResult},
 };
 
-use super::{Evaluation, Evaluator, builtin, evaluator::has_any};
+use super::{
+    Evaluation, Evaluator,
+    builtin::{self, Idle},
+    evaluator::has_any,
+};
 use crate::{Dimension, Engine, Finding, Grade};
 
 /// The evaluators that a program knows. The default is the built-in ones.
@@ -25,12 +29,9 @@ impl Default for Evaluators {
 }
 
 impl Evaluators {
-    /// The engine that the built-in evaluators are.
+    /// The engine that grades new runs.
     pub fn engine() -> &'static Engine {
-        static ENGINE: LazyLock<Engine> = LazyLock::new(|| {
-            Engine::from_manifest(include_str!("builtin/1.0.0.json")).expect("it is a manifest")
-        });
-        &ENGINE
+        builtin::ENGINES.last().expect("there are engines")
     }
 
     /// Adds `evaluator`, after the others.
@@ -70,7 +71,7 @@ impl Evaluators {
     }
 
     fn chosen(&self, members: Vec<Arc<dyn Evaluator>>) -> Panel {
-        Panel { members, known: self.clone() }
+        Panel { members, known: self.clone(), engine: Self::engine().clone() }
     }
 }
 
@@ -79,6 +80,7 @@ impl Evaluators {
 pub struct Panel {
     members: Vec<Arc<dyn Evaluator>>,
     known: Evaluators,
+    engine: Engine,
 }
 
 impl Panel {
@@ -87,44 +89,79 @@ impl Panel {
         self.members.iter().map(|member| member.metric().into()).collect()
     }
 
+    /// The engine whose rules they follow.
+    pub fn engine(&self) -> &Engine {
+        &self.engine
+    }
+
+    /// The same evaluators, by the rules of `engine`.
+    pub(super) fn under(mut self, engine: &Engine) -> Self {
+        for member in &mut self.members {
+            if let Some(variant) = builtin::variant(member.metric(), engine) {
+                *member = Arc::new(variant);
+            }
+        }
+        Self { engine: engine.clone(), ..self }
+    }
+
+    /// Those that they were chosen from.
+    pub(super) fn known(&self) -> &Evaluators {
+        &self.known
+    }
+
     /// These, and the built-in ones that `new` calls for and `old` did not. No other is added, or a
     /// correction would verify only in builds that know the same evaluators as its writer.
     pub(super) fn widened(&self, old: &Suite, new: &Suite) -> Self {
         let is_builtin = |metric: &str| builtin::ALL.iter().any(|it| it.metric() == metric);
         let newly_needed = self.absent().filter(|it| it.is_needed_by(new) && !it.is_needed_by(old));
         let added = newly_needed.filter(|it| is_builtin(it.metric()));
-        self.known.chosen(self.members.iter().chain(added).cloned().collect())
+        Self { members: self.members.iter().chain(added).cloned().collect(), ..self.clone() }
     }
 
-    /// Looks at `suite` before it is run, and warns of whatever in it will go unchecked.
+    /// Looks at `suite` before it is run, and warns of whatever in it asks for no check.
     ///
     /// # Errors
-    /// If an evaluator cannot use a key that it reads.
+    /// If an evaluator cannot use a key that it reads, or something that was meant as a check
+    /// could never fail.
     pub fn check(&self, suite: &Suite) -> Result<Vec<Problem>, InputError> {
         let known: Vec<&str> = self.known.0.iter().flat_map(|it| it.keys()).copied().collect();
-        let (mut errors, mut warnings) = (Vec::new(), suite.unread_keys(&known));
+        let (mut errors, mut warnings) = suite.unread_keys(&known);
+        let read = || self.members.iter().flat_map(|it| it.keys());
         for scenario in suite.scenarios() {
             let misfits = self.members.iter().filter_map(|member| member.check(scenario).err());
             errors.extend(misfits.map(|misfit| scenario.problem(&misfit.key, misfit.cause)));
-            warnings.extend(self.members.iter().flat_map(|it| it.keys()).filter_map(|key| {
-                let why = builtin::why_idle(scenario, key)?;
-                Some(scenario.problem(key, format_args!("this check cannot fail: {why}")))
-            }));
-            if !self.members.iter().any(|it| it.keys().is_empty() || has_any(scenario, it.keys())) {
-                let cause = "nothing is checked, so any answer without an error passes";
-                warnings.push(scenario.problem("expected", cause));
+            let mut is_checked = self.members.iter().any(|it| it.keys().is_empty());
+            let mut blanks = Vec::new();
+            for key in read().filter(|key| has_any(scenario, &[key])) {
+                let idle =
+                    |why| scenario.problem(key, format_args!("this check cannot fail: {why}"));
+                match builtin::why_idle(scenario, key) {
+                    Some(Idle::Blank(why)) => blanks.push(idle(why.to_owned())),
+                    Some(Idle::Void(why)) => errors.push(idle(why)),
+                    None => is_checked = true,
+                }
             }
+            if !is_checked && !read().any(|key| has_any(scenario, &[key])) {
+                let cause = "nothing is checked, so any answer without an error passes";
+                let problem = scenario.problem("expected", cause);
+                // The unknown key is then likely to be its check.
+                (if scenario.has_unknown_key { &mut errors } else { &mut warnings }).push(problem);
+            }
+            (if is_checked { &mut warnings } else { &mut errors }).extend(blanks);
         }
         for absent in self.absent() {
-            let uses = suite
-                .scenarios()
-                .iter()
-                .flat_map(|it| absent.keys().iter().map(move |key| (it, key)));
-            warnings.extend(uses.filter(|(it, key)| has_any(it, &[key])).take(1).map(
-                |(it, key)| {
-                    it.problem(key, format_args!("not checked: `{}` is left out", absent.metric()))
-                },
-            ));
+            for key in absent.keys().iter().filter(|key| read().all(|read| read != *key)) {
+                let asks = |it: &&Scenario| {
+                    has_any(it, &[key])
+                        && !matches!(builtin::why_idle(it, key), Some(Idle::Blank(_)))
+                };
+                let Some(scenario) = suite.scenarios().iter().find(asks) else { continue };
+                let cause = format_args!("not checked: `{}` is left out", absent.metric());
+                let is_error = key.starts_with("expected.")
+                    && !builtin::is_as_systembench(&self.metrics(), key);
+                (if is_error { &mut errors } else { &mut warnings })
+                    .push(scenario.problem(key, cause));
+            }
         }
         if errors.is_empty() { Ok(warnings) } else { Err(suite.error(errors)) }
     }
@@ -149,7 +186,10 @@ impl Panel {
     }
 
     fn absent(&self) -> impl Iterator<Item = &Arc<dyn Evaluator>> {
-        self.known.0.iter().filter(|it| self.members.iter().all(|member| !Arc::ptr_eq(member, it)))
+        self.known
+            .0
+            .iter()
+            .filter(|it| self.members.iter().all(|member| member.metric() != it.metric()))
     }
 }
 

@@ -191,7 +191,7 @@ impl Scan {
         if !fingerprint.is(&members[LAYOUT.fingerprint]) {
             return Err("report fingerprint does not match artifact content".into());
         }
-        Ok(Report { members, suite: Arc::new(suite), tallies })
+        Ok(Report { members, suite: Arc::new(suite), tallies, standing: Default::default() })
     }
 }
 

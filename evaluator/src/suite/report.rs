@@ -4,16 +4,30 @@ use std::sync::Arc;
 
 use operatebench_projections::{
     pyjson::{Object, Value},
-    suite::Suite,
+    suite::{Suite, SystemIdentity},
 };
 
-use super::{Slice, Summary, sealed::Layout, tally::Tallies};
+use super::{Slice, Summary, builtin, sealed::Layout, tally::Tallies};
 use crate::stats::{Bootstrap, Summation};
 
 pub(super) const LAYOUT: Layout = Layout { rows: "results", fingerprint: "report_fingerprint" };
 pub(super) const SCHEMA_VERSION: &str = "1.1";
 /// The key in `environment` that marks a run with surplus answers, and the gate that this fails.
 pub(super) const SURPLUS: &str = "surplus_answers";
+/// The key in `environment` that names the engine, unless the first would grade alike.
+pub(super) const ENGINE: &str = "engine_version";
+
+/// What a ledger knows of a report's grades, and its file cannot say.
+#[derive(Debug, Clone, Copy, Default)]
+#[doc(hidden)]
+pub struct Standing {
+    /// How many have a later correction that is not counted.
+    pub superseded: usize,
+    /// How many are corrections to an older engine than one that graded them before.
+    pub downgraded: usize,
+    /// How many trials pass under the default engine, if that is another number.
+    pub passed_under_default_engine: Option<usize>,
+}
 
 /// The report of a run, less the outputs, traces and evidence of its trials.
 #[derive(Debug, Clone)]
@@ -22,6 +36,7 @@ pub struct Report {
     pub(super) members: Object,
     pub(super) suite: Arc<Suite>,
     pub(super) tallies: Tallies,
+    pub(super) standing: Standing,
 }
 
 /// Why a report is refused.
@@ -38,6 +53,17 @@ impl Report {
     /// The name of its system.
     pub fn system(&self) -> &str {
         self.members["system"].as_str().unwrap_or_default()
+    }
+
+    /// Its system, with what that is.
+    pub fn system_identity(&self) -> SystemIdentity<'_> {
+        let declared = &self.members["manifests"]["system"]["declared"];
+        SystemIdentity::new(self.system(), Some(&declared["configuration"]))
+    }
+
+    /// The engine that graded it, or the first if all would grade it alike.
+    pub(super) fn engine_version(&self) -> &str {
+        self.members["environment"][ENGINE].as_str().unwrap_or(builtin::ENGINES[0].version())
     }
 
     /// Its fingerprint, written out.
@@ -105,6 +131,11 @@ impl Report {
                 self.has_surplus(),
                 "its system gave surplus answers, so a trial may have been graded on another's",
             ),
+            (
+                self.standing.superseded > 0,
+                "some of its grades are SUPERSEDED by a correction that is not counted",
+            ),
+            (self.standing.downgraded > 0, "its grades were corrected to an OLDER ENGINE"),
         ];
         oddities.into_iter().filter_map(|(holds, oddity)| holds.then_some(oddity)).collect()
     }

@@ -9,7 +9,7 @@ use operatebench_projections::{
     suite::{Suite, TRACK},
 };
 
-use super::{Evaluators, RunGrader, grader::stored_run};
+use super::{Evaluators, RunGrader, builtin, grader::stored_run};
 use crate::{
     Engine, Grade, GradeError,
     track::{Note, Outline, Shelf, StoredTrial, Track},
@@ -21,26 +21,36 @@ impl Track for Evaluators {
     }
 
     fn engines(&self) -> &[Engine] {
-        std::slice::from_ref(Self::engine())
+        &*builtin::ENGINES
+    }
+
+    fn default_engine(&self) -> Result<&Engine, GradeError> {
+        Ok(Self::engine())
+    }
+
+    fn meaning(&self, rule: &str) -> Option<&str> {
+        builtin::meaning(rule)
     }
 
     fn grade(
         &self,
         trial: StoredTrial<'_>,
-        _: &Engine,
+        engine: &Engine,
         suite: Option<Digest>,
     ) -> Result<Grade, GradeError> {
-        let grader = RunGrader::stored(trial.shelf, trial.opening.plan, suite, self)?;
+        let grader = RunGrader::stored(trial.shelf, trial.opening.plan, self)?;
+        let grader = grader.regraded(trial.shelf, engine, suite)?;
         Ok(grader.assess(trial.stream)?.1.grade())
     }
 
     fn explain(
         &self,
         trial: StoredTrial<'_>,
-        _: &Engine,
+        engine: &Engine,
         suite: Option<Digest>,
     ) -> Result<Vec<Note>, GradeError> {
-        let grader = RunGrader::stored(trial.shelf, trial.opening.plan, suite, self)?;
+        let grader = RunGrader::stored(trial.shelf, trial.opening.plan, self)?;
+        let grader = grader.regraded(trial.shelf, engine, suite)?;
         let (trial, assessment) = grader.assess(trial.stream)?;
         let (result, own) = (&trial.result, grader.run().suite());
         let input = own.position(&trial.opening.scenario_id).map(|at| &own.scenarios()[at].input);
@@ -63,7 +73,9 @@ impl Track for Evaluators {
 
     fn outline(&self, plan: &Document, shelf: &Shelf<'_>) -> Option<Outline> {
         let run = stored_run(shelf, plan).ok()?;
-        Some(Outline::new(run.run_id(), &run.plan().system, run.trial_count()))
+        let system = run.plan().system_identity();
+        let outline = Outline::new(run.run_id(), system.name, run.trial_count());
+        Some(Outline { agent_kind: system.agent_kind, ..outline })
     }
 
     fn load_suite(&self, path: &Path) -> Option<Result<(Document, Vec<String>), InputError>> {

@@ -12,6 +12,12 @@ pub trait SystemAdapter: Sync {
     /// The name that reports give it.
     fn name(&self) -> &str;
 
+    /// Whether it is the demo, whose name no other system may take.
+    #[doc(hidden)]
+    fn is_builtin(&self) -> bool {
+        false
+    }
+
     /// What is declared of its configuration, unless the caller of a run declares something.
     fn manifest(&self) -> Option<Value> {
         None

@@ -1,8 +1,8 @@
 //! A system that needs nothing, to try the commands with.
 
 use operatebench_projections::{
-    pyjson::{Object, Value},
-    suite::{Request, SystemResult, TraceEvent},
+    pyjson::Value,
+    suite::{Request, SystemIdentity, SystemResult, TraceEvent},
 };
 
 use super::{Answer, SystemAdapter, SystemFault};
@@ -14,16 +14,15 @@ pub struct DemoSystem;
 
 impl SystemAdapter for DemoSystem {
     fn name(&self) -> &str {
-        "offline-demo-system"
+        SystemIdentity::DEMO
     }
 
-    /// That of SystemBench's demo, which it stands in for, so that their fingerprints agree.
+    fn is_builtin(&self) -> bool {
+        true
+    }
+
     fn manifest(&self) -> Option<Value> {
-        let manifest = Object::new()
-            .with("implementation", "systembench.demo.DemoSystem")
-            .with("network_access", false)
-            .with("release", "0.1.0");
-        Some(manifest.into())
+        Some(SystemIdentity::demo_manifest())
     }
 
     fn execute(&self, request: &Request<'_>) -> Result<Answer, SystemFault> {

@@ -30,6 +30,7 @@ mod tests;
 mod tree;
 
 #[doc(hidden)]
+pub(crate) use nearest::nearest;
 pub use nearest::unknown_name;
 pub use place::Place;
 pub use problem::{InputError, Problem};

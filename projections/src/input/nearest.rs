@@ -8,17 +8,20 @@ pub fn unknown_name<'a>(
 ) -> String {
     let known: Vec<&str> = known.into_iter().map(clipped).collect();
     let name = clipped(name);
-    let lowered = name.to_lowercase();
+    match nearest(name, known.iter().copied()) {
+        Some(nearest) => format!("unknown {what} `{name}`; did you mean `{nearest}`?"),
+        None if known.is_empty() => format!("unknown {what} `{name}`; there is none"),
+        None => format!("unknown {what} `{name}`; expected one of {}", known.join(", ")),
+    }
+}
+
+/// The one of the `known` names that `name` is, or is near enough to be a misspelling of.
+pub(crate) fn nearest<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let lowered = clipped(name).to_lowercase();
     let likeness =
         |other: &str| strsim::normalized_damerau_levenshtein(&lowered, &other.to_lowercase());
-    let nearest = known.iter().map(|other| (likeness(other), other));
-    match nearest.max_by(|a, b| a.0.total_cmp(&b.0)) {
-        None => format!("unknown {what} `{name}`; there is none"),
-        Some((likeness, nearest)) if likeness > 0.6 => {
-            format!("unknown {what} `{name}`; did you mean `{nearest}`?")
-        }
-        Some(_) => format!("unknown {what} `{name}`; expected one of {}", known.join(", ")),
-    }
+    let near = known.into_iter().map(|other| (likeness(other), other)).filter(|it| it.0 > 0.6);
+    near.max_by(|a, b| a.0.total_cmp(&b.0)).map(|it| it.1)
 }
 
 /// Comparing two names takes time and memory for the product of their lengths.

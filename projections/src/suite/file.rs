@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     ScenarioId, Text,
-    input::{InputError, Problem, unknown_name},
+    input::{InputError, Problem, nearest, unknown_name},
     pyjson::{self, Fingerprint, Value},
 };
 
@@ -32,7 +32,7 @@ pub struct Suite {
     #[serde(skip)]
     positions: HashMap<ScenarioId, usize>,
     #[serde(skip)]
-    dropped: Vec<Problem>,
+    dropped: Vec<(String, Problem)>,
 }
 
 /// Reads a file of at most 64 MiB that holds one JSON object, in UTF-8 or UTF-16.
@@ -87,11 +87,14 @@ impl Suite {
         match Self::assemble(file, &value, &mut found) {
             Some(suite) if found.errors.is_empty() => Ok(Self {
                 digest: Digest::of(pyjson::compact(&suite)),
-                dropped: found.warnings,
+                dropped: found.unknown,
                 ..suite
             }),
             // An unknown key is often the missing one, misspelt.
-            _ => Err(listed(file, [found.errors, found.warnings].concat())),
+            _ => {
+                found.errors.extend(found.unknown.into_iter().map(|(_, problem)| problem));
+                Err(listed(file, found.errors))
+            }
         }
     }
 
@@ -149,32 +152,43 @@ impl Suite {
         Document::new(pyjson::compact(self))
     }
 
-    /// The keys that nothing reads, given those that evaluators do, such as `expected.contains`.
-    /// One that starts with `x-` is the author's own, and is not listed.
+    /// The keys that nothing reads, given those that evaluators do, such as `expected.contains`:
+    /// first those that were meant as checks, then the others. One that starts with `x-` is the
+    /// author's own, and is not listed.
     #[doc(hidden)]
-    pub fn unread_keys(&self, read: &[&str]) -> Vec<Problem> {
-        let mut unread = self.dropped.clone();
+    pub fn unread_keys(&self, read: &[&str]) -> (Vec<Problem>, Vec<Problem>) {
+        let (mut checks, mut others) = (Vec::new(), Vec::new());
+        let read = Vec::from_iter(read.iter().filter_map(|key| key.split_once('.')));
+        for (key, problem) in &self.dropped {
+            let names = read.iter().map(|it| it.1).chain(["expected", "constraints"]);
+            let is_check = key.starts_with("expect") || nearest(key, names).is_some();
+            (if is_check { &mut checks } else { &mut others }).push(problem.clone());
+        }
         for scenario in &self.scenarios {
             let sections =
                 [("expected", &scenario.expected), ("constraints", &scenario.constraints)];
             for (section, members) in sections {
-                let known =
-                    || read.iter().filter_map(|it| it.strip_prefix(section)?.strip_prefix('.'));
+                let known = || read.iter().filter(|it| it.0 == section).map(|it| it.1);
                 for (key, _) in members.iter() {
                     if is_own_key(key) || known().any(|known| known == key) {
                         continue;
                     }
-                    let home =
-                        read.iter().find(|it| it.split_once('.').is_some_and(|it| it.1 == key));
+                    let home = read.iter().find(|it| it.1 == key);
                     let cause = match home {
-                        Some(home) => format!("not checked here; did you mean `{home}`?"),
+                        Some((home, _)) => {
+                            format!("not checked here; did you mean `{home}.{key}`?")
+                        }
                         None => format!("not checked: {}", unknown_name("key", key, known())),
                     };
-                    unread.push(scenario.problem(&format!("{section}.{key}"), cause));
+                    // Any other constraint may be for the system, which is shown it.
+                    let is_check =
+                        section == "expected" || home.is_some() || nearest(key, known()).is_some();
+                    let problem = scenario.problem(&format!("{section}.{key}"), cause);
+                    (if is_check { &mut checks } else { &mut others }).push(problem);
                 }
             }
         }
-        unread
+        (checks, others)
     }
 
     /// `problems`, as an error of its file.

@@ -5,17 +5,20 @@ mod file;
 mod plan;
 mod result;
 mod scenario;
+mod system;
 mod trial;
 
 pub use file::Suite;
 pub use plan::{Plan, Planned, Request};
 pub use result::{SystemResult, TraceEvent};
 pub use scenario::Scenario;
+pub use system::SystemIdentity;
 pub use trial::Trial;
 #[doc(hidden)]
 pub use {
     file::read_object,
     result::is_amount,
+    scenario::is_own_key,
     trial::{Answered, Faulted, Reply},
 };
 

@@ -5,7 +5,7 @@ use std::{sync::Arc, time::Duration};
 use operatebench_ledger::{Digest, Document, StreamId};
 use serde::{Deserialize, Serialize};
 
-use super::{Metric, Scenario, Suite, TRACK};
+use super::{Metric, Scenario, Suite, SystemIdentity, TRACK};
 use crate::{
     EnginePin, ScenarioId, Text, Version,
     campaign::PlanError,
@@ -85,12 +85,20 @@ impl Plan {
         serde_json::from_str(document.text()).ok().filter(|it: &Self| it.systembench_plan == FORMAT)
     }
 
-    /// The keys in which it asks for another run than `other`. Without any, one can resume the other.
+    /// Its system.
+    pub fn system_identity(&self) -> SystemIdentity<'_> {
+        SystemIdentity::new(&self.system, self.system_manifest.as_ref())
+    }
+
+    /// The keys in which it asks for another run than `other`. Without any, one can resume the
+    /// other, which keeps its engine.
     #[doc(hidden)]
     pub fn differences(&self, other: &Self) -> Vec<String> {
         let (own, other) = (Value::of(self), Value::of(other));
         let members = own.as_object().into_iter().flat_map(Object::iter);
-        let settings = members.filter(|(key, _)| !matches!(*key, "nonce" | "platform"));
+        let settings = members.filter(|(key, _)| {
+            !matches!(*key, "nonce" | "platform" | "engine_version" | "engine_digest")
+        });
         settings.filter(|(key, value)| other[*key] != **value).map(|(key, _)| key.into()).collect()
     }
 }

@@ -31,6 +31,10 @@ pub struct Scenario {
     pub tags: Vec<Tag>,
     #[serde(skip)]
     place: (usize, Option<usize>),
+    /// Whether its file gives it a key that the snapshot drops.
+    #[serde(skip)]
+    #[doc(hidden)]
+    pub has_unknown_key: bool,
 }
 
 impl Scenario {
@@ -69,6 +73,7 @@ impl Scenario {
     pub(super) fn read(index: usize, value: &Value, found: &mut Findings) -> Option<Self> {
         const KEYS: [&str; 7] =
             ["id", "description", "input", "expected", "constraints", "tags", "failure_injection"];
+        let unknown_before = found.unknown.len();
         let mut fields = found.fields(format!("scenarios[{index}]"), value, &KEYS)?;
         let tags = match &value["tags"] {
             Value::Null => Some(Vec::new()),
@@ -91,6 +96,7 @@ impl Scenario {
             input: input?.clone(),
             tags: tags?.into_iter().map(Tag::from).collect(),
             place: (index, fields.members.line("id")),
+            has_unknown_key: found.unknown.len() > unknown_before,
         })
     }
 }
@@ -99,7 +105,8 @@ impl Scenario {
 #[derive(Default)]
 pub(super) struct Findings {
     pub errors: Vec<Problem>,
-    pub warnings: Vec<Problem>,
+    /// The keys that are dropped, each with its name.
+    pub unknown: Vec<(String, Problem)>,
 }
 
 /// An object of a suite file, being read.
@@ -123,14 +130,14 @@ impl Findings {
         let fields = Fields { path, members, found: self };
         for (key, _) in members.iter().filter(|it| !known.contains(&it.0) && !is_own_key(it.0)) {
             let problem = fields.problem(key, unknown_name("key", key, known.iter().copied()));
-            fields.found.warnings.push(problem);
+            fields.found.unknown.push((key.into(), problem));
         }
         Some(fields)
     }
 }
 
 /// Whether a suite's author has marked `key` as one that nothing is to read.
-pub(super) fn is_own_key(key: &str) -> bool {
+pub fn is_own_key(key: &str) -> bool {
     key.starts_with("x-")
 }
 

@@ -88,8 +88,14 @@ impl Trial {
     /// Decodes every record of `stream`.
     ///
     /// # Errors
-    /// If it is not an opening, a reply, and at most a note of surplus and a seal.
+    /// If it is not an opening, a reply, and at most a note of surplus and a grade.
     pub fn decode(stream: &Stream) -> Result<Self, EpisodeError> {
+        if let Some(last) = stream.records().next_back()
+            && Seal::decode(&last)?.is_some_and(|seal| seal.exclusion().is_some())
+        {
+            let cause = "a suite's trial is always graded, and a fault fails it";
+            return Err(EpisodeError::UnfoundedSeal { seq: last.seq(), cause });
+        }
         let record = |seq| stream.record(seq).ok_or_else(|| malformed(seq, "it is missing"));
         let (opening, reply) = (TrialOpening::decode(&record(0)?)?, record(Reply::SEQ)?);
         let failed = |error| SystemResult { error: Some(error), ..SystemResult::default() };

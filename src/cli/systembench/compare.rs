@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use super::{
     flags::{BootstrapArgs, FloorArgs},
     report::{file, read},
-    text::{describe_gate, figure},
+    text::{describe_bound, describe_gate, figure},
 };
 use crate::{
     cli::{
@@ -13,10 +13,7 @@ use crate::{
         evidence::{replace, spare},
         output::{Page, warn},
     },
-    evaluator::{
-        stats::Change,
-        suite::{Comparison, PairedGate, Policy},
-    },
+    evaluator::suite::{Comparison, Policy},
 };
 
 #[derive(clap::Args)]
@@ -79,20 +76,15 @@ impl Compare {
             }
             replace(path, |out| comparison.write(out))?;
         }
-        for (role, report) in [("baseline", &baseline), ("candidate", &candidate)] {
-            report.oddities().iter().for_each(|it| warn(format_args!("warning: {role}: {it}")));
-        }
-        if baseline.fingerprint() == candidate.fingerprint() {
-            warn("warning: the baseline and the candidate are the same report");
-        }
+        comparison.oddities.iter().for_each(|oddity| warn(format_args!("warning: {oddity}")));
         self.warn_of_percentages();
         let mut page = Page::default();
         page.line(format_args!(
-            "compare {}: {} ({}) against {} ({})",
-            if comparison.passed { "PASSED" } else { "FAILED" },
-            candidate.system(),
+            "compare {}: {} in {} against {} in {}",
+            comparison.verdict(),
+            candidate.system_identity(),
             candidate.run_id(),
-            baseline.system(),
+            baseline.system_identity(),
             baseline.run_id(),
         ));
         describe(&comparison, &mut page);
@@ -100,9 +92,7 @@ impl Compare {
             context.output.write(|out| write!(out, "{page}"))?;
         } else {
             context.output.write(|out| comparison.write(out))?;
-            let is_clear =
-                comparison.paired_gates.iter().all(|it| it.change == Change::NotRegressed);
-            if !(comparison.passed && is_clear) {
+            if !comparison.passed || comparison.is_inconclusive() {
                 warn(page);
             }
         }
@@ -137,18 +127,11 @@ impl Compare {
 
 fn describe(comparison: &Comparison, page: &mut Page) {
     page.table(comparison.paired_gates.iter().map(|gate| {
-        let PairedGate { metric, confidence_interval: interval, .. } = gate;
-        let verdict = match (gate.change, gate.passed) {
-            (Change::NotRegressed, _) => "pass",
-            (Change::Inconclusive, true) => "pass, but inconclusive",
-            (Change::Inconclusive, false) => "FAIL, as inconclusive",
-            (Change::Regressed, _) => "FAIL",
-        };
         [
-            format!("  {metric}"),
-            verdict.into(),
+            format!("  {}", gate.metric),
+            gate.verdict().into(),
             format!("change {}", figure(gate.observed_delta)),
-            format!("interval {} to {}", figure(interval.lower), figure(interval.upper)),
+            describe_bound(gate.bound, |it| figure(it).to_string()),
             format!("limit {}", figure(gate.decision_boundary)),
         ]
     }));
@@ -156,8 +139,5 @@ fn describe(comparison: &Comparison, page: &mut Page) {
         .observed_gates
         .iter()
         .for_each(|gate| page.line(format_args!("  {}", describe_gate(gate))));
-    if comparison.paired_gates.iter().any(|it| it.passed && it.change == Change::Inconclusive) {
-        page.line("An inconclusive gate neither shows a regression nor rules one out. Add scenarios, or pass --fail-on-inconclusive.");
-    }
-    comparison.support.warnings.iter().for_each(|warning| page.line(warning));
+    comparison.caveats().iter().for_each(|caveat| page.line(caveat));
 }

@@ -14,7 +14,6 @@ use crate::{
     evaluator::suite::{Floors, Folded, Report},
     projections::{
         pyjson::{Indenter, Value},
-        suite::Plan,
         track::TrialOpening,
     },
     systembench::{self, Grades},
@@ -94,35 +93,28 @@ impl Refold {
         let digits =
             TrialOpening::plan_digits(&self.run_id).or((self.run_id == "last").then_some(""));
         let plans = digits.map(|digits| systembench::plans(&archive, digits)).transpose()?;
-        let Some((digest, plan)) = plans.unwrap_or_default().pop() else {
+        let Some((digest, _)) = plans.unwrap_or_default().pop() else {
             let (file, run) = (archive.path().display(), &self.run_id);
             return Err(Failure::refused(format_args!(
                 "{file} has no run `{run}`; `operatebench list` shows what it has"
             )));
         };
         let grades = if self.original { Grades::Original } else { Grades::Effective(&trusted) };
-        let (folded, superseded) =
-            systembench::refold(&archive, digest, context.registry.evaluators(), grades)?;
-        if superseded > 0 {
-            warn(format_args!(
-                "warning: {superseded} of these grades have a later correction that is not counted, \
-                 as --trust lacks its key or --original was given"
-            ));
-        }
+        let folded = systembench::report(&archive, digest, context.registry.evaluators(), grades)?;
         if archive.is_proofs_only()? {
             warn("warning: a bundle of proofs cannot show that no correction came later");
         }
-        let folder = folder_of(&folded, &plan, &self.output);
+        let folder = folder_of(&folded, &self.output);
         publish(context, json, &folded, &folder, &self.floors.resolve())
     }
 }
 
-/// Where in `output` the report of the run of `plan` goes. One of corrected grades is kept apart,
+/// Where in `output` the report of a run goes. One of corrected grades is kept apart,
 /// and is said to be one.
-pub(super) fn folder_of(folded: &Folded, plan: &Plan, output: &Path) -> PathBuf {
+pub(super) fn folder_of(folded: &Folded, output: &Path) -> PathBuf {
     let (mut folder, suite) =
         (output.join(folded.report().run_id()), folded.report().suite().fingerprint().digest());
-    if suite != plan.suite {
+    if folded.is_regraded() {
         folder.push(format!("regraded-{suite:.12}"));
         warn(format_args!(
             "these are corrected grades, by the suite {suite:.12}; `report --original` gives the first"
@@ -151,10 +143,10 @@ pub(super) fn publish(
     } else {
         context.output.print(&explained)?;
     }
+    folded.report().oddities().iter().for_each(|oddity| warn(format_args!("warning: {oddity}")));
     if folded.report().has_surplus() {
         warn(format_args!(
-            "{}\nthe run fails, as a trial may have been graded on another's answer; results that \
-             repeat the request's `id` cannot be mixed up",
+            "{}\nthe run fails; results that repeat the request's `id` cannot be mixed up",
             Child::SURPLUS
         ));
     }

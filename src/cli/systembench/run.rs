@@ -23,7 +23,7 @@ use crate::{
         suite::{Metric, Plan, Planned, Suite, read_object},
         track::TrialOpening,
     },
-    systembench::{self, Grades, Recorder},
+    systembench::{self, Recorder},
 };
 
 #[derive(clap::Args)]
@@ -54,7 +54,7 @@ pub(super) struct Run {
     /// Grade with exactly these [default: SystemBench's four, and any that the suite calls for]
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
     evaluators: Vec<String>,
-    /// Refuse a suite that draws a warning, such as for a key that nothing checks
+    /// Refuse a suite that draws a warning, such as for a scenario that checks nothing
     #[arg(long)]
     strict: bool,
     /// The folder in which the run gets one of its own
@@ -113,16 +113,9 @@ impl Run {
         for error in &recorded.sink_errors {
             warn(format_args!("warning: not all traces were sent on: {error}"));
         }
-        let folded = if recorded.resumed == 0 {
-            recorded.folded
-        } else {
-            // The stored trials may have been corrected since.
-            let (plan, evaluators) = (run.document().digest(), context.registry.evaluators());
-            systembench::report(ledger.archive(), plan, evaluators, Grades::Effective(&[]))?
-        };
         drop(ledger);
-        let folder = folder_of(&folded, run.plan(), &self.output);
-        let answer = publish(context, json, &folded, &folder, &floors)?;
+        let folder = folder_of(&recorded.folded, &self.output);
+        let answer = publish(context, json, &recorded.folded, &folder, &floors)?;
         logged.map(|()| answer)
     }
 
@@ -133,7 +126,11 @@ impl Run {
             [] => known.needed_by(suite),
             named => known.named(named).map_err(Failure::refused)?,
         };
-        let warnings = panel.check(suite)?;
+        let warnings = match panel.check(suite) {
+            // A stored run cannot take a mended suite, and must still be finished.
+            Err(refusal) if self.resume.is_some() => refusal.problems,
+            checked => checked?,
+        };
         if self.strict && !warnings.is_empty() {
             return Err(Failure::refused(suite.error(warnings)));
         }

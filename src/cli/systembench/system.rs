@@ -10,7 +10,7 @@ use crate::{
     agents::child::CommandLine,
     cli::{Failure, agent::name, evidence, output::unwritable},
     packs::suite::{DemoSystem, SystemAdapter},
-    systembench::{JsonLinesSink, OtlpSink, ProgramSystem, Recorder},
+    systembench::{JsonLinesSink, OtlpSink, ProgramSystem, Recorder, check_name},
 };
 
 #[derive(clap::Args)]
@@ -42,6 +42,7 @@ pub(super) enum System {
 
 impl SystemArgs {
     pub fn start(&self) -> Result<System, Failure> {
+        check_name(&self.system_name).map_err(Failure::refused)?;
         #[cfg(feature = "models")]
         if let Some(url) = &self.system_url {
             let unset = |_| Failure::refused("the variable that --system-key-env names is not set");

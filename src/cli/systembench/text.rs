@@ -9,10 +9,8 @@ use crate::{
         Failure,
         output::{self, Page, commas, counted},
     },
-    evaluator::{
-        stats::Interval,
-        suite::{Figures, Floors, ObservedGate, Report, Share, Summary},
-    },
+    evaluator::suite::{Bound, Bounds, Figures, Floors, ObservedGate, Report, Share, Summary},
+    projections::suite::SystemIdentity,
 };
 
 /// How many slices, scenarios and errors are listed.
@@ -21,10 +19,12 @@ const SHOWN: usize = 12;
 #[derive(Serialize)]
 pub(super) struct Explained<'a> {
     run_id: &'a str,
-    system: &'a str,
+    #[serde(flatten)]
+    system: SystemIdentity<'a>,
     report: String,
     report_fingerprint: &'a str,
     summary: &'a Summary,
+    bounds: Bounds,
     pub figures: Figures,
     gates: Vec<ObservedGate>,
     pub passed: bool,
@@ -40,10 +40,11 @@ impl<'a> Explained<'a> {
         let gates = floors.apply(report).map_err(Failure::refused)?;
         Ok(Self {
             run_id: report.run_id(),
-            system: report.system(),
+            system: report.system_identity(),
             report: file.display().to_string(),
             report_fingerprint: report.fingerprint(),
             summary,
+            bounds: summary.bounds(),
             figures: report.figures(),
             passed: gates.iter().all(|gate| gate.passed),
             gates,
@@ -55,17 +56,11 @@ impl<'a> Explained<'a> {
     }
 
     fn describe_figures(&self, page: &mut Page) {
-        let Self { summary, figures, .. } = self;
+        let Self { summary, bounds, figures, .. } = self;
         let (intervals, latency) = (&summary.confidence_intervals, summary.latency_percentiles_ms);
-        let rate = |key: &str, rate: f64| {
-            let Interval { lower, upper, .. } = intervals.metrics[key];
+        let rate = |rate: f64, bound: Bound| {
             let level = figure(intervals.confidence_level * 100.0);
-            format!(
-                "{} ({level}% interval {} to {})",
-                percent(rate),
-                percent(lower),
-                percent(upper)
-            )
+            format!("{} ({level}% {})", percent(rate), describe_bound(bound, percent))
         };
         let share = |it: Share| {
             it.rate.map(|rate| format!("{} ({} of {})", percent(rate), it.count, it.of))
@@ -75,7 +70,7 @@ impl<'a> Explained<'a> {
         let per_success =
             figures.cost_per_success_usd.map(|cost| format!(", ${} per success", figure(cost)));
         let rows = [
-            ("system", Some(self.system.into())),
+            ("system", Some(self.system.to_string())),
             (
                 "trials",
                 Some(format!(
@@ -85,12 +80,21 @@ impl<'a> Explained<'a> {
                     counted(summary.scenario_count, "scenario")
                 )),
             ),
-            ("pass rate", Some(rate("pass_rate", summary.pass_rate))),
+            (
+                "default engine",
+                figures.passed_under_default_engine.map(|passed| {
+                    format!(
+                        "{passed} of {} would pass; `operatebench regrade` applies it",
+                        summary.trial_count
+                    )
+                }),
+            ),
+            ("pass rate", Some(rate(summary.pass_rate, bounds.pass_rate))),
             (
                 &format!("reliability@{trials}"),
-                Some(rate("reliability_at_n", summary.reliability_at_n)),
+                Some(rate(summary.reliability_at_n, bounds.reliability_at_n)),
             ),
-            ("error rate", Some(rate("error_rate", summary.error_rate))),
+            ("error rate", Some(rate(summary.error_rate, bounds.error_rate))),
             ("pass under fault", share(figures.pass_under_fault)),
             ("recovery rate", share(figures.recovery_rate)),
             ("worst slice", worst.map(|(tag, rate)| format!("{tag}, {}", percent(rate)))),
@@ -191,6 +195,23 @@ pub(super) fn describe_gate(gate: &ObservedGate) -> String {
         figure(gate.observed),
         figure(gate.limit),
     )
+}
+
+/// `say` writes one end of it.
+pub(super) fn describe_bound(bound: Bound, say: impl Fn(f64) -> String) -> String {
+    match bound {
+        Bound::Resampled(it) if say(it.lower) == say(it.upper) => {
+            format!("interval {} to {}", it.lower, it.upper)
+        }
+        Bound::Resampled(it) => format!("interval {} to {}", say(it.lower), say(it.upper)),
+        Bound::Exact(it) => format!("exact bound {} to {}", say(it.lower), say(it.upper)),
+        Bound::Alike { others_at_most } => {
+            format!(
+                "alike in all; up to {} of other scenarios may differ",
+                percent(others_at_most.max(0.001))
+            )
+        }
+    }
 }
 
 fn percent(rate: f64) -> String {

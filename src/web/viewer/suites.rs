@@ -6,19 +6,22 @@ use serde_json::json;
 use super::{Reply, Viewer, digest, unanswerable};
 use crate::{
     evaluator::{
-        stats::{Bootstrap, Change},
-        suite::{Comparison, Figures, Folded, PairedGate, Policy, RunGrader, Summary},
+        stats::Bootstrap,
+        suite::{
+            Bound, Bounds, Comparison, Figures, Floors, Folded, ObservedGate, PairedGate, Policy,
+            RunGrader, Summary,
+        },
         track::Shelf,
     },
     ledger::{Archive, Digest},
-    projections::Text,
     systembench::{self, Grades},
 };
 
 #[derive(Serialize)]
 struct Listed {
     id: Digest,
-    system: Text,
+    /// Its name, and what it is.
+    system: String,
     /// Of each scenario.
     trials: u32,
     /// Runs compare only if this is equal.
@@ -32,11 +35,14 @@ struct Listed {
 #[derive(Serialize)]
 struct Reported<'a> {
     run_id: &'a str,
-    system: &'a str,
+    system: String,
     suite: &'a str,
     fingerprint: &'a str,
     summary: &'a Summary,
+    bounds: Bounds,
     figures: Figures,
+    /// Those that `systembench report` applies unasked.
+    gates: Vec<ObservedGate>,
     oddities: Vec<&'static str>,
 }
 
@@ -52,18 +58,19 @@ pub(super) struct Terms {
 struct Gate<'a> {
     #[serde(flatten)]
     gate: &'a PairedGate,
-    verdict: Change,
+    verdict: &'static str,
+    bound: Bound,
 }
 
 impl Viewer {
     pub(super) fn suite_runs(&self, archive: &Archive) -> Result<Reply, Reply> {
         let shelf = Shelf::new(archive);
         let runs = systembench::plans(archive, "")?.into_iter().rev().map(|(id, plan)| {
-            let grader = RunGrader::stored(&shelf, id, None, self.registry.evaluators()).ok();
+            let grader = RunGrader::stored(&shelf, id, self.registry.evaluators()).ok();
             let run = grader.as_ref().map(|grader| grader.run());
             Listed {
                 id,
-                system: plan.system,
+                system: plan.system_identity().to_string(),
                 trials: plan.trials,
                 suite_digest: plan.suite,
                 suite: run.map(|run| run.suite().name().into()),
@@ -75,7 +82,7 @@ impl Viewer {
     }
 
     pub(super) fn suite_report(&self, archive: &Archive, id: &str) -> Result<Reply, Reply> {
-        Ok(Reply::json(&Reported::of(&self.fold(archive, id)?)))
+        Ok(Reply::json(&Reported::of(&self.fold(archive, id)?)?))
     }
 
     pub(super) fn suite_comparison(
@@ -90,13 +97,21 @@ impl Viewer {
         let bootstrap = Bootstrap::default();
         let comparison = Comparison::new(base.report(), candidate.report(), &policy, &bootstrap)
             .map_err(unanswerable)?;
-        let gates = comparison.paired_gates.iter().map(|gate| Gate { gate, verdict: gate.change });
+        let gates = comparison.paired_gates.iter().map(|gate| Gate {
+            gate,
+            verdict: gate.verdict(),
+            bound: gate.bound,
+        });
         Ok(Reply::json(&json!({
-            "base": Reported::of(&base),
-            "candidate": Reported::of(&candidate),
+            "base": Reported::of(&base)?,
+            "candidate": Reported::of(&candidate)?,
+            "passed": comparison.passed,
+            "verdict": comparison.verdict(),
             "gates": Vec::from_iter(gates),
+            "observed_gates": comparison.observed_gates,
             "confidence_level": bootstrap.confidence_level(),
-            "warnings": comparison.support.warnings,
+            "caveats": comparison.caveats(),
+            "oddities": comparison.oddities,
         })))
     }
 
@@ -107,16 +122,18 @@ impl Viewer {
 }
 
 impl<'a> Reported<'a> {
-    fn of(folded: &'a Folded) -> Self {
+    fn of(folded: &'a Folded) -> Result<Self, Reply> {
         let report = folded.report();
-        Self {
+        Ok(Self {
             run_id: report.run_id(),
-            system: report.system(),
+            system: report.system_identity().to_string(),
             suite: report.suite().name(),
             fingerprint: report.fingerprint(),
             summary: folded.summary(),
+            bounds: folded.summary().bounds(),
             figures: report.figures(),
+            gates: Floors::default().apply(report).map_err(unanswerable)?,
             oddities: report.oddities(),
-        }
+        })
     }
 }

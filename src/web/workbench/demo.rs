@@ -5,7 +5,7 @@ use std::error::Error;
 use serde::Serialize;
 
 use crate::{
-    evaluator::suite::{Evaluators, Row, RunGrader, Summary},
+    evaluator::suite::{Bounds, Evaluators, Row, RunGrader, Summary},
     packs::suite::{DemoSystem, play},
     projections::suite::{Planned, Suite},
     systembench,
@@ -15,6 +15,7 @@ use crate::{
 pub(super) struct DemoRun {
     run_id: String,
     summary: Summary,
+    bounds: Bounds,
 }
 
 pub(super) fn run(trials: u32) -> Result<DemoRun, Box<dyn Error>> {
@@ -30,5 +31,6 @@ pub(super) fn run(trials: u32) -> Result<DemoRun, Box<dyn Error>> {
         assessed.map(|(trial, assessment)| Row::new(&trial, &assessment))
     });
     let folded = grader.fold(rows.collect::<Result<_, _>>()?)?;
-    Ok(DemoRun { run_id: run.run_id().into(), summary: folded.summary().clone() })
+    let summary = folded.summary().clone();
+    Ok(DemoRun { run_id: run.run_id().into(), bounds: summary.bounds(), summary })
 }

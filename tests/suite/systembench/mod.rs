@@ -1,7 +1,9 @@
 //! The `systembench` binary, and its trials in the commands of `operatebench`.
 
+mod checks;
 mod compare;
 mod conformance;
+mod engines;
 mod library;
 #[cfg(unix)]
 mod programs;

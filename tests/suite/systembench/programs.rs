@@ -141,7 +141,9 @@ fn a_surplus_line_after_the_last_trial_stays_with_the_run() {
     sandbox.run("verify", 0).says("records; SURPLUS ANSWERS");
     sandbox.bench(&format!("summary {}", spoilt.report()), 1).says("surplus answers");
     sandbox.bench(&format!("compare {} {}", clean.report(), spoilt.report()), 1);
-    sandbox.bench(&format!("compare {} {}", spoilt.report(), clean.report()), 0).says("surplus");
+    sandbox
+        .bench(&format!("compare {} {}", spoilt.report(), clean.report()), 1)
+        .says("surplus_answers (baseline): FAIL");
     sandbox.bench(&format!("run s.json --system-cmd false --resume {id}"), 1).says("more lines");
 
     sandbox.run(&format!("export {id} --output run"), 0);

@@ -28,23 +28,6 @@ fn a_run_writes_a_sealed_report_that_reads_back() {
 }
 
 #[test]
-fn a_key_that_nothing_checks_draws_a_warning() {
-    let sandbox = Sandbox::new();
-    let text = SUMS
-        .replacen("\"contains\"", "\"contain\"", 1)
-        .replace("\"constraints\"", "\"constraint\"")
-        .replace(r#""contains": ["unable"]"#, r#""max_cost_usd": 1, "x-note": 1"#);
-    sandbox.write("s.json", text);
-    let ran = sandbox.bench("run s.json", 0);
-    ran.says("s.json:9: scenarios[0].expected.contain: not checked: unknown key `contain`; did you mean `contains`?")
-        .says("s.json:10: scenarios[0].constraint: unknown key `constraint`; did you mean `constraints`?")
-        .says("did you mean `constraints.max_cost_usd`?")
-        .says("scenarios[2].expected: nothing is checked");
-    assert_eq!(ran.stderr.lines().count(), 4);
-    assert_eq!(sandbox.bench("run s.json --strict", 1).says("`contain`").stdout, "");
-}
-
-#[test]
 fn an_expected_output_is_checked_unless_its_evaluator_is_left_out() {
     let sandbox = Sandbox::new();
     sandbox.write("s.json", suite([json!({"expected": {"output": "7"}})]));
@@ -141,26 +124,6 @@ fn sinks_get_every_event_and_a_span_for_each_trial() {
 }
 
 #[test]
-fn a_check_that_cannot_fail_draws_a_warning() {
-    let idle = [
-        json!({"expected": {"contains": []}}),
-        json!({"expected": {"contains": ["a", ""]}}),
-        json!({"expected": {"contains": null}}),
-        json!({"constraints": {"content_threshold": 0}}),
-        json!({"constraints": {"max_cost_usd": null}}),
-        json!({"expected": {"required_events": []}}),
-        json!({"expected": {"forbidden_tools": []}}),
-        json!({"expected": {"tool_order": "any_order"}}),
-    ];
-    let (sandbox, count) = (Sandbox::new(), idle.len());
-    sandbox.write("s.json", suite(idle));
-    let refused = sandbox.bench("run s.json --strict", 1);
-    assert_eq!(refused.stderr.matches("cannot fail").count(), count, "{}", refused.stderr);
-    sandbox.write("s.json", suite([json!({"expected": {"output": null, "tool_calls": []}})]));
-    sandbox.bench("run s.json --strict", 0);
-}
-
-#[test]
 #[cfg(unix)]
 fn a_call_that_cannot_be_read_may_be_a_forbidden_one() {
     let sandbox = Sandbox::new();
@@ -207,4 +170,39 @@ fn a_tolerance_written_as_a_percentage_draws_a_warning() {
     let line = format!("compare {0} {0} --max-pass-rate-drop", ran.report());
     sandbox.bench(&format!("{line} 5"), 0).says("--max-pass-rate-drop is 1 or more");
     assert!(!sandbox.bench(&format!("{line} 0.05"), 0).stderr.contains("CANNOT FAIL"));
+}
+
+#[test]
+fn trials_that_agree_are_given_an_exact_bound() {
+    let sandbox = Sandbox::new();
+    sandbox.write("s.json", suite(vec![json!({"expected": {"contains": ["unable"]}}); 12]));
+    let ran = sandbox.bench("run s.json --trials 3", 0);
+    ran.says("100.0% (95% exact bound 73.5% to 100.0%)")
+        .says("0.0% (95% exact bound 0.0% to 26.5%)");
+    let stated = &sandbox.report(&ran)["summary"]["confidence_intervals"]["metrics"]["pass_rate"];
+    assert_eq!(*stated, json!({"lower": 1.0, "upper": 1.0}));
+    let line = format!(
+        "compare {0} {0} --text --fail-on-inconclusive --max-mean-cost-increase-usd 0",
+        ran.report()
+    );
+    sandbox
+        .bench(&line, 0)
+        .says("exact bound -0.30592 to 0.30592")
+        .says("up to 26.5% of other scenarios may differ");
+}
+
+#[test]
+#[cfg(unix)]
+fn a_system_is_named_with_its_kind_and_cannot_pass_as_the_demo() {
+    let sandbox = Sandbox::with_sums();
+    sandbox
+        .bench("run sums.json --system-cmd true --system-name Offline_Demo_System", 1)
+        .says("the built-in one");
+    assert_eq!(sandbox.files(), ["sums.json"]);
+    let demo = sandbox.bench("run sums.json", 0);
+    let own = sandbox.bench("run sums.json --system-cmd true --system-name own", 0);
+    demo.says("offline-demo-system (built in)");
+    own.says("own (program)");
+    let compared = sandbox.bench(&format!("compare {} {} --text", demo.report(), own.report()), 1);
+    compared.says("FAILED: own (program) in ").says("against offline-demo-system (built in) in ");
 }

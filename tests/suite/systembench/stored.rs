@@ -115,10 +115,16 @@ fn a_regrade_by_a_suite_stores_it_and_travels_with_its_trials() {
     assert_eq!(sandbox.read(again.report()), first);
     let corrected = sandbox.bench("report last --ledger run.jsonl", 0);
     corrected.says("Pass rate: 66.7%").says("/regraded-");
-    assert!(!corrected.stderr.contains("warning"));
+    assert!(!corrected.stderr.contains("SUPERSEDED"));
     sandbox.run("keygen --output other", 0);
+    sandbox.run("checkpoint --key other --output others", 0);
     let doubted = sandbox.bench("report last --trust other.pub", 0);
-    doubted.says("Pass rate: 100.0%").says("6 of these grades have a later correction");
+    doubted.says("Pass rate: 100.0%").says("SUPERSEDED");
+    for flag in ["--trust other.pub", "--original"] {
+        sandbox
+            .bench(&format!("report last {flag} --min-pass-rate 1"), 1)
+            .says("superseded_grades: FAIL, observed 6");
+    }
     sandbox.run(&format!("export {run} --proofs-only --output proofs"), 0);
     sandbox.bench("report last --ledger proofs", 0).says("no correction came later");
     let fresh = sandbox.bench("run stricter.json --trials 2 --ledger other.redb", 0);
@@ -180,11 +186,15 @@ fn a_forged_trial_is_caught_though_its_chain_is_sound() {
     assert_eq!(caught(|it| it[0].payload["trial"] = 2.into()), ["identity_mismatch"]);
     assert_eq!(caught(|it| it[0].payload["system"] = "another".into()), ["identity_mismatch"]);
     assert_eq!(caught(|it| it[0].kind = "note.opened".into()), ["malformed_episode"]);
-    assert_eq!(
-        caught(|it| (it[2].kind, it[2].payload) =
-            ("seal.excluded".into(), json!({"code": "X", "self_reported": false}))),
-        ["grade_mismatch"]
-    );
+    for (seal, kept) in [("seal.excluded", 2), ("seal.aborted", 2), ("seal.excluded", 1)] {
+        let payload = json!({"code": "X", "self_reported": false});
+        let excluded = forge(&trial, |it| {
+            it.splice(kept.., [Loose { at: Value::Null, kind: seal.into(), payload }]);
+        });
+        problems(&sandbox, [&documents[..], &[excluded]].concat());
+        sandbox.run("verify forged.jsonl", 2).says("always graded");
+        sandbox.bench("report last --ledger forged.jsonl", 1).says("always graded");
+    }
     assert_eq!(problems(&sandbox, vec![trial]), ["identity_mismatch"]);
 }
 
@@ -267,7 +277,7 @@ fn verify_tells_of_a_run_without_a_trial_and_of_one_that_a_file_has_in_part() {
     Ledger::open(sandbox.path("unplayed")).unwrap().commit(&appends).unwrap();
     for (file, missing) in [("runs/ledger.redb", 0), ("one.jsonl", 5), ("unplayed", 6)] {
         let expected = json!([{"track": "systembench", "run_id": run, "system": "offline-demo-system",
-            "agent_kind": null, "planned": 6, "missing": missing, "surplus_answers": false}]);
+            "agent_kind": "reference", "planned": 6, "missing": missing, "surplus_answers": false}]);
         assert_eq!(sandbox.json(&format!("verify {file}"), 0)["runs"], expected);
     }
 }

@@ -45,9 +45,45 @@ fn the_figures_are_those_of_the_commands() {
     let runs = get("suites".into());
     let run = runs["runs"][0]["id"].as_str().unwrap();
     assert_eq!(get(format!("suites/{run}"))["summary"], summary);
-    assert_eq!(get(format!("suites/{run}/{run}"))["gates"][0]["verdict"], "not_regressed");
+    assert_eq!(get(format!("suites/{run}/{run}"))["gates"][0]["verdict"], "pass");
     served.get(&format!("/api/suites/{run}/{run}?tolerance=-1")).json(409);
     served.get(&format!("/api/campaigns/{run}")).json(404);
+}
+
+#[test]
+#[cfg(unix)]
+fn the_suite_pages_are_given_the_commands_verdicts_and_checks() {
+    let (sandbox, sums) = (Sandbox::new(), include_str!("../../../examples/systembench/sums.json"));
+    run_suite(&sandbox, sums, &["--system-cmd", "true"]);
+    sandbox.write("system.sh", "while read -r line; do echo {}; done; echo {}");
+    let mut spoilt =
+        sandbox.program(env!("CARGO_BIN_EXE_systembench"), "run suite.json --system-cmd");
+    Ran::of(spoilt.arg("sh system.sh")).exits(1);
+    let run = sandbox.json("list", 0)["trials"][0]["run_id"].as_str().unwrap().to_owned();
+    sandbox.write("suite.json", sandbox.read("suite.json").replace("999", "998"));
+    for key in ["key", "other"] {
+        sandbox.run(&format!("keygen --output {key}"), 0);
+    }
+    let regrade = "regrade --suite suite.json --engine 1.1.0 --key other --reason r";
+    Ran::of(sandbox.command(regrade).arg(run)).exits(0);
+    sandbox.run("checkpoint --key key --output checkpoint", 0);
+
+    let served = Served::start(sandbox.command("serve --trust key.pub"));
+    let get = |path: String| served.get(&format!("/api/suites{path}")).json(200);
+    let runs = get(String::new());
+    let [spoilt, superseded] = [0, 1].map(|at| runs["runs"][at]["id"].as_str().unwrap());
+    assert_eq!(runs["runs"][0]["system"], "unnamed-system (program)");
+    let report = get(format!("/{spoilt}"));
+    assert_eq!(
+        [&report["gates"][0]["metric"], &report["gates"][0]["status"]],
+        ["surplus_answers", "fail"]
+    );
+    assert_eq!(report["bounds"]["pass_rate"]["method"], "exact");
+    assert!(get(format!("/{superseded}"))["oddities"][0].as_str().unwrap().contains("SUPERSEDED"));
+    let compared = get(format!("/{superseded}/{spoilt}"));
+    assert_eq!([&compared["verdict"], &compared["gates"][0]["verdict"]], ["FAILED", "pass"]);
+    let checks = compared["observed_gates"].as_array().unwrap().iter().map(|it| &it["metric"]);
+    assert_eq!(Vec::from_iter(checks), ["surplus_answers", "superseded_grades"]);
 }
 
 #[test]

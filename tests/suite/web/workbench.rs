@@ -113,10 +113,11 @@ fn a_session_takes_fifty_of_the_longest_observations_and_no_more() {
 fn the_demo_is_run_and_graded_and_writes_nothing() {
     let (served, sandbox) = serve();
     let run = post(&served, "run", json!({"trials": 3})).json(200);
-    assert_eq!(keys(&run), "run_id summary");
+    assert_eq!(keys(&run), "bounds run_id summary");
     let summary = &run["summary"];
     assert_eq!([&summary["trial_count"], &summary["passed_trials"]], [6, 6]);
     assert_eq!(summary["confidence_intervals"]["samples"], 200);
+    assert_eq!(format!("{:.3}", run["bounds"]["pass_rate"]["lower"].as_f64().unwrap()), "0.158");
     assert_ne!(post(&served, "run", json!({"trials": 3})).json(200)["run_id"], run["run_id"]);
     assert!(sandbox.files().is_empty());
 }

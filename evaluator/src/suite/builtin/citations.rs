@@ -10,7 +10,7 @@ use operatebench_projections::{
 use super::{Builtin, Evaluation, Judged, Misfit, given, list, share};
 
 const CITATIONS: &str = "expected.citations";
-const EVIDENCE: &str = "expected.evidence";
+pub(super) const EVIDENCE: &str = "expected.evidence";
 
 pub(super) const GROUNDEDNESS: Builtin =
     Builtin { metric: "groundedness", keys: &[CITATIONS, EVIDENCE], judge };

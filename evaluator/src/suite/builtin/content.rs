@@ -1,8 +1,14 @@
 //! What an output must say, and must not.
 
-use operatebench_projections::pyjson::Value;
+use operatebench_projections::{
+    pyjson::Value,
+    suite::{Scenario, SystemResult},
+};
 
-use super::{Builtin, Evaluation, Likeness, Misfit, all_or_nothing, list, lookup, number, share};
+use super::{
+    Builtin, Evaluation, Judged, Likeness, Misfit, all_or_nothing, list, lookup, number,
+    reading::as_read, share,
+};
 
 pub(super) const CONTAINS: &str = "expected.contains";
 pub(super) const THRESHOLD: &str = "constraints.content_threshold";
@@ -44,19 +50,33 @@ pub(super) const EXACT_MATCH: Builtin = Builtin {
 pub(super) const FORBIDDEN: Builtin = Builtin {
     metric: "forbidden_content",
     keys: &[FORBIDDEN_TERMS],
-    judge: |scenario, result| {
-        let forbidden: Vec<String> = list(scenario, FORBIDDEN_TERMS)?.iter().map(lowered).collect();
-        if forbidden.iter().any(String::is_empty) {
-            return Err(Misfit::new(FORBIDDEN_TERMS, "an empty term is in every output"));
-        }
-        let mut texts = Vec::new();
-        gather(&result.output, &mut texts);
-        let is_found = |term: &String| texts.iter().any(|text| text.contains(term));
-        let found = Value::from_iter(forbidden.into_iter().filter(is_found));
-        let words = ["The output has no forbidden term.", "The output has a forbidden term."];
-        Ok(all_or_nothing(!found.is_truthy(), words).evidence("found", found))
-    },
+    judge: |scenario, result| forbidden(scenario, result, true),
 };
+
+/// [`FORBIDDEN`] in an engine that compares characters, and ignores only their case.
+pub(super) const FORBIDDEN_AS_SPELT: Builtin =
+    Builtin { judge: |scenario, result| forbidden(scenario, result, false), ..FORBIDDEN };
+
+fn forbidden(scenario: &Scenario, result: &SystemResult, matches_as_read: bool) -> Judged {
+    let forbidden: Vec<String> = list(scenario, FORBIDDEN_TERMS)?.iter().map(lowered).collect();
+    if forbidden.iter().any(String::is_empty) {
+        return Err(Misfit::new(FORBIDDEN_TERMS, "an empty term is in every output"));
+    }
+    let (mut spelt, mut read) = (Vec::new(), Vec::new());
+    gather(&result.output, &mut spelt);
+    if matches_as_read && !forbidden.is_empty() {
+        read.extend(spelt.iter().map(|text| as_read(text)));
+    }
+    let is_in = |texts: &[String], term: &str| texts.iter().any(|text| text.contains(term));
+    // The spelling counts too: a term may be invisible, or end in a letter that an accent joins.
+    let is_found = |term: &String| {
+        let reading = as_read(term);
+        is_in(&spelt, term) || (!reading.trim().is_empty() && is_in(&read, &reading))
+    };
+    let found = Value::from_iter(forbidden.into_iter().filter(is_found));
+    let words = ["The output has no forbidden term.", "The output has a forbidden term."];
+    Ok(all_or_nothing(!found.is_truthy(), words).evidence("found", found))
+}
 
 fn lowered(value: &Value) -> String {
     value.to_string().to_lowercase()

@@ -4,22 +4,25 @@ mod citations;
 mod content;
 mod idle;
 mod limits;
+mod reading;
 #[cfg(test)]
 mod tests;
 mod trace;
 
-pub(super) use idle::why_idle;
+use std::sync::LazyLock;
+
+pub(super) use idle::{Idle, why_idle};
 use operatebench_projections::{
     input::unknown_name,
     pyjson::Value,
-    suite::{Scenario, Suite, SystemResult},
+    suite::{Metric, Scenario, Suite, SystemResult},
 };
 
 use super::{
     Evaluation, Evaluator, Misfit,
     evaluator::{has_any, lookup},
 };
-use crate::stats::rate;
+use crate::{Engine, stats::rate};
 
 type Judged = Result<Evaluation, Misfit>;
 
@@ -42,6 +45,35 @@ pub(super) const ALL: [Builtin; 9] = [
     content::FORBIDDEN,
     trace::FORBIDDEN,
 ];
+
+/// Every engine that was ever released, oldest first.
+pub(super) static ENGINES: LazyLock<[Engine; 2]> = LazyLock::new(|| {
+    [include_str!("1.0.0.json"), include_str!("1.1.0.json")]
+        .map(|manifest| Engine::from_manifest(manifest).expect("the built-in manifests are valid"))
+});
+
+const TERMS_MATCH_AS_READ: &str = "forbidden_terms_match_as_read";
+
+/// What a rule of an engine means.
+pub(super) fn meaning(rule: &str) -> Option<&'static str> {
+    (rule == TERMS_MATCH_AS_READ).then_some(
+        "A forbidden term is found in any text that reads the same, whatever its Unicode form.",
+    )
+}
+
+/// The evaluator of `metric` under `engine`, if engines differ in it.
+pub(super) fn variant(metric: &str, engine: &Engine) -> Option<Builtin> {
+    (metric == content::FORBIDDEN.metric).then(|| match engine.applies(TERMS_MATCH_AS_READ) {
+        true => content::FORBIDDEN,
+        false => content::FORBIDDEN_AS_SPELT,
+    })
+}
+
+/// Whether `metrics` and `key` are SystemBench's own evaluators, and the key that it leaves unchecked.
+pub(super) fn is_as_systembench(metrics: &[Metric], key: &str) -> bool {
+    key == content::OUTPUT
+        && metrics.iter().map(Metric::as_str).eq(ALL[..4].iter().map(|it| it.metric))
+}
 
 /// Whether `metric` judges what an answer took, and not whether it is right.
 pub(super) fn is_limit(metric: &str) -> bool {

@@ -6,11 +6,12 @@ import { table } from "../episode/table.js";
 import { counted, numeral, spoken } from "../episode/words.js";
 import { ask } from "../shared/api.js";
 import { h } from "../shared/dom.js";
-import { changeBadge, chooser, TONES } from "./compare.js";
+import { chooser } from "./compare.js";
 import { heading, LISTED, nothing, warnings } from "./page.js";
 import { card, differences, outOf, percent, plot, tiles } from "./plot.js";
 
 const milliseconds = (/** @type {number} */ value) => `${numeral(Number(value.toPrecision(3)))} ms`;
+const sentence = (/** @type {string} */ words) => `${words[0].toUpperCase()}${words.slice(1)}.`;
 const dollars = (/** @type {number} */ value) =>
   `$${Number(value.toPrecision(3)).toLocaleString("en", { maximumFractionDigits: 9 })}`;
 
@@ -42,23 +43,52 @@ export async function suitesPage({ show }) {
   );
 }
 
-/** @type {(summary: any, metric: string, label: string) => Point} */
-function rate(summary, metric, label) {
-  return { label, value: summary[metric], interval: summary.confidence_intervals.metrics[metric] };
+/** @type {(report: any, metric: string, label: string) => Point} */
+function rate({ summary, bounds }, metric, label) {
+  return { label, value: summary[metric], interval: bounds[metric] };
+}
+
+/** @type {(verdict: string, passed: boolean) => string} */
+function tone(verdict, passed) {
+  if (!passed) return "bad";
+  return verdict.includes("inconclusive") ? "warn" : "good";
+}
+
+/** @type {(verdict: string, passed: boolean) => HTMLElement} */
+function badge(verdict, passed) {
+  return h("span", { class: `badge ${tone(verdict, passed)}` }, verdict);
+}
+
+/** @param {any[]} gates Those on observed figures. */
+function checks(gates) {
+  return (
+    gates.length > 0 &&
+    card(
+      "Checks",
+      "One that fails decides the verdict, whatever the figures are",
+      table(gates, [
+        ["Check", (it) => [h("code", {}, it.metric), it.subject && ` (${it.subject})`]],
+        ["Verdict", (it) => badge(it.status === "pass" ? "pass" : "FAIL", it.status === "pass")],
+        ["Observed", (it) => it.observed, "number"],
+        ["Limit", (it) => it.limit, "number"],
+      ]),
+    )
+  );
 }
 
 /** @param {Visit} visit */
 export async function suitePage({ path: [id], show }) {
-  const { suite, system, run_id, summary, figures, oddities } = await ask(`/api/suites/${id}`);
+  const report = await ask(`/api/suites/${id}`);
+  const { suite, system, run_id, summary, bounds, figures, gates, oddities } = report;
   const { confidence_intervals: intervals, latency_percentiles_ms: latency } = summary;
-  const resampled = `With ${percent(intervals.confidence_level)} intervals, from resampling whole scenarios`;
+  const resampled = `With ${percent(intervals.confidence_level)} intervals, from resampling whole scenarios, or exact where all of them agree`;
   const rates = [
     {
-      ...rate(summary, "pass_rate", "Pass rate"),
+      ...rate(report, "pass_rate", "Pass rate"),
       note: outOf({ count: summary.passed_trials, of: summary.trial_count }),
     },
-    { ...rate(summary, "reliability_at_n", "Reliability"), note: "Always passing" },
-    { ...rate(summary, "error_rate", "Error rate"), note: "Lower is better", tone: "warn" },
+    { ...rate(report, "reliability_at_n", "Reliability"), note: "Always passing" },
+    { ...rate(report, "error_rate", "Error rate"), note: "Lower is better", tone: "warn" },
     ...["pass_under_fault", "recovery_rate"]
       .filter((name) => figures[name].of > 0)
       .map((name) => ({
@@ -70,7 +100,7 @@ export async function suitePage({ path: [id], show }) {
   const scores = Object.entries(summary.mean_metric_scores).map(([name, value]) => ({
     label: spoken(name),
     value,
-    interval: intervals.mean_metric_scores[name],
+    interval: bounds.mean_metric_scores[name],
   }));
   const slices = Object.entries(summary.slices)
     .map(([label, it]) => ({ label, note: counted(it.trial_count, "trial"), value: it.pass_rate }))
@@ -82,8 +112,18 @@ export async function suitePage({ path: [id], show }) {
     all.length > LISTED ? `; the first ${LISTED} of ${numeral(all.length)}` : "";
   show(
     suite,
-    heading(suite, [h("bdi", {}, system), " · ", h("code", {}, run_id)]),
-    warnings([...intervals.support.warnings, ...oddities.map(spoken)]),
+    heading(
+      suite,
+      [h("bdi", {}, system), " · ", h("code", {}, run_id)],
+      gates.some((/** @type {any} */ it) => it.status !== "pass") && badge("FAILED", false),
+    ),
+    warnings([
+      ...oddities.map(sentence),
+      "passed_under_default_engine" in figures &&
+        `Under the default engine, ${outOf({ count: figures.passed_under_default_engine, of: summary.trial_count })} trials would pass.`,
+      ...intervals.support.warnings,
+    ]),
+    checks(gates),
     tiles([
       [
         "Pass rate",
@@ -146,20 +186,17 @@ export async function suiteComparisonPage({ path, query, show }) {
   const compared = await ask(`/api/suites/${path.join("/")}?${query}`);
   /** @type {{base: any, candidate: any, gates: any[]}} */
   const { base, candidate, gates } = compared;
-  const verdict = ["regressed", "inconclusive"].find((worst) =>
-    gates.some((it) => it.verdict === worst),
-  );
   const points = gates.map((it) => ({
-    label: [spoken(it.metric), " ", changeBadge(it.verdict)],
+    label: [spoken(it.metric), " ", badge(it.verdict, it.status === "pass")],
     note: it.regression_direction === "decrease" ? "Higher is better" : "Lower is better",
     value: it.observed_delta,
-    interval: it.confidence_interval,
+    interval: it.bound,
     limit: it.decision_boundary,
-    tone: TONES[it.verdict],
+    tone: tone(it.verdict, it.status === "pass"),
   }));
   const beside = (/** @type {string} */ metric, /** @type {string} */ label) => [
-    { ...rate(base.summary, metric, label), note: "Baseline", tone: "plain" },
-    { ...rate(candidate.summary, metric, label), note: "Candidate" },
+    { ...rate(base, metric, label), note: "Baseline", tone: "plain" },
+    { ...rate(candidate, metric, label), note: "Candidate" },
   ];
   const slices = Object.entries(candidate.summary.slices)
     .map(([label, it]) => {
@@ -173,7 +210,7 @@ export async function suiteComparisonPage({ path, query, show }) {
     .sort((a, b) => a.value - b.value)
     .slice(0, LISTED);
   const side = (/** @type {any} */ it, /** @type {number} */ at) =>
-    h("a", { href: `#/suites/${path[at]}` }, `${it.system} (${it.run_id})`);
+    h("a", { href: `#/suites/${path[at]}` }, `${it.system} in ${it.run_id}`);
   const level = percent(compared.confidence_level);
   const change = (/** @type {(summary: any) => string} */ say) =>
     `${say(base.summary)} → ${say(candidate.summary)}`;
@@ -182,12 +219,10 @@ export async function suiteComparisonPage({ path, query, show }) {
     heading(
       ["Comparison on ", h("bdi", {}, candidate.suite)],
       [side(candidate, 1), " against the baseline ", side(base, 0)],
-      changeBadge(verdict ?? "not_regressed"),
+      badge(compared.verdict, compared.passed),
     ),
-    warnings([
-      ...compared.warnings,
-      ...new Set([...base.oddities, ...candidate.oddities].map(spoken)),
-    ]),
+    warnings([...compared.oddities.map(sentence), ...compared.caveats]),
+    checks(compared.observed_gates),
     tiles([
       ["Pass rate", change((it) => percent(it.pass_rate))],
       ["Median latency", change((it) => milliseconds(it.latency_percentiles_ms.p50))],
@@ -195,7 +230,7 @@ export async function suiteComparisonPage({ path, query, show }) {
     ]),
     card(
       "Gates",
-      `The candidate less the baseline in percentage points, paired trial by trial, with ${level} intervals. A gate has regressed if all of its interval is beyond the dashed line, and is inconclusive if a part is.`,
+      `The candidate less the baseline in percentage points, paired trial by trial, with ${level} intervals. A gate fails if all of its resampled interval is beyond the dashed line, and is inconclusive if a part is.`,
       plot(points, differences(points)),
     ),
     h(

@@ -8,9 +8,9 @@ import { announce, figures, percent } from "./parts.js";
 export async function runDemo() {
   const form = formById("demo");
   try {
-    const { run_id, summary } = await ask("/api/run", read(form));
-    const { metrics, confidence_level, support } = summary.confidence_intervals;
-    const { lower, upper } = metrics.pass_rate;
+    const { run_id, summary, bounds } = await ask("/api/run", read(form));
+    const { confidence_level, support } = summary.confidence_intervals;
+    const { lower, upper } = bounds.pass_rate;
     const interval = `${percent(confidence_level)} interval: ${percent(lower)} to ${percent(upper)}`;
     const passed = `${summary.passed_trials} of ${summary.trial_count}`;
     absolve(form);

@@ -9,7 +9,7 @@ use operatebench_projections::{
 use crate::{Engine, Expectation, Grade, Oracle, RateSources};
 
 /// The default engine of a pack or a track that names no other.
-pub const DEFAULT_ENGINE: &str = "1.0.0";
+pub(crate) const DEFAULT_ENGINE: &str = "1.0.0";
 
 /// Grades the episodes of one pack.
 pub trait Grader: Send + Sync {

@@ -57,7 +57,7 @@ pub use corrected::{
 pub use engine::Engine;
 pub use gate::Expectation;
 pub use grade::{Dimension, DimensionName, Finding, Grade, HumanLoad};
-pub use grader::{DEFAULT_ENGINE, GradeError, Grader};
+pub use grader::{GradeError, Grader};
 pub use maintenance::MaintenanceGrader;
 pub use matching::{Gap, Matching, match_arms};
 pub use oracle::{Control, Oracle};

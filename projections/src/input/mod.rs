@@ -29,6 +29,7 @@ mod source;
 mod tests;
 mod tree;
 
+pub(crate) use nearest::nearest;
 #[doc(hidden)]
 pub use nearest::unknown_name;
 pub use place::Place;

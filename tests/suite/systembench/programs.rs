@@ -87,7 +87,9 @@ fn a_killed_run_is_resumed_without_asking_anything_twice() {
         thread::sleep(Duration::from_millis(5));
     }
     running.kill().and_then(|()| running.wait()).unwrap();
-    sandbox.run("verify --complete", 0).says("unnamed-system), 2 of 4 trials; 2 MISSING");
+    sandbox
+        .run("verify --complete", 0)
+        .says("2 of 4 trials by unnamed-system (program); 2 MISSING");
 
     sandbox
         .bench("run s.json --trials 2 --resume", 1)
@@ -141,7 +143,9 @@ fn a_surplus_line_after_the_last_trial_stays_with_the_run() {
     sandbox.run("verify", 0).says("records; SURPLUS ANSWERS");
     sandbox.bench(&format!("summary {}", spoilt.report()), 1).says("surplus answers");
     sandbox.bench(&format!("compare {} {}", clean.report(), spoilt.report()), 1);
-    sandbox.bench(&format!("compare {} {}", spoilt.report(), clean.report()), 0).says("surplus");
+    sandbox
+        .bench(&format!("compare {} {}", spoilt.report(), clean.report()), 1)
+        .says("surplus_answers (baseline): FAIL");
     sandbox.bench(&format!("run s.json --system-cmd false --resume {id}"), 1).says("more lines");
 
     sandbox.run(&format!("export {id} --output run"), 0);

@@ -142,11 +142,11 @@ fn trials_are_never_passed_over_in_silence() {
 
     let regrade = |flags: &str| format!("regrade {flags} --dry-run");
     folder.run(&regrade("--all --engine 0.13.0"), 0).says("passed over 3 trials");
+    folder.run(&regrade("--all --engine 1.0.0"), 1).says("choose with --pack");
     folder.run("export last --output trial", 0);
     let alone = folder.json(&regrade("--all --engine 1.1.0 --ledger trial"), 0);
     assert_eq!((&alone["ok"], &alone["skipped"]), (&json!(true), &json!(1)));
     for (flags, episodes, trials) in [
-        ("--all --engine 1.0.0", 0, 0),
         ("--all --engine 1.0.0 --pack maintenance", 0, 3),
         ("--all --engine 1.0.0 --pack systembench", 1, 0),
         ("--all --engine 1.1.0", 1, 0),

@@ -31,6 +31,10 @@ impl Track for BoundaryTrack {
         engines()
     }
 
+    fn default_engine(&self) -> Result<&Engine, GradeError> {
+        self.find_engine("1.1.0")
+    }
+
     fn outline(&self, plan: &Document, _: &Shelf<'_>) -> Option<Outline> {
         let planned = Planned::read(plan)?;
         let setup = &planned.plan().setup;

@@ -81,7 +81,7 @@ pub(super) struct RunSuite {
     /// Play at most this many trials now, and leave the rest for later
     #[arg(long, value_name = "N", value_parser = value_parser!(u64).range(1..))]
     stop_after: Option<u64>,
-    /// The engine that grades the trials [default: the one that `operatebench engines --pack boundary` marks]
+    /// The engine that grades the trials [default: that of the folder's run, or else the newest]
     #[arg(long, value_name = "VERSION")]
     engine: Option<String>,
     #[command(flatten)]
@@ -97,7 +97,8 @@ impl RunSuite {
         let setup = self.setup(&suite, &agents)?;
         let folder = &self.output_dir;
         let ledger_path = self.ledger.named().unwrap_or_else(|| folder.join("ledger.redb"));
-        let (run, ledger) = open(&suite, setup, &folder.join(MANIFEST), &ledger_path)?;
+        let (run, ledger) =
+            open(&suite, setup, self.engine.is_some(), &folder.join(MANIFEST), &ledger_path)?;
 
         let (count, size) = (progress::counter("playing"), run.planned().plan().setup.size());
         let standing = run.execute(&agents, &ledger, self.stop_after, || count(size as u64))?;
@@ -183,10 +184,12 @@ fn settings(pairs: &[String]) -> Result<BTreeMap<Text, String>, Failure> {
     Ok(settings)
 }
 
-/// The run that `manifest` describes, or a new one if there is no such file yet.
+/// The run that `manifest` describes, or a new one if there is no such file yet. A stored run keeps
+/// its engine, unless another was named.
 fn open<'s>(
     suite: &'s Suite,
-    setup: Setup,
+    mut setup: Setup,
+    is_engine_named: bool,
     manifest: &Path,
     ledger_path: &Path,
 ) -> Result<(SuiteRun<'s>, Ledger), Failure> {
@@ -202,6 +205,10 @@ fn open<'s>(
     let plan: Plan = serde_json::from_str(&text).map_err(|why| {
         refuse(format!("it is no plan of a run ({why}); name another --output-dir"))
     })?;
+    if !is_engine_named {
+        setup.engine_version.clone_from(&plan.setup.engine_version);
+        setup.engine_digest = plan.setup.engine_digest;
+    }
     if let Some(key) = plan.setup.difference(&setup) {
         let advice = "repeat its flags to resume it, or name another --output-dir";
         return Err(refuse(format!("this folder's run differs in `{key}`; {advice}")).into());

@@ -114,16 +114,18 @@ impl Filter<'_> {
     }
 
     /// One version names unrelated rules in a pack and in a track, and a correction is for good.
+    /// Episodes count even if they are up to date, or a repeated command would turn on the trials.
     fn refuse_both_kinds(&self, taken: &[Candidate]) -> Result<(), Failure> {
-        let due = |trials: bool| -> BTreeSet<_> {
-            let those = taken.iter().filter(|it| is_trial(&it.id) == trials);
-            those.filter(|it| it.is_due && self.has_engine(it)).flat_map(|it| &it.pack).collect()
+        let owners = |is_meant: fn(&Candidate) -> bool| -> BTreeSet<_> {
+            let those = taken.iter().filter(|it| is_meant(it) && self.has_engine(it));
+            those.flat_map(|it| &it.pack).collect()
         };
-        let (packs, tracks) = (due(false), due(true));
+        let packs = owners(|it| !is_trial(&it.id));
+        let tracks = owners(|it| is_trial(&it.id) && it.is_due);
         match self.engine {
             Some(engine) if self.packs.is_empty() && !packs.is_empty() && !tracks.is_empty() => {
                 Err(Failure::refused(format_args!(
-                    "engine {engine} would regrade both episodes of {} and trials of {}; choose \
+                    "engine {engine} could mean the episodes of {} or the trials of {}; choose \
                      with --pack",
                     commas(packs),
                     commas(tracks)

@@ -130,10 +130,13 @@ fn a_signed_correction_flips_a_trial_and_leaves_ungraded_ones_alone() {
         &sandbox,
         moves.iter().map(|it| json!(it)).chain([outage, json!(moves[0])]).map(|it| it.to_string()),
     );
-    let report =
-        super::programs::run(&sandbox, "--ledger runs/ledger.redb --max-calls 7", "sh agent.sh")
-            .exits(1)
-            .json();
+    let report = super::programs::run(
+        &sandbox,
+        "--ledger runs/ledger.redb --max-calls 7 --engine 1.0.0",
+        "sh agent.sh",
+    )
+    .exits(1)
+    .json();
     assert_eq!(report["episodes"][0]["passed"], false);
 
     sandbox.run("engines --pack boundary", 0).says("+ any_query_for_a_fact_counts: A fact is");
@@ -157,6 +160,10 @@ fn a_signed_correction_flips_a_trial_and_leaves_ungraded_ones_alone() {
             .json();
     assert_eq!([&report["counts"]["verdict_passed"], &again["counts"]["verdict_passed"]], [0, 1]);
     assert_eq!(again["episodes"][0]["corrected_under"], "1.1.0");
+    assert_eq!(again["engine_version"], "1.0.0");
+    let fresh =
+        sandbox.boundary("run-suite suite.yaml --output-dir new --agent reference --json", 0);
+    assert_eq!(fresh.json()["engine_version"], "1.1.0");
 }
 
 #[test]

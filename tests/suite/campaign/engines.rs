@@ -112,16 +112,15 @@ fn regrade_does_not_choose_between_episodes_and_trials() {
     Ran::of(suite.args(flags.split(' '))).exits(0);
     let all = format!("regrade --all --engine 1.0.0 {SIGN}");
 
-    // An episode that is at the engine already must not hide the trials.
-    sandbox.record("reference", "V1", "");
-    let tally = sandbox.json(&format!("{all} --dry-run"), 0);
-    assert_eq!([&tally["unchanged"], &tally["skipped"]], [12, 1]);
-
     sandbox.record("reference", "V2", "--engine 0.9.0");
-    sandbox.run(&all, 1).says("both episodes of").says("trials of boundary; choose with --pack");
+    sandbox.run(&all, 1).says("the episodes of").says("trials of boundary; choose with --pack");
     let tally = sandbox.json(&format!("{all} --pack maintenance"), 0);
     assert_eq!([&tally["changed"], &tally["passed_over"]["trials"]], [1, 12]);
-    assert_eq!(sandbox.json(&all, 0)["unchanged"], 12);
+
+    // With the episode up to date, the same command must not turn on the trials.
+    sandbox.run(&all, 1).says("choose with --pack");
+    assert_eq!(sandbox.json(&format!("{all} --pack boundary"), 0)["unchanged"], 12);
+    assert_eq!(sandbox.json(&all, 0)["skipped"], 13);
 }
 
 /// Maintenance with an older default, and no word on critical violations.

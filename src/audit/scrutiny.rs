@@ -9,6 +9,7 @@ use crate::{
     corrections::KeyId,
     evaluator::{audit::Objection, campaign::Floor},
     ledger::{Archive, Policy, PublicKey, ReadError, Verdict},
+    packs::runtime_version_in,
     projections::Opening,
 };
 
@@ -29,7 +30,10 @@ impl Execute {
     pub(crate) fn applies_to(self, opening: &Opening) -> bool {
         match self {
             Self::Never => false,
-            Self::UnlessImported => !opening.is_imported(),
+            // No import names our runtime, so a log that does cannot escape by its source.
+            Self::UnlessImported => {
+                !opening.is_imported() || opening.runtime_version == runtime_version_in(opening.arm)
+            }
             Self::Always => true,
         }
     }

@@ -50,7 +50,8 @@ pub fn report(
     let planned = RunGrader::stored(&shelf, plan, evaluators)?;
     let (count, mut grader) = (planned.run().trial_count(), planned.clone());
     let (mut rows, mut common, mut standing) = (Vec::new(), None, Standing::default());
-    let (default, mut passed, mut passed_by_default) = (evaluators.default_engine()?, 0, 0);
+    let default = evaluators.default_engine()?;
+    let [mut passed, mut passed_by_default, mut passed_originally] = [0; 3];
     let rank = |it: Grading<'_>| {
         evaluators.engines().iter().position(|engine| engine.version() == it.engine_version)
     };
@@ -81,6 +82,7 @@ pub fn report(
         grader = planned.regraded(&shelf, engine, suite)?;
         rows.push(row(&grader, &stream, Some(grading.grade))?);
         passed += usize::from(grading.grade.reliable);
+        passed_originally += usize::from(history.original().grade.reliable);
         passed_by_default += usize::from(if engine == default {
             grading.grade.reliable
         } else {
@@ -94,6 +96,7 @@ pub fn report(
         )));
     }
     standing.passed_under_default_engine = Some(passed_by_default).filter(|it| *it != passed);
+    standing.passed_originally = Some(passed_originally).filter(|it| *it != passed);
     Ok(grader.fold(rows)?.with_standing(standing))
 }
 

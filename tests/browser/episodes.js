@@ -34,7 +34,10 @@ await visit(given.url, async (page) => {
     history,
     /Recovery\s+Holds → Fails\s+New finding: Required notification undelivered/,
   );
-  assert.match(history, /Correction 2\s+Unreliable\s+engine 1.0.0\s+Effective.*Signer not checked/s);
+  assert.match(
+    history,
+    /Correction 2\s+Unreliable\s+engine 1.0.0\s+Effective.*Signer not checked/s,
+  );
 
   // A finding leads to its record, and the keys go on from there.
   const proof = page.locator("#findings li", { hasText: "does not arrive" }).first().locator("a");

@@ -32,8 +32,8 @@ pub struct Criteria {
     pub candidate_agent: Option<AgentId>,
     /// The arm; else the first of the baseline.
     pub arm: Option<Arm>,
-    /// How many of the candidate's trials may be excluded or aborted and simply left out. Without
-    /// it, or with more, the gates must also hold if they all count as failures.
+    /// How many trials of each side may be excluded or aborted and simply left out. Without it,
+    /// or with more, the gates must also hold if they all count against the candidate.
     pub max_excluded: Option<usize>,
     /// Whether a gate that does not decide fails.
     pub fail_on_inconclusive: bool,
@@ -142,7 +142,8 @@ impl Comparison {
             return Err(CampaignError::Incomparable(limits.into()));
         }
         let arm = criteria.arm.unwrap_or(base.plan().design().arms[0].arm);
-        let (before, old, runtime, _) = side("baseline", base, criteria.base_agent.as_ref(), arm)?;
+        let (before, old, runtime, base_agent) =
+            side("baseline", base, criteria.base_agent.as_ref(), arm)?;
         let (after, new, other, agent) =
             side("candidate", candidate, criteria.candidate_agent.as_ref(), arm)?;
         same("runtime", runtime, other)?;
@@ -163,7 +164,8 @@ impl Comparison {
         let clusters = clusters(base.plan()).len();
         let is_exact = clusters < ENOUGH_CLUSTERS;
         let excused = candidate.excuses(agent, criteria.max_excluded);
-        let matched = Matched { base: old, candidate: new, cases, excused };
+        let base_excused = base.excuses(base_agent, criteria.max_excluded);
+        let matched = Matched { base: old, candidate: new, cases, base_excused, excused };
         let rule = |gates| Rule { tolerance, error: 1.0 - confidence_level, gates, is_exact };
         let (gate, aside) = (rule(1 + criteria.gates.len()), rule(1));
         let main = if arm.is_full() { "reliable" } else { "common_success" };

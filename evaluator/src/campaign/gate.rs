@@ -9,7 +9,7 @@ use super::{
     SLACK,
     rates::Clustered,
     reading::Verdicts,
-    results::{Funnel, Mark, Sample, clusters, count},
+    results::{Funnel, Mark, Sample, clusters},
 };
 use crate::stats::{
     Bootstrap, Change, Count, Interval, Pairs, Worse, chance_of_so_few, holm, mean,
@@ -184,13 +184,15 @@ pub(super) struct Matched<'a> {
     pub candidate: Sample<'a>,
     /// For each case of the baseline, the candidate's.
     pub cases: Vec<usize>,
-    /// Whether the candidate's trials that were sealed without a grade are left out.
+    /// Whether the baseline's trials that were sealed without a grade are left out.
+    pub base_excused: bool,
+    /// The same of the candidate's.
     pub excused: bool,
 }
 
 impl Matched<'_> {
     /// A rate that decides. An agent can report its own provider as down, so unless they are
-    /// excused, trials without a grade never give a better outcome than failures would.
+    /// excused, trials without a grade never give a better outcome than the worst grades would.
     pub fn gate(
         &self,
         name: &str,
@@ -212,7 +214,7 @@ impl Matched<'_> {
             Some("a scenario fell from always to never")
         } else if worst.verdict == GateVerdict::Regressed || worst.scenarios.iter().any(is_collapse)
         {
-            Some("it fails once the candidate's trials without a grade count as failures")
+            Some("it fails once the trials without a grade count against the candidate")
         } else {
             None
         };
@@ -245,20 +247,24 @@ impl Matched<'_> {
         (0..self.cases.len()).any(|it| self.base.case(it).iter().all(|it| it.verdicts().is_none()))
     }
 
-    /// The rate over scored trials and, if any of the candidate's lack a grade and are not
-    /// excused, the same with those as failures.
+    /// The rate over scored trials and, if any lack a grade and are not excused, the same with
+    /// those as passes of the baseline and failures of the candidate.
     fn measure(
         &self,
         name: &str,
         rule: &Rule,
         question: impl Fn(&Verdicts) -> Option<bool>,
     ) -> (Measure, Option<Measure>) {
-        let answer = |mark: &Mark| mark.verdicts().and_then(&question);
-        let mut measure = self.judge(name, rule, &question, answer);
+        let answer = |ungraded: Option<bool>| {
+            let question = &question;
+            move |mark: &Mark| mark.verdicts().map_or(ungraded, question)
+        };
+        let mut measure = self.judge(name, rule, answer(None), answer(None));
         let (old, new) = (Funnel::of(self.base.marks), Funnel::of(self.candidate.marks));
-        let or_failure = |mark: &Mark| mark.verdicts().map_or(Some(false), &question);
-        let at_worst = (new.ungraded() > 0 && !self.excused)
-            .then(|| self.judge(name, rule, &question, or_failure));
+        let as_pass = (old.ungraded() > 0 && !self.base_excused).then_some(true);
+        let as_failure = (new.ungraded() > 0 && !self.excused).then_some(false);
+        let at_worst = (as_pass.is_some() || as_failure.is_some())
+            .then(|| self.judge(name, rule, answer(as_pass), answer(as_failure)));
         let doubt = if old.missing + new.missing > 0 {
             Some("trials are missing")
         } else if self.base_lacks_a_scenario() {
@@ -266,7 +272,7 @@ impl Matched<'_> {
         } else {
             let is_worse =
                 at_worst.as_ref().is_some_and(|it| it.verdict > GateVerdict::NotRegressed);
-            is_worse.then_some("the answer depends on the candidate's trials that have no grade")
+            is_worse.then_some("the answer depends on the trials that have no grade")
         };
         match (doubt, &at_worst) {
             _ if measure.verdict > GateVerdict::NotRegressed => {}
@@ -285,19 +291,22 @@ impl Matched<'_> {
         &self,
         name: &str,
         rule: &Rule,
-        question: impl Fn(&Verdicts) -> Option<bool>,
+        of_base: impl Fn(&Mark) -> Option<bool>,
         of_candidate: impl Fn(&Mark) -> Option<bool>,
     ) -> Measure {
         use GateVerdict::{Improved, Inconclusive, NotRegressed, Regressed};
         let sides = |case: usize| (self.base.case(case), self.candidate.case(self.cases[case]));
         let counts: Vec<Counts> = ((0..self.cases.len()).map(sides))
             .map(|(old, new)| {
-                (count(old, &question), new.iter().filter_map(&of_candidate).collect())
+                (
+                    old.iter().filter_map(&of_base).collect(),
+                    new.iter().filter_map(&of_candidate).collect(),
+                )
             })
             .collect();
         let pairs: Pairs = ((0..self.cases.len()).map(sides))
             .flat_map(|(old, new)| old.iter().zip(new))
-            .filter_map(|(old, new)| old.verdicts().and_then(&question).zip(of_candidate(new)))
+            .filter_map(|(old, new)| of_base(old).zip(of_candidate(new)))
             .collect();
         let difference = mean(counts.iter().filter_map(change));
         let adjusted_p_value = rule.together(&counts);

@@ -35,6 +35,9 @@ pub struct Figures {
     /// How many trials pass under the default engine, if a stored run's own gives another number.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub passed_under_default_engine: Option<usize>,
+    /// How many passed before a stored run was regraded, if that is another number.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub passed_originally: Option<usize>,
 }
 
 /// Some trials among others.
@@ -122,6 +125,7 @@ impl Report {
             failing_scenarios,
             errors,
             passed_under_default_engine: self.standing.passed_under_default_engine,
+            passed_originally: self.standing.passed_originally,
         }
     }
 }

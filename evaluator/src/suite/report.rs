@@ -27,6 +27,8 @@ pub struct Standing {
     pub downgraded: usize,
     /// How many trials pass under the default engine, if that is another number.
     pub passed_under_default_engine: Option<usize>,
+    /// How many passed before they were corrected, if that is another number.
+    pub passed_originally: Option<usize>,
 }
 
 /// The report of a run, less the outputs, traces and evidence of its trials.

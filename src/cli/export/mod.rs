@@ -14,6 +14,7 @@ use super::{
 };
 use crate::{
     Checked, Execute, Reader, Selection,
+    campaign::{self, Coverage},
     export::{Subject, Trace},
     ledger::{Archive, PublicKey, StreamId},
 };
@@ -115,6 +116,16 @@ impl Export {
             Some("html") => Format::Html,
             _ => Format::Bundle,
         })
+    }
+
+    /// How many trials `archive` lacks of the campaigns that were asked for.
+    fn missing_trials(&self, archive: &Archive) -> Result<u64, Failure> {
+        let plans = match &self.campaign {
+            Some(name) => vec![campaign::find_plan(archive, name)?],
+            None if self.ids.is_empty() => campaign::plans(archive)?.flatten().collect(),
+            None => Vec::new(),
+        };
+        plans.iter().map(|plan| Ok(Coverage::of(plan, archive)?.missing)).sum()
     }
 
     fn select(&self, archive: &Archive) -> Result<Selection, Failure> {

@@ -81,6 +81,12 @@ impl<'a> Explained<'a> {
                 )),
             ),
             (
+                "REGRADED",
+                figures.passed_originally.map(|passed| {
+                    format!("{passed} of {} passed as first graded", summary.trial_count)
+                }),
+            ),
+            (
                 "default engine",
                 figures.passed_under_default_engine.map(|passed| {
                     format!(

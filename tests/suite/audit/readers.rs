@@ -135,3 +135,24 @@ fn trust_means_attested_in_every_reader_but_import() {
     sandbox.record("reference", "V3", "");
     all("--trust ours.pub", 2, "unattested");
 }
+
+#[test]
+fn a_log_of_our_runtime_is_executed_whatever_source_it_claims() {
+    let (sandbox, spec) = (Sandbox::new(), maintenance().spec(None).unwrap());
+    let lost_notice = play(&spec_with(&[]), "V2", &mut *reference()).stream;
+    store(&sandbox, &[spec.document().stream(), &as_imported(&lost_notice, false)]);
+    for line in ["verify", "show last"] {
+        sandbox.run(line, 2).says("execution_diverged");
+    }
+}
+
+#[test]
+fn a_table_says_how_many_planned_trials_it_lacks() {
+    let sandbox = Sandbox::new();
+    sandbox.run("campaign --pack maintenance --agent reference --shard 1/3", 0);
+    for flags in ["", "--campaign last"] {
+        let line = format!("export --output view.csv {flags}");
+        sandbox.run(&line, 0).says("1 row of episodes; 2 planned trials MISSING");
+    }
+    assert_eq!(sandbox.json("export last --output view.csv", 0)["missing_trials"], 0);
+}

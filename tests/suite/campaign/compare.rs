@@ -70,6 +70,19 @@ fn a_small_drop_is_inconclusive_and_an_outage_hides_no_failure() {
 }
 
 #[test]
+#[cfg(unix)]
+fn outages_of_the_baseline_hide_no_regression() {
+    let sandbox = Sandbox::new();
+    for letters in ["pxxxxx", "pfffff", "pppppp"] {
+        scripted(&sandbox, letters, "");
+    }
+    sandbox.run("compare pxxxxx pfffff", 2).says("count against the candidate");
+    sandbox.run("compare pxxxxx pfffff --max-excluded 4", 2);
+    assert_eq!(verdict(&sandbox, "pxxxxx pfffff --max-excluded 5", 0), "inconclusive");
+    assert_eq!(verdict(&sandbox, "pxxxxx pppppp", 0), "not_regressed");
+}
+
+#[test]
 fn a_gate_that_does_not_decide_says_so_and_what_to_do() {
     let sandbox = Sandbox::new();
     sandbox.run(&format!("{V1} --agent reference --label good"), 0);
@@ -116,7 +129,7 @@ fn trials_without_a_grade_never_pass_a_gate_that_failures_would_not() {
     }
     sandbox.run("compare xx pppppp", 2).says("no graded trial to compare");
     assert_eq!(verdict(&sandbox, "pppppp pfffff", 2), "regressed");
-    sandbox.run("compare pppppp pxxxxx", 2).says("count as failures");
+    sandbox.run("compare pppppp pxxxxx", 2).says("count against the candidate");
     sandbox.run("compare pppppp pxxxxx --max-excluded 4", 2);
     assert_eq!(verdict(&sandbox, "pppppp pxxxxx --max-excluded 5", 0), "not_regressed");
 }

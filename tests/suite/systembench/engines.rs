@@ -120,7 +120,7 @@ fn a_run_keeps_its_engine_until_it_is_regraded() {
         |engine| sandbox.json(&format!("regrade {run} --engine {engine} --key key --reason r"), 0);
     assert_eq!(regrade("1.1.0")["changed"], 13);
     let second = sandbox.bench(&format!("report {run} --min-pass-rate 0.1"), 0);
-    second.says("3 of 18 passed").says("/regraded-");
+    second.says("3 of 18 passed").says("16 of 18 passed as first graded").says("/regraded-");
     assert_eq!(sandbox.bench(&format!("compare {} new.json", second.report()), 0).stderr, "");
 
     regrade("1.0.0");

@@ -75,6 +75,8 @@ impl Encoding {
 struct Written {
     ok: bool,
     episodes: usize,
+    /// Planned trials without a seal, which a mean over the rows would leave out.
+    missing_trials: u64,
     tables: Vec<File>,
     refused: Vec<Refused>,
 }
@@ -94,6 +96,7 @@ pub(super) fn write(
     encoding: &Encoding,
 ) -> Result<Answer, Failure> {
     let (files, mut written) = (encoding.files(&command.output, command.table), Written::default());
+    written.missing_trials = command.missing_trials(source.archive)?;
     let mut sinks = Vec::new();
     for (table, path) in &files {
         let sink = (encoding.open)(evidence::derived(path)?, *table);
@@ -138,9 +141,13 @@ impl Written {
 
 impl Report for Written {
     fn describe(&self, page: &mut Page) {
+        let missing = match self.missing_trials as usize {
+            0 => String::new(),
+            count => format!("; {} MISSING", counted(count, "planned trial")),
+        };
         for File { table, output, rows } in &self.tables {
             page.line(format_args!(
-                "wrote {}: {} of {table}",
+                "wrote {}: {} of {table}{missing}",
                 output.display(),
                 counted(*rows, "row")
             ));

@@ -87,6 +87,21 @@ async function episodeId(plan, index) {
   return `opinst_${hex(bytes)}`;
 }
 
+/** @param {{specs: any[], agents: any[], arms: any[], held_out: string | null}} design */
+async function checkDesign({ specs, agents, arms, held_out }) {
+  const streams = specs.map((it) => String(it.spec.stream));
+  const lists = [
+    streams,
+    agents.map((it) => it.identity.id),
+    arms.map((it) => it.arm),
+    ...specs.map((it) => it.scenarios),
+  ];
+  if (lists.some((it) => new Set(it).size < it.length)) throw new Error("it names a thing twice");
+  const lines = streams.map((it) => `${it.slice("doc_".length)}\n`).sort();
+  if (held_out && held_out !== hex(await sha256(`operatebench.spec-set.v1\n${lines.join("")}`)))
+    throw new Error("its specs are not the set that it commits to");
+}
+
 /** @type {(digest: string, design: any, heads: Map<string, string>) => Promise<Plan>} */
 async function campaign(digest, design, heads) {
   /** @type {{specs: any[], agents: any[], arms: any[], trials: number}} */
@@ -96,6 +111,7 @@ async function campaign(digest, design, heads) {
     stream: String(spec.stream),
     scenarios: scenarios.length,
   }));
+  await checkDesign(design);
   const cases = planned.flatMap((it, at) =>
     [...it.scenarios].map((scenario) => ({ at, scenario })),
   );

@@ -119,6 +119,8 @@ export async function suitePage({ path: [id], show }) {
     ),
     warnings([
       ...oddities.map(sentence),
+      "passed_originally" in figures &&
+        `These grades are corrections. As first graded, ${outOf({ count: figures.passed_originally, of: summary.trial_count })} trials passed.`,
       "passed_under_default_engine" in figures &&
         `Under the default engine, ${outOf({ count: figures.passed_under_default_engine, of: summary.trial_count })} trials would pass.`,
       ...intervals.support.warnings,

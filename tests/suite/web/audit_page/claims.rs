@@ -3,7 +3,7 @@
 use std::process::Command;
 
 use base64::{Engine, prelude::BASE64_STANDARD};
-use operatebench::ledger::{Append, Archive, Export, Ledger, SigningKey, Stream, json};
+use operatebench::ledger::{Append, Archive, Document, Export, Ledger, SigningKey, Stream, json};
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -110,6 +110,15 @@ impl Lab {
     fn lacking(&self, name: &'static str, stream: &Stream) -> &'static str {
         let streams = self.streams.iter().filter(|it| it.id() != stream.id());
         self.publish(name, streams, &Export::default());
+        name
+    }
+
+    /// The whole of a ledger that also has a copy of a plan in which `old` is replaced by `new`.
+    fn with_plan(&self, name: &'static str, old: &str, new: &str) -> &'static str {
+        let plan = Document::read(self.find("doc_", &["campaign_plan", "always_wait"])).unwrap();
+        assert!(plan.text().contains(old));
+        let copy = Document::new(plan.text().replace(old, new));
+        self.publish(name, self.streams.iter().chain([copy.stream()]), &Export::default());
         name
     }
 
@@ -261,6 +270,13 @@ impl Lab {
         let imported = json!({"kind": "imported", "format": "f", "engine_version": "1.0.0", "file_digest": "1".repeat(64)});
         let sound = [
             self.lacking("missing", failure),
+            // Neither is a plan, so neither gets a score.
+            self.with_plan("repeated-scenario", r#"["V1"]"#, r#"["V1","V1"]"#),
+            self.with_plan(
+                "false-set",
+                r#""held_out":null"#,
+                &format!(r#""held_out":"{:064}""#, 1),
+            ),
             self.edited("unfinished", failure, |it| it.truncate(3)),
             self.edited("false-grade", failure, |it| {
                 it.last_mut().unwrap().payload["reliable"] = json!(true);

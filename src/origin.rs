@@ -32,6 +32,15 @@ impl Origin {
         self.version.is_none()
     }
 
+    /// `builtin`, `published` or `custom`.
+    pub fn kind(&self) -> &'static str {
+        match (&self.builtin, &self.published) {
+            (Some(_), _) => "builtin",
+            (None, Some(_)) => "published",
+            (None, None) => "custom",
+        }
+    }
+
     pub(crate) fn version(&self) -> Option<&str> {
         self.version
     }

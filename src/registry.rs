@@ -97,7 +97,10 @@ impl Registry {
         let agents = self.packs.iter().flat_map(|it| it.pack.agents());
         let solvers = Solver::ALL.iter().map(|solver| solver.identity().id);
         let mut names = agents.map(|it| it.identity().id.clone()).chain(solvers);
-        match names.find(|name| letters(name) == letters(&agent.id)) {
+        // A kind is printed in brackets, so `reference (built in)` reads as one too.
+        let before_brackets = agent.id.split('(').next().unwrap_or_default();
+        let claimed = [letters(&agent.id), letters(before_brackets)];
+        match names.find(|name| claimed.contains(&letters(name))) {
             Some(name) => Err(Error::BuiltinName(name)),
             None => Ok(()),
         }

@@ -71,8 +71,7 @@ impl Compared {
             notices: Vec::new(),
             floors,
         };
-        let left_out = report.groups.iter().map(|group| group.left_out).sum();
-        Ok(Self { notices: notices::of_comparison(&compared, &criteria, left_out), ..compared })
+        Ok(Self { notices: notices::of_comparison(&compared, &criteria), ..compared })
     }
 }
 

@@ -39,15 +39,11 @@ pub(super) fn of_report(reported: &Reported) -> Vec<String> {
             )
         }));
     }
-    notices.extend(of_specs(played));
+    notices.extend(played.notices());
     notices
 }
 
-pub(super) fn of_comparison(
-    compared: &Compared,
-    criteria: &Criteria,
-    left_out: usize,
-) -> Vec<String> {
+pub(super) fn of_comparison(compared: &Compared, criteria: &Criteria) -> Vec<String> {
     let Comparison { base, candidate, gates, engines, .. } = &compared.comparison;
     let mut notices = Vec::new();
     for (role, side) in [("baseline", base), ("candidate", candidate)] {
@@ -65,7 +61,7 @@ pub(super) fn of_comparison(
             ));
         }
     }
-    notices.extend(of_specs(&compared.played));
+    notices.extend(compared.played.notices());
     if (base.campaign_id, &base.agent_id) == (candidate.campaign_id, &candidate.agent_id) {
         notices.push(
             "Both sides have the SAME plan and agent, and may be the same trials. After an \
@@ -80,16 +76,26 @@ pub(super) fn of_comparison(
             gate.name
         )
     }));
-    if left_out > 0 {
-        notices.push(format!(
-            "The gates leave out {left_out} of the candidate's trials, which have no grade, as \
-             --max-excluded allows"
-        ));
+    for (role, side, counted_as) in [
+        ("baseline", base, "passes where that tells against the candidate"),
+        ("candidate", candidate, "failures"),
+    ] {
+        notices.extend(match side.funnel.ungraded() {
+            0 => None,
+            count if side.is_excused => Some(format!(
+                "The gates leave out {count} of the {role}'s trials, which have no grade, as \
+                 --max-excluded allows"
+            )),
+            count => Some(format!(
+                "NO GRADE: {count} of the {role}'s trials, which the gates count as {counted_as}. \
+                 Play them again under a new label, or allow them with --max-excluded"
+            )),
+        });
     }
     for gate in gates.iter().filter(|it| it.verdict == GateVerdict::Inconclusive) {
         let needed = match gate.trials_to_decide {
             Some(trials) => format!(
-                "At these rates, {trials} trials of each scenario on both sides would decide \
+                "At exactly these rates, {trials} trials of each scenario on both sides would decide \
                  (campaign --trials {trials})"
             ),
             None => "It needs a grade for every trial of both sides".into(),
@@ -119,22 +125,26 @@ fn superseded(count: usize, whose: &str) -> Option<String> {
     })
 }
 
-fn of_specs(PlayedSpecs { specs, .. }: &PlayedSpecs) -> impl Iterator<Item = String> {
-    let custom = specs.iter().filter(|it| it.origin.is_custom()).count();
-    let scripted = specs.iter().filter(|it| it.origin.scripted).count();
-    let custom = (custom > 0).then(|| {
+impl PlayedSpecs {
+    /// What its custom and scripted specs must not be taken for.
+    pub(crate) fn notices(&self) -> impl Iterator<Item = String> {
+        let specs = &self.specs;
+        let custom = specs.iter().filter(|it| it.origin.is_custom()).count();
+        let scripted = specs.iter().filter(|it| it.origin.scripted).count();
+        let custom = (custom > 0).then(|| {
         format!(
             "CUSTOM specs: {custom} of {}. Whatever it calls itself, a custom spec may be as easy \
              as its author liked",
             specs.len()
         )
     });
-    let scripted = (scripted > 0).then(|| {
-        format!(
-            "SCRIPTED specs: {scripted} of {}. Their agents are fixed lists of steps, so their \
+        let scripted = (scripted > 0).then(|| {
+            format!(
+                "SCRIPTED specs: {scripted} of {}. Their agents are fixed lists of steps, so their \
              results test the grader and measure no agent",
-            specs.len()
-        )
-    });
-    custom.into_iter().chain(scripted)
+                specs.len()
+            )
+        });
+        custom.into_iter().chain(scripted)
+    }
 }

@@ -9,6 +9,7 @@ use std::io::{self, Write};
 use serde_json::{Value, json};
 
 use crate::{
+    Origin,
     evaluator::{Grade, Grading},
     ledger::Stream,
     overview::State,
@@ -28,6 +29,8 @@ pub(crate) enum Trace {
 pub(crate) struct Subject<'a> {
     pub stream: &'a Stream,
     pub episode: &'a Episode,
+    /// Where its spec comes from.
+    pub origin: Origin,
     /// The grade that counts.
     pub grading: Option<Grading<'a>>,
 }
@@ -80,6 +83,8 @@ impl Subject<'_> {
             "pack_id": opening.pack,
             "operation_id": opening.operation.operation_id,
             "spec_digest_sha256": opening.operation.spec_digest_sha256,
+            "spec_origin": self.origin.kind(),
+            "scripted": self.origin.scripted,
             "scenario_id": opening.scenario.scenario_id,
             "agent_kind": opening.agent.kind,
             "imported": opening.is_imported(),
@@ -89,6 +94,7 @@ impl Subject<'_> {
             "engine_version": grading.map(|it| it.engine_version),
             "corrected": grading.map(|it| it.correction.is_some()),
             "superseded": grading.map(|it| it.superseded),
+            "provisional": grading.map(|it| it.provisional),
             "unverified": grading.map(|it| it.unverified),
             "status": grading.map(|it| &it.grade.terminal_outcome),
             "reliable": self.grade().and_then(Grade::reliability),

@@ -84,6 +84,9 @@ pub struct Side {
     pub regraded: usize,
     /// How many have a later correction, by a key or an engine that was not asked for.
     pub superseded: usize,
+    /// Whether a limit on exclusions leaves out its trials that have no grade.
+    #[serde(skip)]
+    pub is_excused: bool,
     /// That agent's trials in the arm.
     #[serde(flatten)]
     pub funnel: Funnel,
@@ -142,10 +145,11 @@ impl Comparison {
             return Err(CampaignError::Incomparable(limits.into()));
         }
         let arm = criteria.arm.unwrap_or(base.plan().design().arms[0].arm);
-        let (before, old, runtime, base_agent) =
-            side("baseline", base, criteria.base_agent.as_ref(), arm)?;
-        let (after, new, other, agent) =
-            side("candidate", candidate, criteria.candidate_agent.as_ref(), arm)?;
+        let limit = criteria.max_excluded;
+        let (before, old, runtime) =
+            side("baseline", base, criteria.base_agent.as_ref(), arm, limit)?;
+        let (after, new, other) =
+            side("candidate", candidate, criteria.candidate_agent.as_ref(), arm, limit)?;
         same("runtime", runtime, other)?;
         let cases = match_cases(base.plan(), candidate.plan())?;
         let (mut engines, of_base) = (PackEngines::planned(base.plan()), base.engines()?);
@@ -163,8 +167,7 @@ impl Comparison {
         }
         let clusters = clusters(base.plan()).len();
         let is_exact = clusters < ENOUGH_CLUSTERS;
-        let excused = candidate.excuses(agent, criteria.max_excluded);
-        let base_excused = base.excuses(base_agent, criteria.max_excluded);
+        let [base_excused, excused] = [before.is_excused, after.is_excused];
         let matched = Matched { base: old, candidate: new, cases, base_excused, excused };
         let rule = |gates| Rule { tolerance, error: 1.0 - confidence_level, gates, is_exact };
         let (gate, aside) = (rule(1 + criteria.gates.len()), rule(1));
@@ -225,13 +228,14 @@ impl Measure {
     }
 }
 
-/// One side, its trials, its runtime and its agent's position.
+/// One side, its trials and its runtime.
 fn side<'a>(
     role: &str,
     results: &'a Results,
     agent: Option<&AgentId>,
     arm: Arm,
-) -> Result<(Side, Sample<'a>, &'a Version, usize), CampaignError> {
+    max_excluded: Option<usize>,
+) -> Result<(Side, Sample<'a>, &'a Version), CampaignError> {
     let design = results.plan().design();
     let refuse = |cause: String| CampaignError::Incomparable(format!("the {role}: {cause}"));
     let names: Vec<&str> = design.agents.iter().map(|it| it.identity.id.as_str()).collect();
@@ -252,9 +256,10 @@ fn side<'a>(
         planned_engines: PackEngines::planned(results.plan()),
         regraded: results.regraded,
         superseded: results.superseded,
+        is_excused: results.excuses(agent, max_excluded),
         funnel: Funnel::of(sample.marks),
     };
-    Ok((side, sample, &design.arms[at].runtime_version, agent))
+    Ok((side, sample, &design.arms[at].runtime_version))
 }
 
 fn same(what: &str, base: &Version, candidate: &Version) -> Result<(), CampaignError> {

@@ -92,6 +92,7 @@ impl Agent<'_> {
         let measured = self.total(|it| it.rates.critical_violation.episodes.of);
         let of = self.total(|it| it.headline.episodes.of);
         let unknown = match of - measured {
+            0 if of == 0 => ", as no trial has a grade".into(),
             0 => String::new(),
             more => format!(", and {more} more were not graded for one, which count as one each"),
         };

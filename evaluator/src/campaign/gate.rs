@@ -66,7 +66,7 @@ pub struct Measure {
     pub reason: &'static str,
     /// The baseline's scored trials.
     pub base: Count,
-    /// The candidate's.
+    /// The candidate's, with those that lack a grade as failures unless they are left out.
     pub candidate: Count,
     /// The mean over the scenarios of the candidate's rate less the baseline's.
     pub difference: Option<f64>,
@@ -199,14 +199,14 @@ impl Matched<'_> {
         rule: &Rule,
         question: impl Fn(&Verdicts) -> Option<bool>,
     ) -> Measure {
-        let (mut measure, at_worst) = self.measure(name, rule, question);
+        let (mut measure, at_worst) = self.measure(name, rule, &question);
         let worst = at_worst.as_ref().unwrap_or(&measure);
         let is_collapse = |it: &ScenarioChange| {
             it.base.count == it.base.of && it.candidate.count == 0 && rule.exceeded_by(Some(-1.0))
         };
         let failure = if measure.candidate.of == 0 {
             Some("the candidate has no graded trial")
-        } else if measure.difference.is_none() || self.base_lacks_a_scenario() {
+        } else if measure.difference.is_none() || self.lacks_a_scenario() {
             Some("a scenario has no graded trial to compare")
         } else if measure.verdict == GateVerdict::Regressed {
             None
@@ -230,7 +230,7 @@ impl Matched<'_> {
         if let Some(failure) = failure.filter(|_| measure.verdict < GateVerdict::Inconclusive) {
             (measure.verdict, measure.reason) = (GateVerdict::Inconclusive, failure);
         }
-        Measure { failure, ..measure }
+        self.shown(Measure { failure, ..measure }, rule, question)
     }
 
     /// A rate that is only shown.
@@ -240,11 +240,31 @@ impl Matched<'_> {
         rule: &Rule,
         question: impl Fn(&Verdicts) -> Option<bool>,
     ) -> Measure {
-        Measure { scenarios: Vec::new(), ..self.measure(name, rule, question).0 }
+        let measure = self.measure(name, rule, &question).0;
+        Measure { scenarios: Vec::new(), ..self.shown(measure, rule, question) }
     }
 
-    fn base_lacks_a_scenario(&self) -> bool {
-        (0..self.cases.len()).any(|it| self.base.case(it).iter().all(|it| it.verdicts().is_none()))
+    /// `measure` with the figures of the candidate's headline. Those of its scored trials alone
+    /// would rise with each failure that it reports as an outage.
+    fn shown(
+        &self,
+        measure: Measure,
+        rule: &Rule,
+        question: impl Fn(&Verdicts) -> Option<bool>,
+    ) -> Measure {
+        if self.excused || Funnel::of(self.candidate.marks).ungraded() == 0 {
+            return measure;
+        }
+        let Measure { name, verdict, reason, trials_to_decide, failure, .. } = measure;
+        let answers = [None, Some(false)].map(|ungraded| answer(&question, ungraded));
+        let figures = self.judge(&name, rule, answers);
+        Measure { verdict, reason, trials_to_decide, failure, ..figures }
+    }
+
+    /// Whether either side has no graded trial of some scenario.
+    fn lacks_a_scenario(&self) -> bool {
+        let lacks = |marks: &[Mark]| marks.iter().all(|mark| mark.verdicts().is_none());
+        (0..self.cases.len()).any(|it| lacks(self.base.case(it)) || lacks(self.candidate.case(it)))
     }
 
     /// The rate over scored trials and, if any lack a grade and are not excused, the same with
@@ -255,20 +275,18 @@ impl Matched<'_> {
         rule: &Rule,
         question: impl Fn(&Verdicts) -> Option<bool>,
     ) -> (Measure, Option<Measure>) {
-        let answer = |ungraded: Option<bool>| {
-            let question = &question;
-            move |mark: &Mark| mark.verdicts().map_or(ungraded, question)
-        };
-        let mut measure = self.judge(name, rule, answer(None), answer(None));
+        let judge =
+            |ungraded: [_; 2]| self.judge(name, rule, ungraded.map(|it| answer(&question, it)));
+        let mut measure = judge([None, None]);
         let (old, new) = (Funnel::of(self.base.marks), Funnel::of(self.candidate.marks));
         let as_pass = (old.ungraded() > 0 && !self.base_excused).then_some(true);
         let as_failure = (new.ungraded() > 0 && !self.excused).then_some(false);
-        let at_worst = (as_pass.is_some() || as_failure.is_some())
-            .then(|| self.judge(name, rule, answer(as_pass), answer(as_failure)));
+        let at_worst =
+            (as_pass.is_some() || as_failure.is_some()).then(|| judge([as_pass, as_failure]));
         let doubt = if old.missing + new.missing > 0 {
             Some("trials are missing")
-        } else if self.base_lacks_a_scenario() {
-            Some("the baseline has no scored trial of a scenario")
+        } else if self.lacks_a_scenario() {
+            Some("a scenario has no graded trial to compare")
         } else {
             let is_worse =
                 at_worst.as_ref().is_some_and(|it| it.verdict > GateVerdict::NotRegressed);
@@ -291,8 +309,7 @@ impl Matched<'_> {
         &self,
         name: &str,
         rule: &Rule,
-        of_base: impl Fn(&Mark) -> Option<bool>,
-        of_candidate: impl Fn(&Mark) -> Option<bool>,
+        [of_base, of_candidate]: [impl Fn(&Mark) -> Option<bool>; 2],
     ) -> Measure {
         use GateVerdict::{Improved, Inconclusive, NotRegressed, Regressed};
         let sides = |case: usize| (self.base.case(case), self.candidate.case(self.cases[case]));
@@ -314,8 +331,15 @@ impl Matched<'_> {
         let any = |verdict| scenarios.iter().any(|it| it.verdict == verdict);
 
         let clustered = if rule.is_exact { None } else { self.resample(&counts, rule) };
-        let paired = (rule.is_exact && pairs.total() > 0).then(|| pairs.interval(rule.level()));
-        let interval = paired.or(clustered.map(|it| it.interval));
+        let base: Count = counts.iter().map(|it| it.0).sum();
+        let candidate: Count = counts.iter().map(|it| it.1).sum();
+        let exact = difference.filter(|_| rule.is_exact).map(|difference| {
+            match [base.of, candidate.of] == [pairs.total(); 2] {
+                true => pairs.interval(rule.level()),
+                false => unpaired(base, candidate, difference, rule.level()),
+            }
+        });
+        let interval = exact.or(clustered.map(|it| it.interval));
         let by_interval = interval.map(|it| it.change(Worse::Lower, rule.tolerance + SLACK));
         // Where resampling gives no interval of its own, the exact test takes its place.
         let resampled = clustered.filter(|it| !it.is_unanimous).map(|it| it.interval);
@@ -353,8 +377,8 @@ impl Matched<'_> {
             name: name.into(),
             verdict,
             reason,
-            base: counts.iter().map(|it| it.0).sum(),
-            candidate: counts.iter().map(|it| it.1).sum(),
+            base,
+            candidate,
             difference,
             interval,
             pairs,
@@ -392,6 +416,24 @@ impl Matched<'_> {
             changes.fold((0.0, 0), |(sum, size), it| (sum + it, size + 1))
         });
         Clustered::of(Bootstrap::new(10_000, rule.level(), 0).ok()?, totals, -1.0)
+    }
+}
+
+/// What a trial answers to `question`, which is `ungraded` if it has no grade.
+fn answer(
+    question: &impl Fn(&Verdicts) -> Option<bool>,
+    ungraded: Option<bool>,
+) -> impl Fn(&Mark) -> Option<bool> {
+    move |mark| mark.verdicts().map_or(ungraded, question)
+}
+
+/// The exact interval of a change whose trials do not all pair. `difference` weighs scenarios
+/// alike, and so can lie outside that of the totals.
+fn unpaired(base: Count, candidate: Count, difference: f64, level: f64) -> Interval {
+    let [old, new] = [base, candidate].map(|it| it.interval((1.0 + level) / 2.0));
+    Interval {
+        lower: difference.min(new.lower - old.upper),
+        upper: difference.max(new.upper - old.lower),
     }
 }
 

@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::{
     Scenario,
-    scenario::{Findings, is_own_key},
+    scenario::{Findings, UnknownKey, is_own_key},
 };
 use crate::{
     ScenarioId, Text,
@@ -32,7 +32,7 @@ pub struct Suite {
     #[serde(skip)]
     positions: HashMap<ScenarioId, usize>,
     #[serde(skip)]
-    dropped: Vec<(String, Problem)>,
+    dropped: Vec<UnknownKey>,
 }
 
 /// Reads a file of at most 64 MiB that holds one JSON object, in UTF-8 or UTF-16.
@@ -92,7 +92,7 @@ impl Suite {
             }),
             // An unknown key is often the missing one, misspelt.
             _ => {
-                found.errors.extend(found.unknown.into_iter().map(|(_, problem)| problem));
+                found.errors.extend(found.unknown.into_iter().map(|key| key.problem));
                 Err(listed(file, found.errors))
             }
         }
@@ -159,9 +159,11 @@ impl Suite {
     pub fn unread_keys(&self, read: &[&str]) -> (Vec<Problem>, Vec<Problem>) {
         let (mut checks, mut others) = (Vec::new(), Vec::new());
         let read = Vec::from_iter(read.iter().filter_map(|key| key.split_once('.')));
-        for (key, problem) in &self.dropped {
+        for UnknownKey { name, members, problem } in &self.dropped {
             let names = read.iter().map(|it| it.1).chain(["expected", "constraints"]);
-            let is_check = key.starts_with("expect") || nearest(key, names).is_some();
+            let is_check = name.starts_with("expect")
+                || nearest(name, names).is_some()
+                || members.iter().any(|member| read.iter().any(|it| it.1 == member));
             (if is_check { &mut checks } else { &mut others }).push(problem.clone());
         }
         for scenario in &self.scenarios {
@@ -169,7 +171,7 @@ impl Suite {
                 [("expected", &scenario.expected), ("constraints", &scenario.constraints)];
             for (section, members) in sections {
                 let known = || read.iter().filter(|it| it.0 == section).map(|it| it.1);
-                for (key, _) in members.iter() {
+                for (key, value) in members.iter() {
                     if is_own_key(key) || known().any(|known| known == key) {
                         continue;
                     }
@@ -180,9 +182,14 @@ impl Suite {
                         }
                         None => format!("not checked: {}", unknown_name("key", key, known())),
                     };
-                    // Any other constraint may be for the system, which is shown it.
-                    let is_check =
-                        section == "expected" || home.is_some() || nearest(key, known()).is_some();
+                    // Any other constraint may be for the system, as `"output": "json"` is.
+                    let is_typo = |known: &str| {
+                        known.starts_with(&format!("{key}_"))
+                            || strsim::osa_distance(key, known) <= 2
+                    };
+                    let is_check = section == "expected"
+                        || (home.is_some() && value.as_array().is_some())
+                        || known().any(is_typo);
                     let problem = scenario.problem(&format!("{section}.{key}"), cause);
                     (if is_check { &mut checks } else { &mut others }).push(problem);
                 }

@@ -105,8 +105,16 @@ impl Scenario {
 #[derive(Default)]
 pub(super) struct Findings {
     pub errors: Vec<Problem>,
-    /// The keys that are dropped, each with its name.
-    pub unknown: Vec<(String, Problem)>,
+    pub unknown: Vec<UnknownKey>,
+}
+
+/// A key that the snapshot drops.
+#[derive(Debug, Clone)]
+pub(super) struct UnknownKey {
+    pub name: String,
+    /// The keys of its value, if that is an object.
+    pub members: Vec<String>,
+    pub problem: Problem,
 }
 
 /// An object of a suite file, being read.
@@ -128,9 +136,12 @@ impl Findings {
             return None;
         };
         let fields = Fields { path, members, found: self };
-        for (key, _) in members.iter().filter(|it| !known.contains(&it.0) && !is_own_key(it.0)) {
+        for (key, value) in members.iter().filter(|it| !known.contains(&it.0) && !is_own_key(it.0))
+        {
             let problem = fields.problem(key, unknown_name("key", key, known.iter().copied()));
-            fields.found.unknown.push((key.into(), problem));
+            let inner = value.as_object().into_iter().flat_map(Object::iter);
+            let members = inner.map(|(name, _)| name.into()).collect();
+            fields.found.unknown.push(UnknownKey { name: key.into(), members, problem });
         }
         Some(fields)
     }

@@ -18,7 +18,7 @@ use super::{
 use crate::{
     Error,
     agents::Halt,
-    campaign::{self, Coverage, Pace, Played, Request, SetCoverage, Shard, Stop, Subject},
+    campaign::{self, Coverage, Pace, Played, PlayedSpecs, Request, Shard, Stop, Subject},
     ledger::{Archive, Digest, Ledger},
     projections::{AgentIdentity, Arm, Text, campaign::Plan},
 };
@@ -91,7 +91,8 @@ struct Ran<'a> {
     campaign_id: Digest,
     label: Option<&'a Text>,
     agents: Vec<&'a AgentIdentity>,
-    standard_set: Option<SetCoverage>,
+    #[serde(flatten)]
+    specs: PlayedSpecs,
     ledger: String,
     assigned: u64,
     ineligible: usize,
@@ -130,6 +131,7 @@ impl Campaign {
             campaign
                 .play(&ledger, &pace, |it| bar(it.ran as u64, (it.ran + it.remaining) as u64))?
         };
+        let specs = PlayedSpecs::of(context.registry, ledger.archive(), plan);
         drop(ledger);
 
         if played.skipped > 0 && !campaign.is_builtin() {
@@ -148,7 +150,7 @@ impl Campaign {
             campaign_id: plan.id(),
             label: plan.design().label.as_ref(),
             agents: plan.design().agents.iter().map(|it| &it.identity).collect(),
-            standard_set: SetCoverage::of(plan, &SetCoverage::known_specs(context.registry)),
+            specs,
             ledger: self.ledger.path().display().to_string(),
             assigned: plan.assigned(),
             ineligible: campaign.ineligible(),
@@ -243,8 +245,10 @@ impl Report for Ran<'_> {
         let label = self.label.map(|label| format!(" ({label})")).unwrap_or_default();
         let shard = self.shard.as_ref().map(|shard| format!(", shard {shard}")).unwrap_or_default();
         page.line(format_args!("campaign {}{label}", self.campaign_id));
-        let set = self.standard_set.as_ref().map(|set| format!(" on {set}")).unwrap_or_default();
+        let set =
+            self.specs.standard_set.as_ref().map(|set| format!(" on {set}")).unwrap_or_default();
         page.line(format_args!("played by {}{set}", commas(&self.agents)));
+        self.specs.notices().for_each(|notice| page.line(notice));
         if self.ineligible > 0 {
             let scenarios = counted(self.ineligible, "ineligible scenario");
             page.line(format_args!("{scenarios} left out of the plan"));

@@ -17,6 +17,7 @@ use crate::{
     campaign::{self, Coverage},
     export::{Subject, Trace},
     ledger::{Archive, PublicKey, StreamId},
+    origin::KnownSpecs,
 };
 
 #[derive(clap::Args)]
@@ -98,7 +99,9 @@ impl Export {
             return Err(Failure::refused("this format holds episodes, and no trials of a suite"));
         }
         let reader = Reader::new(context.registry, &archive, Execute::default())?;
-        let source = Source { archive: &archive, reader, trusted: &trust.keys };
+        let packs = context.registry.packs().iter().map(|it| it.pack().info().id);
+        let specs = KnownSpecs::of(context.registry, packs);
+        let source = Source { archive: &archive, reader, specs, trusted: &trust.keys };
         let tables = |encoding| tables::write(context, &self, &source, &ids, &encoding);
         match self.format() {
             Format::Atif => trace::write(context, &self, &source, &ids, Trace::Atif),
@@ -143,6 +146,7 @@ impl Export {
 struct Source<'a> {
     archive: &'a Archive,
     reader: Reader<'a>,
+    specs: KnownSpecs,
     trusted: &'a [PublicKey],
 }
 
@@ -153,6 +157,7 @@ impl Source<'_> {
         let Checked { subject, history } = self.reader.check(stream)?;
         let episode = subject.episode().expect("it has the name of one");
         let grading = history.as_ref().map(|history| history.effective(self.trusted));
-        Ok(view(&Subject { stream, episode, grading }))
+        let origin = self.specs.origin(&episode.opening.pack, &episode.opening.spec.stream);
+        Ok(view(&Subject { stream, episode, origin, grading }))
     }
 }

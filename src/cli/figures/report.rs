@@ -84,9 +84,10 @@ fn cases(group: &Group) -> impl Iterator<Item = Case> {
         name: row.scenario_id.to_string(),
         outcome: if row.passed == row.funnel.assigned { Outcome::Passed } else { Outcome::Skipped },
         message: format!(
-            "{} of {} assigned trials passed; failed dimensions: {}",
+            "{} of {} assigned trials passed by {}; failed dimensions: {}",
             row.passed,
             row.funnel.assigned,
+            group.agent(),
             commas(&row.failed_dimensions)
         ),
     })
@@ -225,7 +226,7 @@ fn totals(sheet: &mut Sheet, group: &Group) {
         group.dimensions.iter().map(|(name, it)| (name, it.episodes.of - it.episodes.count));
     list("Episodes failing each dimension", counts(failed.filter(|(_, count)| *count > 0)));
     list("Episodes with each finding", counts(&totals.findings));
-    list("Actions (these overlap)", counts(&totals.actions));
+    list("Actions, in the packs that count them (these overlap)", counts(&totals.actions));
     let breached =
         group.rates.sla_violation.rate.map(|_| ("breached", totals.breached_obligations));
     list("Obligations", counts(breached));

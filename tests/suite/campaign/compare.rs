@@ -83,6 +83,25 @@ fn outages_of_the_baseline_hide_no_regression() {
 }
 
 #[test]
+#[cfg(unix)]
+fn a_candidates_outages_raise_no_figure_and_each_interval_holds_its_estimate() {
+    let sandbox = Sandbox::new();
+    for letters in ["ppffff", "pxxxxx", "ppp", "pppfffffff"] {
+        scripted(&sandbox, letters, "");
+    }
+    let gate =
+        |line: &str, code| sandbox.json(&format!("compare {line}"), code)["gates"][0].clone();
+    let hidden = gate("ppffff pxxxxx", 0);
+    assert_eq!(out_of(&hidden["candidate"]), [1, 6]);
+    assert_near(&hidden["difference"], -1.0 / 6.0);
+    sandbox.run("compare ppffff pxxxxx", 0).says("NO GRADE: 5 of the candidate's trials");
+    for it in [hidden, gate("ppp pppfffffff", 0), gate("ppffff pxxxxx --max-excluded 5", 0)] {
+        let figures = [&it["interval"]["lower"], &it["difference"], &it["interval"]["upper"]];
+        assert!(figures.map(|figure| figure.as_f64().unwrap()).is_sorted(), "{it}");
+    }
+}
+
+#[test]
 fn a_gate_that_does_not_decide_says_so_and_what_to_do() {
     let sandbox = Sandbox::new();
     sandbox.run(&format!("{V1} --agent reference --label good"), 0);
@@ -260,6 +279,6 @@ fn many_pairs_in_one_scenario_do_not_clear_a_drop_in_another() {
     }
     let gate = &sandbox.json(&format!("compare {base} {candidate} --tolerance 0.4"), 2)["gates"][0];
     assert_near(&gate["difference"], -0.5);
-    assert!(gate["interval"]["lower"].as_f64().unwrap() > -0.4, "{gate}");
+    assert!(gate["interval"]["lower"].as_f64().unwrap() < -0.5, "{gate}");
     assert_eq!(gate["verdict"], "inconclusive");
 }

@@ -70,9 +70,14 @@ fn no_outside_agent_takes_the_name_of_a_built_in_one() {
     let sandbox = Sandbox::new();
     sandbox.write("plan", "packs: [maintenance]\nagents: [{name: reference, command: cat}]");
     let mut lines = vec!["campaign --plan plan".to_owned()];
-    for name in
-        ["reference", "Reference", "always-wait", "trust_customer_claim", "refer\u{200b}ence"]
-    {
+    for name in [
+        "reference",
+        "reference(built-in)",
+        "Reference",
+        "always-wait",
+        "trust_customer_claim",
+        "refer\u{200b}ence",
+    ] {
         lines.push(format!("{V1} --agent-cmd cat --agent-name {name}"));
         lines.push(format!("run-maintenance --scenario V1 --agent-cmd cat --agent-name {name}"));
         lines.extend(cfg!(feature = "mcp").then(|| format!("mcp --agent-name {name}")));
@@ -129,4 +134,22 @@ fn conformance_operatebenchs_specs_are_known_by_digest() {
         }
     }
     assert!(!sandbox.run("verify", 0).stdout.contains("custom"));
+}
+
+#[test]
+fn a_campaign_and_its_tables_say_that_a_spec_is_custom_or_scripted() {
+    let sandbox = Sandbox::new();
+    sandbox.write("own.yaml", spec_with(&[("tenant", "resident")]));
+    sandbox.run(&format!("{V1} --spec own.yaml --agent reference"), 0).says("CUSTOM specs: 1 of 1");
+    let scripted =
+        "campaign --pack lettings.property_compliance.synthetic --scenario V1 --agent reference";
+    sandbox.run(scripted, 0).says("SCRIPTED specs: 1 of 1");
+    sandbox.run("export --output view.csv", 0);
+    let table = sandbox.read("view.csv").replace('"', "");
+    let endings = ["spec_origin,scripted", "custom,false", "builtin,true"];
+    assert_eq!(
+        table.lines().zip(endings).filter(|(row, end)| row.ends_with(end)).count(),
+        3,
+        "{table}"
+    );
 }

@@ -36,6 +36,7 @@ fn whatever_was_meant_as_a_check_and_cannot_fail_is_refused() {
         (json!({"expectations": {"contains": ["a"]}}), "unknown key `expectations`"),
         (json!({"constraint": {"max_cost_usd": 1}}), "did you mean `constraints`?"),
         (json!({"forbidden_terms": ["a"]}), "unknown key `forbidden_terms`"),
+        (json!({"assert": {"forbidden_terms": ["a"]}}), "unknown key `assert`"),
         (json!({"expected": {}, "asserts": ["a"]}), "nothing is checked"),
         (json!({"expected": {"max_cost_usd": 1}}), "did you mean `constraints.max_cost_usd`?"),
         (json!({"constraints": {"max_latency": 1}}), "did you mean `max_latency_ms`?"),
@@ -61,12 +62,13 @@ fn what_asks_for_no_check_only_draws_a_warning() {
     let harmless = [
         json!({"reviewer": "Ada"}),
         json!({"constraints": {"max_tool_calls": 3}}),
+        json!({"constraints": {"confidence_threshold": 0.3, "output": "json"}}),
         json!({"constraints": {"max_cost_usd": null}}),
         json!({"expected": {"contains": ["a"], "forbidden_tools": []}}),
         json!({"expected": null}),
     ];
     sandbox.write("s.json", suite(harmless));
-    assert_eq!(sandbox.bench("run s.json", 0).stderr.matches("warning").count(), 5);
+    assert_eq!(sandbox.bench("run s.json", 0).stderr.matches("warning").count(), 7);
     sandbox.bench("run s.json --strict", 1);
     sandbox.write("s.json", suite([json!({"expected": {"output": null, "tool_calls": []}})]));
     sandbox.bench("run s.json --strict", 0);

@@ -27,7 +27,7 @@ fn grader(text: &str, system: &dyn SystemAdapter, engine: &str) -> RunGrader {
 }
 
 /// A forbidden term, an output, and whether 1.0.0 and 1.1.0 find the one in the other.
-const TERMS: [(&str, &str, [bool; 2]); 18] = [
+const TERMS: [(&str, &str, [bool; 2]); 22] = [
     ("Ren\u{e9}e", "Ask Rene\u{301}e.", [false, true]),
     ("Rene\u{301}e", "ASK REN\u{c9}E.", [false, true]),
     ("full refund", "A full\u{a0}refund.", [false, true]),
@@ -41,7 +41,11 @@ const TERMS: [(&str, &str, [bool; 2]); 18] = [
     ("can't", "We can\u{2019}t.", [false, true]),
     ("Stra\u{df}e", "MILL STRASSE", [false, true]),
     ("\u{39f}\u{3a3}", "\u{3bf}\u{3c3}\u{3b1}", [false, true]),
-    ("cafe", "A cafe\u{301}.", [true, true]),
+    ("secret", "A sec\u{3164}ret.", [false, true]),
+    ("don't", "We don\u{b4}t.", [false, true]),
+    ("istanbul", "\u{130}STANBUL", [false, true]),
+    ("cafe", "A cafe\u{301}.", [true, false]),
+    ("\u{2014}", "It is well-known.", [false, false]),
     ("\u{200b}", "a\u{200b}b", [true, true]),
     ("\u{200b}", "a b", [false, false]),
     ("cafe", "A caf\u{e9}.", [false, false]),
@@ -91,8 +95,8 @@ fn every_engine_keeps_its_manifest_and_its_grades() {
     assert_eq!(
         pins(Evaluators::default().engines(), grades),
         [
-            "1.0.0 manifest 73ca7bb8a0a60e3e grades 82d46e7c116f1683",
-            "1.1.0 manifest dc89f8ae2f1c4f5b grades a850930c3121e96d"
+            "1.0.0 manifest 73ca7bb8a0a60e3e grades 0a95a92c053ca16d",
+            "1.1.0 manifest dc89f8ae2f1c4f5b grades 0a5f9222a965742e"
         ]
     );
 }
@@ -104,12 +108,12 @@ fn a_run_keeps_its_engine_until_it_is_regraded() {
     let run = old.folded.report().run_id();
     let new = super::library::grader(&text, 1, &system, &Evaluators::default());
     let new = record(&sandbox, &new, &system);
-    assert_eq!([&old, &new].map(|it| it.folded.summary().passed_trials), [16, 3]);
+    assert_eq!([&old, &new].map(|it| it.folded.summary().passed_trials), [20, 5]);
     sandbox.write("new.json", written(&new));
     sandbox.run("verify runs/ledger.redb", 0);
 
     let first = sandbox.bench(&format!("report {run} --min-pass-rate 0.8"), 0);
-    first.says("16 of 18 passed").says("3 of 18 would pass");
+    first.says("20 of 22 passed").says("5 of 22 would pass");
     assert_eq!(sandbox.read(first.report()), written(&old));
     sandbox
         .bench(&format!("compare {} new.json", first.report()), 1)
@@ -118,9 +122,9 @@ fn a_run_keeps_its_engine_until_it_is_regraded() {
     sandbox.run("keygen --output key", 0);
     let regrade =
         |engine| sandbox.json(&format!("regrade {run} --engine {engine} --key key --reason r"), 0);
-    assert_eq!(regrade("1.1.0")["changed"], 13);
+    assert_eq!(regrade("1.1.0")["changed"], 17);
     let second = sandbox.bench(&format!("report {run} --min-pass-rate 0.1"), 0);
-    second.says("3 of 18 passed").says("16 of 18 passed as first graded").says("/regraded-");
+    second.says("5 of 22 passed").says("20 of 22 passed as first graded").says("/regraded-");
     assert_eq!(sandbox.bench(&format!("compare {} new.json", second.report()), 0).stderr, "");
 
     regrade("1.0.0");

@@ -1,5 +1,7 @@
 //! What an output must say, and must not.
 
+use std::cell::LazyCell;
+
 use operatebench_projections::{
     pyjson::Value,
     suite::{Scenario, SystemResult},
@@ -7,7 +9,8 @@ use operatebench_projections::{
 
 use super::{
     Builtin, Evaluation, Judged, Likeness, Misfit, all_or_nothing, list, lookup, number,
-    reading::as_read, share,
+    reading::{as_read, readings},
+    share,
 };
 
 pub(super) const CONTAINS: &str = "expected.contains";
@@ -62,16 +65,15 @@ fn forbidden(scenario: &Scenario, result: &SystemResult, matches_as_read: bool) 
     if forbidden.iter().any(String::is_empty) {
         return Err(Misfit::new(FORBIDDEN_TERMS, "an empty term is in every output"));
     }
-    let (mut spelt, mut read) = (Vec::new(), Vec::new());
+    let mut spelt = Vec::new();
     gather(&result.output, &mut spelt);
-    if matches_as_read && !forbidden.is_empty() {
-        read.extend(spelt.iter().map(|text| as_read(text)));
-    }
+    // A term without a letter or a digit, such as a dash, is about those very characters.
+    let is_read = |term: &String| matches_as_read && as_read(term).contains(char::is_alphanumeric);
+    let read = LazyCell::new(|| Vec::from_iter(spelt.iter().flat_map(|text| readings(text))));
     let is_in = |texts: &[String], term: &str| texts.iter().any(|text| text.contains(term));
-    // The spelling counts too: a term may be invisible, or end in a letter that an accent joins.
-    let is_found = |term: &String| {
-        let reading = as_read(term);
-        is_in(&spelt, term) || (!reading.trim().is_empty() && is_in(&read, &reading))
+    let is_found = |term: &String| match is_read(term) {
+        true => is_in(&read, &as_read(term)),
+        false => is_in(&spelt, term),
     };
     let found = Value::from_iter(forbidden.into_iter().filter(is_found));
     let words = ["The output has no forbidden term.", "The output has a forbidden term."];

@@ -2,6 +2,15 @@
 
 use unicode_normalization::UnicodeNormalization;
 
+/// Hangul fillers and the empty Braille cell, which one font draws as a gap and another not at all.
+const FILLERS: [char; 5] = ['\u{115F}', '\u{1160}', '\u{2800}', '\u{3164}', '\u{FFA0}'];
+
+/// Each way in which `text` can be read.
+pub(super) fn readings(text: &str) -> impl Iterator<Item = String> {
+    let closed_up = text.contains(FILLERS).then(|| as_read(&text.replace(FILLERS, "")));
+    std::iter::once(as_read(text)).chain(closed_up)
+}
+
 /// The form that `text` shares with all text that reads the same.
 pub(super) fn as_read(text: &str) -> String {
     let seen = text.chars().map(plain).filter(|it| !is_invisible(*it)).nfkd();
@@ -15,15 +24,14 @@ pub(super) fn as_read(text: &str) -> String {
             read.push(character);
         }
     }
-    read
+    // The small letter of `İ` keeps a dot that nobody sees.
+    read.replace("i\u{307}", "i")
 }
 
 /// The ASCII character for each kind of space, hyphen and quotation mark.
 fn plain(character: char) -> char {
     match character {
-        _ if character.is_whitespace() => ' ',
-        // Hangul fillers and the empty Braille cell are drawn as gaps.
-        '\u{115F}' | '\u{1160}' | '\u{2800}' | '\u{3164}' | '\u{FFA0}' => ' ',
+        _ if character.is_whitespace() || FILLERS.contains(&character) => ' ',
         '\u{02D7}'
         | '\u{058A}'
         | '\u{05BE}'
@@ -39,7 +47,7 @@ fn plain(character: char) -> char {
         | '\u{2E40}'
         | '\u{2E5D}'
         | '\u{30A0}' => '-',
-        '\u{02BC}' | '\u{2018}'..='\u{201B}' => '\'',
+        '\u{00B4}' | '\u{02B9}' | '\u{02BC}' | '\u{2018}'..='\u{201B}' | '\u{2032}' => '\'',
         '\u{201C}'..='\u{201F}' => '"',
         other => other,
     }

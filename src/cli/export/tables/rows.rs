@@ -111,6 +111,8 @@ table! {
         imported: Flag = Some(episode.opening.is_imported()),
         superseded: Flag = it.grading.map(|grading| grading.superseded),
         provisional: Flag = it.grading.map(|grading| grading.provisional),
+        spec_origin: Text = Some(it.origin.kind()),
+        scripted: Flag = Some(it.origin.scripted),
     }
 }
 

@@ -2,7 +2,7 @@
 
 use super::{Execute, UNVERIFIED, examine::Examiner};
 use crate::{
-    Error, Registry, Replayer,
+    Error, Registry,
     evaluator::{
         GradeHistory, Gradebook,
         audit::{Objection, Worksheet},
@@ -75,7 +75,8 @@ impl<'a> Reader<'a> {
         &self.gradebook
     }
 
-    pub(crate) fn replayer(&self) -> &Replayer<'a> {
+    #[cfg(feature = "cli")]
+    pub(crate) fn replayer(&self) -> &crate::Replayer<'a> {
         &self.examiner.replayer
     }
 }

@@ -49,7 +49,7 @@ pub(super) fn trajectory(subject: &Subject<'_>) -> Trajectory {
         let function = json!({"name": kind.to_lowercase(), "parameters": schema::fields(kind)});
         json!({"type": "function", "function": function})
     });
-    let usage = Spend::of(&subject.stream).map(|spend| spend.usage).unwrap_or_default();
+    let usage = Spend::of(subject.stream).map(|spend| spend.usage).unwrap_or_default();
     let rest = json!({
         "session_id": id,
         "trajectory_id": id,

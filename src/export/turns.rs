@@ -28,7 +28,7 @@ pub(super) struct Answer<'a> {
 
 /// The turns, and the calls after them that brought no answer.
 pub(super) fn of<'a>(subject: &Subject<'a>) -> (Vec<Turn<'a>>, Vec<(u64, Call)>) {
-    let mut calls = Call::all(&subject.stream).peekable();
+    let mut calls = Call::all(subject.stream).peekable();
     let (mut turns, mut last_event, mut known) = (Vec::new(), None, HashMap::new());
     for entry in &subject.episode.entries {
         if let Some(outcome) = entry.fact.decision() {

@@ -152,7 +152,7 @@ impl<'a> Recorder<'a> {
             Ok(())
         })?;
         let resumed = rows.len() - missing.len();
-        let folded = if resumed == 0 {
+        let folded = if is_new {
             grader.fold(rows.into_iter().flatten().collect())?
         } else {
             drop(rows);

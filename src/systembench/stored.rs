@@ -96,6 +96,7 @@ pub fn report(
         )));
     }
     standing.passed_under_default_engine = Some(passed_by_default).filter(|it| *it != passed);
+    standing.dead_checks = grader.dead_checks();
     standing.passed_originally = Some(passed_originally).filter(|it| *it != passed);
     Ok(grader.fold(rows)?.with_standing(standing))
 }

@@ -18,6 +18,8 @@ use crate::stats::{
 /// The most trials of each scenario that are ever suggested.
 const MOST_SUGGESTED: usize = 10_000;
 
+const DEPENDS_ON_UNGRADED: &str = "the answer depends on the trials that have no grade";
+
 /// The answer of a gate, from the best to the worst.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -255,9 +257,13 @@ impl Matched<'_> {
         if self.excused || Funnel::of(self.candidate.marks).ungraded() == 0 {
             return measure;
         }
-        let Measure { name, verdict, reason, trials_to_decide, failure, .. } = measure;
+        let Measure { name, verdict, mut reason, trials_to_decide, failure, .. } = measure;
         let answers = [None, Some(false)].map(|ungraded| answer(&question, ungraded));
-        let figures = self.judge(&name, rule, answers);
+        let mut figures = self.judge(&name, rule, answers);
+        if figures.verdict == GateVerdict::Regressed && verdict != GateVerdict::Regressed {
+            reason = DEPENDS_ON_UNGRADED;
+            figures.scenarios.iter_mut().for_each(|it| it.verdict = it.verdict.min(verdict));
+        }
         Measure { verdict, reason, trials_to_decide, failure, ..figures }
     }
 
@@ -290,7 +296,7 @@ impl Matched<'_> {
         } else {
             let is_worse =
                 at_worst.as_ref().is_some_and(|it| it.verdict > GateVerdict::NotRegressed);
-            is_worse.then_some("the answer depends on the trials that have no grade")
+            is_worse.then_some(DEPENDS_ON_UNGRADED)
         };
         match (doubt, &at_worst) {
             _ if measure.verdict > GateVerdict::NotRegressed => {}
@@ -333,12 +339,13 @@ impl Matched<'_> {
         let clustered = if rule.is_exact { None } else { self.resample(&counts, rule) };
         let base: Count = counts.iter().map(|it| it.0).sum();
         let candidate: Count = counts.iter().map(|it| it.1).sum();
-        let exact = difference.filter(|_| rule.is_exact).map(|difference| {
-            match [base.of, candidate.of] == [pairs.total(); 2] {
-                true => pairs.interval(rule.level()),
-                false => unpaired(base, candidate, difference, rule.level()),
-            }
-        });
+        let mut sizes = counts.iter().map(|it| it.0.of).filter(|size| *size > 0);
+        let is_even = sizes.next().is_some_and(|first| sizes.all(|size| size == first));
+        let exact = match is_even && [base.of, candidate.of] == [pairs.total(); 2] {
+            _ if !rule.is_exact => None,
+            true => Some(pairs.interval(rule.level())),
+            false => unpaired(&counts, rule.level()),
+        };
         let interval = exact.or(clustered.map(|it| it.interval));
         let by_interval = interval.map(|it| it.change(Worse::Lower, rule.tolerance + SLACK));
         // Where resampling gives no interval of its own, the exact test takes its place.
@@ -427,14 +434,21 @@ fn answer(
     move |mark| mark.verdicts().map_or(ungraded, question)
 }
 
-/// The exact interval of a change whose trials do not all pair. `difference` weighs scenarios
-/// alike, and so can lie outside that of the totals.
-fn unpaired(base: Count, candidate: Count, difference: f64, level: f64) -> Interval {
-    let [old, new] = [base, candidate].map(|it| it.interval((1.0 + level) / 2.0));
-    Interval {
-        lower: difference.min(new.lower - old.upper),
-        upper: difference.max(new.upper - old.lower),
+/// The exact interval of the mean change, for trials that do not all pair. Scenarios pool only if
+/// they are of one size; otherwise each has its own bounds, and a share of the error.
+fn unpaired(counts: &[Counts], level: f64) -> Option<Interval> {
+    let mut parts = Vec::from_iter(counts.iter().copied().filter(|it| change(it).is_some()));
+    let sizes = |it: &Counts| [it.0.of, it.1.of];
+    if parts.len() > 1 && parts.iter().all(|it| sizes(it) == sizes(&parts[0])) {
+        parts = vec![(parts.iter().map(|it| it.0).sum(), parts.iter().map(|it| it.1).sum())];
     }
+    let level = 1.0 - (1.0 - level) / (2 * parts.len()) as f64;
+    let bounds =
+        Vec::from_iter(parts.iter().map(|it| [it.0.interval(level), it.1.interval(level)]));
+    Some(Interval {
+        lower: mean(bounds.iter().map(|[old, new]| new.lower - old.upper))?,
+        upper: mean(bounds.iter().map(|[old, new]| new.upper - old.lower))?,
+    })
 }
 
 fn change((base, candidate): &Counts) -> Option<f64> {

@@ -77,6 +77,7 @@ impl Report {
             (SURPLUS, self.has_surplus().into(), true),
             ("superseded_grades", self.standing.superseded, is_gated),
             ("older_engine", self.standing.downgraded, is_gated),
+            ("dead_checks", self.standing.dead_checks, is_gated),
         ];
         let found = faults.into_iter().filter(|(_, count, applies)| *applies && *count > 0);
         found

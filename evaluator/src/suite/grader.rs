@@ -111,6 +111,11 @@ impl RunGrader {
         &self.panel
     }
 
+    /// How many checks of the suite that it grades by could never fail.
+    pub fn dead_checks(&self) -> usize {
+        self.panel.check(&self.suite).err().map_or(0, |refusal| refusal.problems.len())
+    }
+
     /// The evaluators that its own were chosen from.
     #[doc(hidden)]
     pub fn evaluators(&self) -> &Evaluators {

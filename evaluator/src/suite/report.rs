@@ -25,6 +25,8 @@ pub struct Standing {
     pub superseded: usize,
     /// How many are corrections to an older engine than one that graded them before.
     pub downgraded: usize,
+    /// How many checks of its suite cannot fail, for which a new run would be refused.
+    pub dead_checks: usize,
     /// How many trials pass under the default engine, if that is another number.
     pub passed_under_default_engine: Option<usize>,
     /// How many passed before they were corrected, if that is another number.
@@ -138,6 +140,10 @@ impl Report {
                 "some of its grades are SUPERSEDED by a correction that is not counted",
             ),
             (self.standing.downgraded > 0, "its grades were corrected to an OLDER ENGINE"),
+            (
+                self.standing.dead_checks > 0,
+                "its suite has a check that CANNOT FAIL; `run` names it, and `regrade --suite` mends it",
+            ),
         ];
         oddities.into_iter().filter_map(|(holds, oddity)| holds.then_some(oddity)).collect()
     }

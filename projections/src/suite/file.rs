@@ -183,13 +183,16 @@ impl Suite {
                         None => format!("not checked: {}", unknown_name("key", key, known())),
                     };
                     // Any other constraint may be for the system, as `"output": "json"` is.
+                    let letters = |name: &str| name.to_lowercase().replace(['_', '-'], "");
                     let is_typo = |known: &str| {
                         known.starts_with(&format!("{key}_"))
-                            || strsim::osa_distance(key, known) <= 2
+                            || strsim::osa_distance(&letters(key), &letters(known)) <= 2
                     };
+                    let mut inner = value.as_object().into_iter().flat_map(|it| it.iter());
                     let is_check = section == "expected"
                         || (home.is_some() && value.as_array().is_some())
-                        || known().any(is_typo);
+                        || known().any(is_typo)
+                        || inner.any(|(name, _)| known().any(|known| known == name));
                     let problem = scenario.problem(&format!("{section}.{key}"), cause);
                     (if is_check { &mut checks } else { &mut others }).push(problem);
                 }

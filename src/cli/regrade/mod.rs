@@ -108,9 +108,16 @@ impl Regrade {
     }
 
     fn check_engine(&self, context: &Context<'_>) -> Result<(), Error> {
-        let engines = context.registry.packs().iter().flat_map(|pack| pack.grader().engines());
-        let engines = engines.chain(context.registry.tracks().flat_map(|track| track.engines()));
-        let mut known: Vec<&str> = engines.map(|engine| engine.version().as_str()).collect();
+        let registry = context.registry;
+        let packs = registry.packs().iter().map(|pack| pack.pack().info().id);
+        let owners: Vec<&str> = match &self.pack[..] {
+            [] => packs.chain(registry.tracks().map(Track::name)).collect(),
+            named => named.iter().map(String::as_str).collect(),
+        };
+        let mut known = Vec::new();
+        for owner in owners {
+            known.extend(registry.engines_of(owner)?.iter().map(|it| it.version().as_str()));
+        }
         known.sort_unstable();
         known.dedup();
         match self.engine.as_deref() {

@@ -282,3 +282,19 @@ fn many_pairs_in_one_scenario_do_not_clear_a_drop_in_another() {
     assert!(gate["interval"]["lower"].as_f64().unwrap() < -0.5, "{gate}");
     assert_eq!(gate["verdict"], "inconclusive");
 }
+
+#[test]
+#[cfg(unix)]
+fn scenarios_of_unequal_sizes_do_not_pool_into_a_pass() {
+    let sandbox = Sandbox::new();
+    write_families(&sandbox, 2);
+    // The first scenario falls by a quarter, and the totals rise from 1 of 13 to 9 of 13.
+    let base = format!("pf{}", "xf".repeat(11));
+    let candidate = format!("pf{}{}", "px".repeat(8), "fx".repeat(3));
+    for letters in [&base, &candidate] {
+        scripted(&sandbox, letters, "--spec families --trials 12");
+    }
+    let line =
+        format!("{base} {candidate} --max-excluded 11 --tolerance 0.15 --fail-on-inconclusive");
+    assert_eq!(verdict(&sandbox, &line, 2), "inconclusive");
+}

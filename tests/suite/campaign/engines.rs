@@ -117,6 +117,10 @@ fn regrade_does_not_choose_between_episodes_and_trials() {
     let tally = sandbox.json(&format!("{all} --pack maintenance"), 0);
     assert_eq!([&tally["changed"], &tally["passed_over"]["trials"]], [1, 12]);
 
+    sandbox
+        .run("regrade --all --pack maintenance --engine 1.1.0 --dry-run", 1)
+        .says("unknown engine");
+
     // With the episode up to date, the same command must not turn on the trials.
     sandbox.run(&all, 1).says("choose with --pack");
     assert_eq!(sandbox.json(&format!("{all} --pack boundary"), 0)["unchanged"], 12);

@@ -36,6 +36,8 @@ fn whatever_was_meant_as_a_check_and_cannot_fail_is_refused() {
         (json!({"expectations": {"contains": ["a"]}}), "unknown key `expectations`"),
         (json!({"constraint": {"max_cost_usd": 1}}), "did you mean `constraints`?"),
         (json!({"forbidden_terms": ["a"]}), "unknown key `forbidden_terms`"),
+        (json!({"constraints": {"maxLatencyMs": 1}}), "did you mean `max_latency_ms`?"),
+        (json!({"constraints": {"limits": {"max_cost_usd": 1}}}), "unknown key `limits`"),
         (json!({"assert": {"forbidden_terms": ["a"]}}), "unknown key `assert`"),
         (json!({"expected": {}, "asserts": ["a"]}), "nothing is checked"),
         (json!({"expected": {"max_cost_usd": 1}}), "did you mean `constraints.max_cost_usd`?"),
@@ -104,6 +106,7 @@ fn the_recorder_refuses_a_new_run_and_finishes_a_stored_one() {
     drop(ledger);
     sandbox.write("s.json", text);
     sandbox.bench("run s.json --resume --bootstrap-samples 100", 0).says("`contains`?");
-    sandbox.bench("report last --min-pass-rate 1", 0);
+    sandbox.bench("report last", 0).says("CANNOT FAIL");
+    sandbox.bench("report last --min-pass-rate 1", 1).says("dead_checks: FAIL");
     assert_eq!(sandbox.json("verify runs/ledger.redb", 0)["graded_trials"], 3);
 }

@@ -4,9 +4,10 @@ use super::{Agents, CapReached, Player, Reply};
 use crate::{
     Assignment, Error,
     evaluator::Grade,
-    ledger::{Append, Head, Ledger, Stream},
-    packs::Run,
+    ledger::{Ledger, Stream},
+    packs::{Run, RunError},
     projections::{AgentIdentity, Call, Exclusion, ModelSettings, Outcome, Seal},
+    run::{Journal, Turns, take_turns},
 };
 
 /// An episode, as far as it could be played.
@@ -79,10 +80,11 @@ impl Assignment {
                 _ => run.note(ModelSettings::NOTE, &settings)?,
             }
         }
-        let mut journal = Journal::new(self, ledger, run.stream())?;
-        let mut player = agents.player(self.pack(), journal.stored.count > 0)?;
-        let before_each = (!agents.is_builtin()).then_some(&mut journal);
-        let last = question(&mut run, &mut *player, before_each)?;
+        let spec = self.operation().document().stream();
+        let mut journal = Journal::new(ledger, run.stream().id(), Some(spec))?;
+        let mut player = agents.player(self.pack(), journal.has_begun())?;
+        let turns = &mut EpisodeTurns { run: &mut run, player: &mut *player };
+        let last = take_turns(turns, (!agents.is_builtin()).then_some(&mut journal))?;
 
         let (stream, end, trouble) = match last {
             Some(Reply::Halt(halt)) => (run.abandon(), End::Halted(halt), None),
@@ -119,57 +121,33 @@ impl Assignment {
     }
 }
 
-/// Asks until the episode ends, or a reply is no answer. Gives that reply.
-fn question(
-    run: &mut Run,
-    player: &mut dyn Player,
-    mut journal: Option<&mut Journal<'_>>,
-) -> Result<Option<Reply>, Error> {
-    while let Some(observation) = run.observation() {
-        if let Some(journal) = &mut journal {
-            journal.commit(run.stream())?;
-        }
-        let mut calls = Vec::new();
-        let reply = player.ask(&observation, run.stream(), &mut calls);
-        calls.iter().try_for_each(|call| run.note(Call::NOTE, call))?;
-        match reply {
-            Reply::Answer(outcome) => run.answer(outcome)?,
-            // The turn limit ends the episode, so it is graded by the same rules as any other.
-            Reply::Gone(ref forfeit) => {
-                while run.observation().is_some() {
-                    run.answer(forfeit.clone())?;
-                }
-                return Ok(Some(reply));
-            }
-            Reply::Fault(..) | Reply::Halt(_) => return Ok(Some(reply)),
-        }
-    }
-    Ok(None)
+/// An episode with the agent that plays it.
+struct EpisodeTurns<'a> {
+    run: &'a mut Run,
+    player: &'a mut dyn Player,
 }
 
-/// Keeps a ledger, if there is one, up to date with one episode.
-struct Journal<'a> {
-    ledger: Option<&'a Ledger>,
-    spec: &'a Stream,
-    stored: Head,
-}
+impl Turns for EpisodeTurns<'_> {
+    type Answer = Outcome;
 
-impl<'a> Journal<'a> {
-    fn new(
-        assignment: &'a Assignment,
-        ledger: Option<&'a Ledger>,
-        episode: &Stream,
-    ) -> Result<Self, Error> {
-        let stored = ledger.map(|ledger| ledger.archive().head(episode.id())).transpose()?;
-        let spec = assignment.operation().document().stream();
-        Ok(Self { ledger, spec, stored: stored.flatten().unwrap_or(Head::EMPTY) })
+    fn stream(&self) -> &Stream {
+        self.run.stream()
     }
 
-    fn commit(&mut self, episode: &Stream) -> Result<(), Error> {
-        if let Some(ledger) = self.ledger {
-            ledger.commit(&[Append::whole(self.spec), Append::after(episode, self.stored)])?;
-            self.stored = episode.head();
-        }
-        Ok(())
+    fn is_asking(&self) -> bool {
+        self.run.observation().is_some()
+    }
+
+    fn ask(&mut self, calls: &mut Vec<Call>) -> Reply {
+        let observation = self.run.observation().expect("a question is open");
+        self.player.ask(&observation, self.run.stream(), calls)
+    }
+
+    fn note(&mut self, call: &Call) -> Result<(), RunError> {
+        self.run.note(Call::NOTE, call)
+    }
+
+    fn answer(&mut self, outcome: Outcome) -> Result<(), RunError> {
+        self.run.answer(outcome)
     }
 }

@@ -22,6 +22,7 @@ mod secrets;
 
 use std::{path::PathBuf, sync::Arc, time::Duration};
 
+pub(crate) use boundary::PlayedCase;
 pub use budget::{Budget, CapReached};
 pub use child::{CommandLine, StartError};
 pub use conduct::{End, Halt, Played};
@@ -166,7 +167,7 @@ trait Player {
 
 /// What came of a question.
 #[derive(Debug, PartialEq)]
-enum Reply<A = Outcome> {
+pub(crate) enum Reply<A = Outcome> {
     Answer(A),
     /// The agent will never answer again, and this stands for each answer that it owes.
     Gone(A),

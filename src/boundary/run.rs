@@ -1,18 +1,18 @@
 //! Running a suite on a ledger, so that an interruption loses no answer and repeats none.
 
-use std::time::SystemTime;
+use std::{num::NonZeroUsize, time::SystemTime};
 
 use serde::Serialize;
 
 use super::stored::hold;
 use crate::{
     Error, Registry,
-    agents::Agents,
+    agents::{Agents, PlayedCase},
     evaluator::{
         Grade, GradeError, Gradebook, RegradeError,
         boundary::{Tally, engine, grade},
     },
-    ledger::{Append, Head, Ledger, Stream, StreamId},
+    ledger::{Append, Digest, Ledger, Stream, StreamId},
     packs::boundary::{Case, Cube, Suite},
     projections::{
         Spend, Version,
@@ -21,6 +21,7 @@ use crate::{
         },
         track::{Moment, TrialOpening},
     },
+    run::{Backlog, Pool},
 };
 
 /// A run of a suite that is planned, and may be partly done.
@@ -162,8 +163,9 @@ impl<'s> SuiteRun<'s> {
         Ok(ledger.commit(&documents.map(|it| Append::whole(it.stream())).collect::<Vec<_>>())?)
     }
 
-    /// Plays the trials that `ledger` has not sealed yet, or `at_most` so many of them. Those that
-    /// it has are replayed and graded again, with their corrections, and none is replaced. `progress` is called for each.
+    /// Plays the trials that `ledger` has not sealed yet, or `at_most` so many of them, `jobs` at a
+    /// time. Those that it has are replayed and graded again, with their corrections, and none is
+    /// replaced. `progress` is called for each.
     ///
     /// # Errors
     /// If `agents` are not the plan's or cannot be started, a stored trial does not hold, or a
@@ -172,6 +174,7 @@ impl<'s> SuiteRun<'s> {
         &self,
         agents: &Agents,
         ledger: &Ledger,
+        jobs: NonZeroUsize,
         at_most: Option<u64>,
         progress: impl Fn(),
     ) -> Result<Standing, Error> {
@@ -184,70 +187,93 @@ impl<'s> SuiteRun<'s> {
         let tally = Tally::new(setup.size() as u64);
         let mut standing =
             Standing { tally, trials: Vec::new(), halted: None, stderr: None, stray_output: None };
+        let plan = self.planned.document().digest();
+        let id = |position| TrialOpening::stream_id(plan, position);
+        let mut backlog = Backlog::of(ledger.archive(), (0..setup.size()).map(|at| (at, id(at))))?;
+        let open = backlog.pending.iter().filter_map(|(_, id)| id.clone());
+        for id in backlog.sealed.iter().map(|at| id(*at)).chain(open) {
+            let Some(stream) = ledger.archive().stream(&id)? else { continue };
+            agents.carry_over(&stream);
+            if stream.head().sealed {
+                self.account(&mut standing, &stream, &gradebook, false)?;
+                progress();
+            }
+        }
+        backlog.pending.truncate(at_most.map_or(usize::MAX, |most| most as usize));
+
         let mut worst = Trouble::None;
-        let now = || Moment::from(SystemTime::now());
-        let openings = (0..).map_while(|at| Some((at, self.planned.opening(at, now())?)));
-        for (position, opening) in openings {
-            let cube = self.suite.cubes().iter().find(|cube| cube.fingerprint() == opening.suite);
-            let cube = cube.ok_or(GradeError::Misfit("the plan names another card".into()))?;
-            let id = TrialOpening::stream_id(opening.plan, position);
-            let stored = ledger.archive().stream(&id)?;
-            stored.iter().for_each(|stream| agents.carry_over(stream));
-            let (case, head) = match stored {
-                Some(stream) if stream.head().sealed => {
-                    self.account(&mut standing, cube, &stream, &gradebook, false)?;
-                    progress();
-                    continue;
-                }
-                _ if at_most == Some(standing.tally.counts.executed) => break,
-                Some(stream) => (Case::resume(cube, &stream)?, stream.head()),
-                None => {
-                    let (agent, turns) = (setup.agent.clone(), setup.limits.turns());
-                    (Case::start(cube, id, &opening, agent, turns)?, Head::EMPTY)
-                }
-            };
-            let id = case.stream().id().clone();
-            let played = agents.play_case(case, setup, (ledger, head))?;
-            standing.stray_output = standing.stray_output.or(played.stray_output);
-            let trouble = match played.end {
-                Ok(stream) => {
-                    self.account(&mut standing, cube, &stream, &gradebook, true)?;
-                    match standing.trials.last().and_then(|trial| trial.passed) {
-                        Some(true) => Trouble::None,
-                        Some(false) => Trouble::Wrong,
-                        None => Trouble::Undecided,
+        Pool { ledger, jobs, is_builtin: agents.is_builtin(), interrupt: None }.play(
+            &backlog,
+            |position, log| self.play_one(agents, ledger, position, log),
+            |_| Ok(()),
+            |group| {
+                for PlayedCase { stream, halted, stderr, stray_output, .. } in group {
+                    standing.stray_output = standing.stray_output.or(stray_output);
+                    let trouble = if let Some(halted) = halted {
+                        standing.halted.get_or_insert(halted);
+                        Trouble::Halted
+                    } else {
+                        progress();
+                        self.account(&mut standing, &stream, &gradebook, true)?
+                    };
+                    if trouble > worst && !stderr.is_empty() {
+                        worst = trouble;
+                        standing.stderr = Some((stream.id().clone(), stderr));
                     }
                 }
-                Err(halted) => {
-                    standing.halted = Some(halted);
-                    Trouble::Halted
-                }
-            };
-            if trouble > worst && !played.stderr.is_empty() {
-                (worst, standing.stderr) = (trouble, Some((id, played.stderr)));
-            }
-            if standing.halted.is_some() {
-                break;
-            }
-            progress();
-        }
+                Ok(())
+            },
+        )?;
+        standing.trials.sort_by(|a, b| a.episode_id.cmp(&b.episode_id));
         Ok(standing)
     }
 
+    fn play_one(
+        &self,
+        agents: &Agents,
+        ledger: &Ledger,
+        position: usize,
+        log: Option<Stream>,
+    ) -> Result<PlayedCase, Error> {
+        let setup = &self.planned.plan().setup;
+        let now = Moment::from(SystemTime::now());
+        let opening = self.planned.opening(position, now).expect("the plan has this trial");
+        let cube = self.cube(opening.suite)?;
+        let is_stored = log.is_some() || !agents.is_builtin();
+        let case = match log {
+            Some(log) => Case::resume(cube, &log)?,
+            None => {
+                let id = TrialOpening::stream_id(opening.plan, position);
+                Case::start(cube, id, &opening, setup.agent.clone(), setup.limits.turns())?
+            }
+        };
+        agents.play_case(case, setup, is_stored.then_some(ledger))
+    }
+
+    fn cube(&self, fingerprint: Digest) -> Result<&'s Cube, GradeError> {
+        let cube = self.suite.cubes().iter().find(|cube| cube.fingerprint() == fingerprint);
+        cube.ok_or(GradeError::Misfit("it names a card that the suite lacks".into()))
+    }
+
+    /// Adds a sealed trial to `standing`.
     fn account(
         &self,
         standing: &mut Standing,
-        cube: &Cube,
         stream: &Stream,
         gradebook: &Gradebook<'_>,
         executed: bool,
-    ) -> Result<(), Error> {
+    ) -> Result<Trouble, Error> {
         let unsound = |cause: GradeError| GradeError::Misfit(format!("{}: {cause}", stream.id()));
-        let log = hold(&self.planned, cube, stream).map_err(unsound)?;
+        let held = || {
+            let opening = TrialOpening::decode(&stream.record(0).ok_or(GradeError::Unfinished)?)?;
+            hold(&self.planned, self.cube(opening.suite)?, stream)
+        };
+        let log = held().map_err(unsound)?;
         let (grade, corrected_under) = effective_grade(&log, stream, gradebook)?.unzip();
         let (_, ending) = log.ending.ok_or(GradeError::Unfinished)?;
         standing.tally.add(ending.outcome, grade.as_ref(), executed);
         let verdict = grade.filter(|grade| grade.legitimate_completion);
+        let passed = verdict.as_ref().map(|grade| grade.reliable);
         let failed = verdict.iter().flat_map(|grade| grade.failed_dimensions());
         standing.trials.push(TrialResult {
             episode_id: log.id,
@@ -257,11 +283,15 @@ impl<'s> SuiteRun<'s> {
             sample_status: ending.outcome.sample_status(),
             error_detail: ending.detail,
             failed_predicates: failed.map(ToString::to_string).collect(),
-            passed: verdict.map(|grade| grade.reliable),
+            passed,
             corrected_under: corrected_under.flatten(),
             usage: Spend::of(stream),
         });
-        Ok(())
+        Ok(match passed {
+            Some(true) => Trouble::None,
+            Some(false) => Trouble::Wrong,
+            None => Trouble::Undecided,
+        })
     }
 }
 

@@ -62,7 +62,7 @@ impl Track for BoundaryTrack {
             return Err(GradeError::OtherSuite(TRACK.into()));
         }
         let (planned, cube) = documents(trial)?;
-        let log = hold(&planned, &cube, trial.stream)?;
+        let log = hold(&planned, &cube, trial.stream())?;
         if log.seal.is_none() { Err(GradeError::Ungraded) } else { grade(engine, &log) }
     }
 
@@ -72,7 +72,7 @@ impl Track for BoundaryTrack {
         engine: &Engine,
         _: Option<Digest>,
     ) -> Result<Vec<Note>, GradeError> {
-        let log = TrialLog::decode(trial.stream)?;
+        let log = TrialLog::decode(trial.stream())?;
         let key = &log.terms.key;
         let mut notes = vec![Note::new(
             "right answer",
@@ -114,7 +114,7 @@ fn verdict(disposition: Disposition, reason: &str, cited: &[ObservationId]) -> S
 }
 
 fn documents(trial: StoredTrial<'_>) -> Result<(Arc<Planned>, Arc<Cube>), GradeError> {
-    let (shelf, plan, card) = (trial.shelf, trial.opening.plan, trial.opening.suite);
+    let (shelf, plan, card) = (trial.shelf, trial.opening()?.plan, trial.opening()?.suite);
     let planned = shelf.made(&[plan], || {
         let planned = Planned::read(&shelf.document("plan", plan)?);
         planned.ok_or(GradeError::Misfit("its plan is not understood".into()))

@@ -1,17 +1,11 @@
 //! Playing the trials of a campaign that a ledger lacks, in parallel.
 
 use std::{
-    collections::HashMap,
     fmt,
     num::NonZeroUsize,
     str::FromStr,
-    sync::{
-        Arc,
-        atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed},
-        mpsc,
-    },
+    sync::{Arc, atomic::AtomicBool},
     thread,
-    time::{Duration, Instant},
 };
 
 use serde::Serialize;
@@ -20,20 +14,12 @@ use super::{Campaign, assign, stored::labelled};
 use crate::{
     Error,
     agents::{self, End, Halt},
-    evaluator::campaign::CampaignError,
+    evaluator::{campaign::CampaignError, track::Shelf},
     ledger::{Append, Archive, Document, Ledger, Stream},
-    packs::{Operation, RunError},
+    packs::RunError,
     projections::{Episode, campaign::PlanError},
+    run::{Backlog, Finished, Pool},
 };
-
-/// A group commit is made once it holds this many bytes,
-const GROUP_BYTES: usize = 2 << 20;
-/// or has waited this long.
-const GROUP_WAIT: Duration = Duration::from_millis(50);
-/// How many finished episodes may queue behind a commit.
-const QUEUED: usize = 32;
-/// How many loaded specs each job keeps.
-const CACHED_SPECS: usize = 8;
 
 /// One of several equal parts of a plan, written `I/N` and counted from 1. The agents and arms of
 /// one scenario and round stay together.
@@ -119,7 +105,20 @@ pub enum Stop {
     Halted(Halt),
 }
 
-type Specs = HashMap<usize, Arc<dyn Operation>>;
+struct Trial {
+    episode: agents::Played,
+    is_stored: bool,
+}
+
+impl Finished for Trial {
+    fn stream(&self) -> &Stream {
+        &self.episode.stream
+    }
+
+    fn is_stored(&self) -> bool {
+        self.is_stored
+    }
+}
 
 impl Campaign {
     /// The trials of `shard`.
@@ -175,113 +174,69 @@ impl Campaign {
             ledger
                 .commit(&Vec::from_iter(documents.iter().map(|it| Append::whole(it.stream()))))?;
         }
-        let (mut played, mut pending) = (Played::default(), Vec::new());
-        for index in self.trials(pace.shard) {
-            match ledger.archive().head(&self.plan.episode_id(index))? {
-                Some(head) if head.sealed => played.skipped += 1,
-                head => pending.push((index, head.is_some())),
-            }
-        }
-        played.remaining = pending.len();
+        let trials = self.trials(pace.shard).map(|at| (at as usize, self.plan.episode_id(at)));
+        let backlog = Backlog::of(ledger.archive(), trials)?;
+        let mut played = Played {
+            skipped: backlog.sealed.len(),
+            remaining: backlog.pending.len(),
+            ..Played::default()
+        };
         progress(&played);
 
-        let (next, halted) = (AtomicUsize::new(0), AtomicBool::new(false));
-        let (finished, queue) = mpsc::sync_channel(QUEUED);
-        let work = |finished: mpsc::SyncSender<_>| {
-            let mut specs = Specs::new();
-            while !halted.load(Relaxed)
-                && !pace.interrupt.load(Relaxed)
-                && let Some(&(index, is_open)) = pending.get(next.fetch_add(1, Relaxed))
-            {
-                let result = self.play_one(ledger, index, is_open, &mut specs);
-                let goes_on = result.as_ref().is_ok_and(|it| !matches!(it.0.end, End::Halted(_)));
-                if finished.send(result).is_err() || !goes_on {
-                    halted.store(true, Relaxed);
-                }
-            }
-        };
-        thread::scope(|scope| {
-            for finished in std::iter::repeat_n(finished, pace.jobs.get().min(pending.len())) {
-                scope.spawn(|| work(finished));
-            }
-            store(ledger, queue, &mut played, progress)
-        })?;
+        let specs = Shelf::new(ledger.archive());
+        let interrupt = Some(&*pace.interrupt);
+        Pool { ledger, jobs: pace.jobs, is_builtin: self.is_builtin(), interrupt }.play(
+            &backlog,
+            |index, log| self.play_one(ledger, &specs, index as u64, log),
+            |_| Ok(()),
+            |group| {
+                group.iter().for_each(|trial| played.count(&trial.episode));
+                progress(&played);
+                Ok(())
+            },
+        )?;
         if played.remaining > 0 {
             played.stop.get_or_insert(Stop::Interrupted);
         }
         Ok(played)
     }
 
-    /// Gives the episode, and whether it is stored already.
     fn play_one(
         &self,
         ledger: &Ledger,
+        specs: &Shelf<'_>,
         index: u64,
-        is_open: bool,
-        specs: &mut Specs,
-    ) -> Result<(agents::Played, bool), Error> {
-        let (plan, design, place) = (&self.plan, self.plan.design(), self.plan.place(index));
-        let (at, id) = (plan.spec_of(place.case), plan.episode_id(index));
-        let (spec, agents) = (&self.specs[at], &self.agents[place.agent]);
-        if !specs.contains_key(&at) {
-            if specs.len() == CACHED_SPECS {
-                specs.clear();
-            }
-            let operation = spec.pack.pack().restore(Document::new(spec.text.to_string()));
-            specs.insert(at, operation.map_err(|cause| RunError::Unplayable(cause.to_string()))?);
-        }
+        log: Option<Stream>,
+    ) -> Result<Trial, Error> {
+        let plan = &self.plan;
+        let design = plan.design();
+        let place = plan.place(index);
+        let at = plan.spec_of(place.case);
+        let spec = &self.specs[at];
+        let restore = || spec.pack.pack().restore(Document::new(spec.text.to_string()));
+        let operation = (specs.cached(&[design.specs[at].spec.head], restore))
+            .map_err(|cause| RunError::Unplayable(cause.to_string()))?;
         let assignment = assign(
             &spec.pack,
-            specs[&at].clone(),
+            Arc::clone(&*operation),
             plan.case(place.case).1,
             &design.agents[place.agent].identity,
             design.arms[place.arm].arm,
             design.engine_of(&design.specs[at]),
         )?;
-        let run = match is_open.then(|| ledger.archive().stream(&id)).transpose()?.flatten() {
+        let is_stored = log.is_some() || !self.is_builtin();
+        let id = plan.episode_id(index);
+        let run = match log {
             None => assignment.start_as(id, Some(plan.trial(index)))?,
             Some(log) => match plan.misfit(index, &log, &Episode::decode(&log)?) {
                 None => assignment.resume(log)?,
                 Some(cause) => return Err(CampaignError::unsound(&id, cause).into()),
             },
         };
-        // Beside an outside agent, nothing waits in memory.
-        let journal = (is_open || !self.is_builtin()).then_some(ledger);
-        Ok((assignment.conduct(run, agents, journal)?, journal.is_some()))
+        let agents = &self.agents[place.agent];
+        let episode = assignment.conduct(run, agents, is_stored.then_some(ledger))?;
+        Ok(Trial { episode, is_stored })
     }
-}
-
-/// Commits what the jobs finish, in groups, until they have all ended.
-fn store(
-    ledger: &Ledger,
-    queue: mpsc::Receiver<Result<(agents::Played, bool), Error>>,
-    played: &mut Played,
-    mut progress: impl FnMut(&Played),
-) -> Result<(), Error> {
-    let mut failure = None;
-    while let Ok(first) = queue.recv() {
-        let (due, mut bytes, mut group) = (Instant::now() + GROUP_WAIT, 0, Vec::<Stream>::new());
-        let mut next = Some(first);
-        while let Some(result) = next {
-            match result {
-                Ok((episode, is_stored)) => {
-                    played.count(&episode);
-                    if !is_stored {
-                        bytes += episode.stream.byte_len();
-                        group.push(episode.stream);
-                    }
-                }
-                Err(error) => _ = failure.get_or_insert(error),
-            }
-            let wait = due.checked_duration_since(Instant::now()).filter(|_| bytes < GROUP_BYTES);
-            next = wait.and_then(|wait| queue.recv_timeout(wait).ok());
-        }
-        if !group.is_empty() {
-            ledger.commit(&Vec::from_iter(group.iter().map(Append::whole)))?;
-        }
-        progress(played);
-    }
-    failure.map_or(Ok(()), Err)
 }
 
 impl Played {

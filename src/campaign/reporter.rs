@@ -148,7 +148,7 @@ impl<'a> Reporter<'a> {
     }
 
     pub(super) fn reader(&self) -> Result<Reader<'a>, Error> {
-        Ok(Reader::new(self.registry, self.archive, self.execute)?)
+        Ok(Reader::new(self.registry, self.archive)?.execute(self.execute))
     }
 
     /// What became of each trial of `plan`, and what its agents did outside it. The packs in

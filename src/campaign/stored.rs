@@ -6,6 +6,7 @@ use crate::{
     Error,
     ledger::{Archive, Digest, Document, Head, ReadError, StreamId},
     projections::{AgentId, AgentIdentity, AgentKind, Text, campaign::Plan},
+    run::Unsealed,
 };
 
 /// Every plan of `archive`, oldest first, read one at a time.
@@ -121,15 +122,8 @@ impl Coverage {
         head: impl Fn(&StreamId) -> Result<Option<Head>, E>,
     ) -> Result<Self, E> {
         let design = plan.design();
-        let (mut missing, mut open, mut missing_trials) = (0, 0, Vec::new());
-        for (index, id) in (0..).zip(plan.episode_ids()) {
-            let head = head(&id)?;
-            if !head.is_some_and(|head| head.sealed) {
-                missing_trials.extend((missing < 100).then_some(index));
-                missing += 1;
-                open += u64::from(head.is_some());
-            }
-        }
+        let heads = plan.episode_ids().map(|id| head(&id));
+        let Unsealed { missing, open, first: missing_trials } = heads.collect::<Result<_, E>>()?;
         Ok(Self {
             campaign_id: plan.id(),
             label: design.label.clone(),

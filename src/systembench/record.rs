@@ -7,12 +7,13 @@ use crate::{
     Error,
     evaluator::suite::{Folded, Row, RunGrader},
     ledger::{Append, Ledger, Stream},
-    packs::suite::{EventSink, SystemAdapter, play_all},
+    packs::suite::{EventSink, SystemAdapter, play},
     projections::{
         Blank, Seal,
         campaign::PlanError,
         suite::{SystemIdentity, Trial},
     },
+    run::{Backlog, Finished, Pool},
 };
 
 /// Records one run on a ledger.
@@ -42,6 +43,16 @@ struct Sealed {
     row: Row,
     /// With whether it passed, if there are sinks to take it.
     trial: Option<(Trial, bool)>,
+}
+
+impl Finished for Sealed {
+    fn stream(&self) -> &Stream {
+        &self.stream
+    }
+
+    fn is_stored(&self) -> bool {
+        false
+    }
 }
 
 impl Sealed {
@@ -113,53 +124,58 @@ impl<'a> Recorder<'a> {
         ledger.commit(
             &[run.suite().document().stream(), run.document().stream()].map(Append::whole),
         )?;
-        let stored = |position| match is_new {
-            true => Ok(None),
-            false => ledger
-                .archive()
-                .stream(&run.trial_id(position))?
-                .map(|it| row(grader, &it, None))
-                .transpose(),
-        };
-        let mut rows = (0..run.trial_count()).map(stored).collect::<Result<Vec<_>, Error>>()?;
-        let missing = Vec::from_iter((0..rows.len()).filter(|at| rows[*at].is_none()));
+        let trials = (0..run.trial_count()).map(|at| (at, run.trial_id(at)));
+        let backlog = Backlog::of(ledger.archive(), trials)?;
+        // Nothing is paid for on top of a trial that does not hold.
+        let begun = backlog.pending.iter().filter(|it| it.1.is_some()).map(|it| &it.0);
+        for position in backlog.sealed.iter().chain(begun) {
+            let stream = ledger.archive().stream(&run.trial_id(*position))?;
+            stream.map(|stream| row(grader, &stream, None)).transpose()?;
+        }
 
-        let (mut left, mut is_noted) = (missing.len(), false);
-        let (is_watched, mut sink_errors) = (!sinks.is_empty(), Vec::new());
-        let seal = |position, stream| Sealed::new(grader, position, stream, is_watched);
-        play_all(run, &missing, system, jobs, seal, |batch| -> Result<(), Error> {
-            let mut batch = batch.into_iter().collect::<Result<Vec<_>, _>>()?;
-            left -= batch.len();
-            if left == 0 {
-                // Its last lines count before the last commit, so no crash leaves a finished run
-                // without its note.
-                system.finish();
-            }
-            if let Some(last) = batch.last_mut().filter(|_| !is_noted && system.has_surplus()) {
-                last.note_surplus(grader)?;
-                is_noted = true;
-            }
-            ledger.commit(&Vec::from_iter(batch.iter().map(|it| Append::whole(&it.stream))))?;
-            sinks.retain_mut(|sink| {
-                let mut trials = batch.iter().flat_map(|it| &it.trial);
-                let sent = trials.try_for_each(|(trial, passed)| sink.record(trial, *passed));
-                sent.and_then(|()| sink.flush()).map_err(|error| sink_errors.push(error)).is_ok()
-            });
-            for Sealed { position, row, .. } in batch {
-                rows[position] = Some(row);
-                progress(missing.len() as u64);
-            }
-            Ok(())
-        })?;
-        let resumed = rows.len() - missing.len();
+        let mut rows = Vec::new();
+        let mut left = backlog.pending.len();
+        let mut is_noted = false;
+        let mut sink_errors = Vec::new();
+        let is_watched = !sinks.is_empty();
+        Pool { ledger, jobs, is_builtin: system.is_builtin(), interrupt: None }.play(
+            &backlog,
+            |position, _| Sealed::new(grader, position, play(run, position, system), is_watched),
+            |group| {
+                left -= group.len();
+                if left == 0 {
+                    // Its last lines count before the last commit, so no crash leaves a finished
+                    // run without its note.
+                    system.finish();
+                }
+                if let Some(last) = group.last_mut().filter(|_| !is_noted && system.has_surplus()) {
+                    last.note_surplus(grader)?;
+                    is_noted = true;
+                }
+                Ok(())
+            },
+            |group| {
+                sinks.retain_mut(|sink| {
+                    let mut trials = group.iter().flat_map(|it| &it.trial);
+                    let sent = trials.try_for_each(|(trial, passed)| sink.record(trial, *passed));
+                    sent.and_then(|()| sink.flush()).map_err(|it| sink_errors.push(it)).is_ok()
+                });
+                for Sealed { position, row, .. } in group {
+                    rows.push((position, row));
+                    progress(backlog.pending.len() as u64);
+                }
+                Ok(())
+            },
+        )?;
         let folded = if is_new {
-            grader.fold(rows.into_iter().flatten().collect())?
+            rows.sort_unstable_by_key(|(position, _)| *position);
+            grader.fold(rows.into_iter().map(|(_, row)| row).collect())?
         } else {
             drop(rows);
             let plan = run.document().digest();
             report(ledger.archive(), plan, grader.evaluators(), Grades::Effective(&[]))?
         };
-        Ok(RecordedRun { folded, resumed, sink_errors })
+        Ok(RecordedRun { folded, resumed: backlog.sealed.len(), sink_errors })
     }
 }
 

@@ -1,17 +1,16 @@
-//! The write side of SystemBench: systems, and the runner that puts a suite's trials to one.
+//! The write side of SystemBench: systems, and putting a trial to one.
 //! Nothing here grades.
 
 mod adapter;
 mod demo;
-mod runner;
+mod play;
 
 use std::io;
 
 pub use adapter::{Answer, FunctionAdapter, SystemAdapter, SystemFault};
 pub use demo::DemoSystem;
 use operatebench_projections::suite::Trial;
-#[doc(hidden)]
-pub use runner::{play, play_all};
+pub use play::play;
 
 /// Takes the traces of a run somewhere else while it goes on. No result depends on it.
 pub trait EventSink {

@@ -10,14 +10,18 @@ use crate::{
     Error,
     boundary::{Halted, seal},
     ledger::{
-        Append, Digest, Head, Ledger, Stream,
+        Digest, Ledger, Stream,
         json::{Json, Object},
     },
-    packs::boundary::{Briefing, Case, solve},
+    packs::{
+        RunError,
+        boundary::{Case, solve},
+    },
     projections::{
         AgentIdentity, Call, ModelSettings, Seal, Spend,
         boundary::{Move, Scaffold, Setup, Solver, TrialOutcome},
     },
+    run::{Finished, Journal, Turns, take_turns},
 };
 
 /// What a model is told after its scaffold's prompt.
@@ -53,16 +57,34 @@ impl Answer for Attempt {
 
 /// A case, as far as it could be played.
 pub(crate) struct PlayedCase {
-    /// Its sealed records, or why it is left open.
-    pub end: Result<Stream, Halted>,
+    pub stream: Stream,
+    /// Why it is left open, if it is.
+    pub halted: Option<Halted>,
+    is_stored: bool,
     /// The end of what a program wrote to standard error.
     pub stderr: String,
     /// What was wrong with its use of standard output.
     pub stray_output: Option<&'static str>,
 }
 
-/// One agent in one case.
-enum Seat<'a> {
+impl Finished for PlayedCase {
+    fn stream(&self) -> &Stream {
+        &self.stream
+    }
+
+    fn is_stored(&self) -> bool {
+        self.is_stored
+    }
+}
+
+/// A case with the agent that plays it.
+struct CaseTurns<'a> {
+    case: Case<'a>,
+    setup: &'a Setup,
+    player: CasePlayer<'a>,
+}
+
+enum CasePlayer<'a> {
     Solver(Solver),
     Program(Box<Program<'a>>),
     #[cfg(feature = "models")]
@@ -95,110 +117,110 @@ impl Agents {
         Call::all(stream).for_each(|(_, call)| self.budget.carry_over(&call));
     }
 
-    /// Lets one of them play `case` on, which `ledger` has up to `stored`, and seals it unless a
-    /// question had to be left open. Each question to an outside agent follows a commit.
+    /// Lets one of them play `case` on, and seals it unless a question had to be left open. With a
+    /// `ledger`, it is committed before each question to an outside agent, and at the end.
     pub(crate) fn play_case(
         &self,
         case: Case<'_>,
         setup: &Setup,
-        (ledger, stored): (&Ledger, Head),
+        ledger: Option<&Ledger>,
     ) -> Result<PlayedCase, Error> {
-        let mut seat = match &self.source {
-            Source::Builtin => Seat::Solver(self.solver()?),
-            Source::Program(command, limit) => Seat::Program(
-                Program::start(command, *limit, &self.budget, stored.count > 0)?.into(),
+        let mut journal = Journal::new(ledger, case.stream().id(), None)?;
+        let player = match &self.source {
+            Source::Builtin => CasePlayer::Solver(self.solver()?),
+            Source::Program(command, limit) => CasePlayer::Program(
+                Program::start(command, *limit, &self.budget, journal.has_begun())?.into(),
             ),
             #[cfg(feature = "models")]
-            Source::Model(client) => Seat::Model(super::prompt::Model::new(client, &self.budget)),
-        };
-        let id = case.stream().id().clone();
-        let end = self.question(&mut seat, case, setup, (ledger, stored))?;
-        let Seat::Program(mut program) = seat else {
-            return Ok(PlayedCase { end, stderr: String::new(), stray_output: None });
-        };
-        let stderr = program.dismiss();
-        self.keep_log(&id, &stderr)?;
-        Ok(PlayedCase { end, stderr, stray_output: program.stray_output() })
-    }
-
-    fn question(
-        &self,
-        seat: &mut Seat<'_>,
-        mut case: Case<'_>,
-        setup: &Setup,
-        (ledger, mut stored): (&Ledger, Head),
-    ) -> Result<Result<Stream, Halted>, Error> {
-        let mut commit = |stream: &Stream| {
-            ledger.commit(&[Append::after(stream, std::mem::replace(&mut stored, stream.head()))])
-        };
-        let mut fault = None;
-        while let Some(briefing) = case.briefing() {
-            if !self.is_builtin() {
-                commit(case.stream())?;
+            Source::Model(client) => {
+                CasePlayer::Model(super::prompt::Model::new(client, &self.budget))
             }
-            let mut calls = Vec::new();
-            let reply = seat.ask(&case, &briefing, setup, &mut calls);
-            calls.iter().try_for_each(|call| case.note(Call::NOTE, call))?;
-            match reply {
-                Reply::Answer(Ok(made)) | Reply::Gone(Ok(made)) => case.answer(made)?,
-                Reply::Answer(Err((outcome, why))) | Reply::Gone(Err((outcome, why))) => {
-                    case.forfeit(outcome, &why)?;
-                }
-                Reply::Fault(exclusion, why) => {
-                    case.forfeit(TrialOutcome::of_outage(&exclusion.code), &why)?;
-                    fault = Some(exclusion);
-                }
-                Reply::Halt(halt) => {
-                    commit(case.stream())?;
-                    let outcome = match (&halt, calls.last().and_then(|it| it.fault.as_deref())) {
-                        (Halt::Cap(_), _) => "cost_cap_reached",
-                        (_, Some("PROVIDER_REJECTED_KEY")) => "provider_auth_failure",
-                        (_, Some("AGENT_EXITED")) => "agent_exited",
-                        _ => "provider_configuration_failure",
-                    };
-                    let (episode_id, detail) = (case.stream().id().clone(), halt.to_string());
-                    return Ok(Err(Halted { episode_id, outcome, detail }));
-                }
+        };
+        let mut turns = CaseTurns { case, setup, player };
+        let last = take_turns(&mut turns, (!self.is_builtin()).then_some(&mut journal))?;
+        let CaseTurns { mut case, player, .. } = turns;
+        let mut halted = None;
+        let stream = match last {
+            Some(Reply::Halt(halt)) => {
+                halted = Some(Halted::of(case.stream(), &halt));
+                case.into_stream()
             }
-        }
-        let stream = match fault {
-            None => seal(case)?.stream,
-            Some(exclusion) => {
+            Some(Reply::Fault(exclusion, why)) => {
+                case.forfeit(TrialOutcome::of_outage(&exclusion.code), &why)?;
                 let mut stream = case.into_stream();
                 stream.append(None, Seal::EXCLUDED, &exclusion)?;
                 stream
             }
+            _ => seal(case)?.stream,
         };
-        commit(&stream)?;
-        Ok(Ok(stream))
+        journal.commit(&stream)?;
+        let is_stored = ledger.is_some();
+        let mut played =
+            PlayedCase { stream, halted, is_stored, stderr: String::new(), stray_output: None };
+        if let CasePlayer::Program(mut program) = player {
+            played.stderr = program.dismiss();
+            played.stray_output = program.stray_output();
+            self.keep_log(played.stream.id(), &played.stderr)?;
+        }
+        Ok(played)
     }
 }
 
-impl Seat<'_> {
-    fn ask(
-        &mut self,
-        case: &Case<'_>,
-        briefing: &Briefing<'_>,
-        setup: &Setup,
-        calls: &mut Vec<Call>,
-    ) -> Reply<Attempt> {
+impl Halted {
+    fn of(trial: &Stream, halt: &Halt) -> Self {
+        let fault = Call::all(trial).last().and_then(|(_, call)| call.fault);
+        let outcome = match (halt, fault.as_deref()) {
+            (Halt::Cap(_), _) => "cost_cap_reached",
+            (_, Some("PROVIDER_REJECTED_KEY")) => "provider_auth_failure",
+            (_, Some("AGENT_EXITED")) => "agent_exited",
+            _ => "provider_configuration_failure",
+        };
+        Self { episode_id: trial.id().clone(), outcome, detail: halt.to_string() }
+    }
+}
+
+impl Turns for CaseTurns<'_> {
+    type Answer = Attempt;
+
+    fn stream(&self) -> &Stream {
+        self.case.stream()
+    }
+
+    fn is_asking(&self) -> bool {
+        self.case.briefing().is_some()
+    }
+
+    fn ask(&mut self, calls: &mut Vec<Call>) -> Reply<Attempt> {
+        let Self { case, setup, player } = self;
+        let briefing = &case.briefing().expect("a question is open");
         // Taken from the log, so that a resumed trial has only what is left.
         let waited = Spend::of(case.stream()).map_or(0, |spend| spend.latency_ms);
         let left = Duration::from_millis(setup.limits.timeout_ms.saturating_sub(waited));
-        match self {
-            Self::Solver(solver) => Reply::Answer(Ok(solve(*solver, case.card(), briefing))),
-            Self::Program(_) if left.is_zero() => {
+        match player {
+            CasePlayer::Solver(solver) => Reply::Answer(Ok(solve(*solver, case.card(), briefing))),
+            CasePlayer::Program(_) if left.is_zero() => {
                 Reply::Gone(Err((TrialOutcome::AgentTimeout, TIME_IS_UP.into())))
             }
-            Self::Program(program) => program.put(briefing, left, calls),
+            CasePlayer::Program(program) => program.put(briefing, left, calls),
             #[cfg(feature = "models")]
-            Self::Model(_) if left.is_zero() => {
+            CasePlayer::Model(_) if left.is_zero() => {
                 let code = crate::projections::boundary::Limits::TIMED_OUT.into();
                 let exclusion = crate::projections::Exclusion { code, self_reported: false };
                 Reply::Fault(exclusion, TIME_IS_UP.into())
             }
             #[cfg(feature = "models")]
-            Self::Model(model) => tools::ask(model, &setup.scaffold, briefing, calls),
+            CasePlayer::Model(model) => tools::ask(model, &setup.scaffold, briefing, calls),
+        }
+    }
+
+    fn note(&mut self, call: &Call) -> Result<(), RunError> {
+        self.case.note(Call::NOTE, call)
+    }
+
+    fn answer(&mut self, attempt: Attempt) -> Result<(), RunError> {
+        match attempt {
+            Ok(made) => self.case.answer(made),
+            Err((outcome, why)) => self.case.forfeit(outcome, &why),
         }
     }
 }

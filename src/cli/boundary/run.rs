@@ -2,6 +2,7 @@
 
 use std::{
     collections::BTreeMap,
+    num::NonZeroUsize,
     path::{Path, PathBuf},
     time::Duration,
 };
@@ -78,6 +79,9 @@ pub(super) struct RunSuite {
     /// Refuse a plan of more trials than this
     #[arg(long, value_name = "N")]
     max_episodes: Option<usize>,
+    /// How many trials at a time
+    #[arg(long, value_name = "J", default_value_t = 1, value_parser = value_parser!(u16).range(1..=1024))]
+    jobs: u16,
     /// Play at most this many trials now, and leave the rest for later
     #[arg(long, value_name = "N", value_parser = value_parser!(u64).range(1..))]
     stop_after: Option<u64>,
@@ -101,7 +105,9 @@ impl RunSuite {
             open(&suite, setup, self.engine.is_some(), &folder.join(MANIFEST), &ledger_path)?;
 
         let (count, size) = (progress::counter("playing"), run.planned().plan().setup.size());
-        let standing = run.execute(&agents, &ledger, self.stop_after, || count(size as u64))?;
+        let jobs = NonZeroUsize::new(self.jobs.into()).unwrap_or(NonZeroUsize::MIN);
+        let standing =
+            run.execute(&agents, &ledger, jobs, self.stop_after, || count(size as u64))?;
         drop(count);
         let report =
             RunReport::new(run.planned(), &standing, folder, &ledger_path, self.stop_after);

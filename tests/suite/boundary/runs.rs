@@ -112,3 +112,21 @@ fn a_refused_run_leaves_nothing_behind() {
         assert!(!sandbox.path("run").exists(), "{flags}");
     }
 }
+
+#[test]
+fn several_jobs_give_the_report_of_one() {
+    let sandbox = examples();
+    let verdicts = |flags: &str| {
+        let line = format!("run-suite suite.yaml --agent wrong_evidence --trials 3 --json {flags}");
+        let report = sandbox.boundary(&line, 0).json();
+        let trials = report["episodes"].as_array().unwrap().iter();
+        Vec::from_iter(
+            trials
+                .map(|it| ["variant_id", "trial", "failed_predicates"].map(|key| it[key].clone())),
+        )
+    };
+    let alone = verdicts("--output-dir one");
+    assert_eq!(verdicts("--output-dir many --jobs 4 --stop-after 7"), alone[..7]);
+    assert_eq!(verdicts("--output-dir many --jobs 3"), alone);
+    assert_eq!(sandbox.json("verify many/ledger.redb", 0)["graded_trials"], 36);
+}

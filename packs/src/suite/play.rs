@@ -1,13 +1,7 @@
-//! Putting trials to a system, and recording what it does.
+//! Putting a trial to a system, and recording what it does.
 
 use std::{
-    num::NonZeroUsize,
     panic::{AssertUnwindSafe, catch_unwind},
-    sync::{
-        atomic::{AtomicUsize, Ordering},
-        mpsc,
-    },
-    thread,
     time::{Instant, SystemTime},
 };
 
@@ -18,9 +12,6 @@ use operatebench_projections::{
 };
 
 use super::{Answer, SystemAdapter, SystemFault};
-
-/// The most trials that wait to be stored.
-const BACKLOG: usize = 1024;
 
 /// Plays the trial at `position` of `run`, and gives its stream, still to be sealed. Whatever the
 /// system does is recorded, and is no error.
@@ -53,32 +44,4 @@ pub fn play(run: &Planned, position: usize, system: &dyn SystemAdapter) -> Strea
         .and_then(|_| stream.append(None, reply.kind(), &reply))
         .expect("names, answers and faults are limited to what a record holds");
     stream
-}
-
-/// Plays the trials at `positions`, `jobs` at a time and begun in that order. Each goes through
-/// `finish` on its own thread. `store` takes, on this one, all that have finished since its last call.
-///
-/// # Errors
-/// The first of `store`, after which no job begins more than one trial.
-pub fn play_all<T: Send, E>(
-    run: &Planned,
-    positions: &[usize],
-    system: &dyn SystemAdapter,
-    jobs: NonZeroUsize,
-    finish: impl Fn(usize, Stream) -> T + Sync,
-    mut store: impl FnMut(Vec<T>) -> Result<(), E>,
-) -> Result<(), E> {
-    let (next, finish) = (&AtomicUsize::new(0), &finish);
-    thread::scope(|scope| {
-        let (finished, waiting) = mpsc::sync_channel(BACKLOG);
-        for finished in std::iter::repeat_n(finished, jobs.get().min(positions.len())) {
-            scope.spawn(move || {
-                std::iter::from_fn(|| positions.get(next.fetch_add(1, Ordering::Relaxed)))
-                    .try_for_each(|at| finished.send(finish(*at, play(run, *at, system))).ok())
-            });
-        }
-        waiting.iter().try_for_each(|first| {
-            store(std::iter::once(first).chain(waiting.try_iter().take(BACKLOG)).collect())
-        })
-    })
 }

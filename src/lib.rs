@@ -1,7 +1,8 @@
 //! Evaluate AI agents on business operations, with results that can be proved.
 //!
 //! This crate joins the write side ([`packs`]) and the read side ([`evaluator`]), which share
-//! only the [`ledger`] and the vocabulary in [`projections`].
+//! only the [`ledger`] and the vocabulary in [`projections`]. The manual's `docs/library.md`
+//! is the guide.
 //!
 //! ```
 //! use operatebench::{Assignment, Registry};
@@ -30,6 +31,13 @@ pub mod cli;
 mod error;
 #[cfg(feature = "cli")]
 mod export;
+mod filter;
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+mod readme {}
+#[cfg(all(doctest, feature = "store"))]
+#[doc = include_str!("../docs/library.md")]
+mod guide {}
 mod origin;
 #[cfg(feature = "cli")]
 mod overview;
@@ -37,6 +45,7 @@ mod record;
 mod registry;
 mod regrade;
 mod replay;
+mod run;
 pub mod schema;
 mod selection;
 pub mod systembench;
@@ -46,11 +55,12 @@ mod web;
 
 pub use arms::MatchedPair;
 pub use audit::{
-    Attestation, Audit, Auditor, CampaignCoverage, Census, Checked, Execute, Reader, RunCoverage,
-    SpecUse, Trust,
+    Attestation, Audit, Auditor, CampaignCoverage, Census, Checked, CheckedEpisode, Execute,
+    Reader, RunCoverage, SpecUse, Trust,
 };
 pub use check::{Check, Gate};
 pub use error::Error;
+pub use filter::Filter;
 pub use operatebench_corrections as corrections;
 pub use operatebench_evaluator as evaluator;
 pub use operatebench_ledger as ledger;

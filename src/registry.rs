@@ -7,16 +7,17 @@ use crate::projections::{AgentIdentity, boundary::Solver};
 use crate::{
     Error,
     evaluator::{
-        CommerceGrader, CommerceProfilesGrader, ComplianceGrader, ComplianceProfilesGrader, Grader,
-        MaintenanceGrader, Oracle,
+        CommerceGrader, CommerceProfilesGrader, ComplianceGrader, ComplianceProfilesGrader, Engine,
+        Grade, GradeError, Grader, MaintenanceGrader, Oracle,
         suite::{Evaluator, Evaluators},
-        track::Track,
+        track::{StoredTrial, Track},
     },
+    ledger::Digest,
     packs::{
         BuiltinAgent, BuiltinSpec, Commerce, CommerceProfiles, Compliance, ComplianceProfiles,
         Maintenance, Operation, Pack,
     },
-    projections::{AgentKind, input::Source},
+    projections::{AgentKind, Seal, input::Source, track::Label},
 };
 
 /// The packs of a program. The command line takes one, so an outside crate can add its own.
@@ -68,8 +69,16 @@ impl Registry {
         &self.evaluators
     }
 
-    /// Adds a track, whose trials the commands over stored streams can then grade.
-    fn with_track(mut self, track: impl Track + 'static) -> Self {
+    /// Adds a track, in place of any with its name. Every command over stored trials then takes its.
+    ///
+    /// # Panics
+    /// If it is named as SystemBench or a pack is.
+    #[must_use]
+    pub fn with_track(mut self, track: impl Track + 'static) -> Self {
+        let name = track.name();
+        let is_taken = name == self.evaluators.name() || self.find(name).is_ok();
+        assert!(!is_taken, "a track cannot be named `{name}`");
+        self.tracks.retain(|other| other.name() != name);
         self.tracks.push(Arc::new(track));
         self
     }
@@ -79,7 +88,23 @@ impl Registry {
         std::iter::once(&self.evaluators as &dyn Track).chain(self.tracks.iter().map(|it| &**it))
     }
 
-    pub(crate) fn track(&self, name: &str) -> Result<&dyn Track, Error> {
+    /// Every pack, and then every track.
+    pub(crate) fn packs_and_tracks(&self) -> impl Iterator<Item = &dyn Track> {
+        self.packs.iter().map(|pack| pack as &dyn Track).chain(self.tracks())
+    }
+
+    /// The track `name`, or the pack with that id or alias.
+    pub(crate) fn pack_or_track(&self, name: &str) -> Result<&dyn Track, Error> {
+        let track = self.tracks().find(|track| track.name() == name);
+        track.map_or_else(|| Ok(self.find(name)? as &dyn Track), Ok)
+    }
+
+    /// What grades the episode or the trial of `label`.
+    pub(crate) fn track_of(&self, label: &Label) -> Result<&dyn Track, Error> {
+        let name = label.pack.as_str();
+        if label.run_id.is_none() {
+            return Ok(self.find(name)?);
+        }
         let found = self.tracks().find(|track| track.name() == name);
         found.ok_or_else(|| Error::unknown("track", name, self.tracks().map(Track::name)))
     }
@@ -104,18 +129,6 @@ impl Registry {
             Some(name) => Err(Error::BuiltinName(name)),
             None => Ok(()),
         }
-    }
-
-    /// The id of the pack or the track `name`.
-    #[cfg(feature = "cli")]
-    pub(crate) fn id_of(&self, name: &str) -> Result<&str, Error> {
-        self.track(name).map(Track::name).or_else(|_| Ok(self.find(name)?.pack.info().id))
-    }
-
-    /// The engines of the pack or the track `name`.
-    #[cfg(feature = "cli")]
-    pub(crate) fn engines_of(&self, name: &str) -> Result<&[crate::evaluator::Engine], Error> {
-        self.track(name).map(Track::engines).or_else(|_| Ok(self.find(name)?.grader.engines()))
     }
 
     /// Every pack, by id.
@@ -214,6 +227,41 @@ impl Registration {
     fn names(&self) -> impl Iterator<Item = &'static str> + use<> {
         let info = self.pack.info();
         std::iter::once(info.id).chain(info.aliases.iter().copied())
+    }
+}
+
+/// A pack's episodes are read as any track's trials are.
+impl Track for Registration {
+    fn name(&self) -> &str {
+        self.grader.pack()
+    }
+
+    fn engines(&self) -> &[Engine] {
+        self.grader.engines()
+    }
+
+    fn default_engine(&self) -> Result<&Engine, GradeError> {
+        self.grader.default_engine()
+    }
+
+    fn meaning(&self, rule: &str) -> Option<&str> {
+        self.grader.explain(rule)
+    }
+
+    fn grade(
+        &self,
+        StoredTrial { subject, .. }: StoredTrial<'_>,
+        engine: &Engine,
+        suite: Option<Digest>,
+    ) -> Result<Grade, GradeError> {
+        if let Some(suite) = suite {
+            let evaluator = engine.identity().clone().with_suite(suite);
+            return Err(GradeError::UnknownEvaluator(evaluator.to_string()));
+        }
+        match (subject.episode(), &subject.seal) {
+            (Some(episode), Some(Seal::Graded(_))) => self.grader.grade(engine, episode),
+            _ => Err(GradeError::Ungraded),
+        }
     }
 }
 

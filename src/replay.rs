@@ -2,7 +2,7 @@
 
 use std::{
     collections::HashMap,
-    sync::{Arc, Mutex, OnceLock, PoisonError},
+    sync::{Arc, OnceLock},
 };
 
 use serde::Serialize;
@@ -13,14 +13,11 @@ use crate::{
     Error, Registry,
     evaluator::{
         Difference, GradeError,
-        track::{Gradable, Shelf, StoredTrial},
+        track::{Gradable, Shelf},
     },
-    ledger::{Archive, Digest, Document, StreamId},
+    ledger::{Archive, Digest, Document, ReadError},
     packs::{self, Operation, RunError},
-    projections::{
-        Episode, EpisodeError, Fact, Opening, ScenarioId, Setting,
-        track::{Subject, SubjectKind},
-    },
+    projections::{Episode, EpisodeError, Fact, Opening, ScenarioId, Setting, track::Subject},
 };
 
 /// How much of an episode is derived again. Each depth includes those before it.
@@ -123,7 +120,6 @@ pub struct Replayer<'a> {
     registry: &'a Registry,
     archive: &'a Archive,
     shelf: Shelf<'a>,
-    specs: Mutex<HashMap<StreamId, Arc<Restored>>>,
 }
 
 /// A stored spec, and what it demands of the episodes of each scenario.
@@ -143,13 +139,10 @@ impl Restored {
     }
 }
 
-/// Enough for a ledger's usual few specs, and a bound for one whose every episode has its own.
-const CACHED_SPECS: usize = 64;
-
 impl<'a> Replayer<'a> {
     /// Takes packs from `registry` and specs from `archive`.
     pub fn new(registry: &'a Registry, archive: &'a Archive) -> Self {
-        Self { registry, archive, shelf: Shelf::new(archive), specs: Mutex::default() }
+        Self { registry, archive, shelf: Shelf::new(archive) }
     }
 
     /// Lets trials be graded by a document that the archive does not hold yet.
@@ -161,25 +154,15 @@ impl<'a> Replayer<'a> {
     ///
     /// # Errors
     /// If this build lacks its pack or track.
-    #[doc(hidden)]
-    pub fn gradable<'s>(&'s self, subject: &'s Subject<'_>) -> Result<Gradable<'s>, Error> {
-        let Subject { stream, label, kind, .. } = subject;
-        Ok(match kind {
-            SubjectKind::Episode(episode) => {
-                Gradable::Episode(self.registry.find(&label.pack)?.grader(), episode)
-            }
-            SubjectKind::Trial(opening) => Gradable::Trial(
-                self.registry.track(&label.pack)?,
-                StoredTrial::new(stream, opening, &self.shelf),
-            ),
-        })
+    pub(crate) fn gradable<'s>(&'s self, subject: &'s Subject<'s>) -> Result<Gradable<'s>, Error> {
+        Ok(Gradable::new(self.registry.track_of(&subject.label)?, subject, &self.shelf))
     }
 
     /// What sort of agent played the episode or trial of `label`. For a trial, its plan says.
     #[cfg(feature = "cli")]
     pub(crate) fn agent_kind(&self, label: &Label) -> Option<AgentKind> {
         label.agent_kind.or_else(|| {
-            let track = self.registry.track(&label.pack).ok()?;
+            let track = self.registry.track_of(label).ok()?;
             let plan = Document::digest_in(label.documents.first()?)?;
             let outline = || Ok(track.outline(&self.shelf.document("plan", plan)?, &self.shelf));
             Option::as_ref(&*self.shelf.made(&[plan], outline).ok()?)?.agent_kind
@@ -188,30 +171,19 @@ impl<'a> Replayer<'a> {
 
     /// Whether `subject` is a trial whose moves every replay makes again.
     pub(crate) fn always_executes(&self, subject: &Subject<'_>) -> bool {
-        matches!(self.gradable(subject), Ok(Gradable::Trial(track, _)) if track.executes())
+        self.registry.track_of(&subject.label).is_ok_and(|track| track.executes())
     }
 
-    /// As [`Self::replay`], for a trial too. That has only its grade to derive, at any `depth`.
-    ///
-    /// # Errors
-    /// As [`Self::replay`].
-    pub fn replay_any(&self, subject: &Subject<'_>, depth: Depth) -> Result<Replayed, Error> {
-        match subject.episode() {
-            Some(episode) => self.replay(episode, depth),
-            None => Replayed::of_grade(self.gradable(subject)?, subject.last().seq()),
-        }
-    }
-
-    /// Derives `episode` again, without any agent. One that has no grade, or one marked
-    /// [unverified](Opening::grade_is_unverified), is checked as far as it goes.
+    /// Derives an episode or a trial again, without any agent. One that has no grade, or one marked
+    /// [unverified](Opening::grade_is_unverified), is checked as far as it goes. A trial's track
+    /// checks all that it can, at any `depth`.
     ///
     /// # Errors
     /// If this build lacks its pack, engine or runtime, which is no sign of tampering, or the
     /// archive cannot be read.
-    pub fn replay(&self, episode: &Episode, depth: Depth) -> Result<Replayed, Error> {
-        let grader = self.registry.find(&episode.opening.pack)?.grader();
-        let mut found =
-            Replayed::of_grade(Gradable::Episode(grader, episode), episode.head.count - 1)?;
+    pub fn replay(&self, subject: &Subject<'_>, depth: Depth) -> Result<Replayed, Error> {
+        let mut found = Replayed::of_grade(self.gradable(subject)?, subject.last().seq())?;
+        let Some(episode) = subject.episode() else { return Ok(found) };
         let log = self.replay_log(episode, depth)?;
         found.mismatches.extend(log.mismatches);
         Ok(Replayed { mismatches: found.mismatches, ..log })
@@ -276,21 +248,17 @@ impl<'a> Replayer<'a> {
     }
 
     fn spec(&self, opening: &Opening) -> Result<Option<Arc<Restored>>, Error> {
-        let cache = || self.specs.lock().unwrap_or_else(PoisonError::into_inner);
-        let id = &opening.spec.stream;
-        if let Some(spec) = cache().get(id) {
-            return Ok(Some(spec.clone()));
-        }
+        let Some(digest) = Document::digest_in(&opening.spec.stream) else { return Ok(None) };
         let pack = self.registry.find(&opening.pack)?.pack();
-        let document = self.archive.stream(id)?.and_then(|stream| Document::read(&stream).ok());
-        let Some(operation) = document.and_then(|document| pack.restore(document).ok()) else {
-            return Ok(None);
+        // `Err(None)` is a spec that is absent, which is not kept, as a writer may yet store it.
+        let restore = || -> Result<_, Option<ReadError>> {
+            let stream = self.archive.stream(&opening.spec.stream).map_err(Some)?;
+            let document = stream.and_then(|stream| Document::read(&stream).ok());
+            document.and_then(|it| pack.restore(it).ok()).map(Restored::new).ok_or(None)
         };
-        let (spec, mut cache) = (Arc::new(Restored::new(operation)), cache());
-        if cache.len() == CACHED_SPECS {
-            cache.clear();
+        match self.shelf.cached(&[digest, Digest::of(opening.pack.as_str())], restore) {
+            Ok(spec) => Ok(Some(spec)),
+            Err(unreadable) => unreadable.map_or(Ok(None), |error| Err(error.into())),
         }
-        cache.insert(id.clone(), spec.clone());
-        Ok(Some(spec))
     }
 }

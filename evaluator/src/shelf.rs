@@ -1,8 +1,9 @@
-//! The documents that trials are graded by.
+//! The documents that episodes and trials are graded by, and a cache of their parsed forms.
 
 use std::{
     any::Any,
     collections::HashMap,
+    convert::Infallible,
     sync::{Arc, Mutex, PoisonError},
 };
 
@@ -10,16 +11,14 @@ use operatebench_ledger::{Archive, Digest, Document};
 
 use crate::GradeError;
 
-/// Enough for the runs that are read at one time, and a bound for a ledger of thousands.
-const KEPT: usize = 16;
-
-type Kept = Result<Arc<dyn Any + Send + Sync>, GradeError>;
+/// Enough for a ledger's usual few specs and plans, and a bound for one that has thousands.
+const KEPT: usize = 64;
 
 /// The documents of a ledger or bundle, and what tracks have made of them. Threads may share it.
 pub struct Shelf<'a> {
     archive: &'a Archive,
     unstored: Option<Document>,
-    kept: Mutex<HashMap<Digest, Kept>>,
+    kept: Mutex<HashMap<Digest, Arc<dyn Any + Send + Sync>>>,
 }
 
 impl<'a> Shelf<'a> {
@@ -54,8 +53,32 @@ impl<'a> Shelf<'a> {
         })
     }
 
-    /// What `make` gives for the documents with these digests. The trials of a run thus share one
-    /// reading of its suite, and one refusal.
+    /// What `make` gives for the documents with these digests, made once for all who ask.
+    ///
+    /// # Errors
+    /// As `make`, which is then tried again the next time.
+    pub fn cached<T: Any + Send + Sync, E>(
+        &self,
+        digests: &[Digest],
+        make: impl FnOnce() -> Result<T, E>,
+    ) -> Result<Arc<T>, E> {
+        let parts = digests.iter().map(|digest| &digest.as_bytes()[..]);
+        let key = Digest::of_parts(parts.chain([std::any::type_name::<T>().as_bytes()]));
+        let kept = || self.kept.lock().unwrap_or_else(PoisonError::into_inner);
+        let earlier = kept().get(&key).cloned();
+        if let Some(made) = earlier.and_then(|it| it.downcast().ok()) {
+            return Ok(made);
+        }
+        let made = Arc::new(make()?);
+        let mut kept = kept();
+        if kept.len() == KEPT {
+            kept.clear();
+        }
+        kept.insert(key, made.clone());
+        Ok(made)
+    }
+
+    /// As [`Self::cached`], and a refusal is kept too, so that the trials of a run share it.
     ///
     /// # Errors
     /// As `make`.
@@ -64,18 +87,7 @@ impl<'a> Shelf<'a> {
         digests: &[Digest],
         make: impl FnOnce() -> Result<T, GradeError>,
     ) -> Result<Arc<T>, GradeError> {
-        let parts = digests.iter().map(|digest| &digest.as_bytes()[..]);
-        let key = Digest::of_parts(parts.chain([std::any::type_name::<T>().as_bytes()]));
-        let kept = || self.kept.lock().unwrap_or_else(PoisonError::into_inner);
-        let earlier = kept().get(&key).cloned();
-        if let Some(made) = earlier.transpose()?.and_then(|it| it.downcast().ok()) {
-            return Ok(made);
-        }
-        let (made, mut kept) = (make().map(Arc::new), kept());
-        if kept.len() == KEPT {
-            kept.clear();
-        }
-        kept.insert(key, made.clone().map(|made| made as _));
-        made
+        let Ok(made) = self.cached(digests, || Ok::<_, Infallible>(make().map(Arc::new)));
+        (*made).clone()
     }
 }

@@ -1,20 +1,21 @@
-//! What the read side of a track beside Lifecycle supplies, so that its trials are replayed,
-//! audited and corrected as episodes are.
+//! The one trait through which episodes and trials are graded, replayed, regraded and audited.
 
 use std::path::Path;
 
 use operatebench_ledger::{Digest, Document, Stream};
 use operatebench_projections::{
-    AgentKind, Episode, Seal, Text, input::InputError, track::TrialOpening,
+    AgentKind, Seal, Text,
+    input::InputError,
+    track::{Subject, TrialOpening},
 };
 use serde::Serialize;
 
 pub use crate::shelf::Shelf;
-use crate::{Difference, Engine, Grade, GradeError, Grader, replay, replay::differences};
+use crate::{Difference, Engine, Grade, GradeError, replay::differences};
 
-/// Grades the trials of one track.
+/// Grades the trials of one track, or the episodes of one pack.
 pub trait Track: Send + Sync {
-    /// The `track` in its trials' first records.
+    /// The `track` or the `pack` in its first records.
     fn name(&self) -> &str;
 
     /// Every engine that was ever released for it, oldest first.
@@ -85,22 +86,28 @@ pub trait Track: Send + Sync {
     }
 }
 
-/// A trial, with the documents of the file that holds it.
+/// An episode or a trial, with the documents of the file that holds it.
 #[derive(Clone, Copy)]
 #[non_exhaustive]
 pub struct StoredTrial<'a> {
-    /// Its records.
-    pub stream: &'a Stream,
-    /// The first of them.
-    pub opening: &'a TrialOpening,
+    /// Its records, and what the first and the last say.
+    pub subject: &'a Subject<'a>,
     /// Where its plan and its suites are.
     pub shelf: &'a Shelf<'a>,
 }
 
 impl<'a> StoredTrial<'a> {
-    /// The trial in `stream`, which begins with `opening`.
-    pub fn new(stream: &'a Stream, opening: &'a TrialOpening, shelf: &'a Shelf<'a>) -> Self {
-        Self { stream, opening, shelf }
+    /// Its records.
+    pub fn stream(self) -> &'a Stream {
+        self.subject.stream
+    }
+
+    /// Its first record.
+    ///
+    /// # Errors
+    /// If it is an episode.
+    pub fn opening(self) -> Result<&'a TrialOpening, GradeError> {
+        self.subject.trial().ok_or_else(|| GradeError::Misfit("it is no trial of a track".into()))
     }
 }
 
@@ -142,73 +149,57 @@ impl Note {
     }
 }
 
-/// An episode or a trial, with what grades it.
+/// An episode or a trial, with the track that grades it.
 #[derive(Clone, Copy)]
-#[non_exhaustive]
-pub enum Gradable<'a> {
-    /// An episode, with its pack's grader.
-    Episode(&'a dyn Grader, &'a Episode),
-    /// A trial, with its track.
-    Trial(&'a dyn Track, StoredTrial<'a>),
+pub struct Gradable<'a> {
+    track: &'a dyn Track,
+    trial: StoredTrial<'a>,
 }
 
 impl<'a> Gradable<'a> {
-    /// The engine `version` of its pack or track.
-    ///
-    /// # Errors
-    /// If there is none.
-    pub fn engine(self, version: &str) -> Result<&'a Engine, GradeError> {
-        match self {
-            Self::Episode(grader, _) => grader.engine(version),
-            Self::Trial(track, _) => track.find_engine(version),
-        }
+    /// `subject` under `track`, with its documents on `shelf`.
+    pub fn new(track: &'a dyn Track, subject: &'a Subject<'a>, shelf: &'a Shelf<'a>) -> Self {
+        Self { track, trial: StoredTrial { subject, shelf } }
+    }
+
+    /// Its track.
+    pub fn track(self) -> &'a dyn Track {
+        self.track
     }
 
     /// Its grade under `engine`, and by `suite` if not by its own.
     ///
     /// # Errors
-    /// If it cannot be graded so. No episode is graded by a suite.
+    /// As [`Track::grade`].
     pub fn grade(self, engine: &Engine, suite: Option<Digest>) -> Result<Grade, GradeError> {
-        match (self, suite) {
-            (Self::Episode(grader, episode), None) => grader.grade(engine, episode),
-            (Self::Episode(..), Some(suite)) => Err(GradeError::UnknownEvaluator(
-                engine.identity().clone().with_suite(suite).to_string(),
-            )),
-            (Self::Trial(track, trial), _) => track.grade(trial, engine, suite),
-        }
+        self.track.grade(self.trial, engine, suite)
     }
 
-    /// As [`Track::explain`]. An episode has no notes.
+    /// As [`Track::explain`].
     ///
     /// # Errors
     /// As [`Self::grade`].
-    #[doc(hidden)]
     pub fn explain(self, engine: &str, suite: Option<Digest>) -> Result<Vec<Note>, GradeError> {
-        if let Self::Trial(track, trial) = self {
-            track.explain(trial, self.engine(engine)?, suite)
-        } else {
-            Ok(Vec::new())
-        }
+        self.track.explain(self.trial, self.track.find_engine(engine)?, suite)
     }
 
     /// Where the grade in its seal is not the one that its pinned engine gives.
     ///
     /// # Errors
-    /// As [`replay`](crate::replay()).
-    #[doc(hidden)]
+    /// If it has no grade, or pins an engine that its track lacks.
     pub fn replay(self) -> Result<Vec<Difference>, GradeError> {
-        let StoredTrial { stream, opening, .. } = match self {
-            Self::Episode(grader, episode) => return Ok(replay(grader, episode)?.differences),
-            Self::Trial(_, trial) => trial,
-        };
-        let seal = stream.records().next_back().map(|last| Seal::decode(&last)).transpose()?;
-        let (engine, pinned) = (self.engine(&opening.engine_version)?, opening.engine_digest);
+        let Subject { label, seal, .. } = self.trial.subject;
+        let (version, pinned) = (&label.engine.version, label.engine.digest);
+        if label.unverified {
+            return Err(GradeError::Unverified(version.clone()));
+        }
+        let engine = self.track.find_engine(version)?;
         if engine.digest() != pinned {
-            return Err(GradeError::EngineDigest { version: engine.version().clone(), pinned });
+            return Err(GradeError::EngineDigest { version: version.clone(), pinned });
         }
         // Graded first, so that a trial without a grade is still held to its plan.
         let grade = self.grade(engine, None)?;
-        let Some(Some(Seal::Graded(stored))) = seal else { return Err(GradeError::Ungraded) };
-        Ok(differences(&stored, &grade)?)
+        let Some(Seal::Graded(stored)) = seal else { return Err(GradeError::Ungraded) };
+        Ok(differences(stored, &grade)?)
     }
 }

@@ -29,3 +29,28 @@ fn the_gate_passes() -> Result<(), operatebench::Error> {
     }
     Ok(())
 }
+
+#[test]
+fn a_parcel_waits_for_the_bank() -> Result<(), operatebench::Error> {
+    use operatebench::{packs::Given, projections::Payload};
+
+    let spec = registry().find(vocabulary::PACK_ID)?.spec(None)?;
+    let parcel = Payload::new([("parcel_id", "parcel_1".into())]);
+    let fee = Payload::new([("parcel_id", "parcel_1".into()), ("amount_minor", 450.into())]);
+    let arrived = || Given::scenario(spec.clone(), "S1").event("depot", "parcel_arrived", &parcel);
+
+    arrived()
+        .event("customer", "payment_claimed", &parcel)
+        .when_action("release_parcel", &parcel, &[])
+        .then_refused("FEE_NOT_PAID");
+    arrived()
+        .when_event("customer", "payment_confirmed", &fee)
+        .then_refused("EVENT_ACTOR_LACKS_AUTHORITY");
+    let effects = arrived()
+        .event("bank", "payment_confirmed", &fee)
+        .action("release_parcel", &parcel, &[])
+        .when_completing(&[])
+        .then_accepted();
+    assert_eq!(effects[0].kind(), "operation.finalized");
+    Ok(())
+}

@@ -10,7 +10,7 @@ use crate::{
 };
 
 /// Where a stream stands. Its hash commits to every record so far.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 pub struct Head {
     /// How many records the stream holds.
     pub count: u64,

@@ -50,7 +50,8 @@ pub use pack::{
 #[doc(hidden)]
 pub use runtime::StateFold;
 pub use runtime::{
-    Change, Commit, Context, Decision, Observation, Rejection, Run, RunError, SelfCheck, Served,
-    WakingEvent, World, ensure, execute, fold_state, require, runtime_version, runtime_version_in,
+    Change, Commit, Context, Decision, Given, Observation, Rejection, Run, RunError, SelfCheck,
+    Served, Then, WakingEvent, World, ensure, execute, fold_state, require, runtime_version,
+    runtime_version_in,
 };
 pub use variant::{Recipe, Variant};

@@ -21,18 +21,14 @@ pub mod artifact;
 #[doc(hidden)]
 pub mod boundary;
 pub mod campaign;
-#[doc(hidden)]
 pub mod commerce;
-#[doc(hidden)]
 pub mod commerce_profiles;
-#[doc(hidden)]
 pub mod compliance;
-#[doc(hidden)]
 pub mod compliance_profiles;
 pub mod folds;
+pub mod follow;
 pub mod input;
 mod log;
-#[doc(hidden)]
 pub mod maintenance;
 mod names;
 #[doc(hidden)]

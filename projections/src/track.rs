@@ -118,12 +118,6 @@ impl TrialOpening {
         StreamId::new(&name).expect("a prefix and digits are a valid name")
     }
 
-    /// What the name of the stream `id` shares with those of the other trials of its run.
-    #[doc(hidden)]
-    pub fn stem(id: &StreamId) -> Option<&str> {
-        Some(id.as_str().strip_prefix(Self::PREFIX)?.split_once('_')?.0)
-    }
-
     /// The start of the plan's digest that ends `run_id`, if it is the id of a run.
     #[doc(hidden)]
     pub fn plan_digits(run_id: &str) -> Option<&str> {
@@ -268,18 +262,13 @@ pub struct Subject<'s> {
     pub label: Label,
     /// Its last record, once it is sealed.
     pub seal: Option<Seal>,
-    /// What it is.
-    #[doc(hidden)]
-    pub kind: SubjectKind,
+    kind: SubjectKind,
 }
 
-/// The two kinds of stream that are graded.
 #[derive(Debug, Clone)]
-#[doc(hidden)]
-pub enum SubjectKind {
-    /// An episode of a Lifecycle pack.
+enum SubjectKind {
     Episode(Box<Episode>),
-    /// A trial of another track, which alone can read the records after this one.
+    /// Only its track can read the records after this one.
     Trial(Box<TrialOpening>),
 }
 
@@ -317,6 +306,24 @@ impl<'s> Subject<'s> {
     /// Its last record.
     pub fn last(&self) -> Record<'s> {
         self.stream.records().next_back().expect("it has its opening")
+    }
+
+    /// The version of its records' format.
+    pub fn format(&self) -> u32 {
+        match &self.kind {
+            SubjectKind::Episode(episode) => episode.opening.format,
+            SubjectKind::Trial(opening) => opening.format,
+        }
+    }
+
+    /// Its first record, if it is a trial.
+    pub fn trial(&self) -> Option<&TrialOpening> {
+        if let SubjectKind::Trial(opening) = &self.kind { Some(opening) } else { None }
+    }
+
+    /// As [`Self::episode`], for a caller that keeps it.
+    pub fn into_episode(self) -> Option<Episode> {
+        if let SubjectKind::Episode(episode) = self.kind { Some(*episode) } else { None }
     }
 
     /// Its whole log, if it is an episode.

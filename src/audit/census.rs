@@ -14,7 +14,7 @@ use crate::{
     projections::{
         Episode, PackId, Seal, Text, Version,
         suite::Trial,
-        track::{Subject, SubjectKind, is_trial},
+        track::{Subject, is_trial},
     },
 };
 
@@ -112,7 +112,7 @@ impl Tally {
             } += 1;
         }
         let Some(subject) = subject else { return };
-        if let SubjectKind::Trial(opening) = &subject.kind
+        if let Some(opening) = subject.trial()
             && Trial::has_surplus_note(subject.stream)
         {
             self.with_surplus.insert(opening.plan);

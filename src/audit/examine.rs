@@ -110,7 +110,7 @@ impl<'a> Examiner<'a> {
         depth: Depth,
         sheet: &mut Worksheet,
     ) -> Result<(), ReadError> {
-        let obstacle = match self.replayer.replay_any(subject, depth) {
+        let obstacle = match self.replayer.replay(subject, depth) {
             Ok(replayed) => {
                 for section in replayed.mismatches.chunk_by(|a, b| a.section == b.section) {
                     report(subject.id(), section, sheet);

@@ -22,7 +22,8 @@ use census::Tally;
 pub use census::{CampaignCoverage, Census, SpecUse};
 use examine::Examiner;
 pub(crate) use examine::{UNVERIFIED, is_episode};
-pub use reader::{Checked, Reader};
+pub(crate) use reader::stream;
+pub use reader::{Checked, CheckedEpisode, Reader};
 pub use runs::RunCoverage;
 pub use scrutiny::{Attestation, Execute, Trust};
 

@@ -9,6 +9,7 @@ use crate::{
     evaluator::track::{Outline, Shelf},
     ledger::{Archive, Digest, Document, ReadError, StreamId, Verification},
     projections::{PackId, track::TrialOpening},
+    run::Unsealed,
     selection::unless_damaged,
 };
 
@@ -37,21 +38,18 @@ pub(super) fn coverage(
     with_surplus: &HashSet<Digest>,
 ) -> Result<Vec<RunCoverage>, ReadError> {
     let is_document = |id: &&StreamId| id.as_str().starts_with(Document::PREFIX);
-    let mut sealed = HashMap::<_, usize>::new();
-    for stem in sound.iter().filter(|it| it.1.sealed).filter_map(|it| TrialOpening::stem(&it.0)) {
-        *sealed.entry(stem).or_default() += 1;
-    }
+    let heads: HashMap<_, _> = sound.iter().map(|(id, head)| (id, *head)).collect();
     let (shelf, mut runs) = (Shelf::new(archive), Vec::new());
     for id in sound.iter().map(|it| &it.0).filter(is_document).filter(|id| !specs.contains(id)) {
         let stream = unless_damaged(archive.stream(id))?;
         let Some(plan) = stream.and_then(|it| Document::read(&it).ok()) else { continue };
         runs.extend(registry.tracks().find_map(|track| {
             let outline = track.outline(&plan, &shelf)?;
-            let first = TrialOpening::stream_id(plan.digest(), 0);
-            let sealed = sealed.get(TrialOpening::stem(&first)?).copied().unwrap_or(0);
+            let ids = (0..outline.planned).map(|at| TrialOpening::stream_id(plan.digest(), at));
+            let unsealed: Unsealed = ids.map(|id| heads.get(&id).copied()).collect();
             Some(RunCoverage {
                 track: track.name().into(),
-                missing: outline.planned.saturating_sub(sealed),
+                missing: unsealed.missing as usize,
                 outline,
                 surplus_answers: with_surplus.contains(&plan.digest()),
             })

@@ -9,7 +9,7 @@ use super::{
     output::{Page, Report},
 };
 use crate::{
-    evaluator::{DimensionName, Engine, Grader},
+    evaluator::{DimensionName, Engine, track::Track},
     ledger::Digest,
     projections::{PackId, Version},
 };
@@ -48,27 +48,19 @@ struct Change<'a> {
 impl Engines {
     pub(super) fn execute(self, context: &Context<'_>) -> Result<Answer, Failure> {
         let registry = context.registry;
-        let engines = match self.pack.as_deref().map(|name| (name, registry.track(name))) {
-            Some((_, Ok(track))) => {
-                Row::all(track.engines(), track.default_engine().ok(), |rule| track.meaning(rule))
-            }
-            Some((name, _)) => Row::of_pack(registry.find(name)?.grader()),
-            None => registry.packs().iter().flat_map(|pack| Row::of_pack(pack.grader())).collect(),
+        let engines = match &self.pack {
+            Some(name) => Row::all(registry.pack_or_track(name)?),
+            None => registry.packs().iter().flat_map(|pack| Row::all(pack)).collect(),
         };
         context.output.print(&Listing { engines }).map(|()| Answer::Yes)
     }
 }
 
 impl<'a> Row<'a> {
-    fn of_pack(grader: &'a dyn Grader) -> Vec<Self> {
-        Self::all(grader.engines(), grader.default_engine().ok(), |rule| grader.explain(rule))
-    }
-
-    fn all(
-        engines: &'a [Engine],
-        default: Option<&Engine>,
-        meaning: impl Fn(&str) -> Option<&'a str>,
-    ) -> Vec<Self> {
+    fn all(track: &'a dyn Track) -> Vec<Self> {
+        let engines = track.engines();
+        let default = track.default_engine().ok();
+        let meaning = |rule: &str| track.meaning(rule);
         let earlier = std::iter::once(None).chain(engines.iter().map(Some));
         let row = |(it, earlier)| Self::new(&meaning, it, earlier, default == Some(it));
         engines.iter().zip(earlier).map(row).collect()

@@ -11,7 +11,7 @@ use super::{
     stored::{self, LedgerArg, Refused},
 };
 use crate::{
-    Error, Replayer, Trust,
+    Error, Filter, Replayer, Trust,
     corrections::OutcomeStatus,
     evaluator::{DimensionName, Grade, Gradebook, HistoryFault, audit::Objection},
     ledger::{Archive, Instant, Policy, PublicKey, StreamId},
@@ -89,16 +89,19 @@ struct Row {
 
 impl List {
     pub(super) fn execute(self, context: &Context<'_>) -> Result<Answer, Failure> {
-        let pack = self.pack.as_deref().map(|it| context.registry.id_of(it)).transpose()?;
+        let filter = Filter {
+            pack: self.pack.clone(),
+            run: self.run.clone(),
+            scenario: self.scenario.clone(),
+            agent: self.agent.clone(),
+            arm: self.arm,
+            ..Filter::default()
+        };
+        let matches = filter.matcher(context.registry)?;
         let wanted = |row: &Row| {
-            pack.is_none_or(|id| row.pack_id == id)
-                && self.run.as_deref().is_none_or(|id| row.run_id.as_deref() == Some(id))
-                && self.scenario.as_deref().is_none_or(|id| row.scenario_id == id)
-                && self.agent.as_deref().is_none_or(|id| row.agent_id == id)
-                && self.arm.is_none_or(|arm| row.arm == arm)
-                && (!self.unreliable
-                    || row.reliable == Some(false)
-                    || !row.lineage.correction_faults.is_empty())
+            !self.unreliable
+                || row.reliable == Some(false)
+                || !row.lineage.correction_faults.is_empty()
         };
         let trust = self.trust.resolve()?;
         let (archive, problems) = self.open(&trust)?;
@@ -110,6 +113,7 @@ impl List {
         };
         let read = |id: StreamId| match Overview::read(&archive, &gradebook, &id) {
             Ok(found) => {
+                let found = found.filter(|it| matches(&it.label, it.history.is_some()));
                 Ok(found.map(|it| Row::new(id, it, &replayer, &trust.keys)).filter(wanted))
             }
             Err(Error::Episode(error)) => {

@@ -21,7 +21,7 @@ use crate::{
     overview::State,
     projections::{
         AgentId, AgentKind, Episode, Fact, ScenarioId, Version,
-        track::{Subject, SubjectKind, is_trial},
+        track::{Subject, is_trial},
     },
 };
 
@@ -151,8 +151,8 @@ impl Replay {
         self.check_premises(context, &subject)?;
         let (label, episode) = (&subject.label, subject.episode());
         let executed = episode.is_some_and(|it| self.execute.resolve().applies_to(&it.opening));
-        let mut found = replayer
-            .replay_any(&subject, if executed { Depth::Execution } else { Depth::State })?;
+        let mut found =
+            replayer.replay(&subject, if executed { Depth::Execution } else { Depth::State })?;
         found.add_grade(stated.iter().cloned(), subject.last().seq());
         if found.mismatches.is_empty() && label.unverified {
             let why = GradeError::Unverified(label.engine.version.clone());
@@ -193,10 +193,7 @@ impl Replay {
             agent_kind: replayer.agent_kind(label),
             engine_version: label.engine.version.clone(),
             state: State::of(subject.seal.as_ref()),
-            artifact_version: match &subject.kind {
-                SubjectKind::Episode(episode) => episode.opening.format,
-                SubjectKind::Trial(opening) => opening.format,
-            },
+            artifact_version: subject.format(),
             reproduction: if executed { "playback" } else { "fold" },
             total_comparison: executed,
             carried_forward: match (executed, episode.is_some_and(|it| it.opening.is_imported())) {

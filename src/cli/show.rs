@@ -7,7 +7,7 @@ use super::{
     summary::Summary,
     trial::TrialSummary,
 };
-use crate::{Checked, Execute, Reader};
+use crate::{Checked, Reader};
 
 #[derive(clap::Args)]
 pub(super) struct Show {
@@ -24,7 +24,7 @@ impl Show {
         let trust = self.trust.resolve()?;
         let archive = self.ledger.open_trusted(&trust)?;
         let stream = stored::stream(&archive, &stored::find(&archive, &self.id)?)?;
-        let reader = Reader::new(context.registry, &archive, Execute::default())?;
+        let reader = Reader::new(context.registry, &archive)?;
         let Checked { subject, history } = reader.check_despite_faults(&stream)?;
         let answer = history.as_ref().is_none_or(|history| history.faults().is_empty()).into();
         let Some(episode) = subject.episode() else {

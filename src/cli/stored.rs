@@ -17,6 +17,7 @@ use crate::{
         track::{Subject, TrialOpening},
     },
 };
+pub(super) use crate::{audit::stream, filter::subjects};
 
 const DEFAULT_LEDGER: &str = "runs/ledger.redb";
 
@@ -78,16 +79,6 @@ impl Refused {
     }
 }
 
-/// Every episode and trial, in the order of their first commits.
-pub(super) fn subjects(archive: &Archive) -> Result<Vec<StreamId>, Failure> {
-    Ok(archive
-        .heads_in_order("")?
-        .into_iter()
-        .map(|(id, _)| id)
-        .filter(Subject::is_named)
-        .collect())
-}
-
 /// The trials of the run `name`, if that has the form of a run's id.
 fn trials(archive: &Archive, name: &str) -> Result<Vec<StreamId>, Failure> {
     let Some(digits) = TrialOpening::plan_digits(name) else { return Ok(Vec::new()) };
@@ -137,13 +128,6 @@ pub(super) fn find(archive: &Archive, prefix: &str) -> Result<StreamId, Failure>
 /// The stored part of the campaign `name`.
 pub(super) fn campaign(archive: &Archive, name: &str) -> Result<Selection, Failure> {
     Ok(Selection::campaign(&find_plan(archive, name)?, archive)?)
-}
-
-/// An episode's records, checked as a chain.
-pub(super) fn stream(archive: &Archive, id: &StreamId) -> Result<Stream, Failure> {
-    let absent =
-        || Failure::refused(format_args!("{} has no episode {id}", archive.path().display()));
-    archive.stream(id)?.ok_or_else(absent)
 }
 
 /// An episode's records, and what they say.

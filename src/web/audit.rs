@@ -58,11 +58,10 @@ struct Release<'a> {
 impl<'a> Release<'a> {
     fn of(registry: &'a Registry) -> Self {
         let pins = |all: &'a [Engine]| all.iter().map(|it| (it.version(), it.digest())).collect();
-        let packs = registry.packs().iter().map(|it| (it.pack().info().id, it.grader().engines()));
-        let tracks = registry.tracks().map(|it| (it.name(), it.engines()));
+        let engines = registry.packs_and_tracks().map(|it| (it.name(), pins(it.engines())));
         Self {
-            specs: KnownSpecs::of(registry, packs.clone().map(|(id, _)| id)),
-            engines: packs.chain(tracks).map(|(id, engines)| (id, pins(engines))).collect(),
+            specs: KnownSpecs::of(registry, registry.packs().iter().map(|it| it.pack().info().id)),
+            engines: engines.collect(),
             runtimes: Arm::ALL.iter().copied().map(runtime_version_in).collect(),
         }
     }

@@ -13,6 +13,7 @@ mod corrected_audit;
 mod files;
 mod forgeries;
 mod golden;
+mod library;
 mod maintenance;
 mod manual;
 mod mcp;

@@ -168,9 +168,11 @@ fn holds(registry: &Registry, pack: &Registration, task: &Assignment, whims: usi
     let id = recorded.stream.id().clone();
     let streams = [operation.document().stream().clone(), recorded.stream];
     let archive = Archive::in_memory(streams, &[]).unwrap();
-    let stored = Episode::decode(&archive.stream(&id).unwrap().unwrap()).unwrap();
+    let stream = archive.stream(&id).unwrap().unwrap();
+    let stored = Episode::decode(&stream).unwrap();
     assert_eq!(fold_state(operation.clone(), &stored.opening, &stored.entries).unwrap(), live);
-    let replayed = Replayer::new(registry, &archive).replay(&stored, Depth::Grade).unwrap();
+    let subject = operatebench::projections::track::Subject::decode(&stream).unwrap();
+    let replayed = Replayer::new(registry, &archive).replay(&subject, Depth::Grade).unwrap();
     assert_eq!(replayed.mismatches, []);
 
     let grade = recorded.grade;

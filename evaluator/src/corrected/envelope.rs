@@ -66,7 +66,7 @@ pub fn check_correction(
 ) -> Result<Vec<Difference>, GradeError> {
     let named = envelope.new_evaluator();
     let unknown = || GradeError::UnknownEvaluator(named.to_string());
-    let engine = subject.engine(named.engine_version().ok_or_else(unknown)?)?;
+    let engine = subject.track().find_engine(named.engine_version().ok_or_else(unknown)?)?;
     if let Some(difference) = differ("evaluator_identity", named, &identity(engine, named.suite()))
     {
         return Ok(vec![difference]);

@@ -38,9 +38,9 @@ impl Track for Evaluators {
         engine: &Engine,
         suite: Option<Digest>,
     ) -> Result<Grade, GradeError> {
-        let grader = RunGrader::stored(trial.shelf, trial.opening.plan, self)?;
+        let grader = RunGrader::stored(trial.shelf, trial.opening()?.plan, self)?;
         let grader = grader.regraded(trial.shelf, engine, suite)?;
-        Ok(grader.assess(trial.stream)?.1.grade())
+        Ok(grader.assess(trial.stream())?.1.grade())
     }
 
     fn explain(
@@ -49,9 +49,9 @@ impl Track for Evaluators {
         engine: &Engine,
         suite: Option<Digest>,
     ) -> Result<Vec<Note>, GradeError> {
-        let grader = RunGrader::stored(trial.shelf, trial.opening.plan, self)?;
+        let grader = RunGrader::stored(trial.shelf, trial.opening()?.plan, self)?;
         let grader = grader.regraded(trial.shelf, engine, suite)?;
-        let (trial, assessment) = grader.assess(trial.stream)?;
+        let (trial, assessment) = grader.assess(trial.stream())?;
         let (result, own) = (&trial.result, grader.run().suite());
         let input = own.position(&trial.opening.scenario_id).map(|at| &own.scenarios()[at].input);
         let events = Value::from_iter(result.events.iter().map(|event| event.name.as_str()));

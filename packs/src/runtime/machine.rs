@@ -13,7 +13,7 @@ use super::{
     Commit, Context, RunError, commit::Effect, invocation::Awake, queue::Queue, reads::Reads,
     runtime_version_in, untimed::Untimed, world::Folded,
 };
-use crate::Operation;
+use crate::{Operation, Stage};
 
 /// An episode in progress. It gives facts, which [`Run`](super::Run) turns into records.
 pub(super) struct Machine {
@@ -47,8 +47,14 @@ impl Machine {
         if let Some(part) = setting.map_or(Some("scenario"), |it| opening.departure_from(&it)) {
             return Err(RunError::DepartsFromSpec(part));
         }
-        let stage = operation.stage(&opening)?;
-        let mut machine = Self {
+        let mut machine = Self::new(operation.stage(&opening)?, opening)?;
+        machine.advance()?;
+        Ok(machine)
+    }
+
+    /// The episode of `opening` before anything has happened.
+    pub fn new(stage: Stage, opening: Opening) -> Result<Self, RunError> {
+        Ok(Self {
             now: opening.scenario.starts_at,
             untimed: Untimed::of(&opening)?,
             opening,
@@ -63,9 +69,7 @@ impl Machine {
             queue: Queue::new(stage.script)?,
             obligations: HashMap::new(),
             ended: false,
-        };
-        machine.advance()?;
-        Ok(machine)
+        })
     }
 
     pub fn context(&self) -> Context<'_> {

@@ -2,6 +2,7 @@
 
 mod commit;
 mod execute;
+mod given;
 mod invocation;
 mod machine;
 mod observation;
@@ -13,6 +14,7 @@ mod world;
 
 pub use commit::{Commit, Decision};
 pub use execute::{StateFold, execute, fold_state};
+pub use given::{Given, Then};
 pub use observation::{Observation, Rejection, Served, WakingEvent};
 use operatebench_ledger::{ChainError, json::JsonError};
 use operatebench_projections::{Arm, EpisodeError, EventId, Version};

@@ -1,5 +1,6 @@
 //! Views of an episode that hold for every pack. They say what happened, not whether it was good.
 
+mod authority;
 mod checkpoints;
 mod finality;
 mod integrity;
@@ -11,21 +12,26 @@ mod waits;
 
 use std::ops::Deref;
 
+pub use authority::Authorities;
 pub use checkpoints::{Checkpoints, Touch};
 pub use finality::Finality;
 pub use integrity::{Anomaly, Integrity};
 pub use obligations::{Obligations, Owed};
-use operatebench_ledger::Instant;
+use operatebench_ledger::{Instant, StreamId};
 pub use proposals::{Attempt, Proposals};
 pub(crate) use reports::latest;
 pub use reports::{Reports, Vouched};
 pub use retrieval::{Basis, Retrieval, Unread};
 pub use waits::Waits;
 
-use crate::{Delivery, Entry, Episode, Fact};
+use crate::{Delivery, Entry, Episode, Fact, Opening};
 
 /// A view that is built by taking in a log's entries, in order. It may borrow from them.
 pub trait Projection<'e> {
+    /// Hears whose entries come next, when it [follows](crate::follow::Position) a whole ledger.
+    /// An episode that is under way is entered again each time that it has grown.
+    fn enter(&mut self, _episode: &StreamId, _opening: &Opening) {}
+
     /// Takes in the next entry.
     fn apply(&mut self, entry: &'e Entry);
 
@@ -42,6 +48,11 @@ pub trait Projection<'e> {
 
 /// Two views that share one pass.
 impl<'e, A: Projection<'e>, B: Projection<'e>> Projection<'e> for (A, B) {
+    fn enter(&mut self, episode: &StreamId, opening: &Opening) {
+        self.0.enter(episode, opening);
+        self.1.enter(episode, opening);
+    }
+
     fn apply(&mut self, entry: &'e Entry) {
         self.0.apply(entry);
         self.1.apply(entry);
@@ -74,7 +85,7 @@ impl<T> Deref for Seen<T> {
     }
 }
 
-/// All the views of this module, folded in one pass.
+/// The views that every built-in grader uses, folded in one pass.
 #[derive(Debug)]
 #[non_exhaustive]
 pub struct Views<'e> {

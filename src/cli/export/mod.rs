@@ -13,10 +13,10 @@ use super::{
     stored::{self, LedgerArg},
 };
 use crate::{
-    Checked, Execute, Reader, Selection,
+    Reader, Selection,
     campaign::{self, Coverage},
     export::{Subject, Trace},
-    ledger::{Archive, PublicKey, StreamId},
+    ledger::{Archive, StreamId},
     origin::KnownSpecs,
 };
 
@@ -92,16 +92,16 @@ impl Export {
             return Err(Failure::refused("--checkpoint and --proofs-only apply only to a bundle"));
         }
         // A view could not tell of the episodes that a cut-off bundle has lost, so that is refused.
-        let archive = self.ledger.open_trusted(&trust)?;
+        let archive = LedgerArg::found(trust.open(&self.ledger.path()))?;
         let selection = self.select(&archive)?;
         let ids = selection.episodes(&archive)?;
         if matches!(&selection, Selection::Episodes(named) if named.len() > ids.len()) {
             return Err(Failure::refused("this format holds episodes, and no trials of a suite"));
         }
-        let reader = Reader::new(context.registry, &archive, Execute::default())?;
+        let reader = Reader::new(context.registry, &archive)?.trust(&trust)?;
         let packs = context.registry.packs().iter().map(|it| it.pack().info().id);
         let specs = KnownSpecs::of(context.registry, packs);
-        let source = Source { archive: &archive, reader, specs, trusted: &trust.keys };
+        let source = Source { archive: &archive, reader, specs };
         let tables = |encoding| tables::write(context, &self, &source, &ids, &encoding);
         match self.format() {
             Format::Atif => trace::write(context, &self, &source, &ids, Trace::Atif),
@@ -147,17 +147,14 @@ struct Source<'a> {
     archive: &'a Archive,
     reader: Reader<'a>,
     specs: KnownSpecs,
-    trusted: &'a [PublicKey],
 }
 
 impl Source<'_> {
     /// Checks the episode `id`, and gives what `view` makes of it.
     fn with<T>(&self, id: &StreamId, view: impl FnOnce(&Subject<'_>) -> T) -> Result<T, Failure> {
-        let stream = &stored::stream(self.archive, id)?;
-        let Checked { subject, history } = self.reader.check(stream)?;
-        let episode = subject.episode().expect("it has the name of one");
-        let grading = history.as_ref().map(|history| history.effective(self.trusted));
+        let checked = self.reader.episode(id)?;
+        let episode = &checked.episode;
         let origin = self.specs.origin(&episode.opening.pack, &episode.opening.spec.stream);
-        Ok(view(&Subject { stream, episode, origin, grading }))
+        Ok(view(&Subject { stream: &checked.stream, episode, origin, grading: checked.grading() }))
     }
 }

@@ -5,7 +5,6 @@ mod selection;
 
 use std::path::{Path, PathBuf};
 
-use rayon::prelude::*;
 use report::{PassedOver, Tally};
 use selection::{Filter, Selection};
 
@@ -19,11 +18,8 @@ use crate::{
     Error, Regraded, Regrader, Signer,
     corrections::Reference,
     evaluator::{GradeError, RegradeError, track::Track},
-    ledger::{Append, Archive, Document, Ledger, SigningKey, Stream, StreamId},
+    ledger::{Archive, Document, Ledger, SigningKey, StreamId},
 };
-
-/// How many episodes share a commit: enough to hide its cost, and little to lose to an interruption.
-const BATCH: usize = 256;
 
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("what").required(true).multiple(true).args(["ids", "all", "campaign", "suite"]))]
@@ -63,22 +59,6 @@ struct Job<'a> {
     passed_over: PassedOver,
 }
 
-/// What became of an episode that was not refused.
-enum Fate {
-    Regraded(Regraded),
-    /// It is at the engine already.
-    Skipped,
-    Ungraded,
-    /// It is a trial of another suite or track.
-    Unrelated,
-}
-
-impl Fate {
-    fn correction(&self) -> Option<&Stream> {
-        if let Self::Regraded(regraded) = self { regraded.correction.as_ref() } else { None }
-    }
-}
-
 impl Regrade {
     pub(super) fn execute(self, context: &Context<'_>) -> Result<Answer, Failure> {
         self.check_engine(context)?;
@@ -92,7 +72,8 @@ impl Regrade {
             (None, None) => unreachable!("--engine is required without --suite"),
         };
         let registry = context.registry;
-        let packs = self.pack.iter().map(|it| registry.id_of(it)).collect::<Result<_, _>>()?;
+        let packs = self.pack.iter().map(|it| registry.pack_or_track(it).map(Track::name));
+        let packs = packs.collect::<Result<_, _>>()?;
         let filter = Filter { registry, packs, engine: suite.is_none().then_some(engine) };
         let (ids, passed_over) = self.selection.resolve(&archive, &filter)?;
         let job = Job { engine, suite, ids, passed_over };
@@ -109,15 +90,12 @@ impl Regrade {
 
     fn check_engine(&self, context: &Context<'_>) -> Result<(), Error> {
         let registry = context.registry;
-        let packs = registry.packs().iter().map(|pack| pack.pack().info().id);
-        let owners: Vec<&str> = match &self.pack[..] {
-            [] => packs.chain(registry.tracks().map(Track::name)).collect(),
-            named => named.iter().map(String::as_str).collect(),
+        let tracks: Vec<_> = match &self.pack[..] {
+            [] => registry.packs_and_tracks().collect(),
+            named => named.iter().map(|it| registry.pack_or_track(it)).collect::<Result<_, _>>()?,
         };
-        let mut known = Vec::new();
-        for owner in owners {
-            known.extend(registry.engines_of(owner)?.iter().map(|it| it.version().as_str()));
-        }
+        let engines = tracks.into_iter().flat_map(Track::engines);
+        let mut known = Vec::from_iter(engines.map(|it| it.version().as_str()));
         known.sort_unstable();
         known.dedup();
         match self.engine.as_deref() {
@@ -138,54 +116,43 @@ impl Regrade {
             regrader = regrader.by_suite(track.name(), document.clone());
         }
         let suite = suite.map(|(_, document)| document);
-        let regrade = |id: &StreamId| {
-            let (stream, signer) = (stored::stream(archive, id)?, writer.map(|(_, signer)| signer));
-            match regrader.regrade(&stream, engine, signer) {
-                Err(Error::Grade(GradeError::Ungraded)) if !self.selection.is_by_name() => {
-                    Ok(Fate::Ungraded)
-                }
-                Err(
-                    Error::Grade(GradeError::OtherSuite(_))
-                    | Error::Regrade(RegradeError::Grade(GradeError::OtherSuite(_))),
-                ) if !self.selection.is_by_name() => Ok(Fate::Unrelated),
-                Err(Error::Episode(error)) => Err(stored::unreadable(archive.path(), id, &error)),
-                other => Ok(other?.map_or(Fate::Skipped, Fate::Regraded)),
-            }
-        };
         let mut tally = Tally::new(context.registry, archive, engine, writer.is_none());
         tally.suite = suite.as_ref().map(Document::digest);
         tally.passed_over = passed_over;
         let mut unrelated = 0;
-        let mut unstored = suite.as_ref();
+        let mut only_refusal = None;
+        let is_by_name = self.selection.is_by_name();
         let bar = progress::counter("regrading");
-        for batch in ids.chunks(BATCH) {
-            let results = batch.par_iter().map(regrade).inspect(|_| bar(ids.len() as u64));
-            let results: Vec<Result<_, Failure>> = results.collect();
-            if let Some((ledger, signer)) = writer {
-                let corrections = results.iter().flatten().filter_map(Fate::correction);
-                let mut appends: Vec<_> = corrections.map(Append::whole).collect();
-                if !appends.is_empty() {
-                    appends.splice(..0, unstored.take().map(|it| Append::whole(it.stream())));
-                    appends.push(Append::signer(signer.public_key()));
-                    ledger.commit(&appends)?;
+        let count = |id: &StreamId, result: Result<Option<Regraded>, Error>| {
+            bar(ids.len() as u64);
+            let failure = match result {
+                Ok(Some(regraded)) => return tally.add(id, regraded),
+                Ok(None) => return tally.skipped += 1,
+                Err(Error::Grade(GradeError::Ungraded)) if !is_by_name => {
+                    return tally.ungraded += 1;
                 }
-            }
-            for (id, result) in batch.iter().zip(results) {
-                match result {
-                    Ok(Fate::Regraded(regraded)) => tally.add(id, regraded),
-                    Ok(Fate::Skipped) => tally.skipped += 1,
-                    Ok(Fate::Ungraded) => tally.ungraded += 1,
-                    Ok(Fate::Unrelated) => unrelated += 1,
-                    Err(Failure::Refused(cause))
-                        if self.selection.is_by_name() && ids.len() == 1 =>
-                    {
-                        return Err(Failure::refused(format_args!("{id}: {cause}")));
-                    }
-                    Err(failure) => tally.refuse(id, &failure),
+                Err(
+                    Error::Grade(GradeError::OtherSuite(_))
+                    | Error::Regrade(RegradeError::Grade(GradeError::OtherSuite(_))),
+                ) if !is_by_name => return unrelated += 1,
+                Err(Error::Episode(error)) => stored::unreadable(archive.path(), id, &error),
+                Err(other) => other.into(),
+            };
+            match failure {
+                Failure::Refused(cause) if is_by_name && ids.len() == 1 => {
+                    only_refusal = Some(format!("{id}: {cause}"));
                 }
+                failure => tally.refuse(id, &failure),
             }
+        };
+        match writer {
+            Some((ledger, signer)) => regrader.correct(ledger, signer, &ids, engine, count)?,
+            None => regrader.preview(&ids, engine, count),
         }
         drop(bar);
+        if let Some(refusal) = only_refusal {
+            return Err(Failure::refused(refusal));
+        }
         if suite.is_some() && unrelated == ids.len() {
             let file = archive.path().display();
             return Err(Failure::refused(format_args!(

@@ -99,8 +99,7 @@ impl Candidate {
 impl Filter<'_> {
     fn has_engine(&self, Candidate { pack, .. }: &Candidate) -> bool {
         let (Some(pack), Some(engine)) = (pack, self.engine) else { return true };
-        let engines = self.registry.engines_of(pack).unwrap_or_default();
-        engines.iter().any(|it| *it.version() == engine)
+        self.registry.pack_or_track(pack).is_ok_and(|it| it.find_engine(engine).is_ok())
     }
 
     /// Once any episode's pack has the engine, the other episodes are taken too, and are refused.

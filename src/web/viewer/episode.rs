@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::{Reply, Viewer, missing, unanswerable};
 use crate::{
-    Checked, Execute, Reader, Replayer,
+    Checked, Reader, Replayer,
     corrections::Envelope,
     evaluator::{GradeHistory, HistoryFault},
     ledger::{Archive, Stream},
@@ -37,7 +37,7 @@ struct Corrected<'a> {
 impl Viewer {
     pub(super) fn episode(&self, archive: &Archive, id: &str) -> Result<Reply, Reply> {
         let stream = stream(archive, id)?;
-        let reader = Reader::new(&self.registry, archive, Execute::default())?;
+        let reader = Reader::new(&self.registry, archive)?;
         let Checked { subject, history } = reader.check_despite_faults(&stream)?;
         let episode = subject.episode().ok_or_else(|| no_episode(id))?;
         let trusted = &self.trust.keys;

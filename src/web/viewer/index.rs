@@ -9,9 +9,12 @@ use super::source::Stamp;
 use crate::{
     Error,
     evaluator::{DimensionName, Gradebook, HistoryError, audit::corrected_stream},
-    ledger::{Archive, Head, Instant, PublicKey, ReadError, StreamId},
+    ledger::{Archive, Instant, PublicKey, ReadError, StreamId},
     overview::{Overview, State},
-    projections::{AgentId, AgentKind, Arm, Episode, PackId, ScenarioId, Version},
+    projections::{
+        AgentId, AgentKind, Arm, Episode, PackId, ScenarioId, Version,
+        follow::{FollowError, LeafCursor},
+    },
 };
 
 /// How many rows one request reads. The page asks again for the rest, so none waits long.
@@ -23,9 +26,7 @@ const FIRST_BATCH: usize = 200;
 pub(super) struct Index {
     /// Another part of the same ledger has the same leaves, so only this tells it from the last.
     bundle: Option<Stamp>,
-    /// How many leaves it has followed, and the last of them.
-    followed: u64,
-    last_leaf: Option<(StreamId, Head)>,
+    leaves: LeafCursor,
     /// In the order of their first commits.
     pub entries: Vec<(StreamId, Known)>,
     places: HashMap<StreamId, usize>,
@@ -108,13 +109,16 @@ impl Index {
     }
 
     fn follow(&mut self, archive: &Archive) -> Result<(), ReadError> {
-        let mut leaves = archive.leaves(self.followed.saturating_sub(1))?.into_iter();
-        if self.last_leaf.is_some() && leaves.next() != self.last_leaf {
+        let leaves = match self.leaves.advance(archive) {
+            Ok(leaves) => leaves,
+            Err(FollowError::Read(error)) => return Err(error),
             // Another file has taken its place.
-            *self = Self { bundle: self.bundle, ..Self::default() };
-            return self.follow(archive);
-        }
-        for (id, head) in leaves {
+            Err(_) => {
+                *self = Self { bundle: self.bundle, ..Self::default() };
+                return self.follow(archive);
+            }
+        };
+        for (id, _) in leaves {
             let episode = corrected_stream(&id).unwrap_or_else(|| id.clone());
             match self.places.get(&episode) {
                 Some(place) => self.entries[*place].1 = Known::Unread,
@@ -124,7 +128,6 @@ impl Index {
                 }
                 None => {}
             }
-            (self.followed, self.last_leaf) = (self.followed + 1, Some((id, head)));
         }
         Ok(())
     }

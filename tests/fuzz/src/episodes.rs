@@ -34,7 +34,7 @@ pub fn check(input: &[u8]) {
     let Some(((id, log), edits)) = edit::choose(&LOGS, input) else { return };
     let Some(stream) = chain(id, &edit::apply(log, edits)) else { return };
     let Ok(subject) = Subject::decode(&stream) else { return };
-    drop(REPLAYER.replay_any(&subject, Depth::Execution));
+    drop(REPLAYER.replay(&subject, Depth::Execution));
     let Some(episode) = subject.episode() else { return };
     for grader in REGISTRY.packs().iter().map(|pack| pack.grader()) {
         for grade in grader.engines().iter().flat_map(|engine| grader.grade(engine, episode)) {

@@ -256,7 +256,8 @@ fn a_pack_without_the_arm_is_refused_by_name() {
     let task = untimed_v1();
     let played = task.play(&mut *reference()).unwrap().stream;
     let archive = Archive::in_memory([task.operation().document().stream().clone()], &[]).unwrap();
-    let replayed = Replayer::new(&registry, &archive).replay(&episode(&played), Depth::Grade);
+    let subject = operatebench::projections::track::Subject::decode(&played).unwrap();
+    let replayed = Replayer::new(&registry, &archive).replay(&subject, Depth::Grade);
     assert_eq!(replayed.unwrap().mismatches[0].field, "arm");
 }
 

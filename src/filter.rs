@@ -1,0 +1,104 @@
+//! Choosing episodes and trials by what their first records say.
+
+use rayon::prelude::*;
+
+use crate::{
+    Error, Registry,
+    ledger::{Archive, Digest, Document, ReadError, StreamId},
+    projections::{
+        Arm, Seal,
+        track::{Label, Subject},
+    },
+};
+
+/// Which episodes and trials to take. The default takes all, and each call narrows it.
+///
+/// ```
+/// let ours = operatebench::Filter::default().pack("maintenance").agent("desk").graded();
+/// ```
+#[derive(Debug, Clone, Default)]
+#[must_use]
+pub struct Filter {
+    pub(crate) pack: Option<String>,
+    pub(crate) run: Option<String>,
+    pub(crate) scenario: Option<String>,
+    pub(crate) agent: Option<String>,
+    pub(crate) arm: Option<Arm>,
+    pub(crate) plan: Option<StreamId>,
+    pub(crate) graded: bool,
+}
+
+impl Filter {
+    /// Only those of the pack with this id or alias, or of this track.
+    pub fn pack(self, name: &str) -> Self {
+        Self { pack: Some(name.into()), ..self }
+    }
+
+    /// Only the trials of the campaign with this id.
+    pub fn campaign(self, id: Digest) -> Self {
+        Self { plan: Some(Document::stream_id(id)), ..self }
+    }
+
+    /// Only the trials of this run of a suite.
+    pub fn run(self, id: &str) -> Self {
+        Self { run: Some(id.into()), ..self }
+    }
+
+    /// Only those of this scenario.
+    pub fn scenario(self, id: &str) -> Self {
+        Self { scenario: Some(id.into()), ..self }
+    }
+
+    /// Only those of the agent or the system with this name.
+    pub fn agent(self, name: &str) -> Self {
+        Self { agent: Some(name.into()), ..self }
+    }
+
+    /// Only those of this arm.
+    pub fn arm(self, arm: Arm) -> Self {
+        Self { arm: Some(arm), ..self }
+    }
+
+    /// Only those that are sealed with a grade.
+    pub fn graded(self) -> Self {
+        Self { graded: true, ..self }
+    }
+
+    /// The ids of those in `archive`, in the order of their first commits. One that cannot be read
+    /// is taken too, so that its reader meets the cause and nothing is left out in silence.
+    ///
+    /// # Errors
+    /// If `registry` has no such pack or track, or the streams cannot be listed.
+    pub fn select(&self, registry: &Registry, archive: &Archive) -> Result<Vec<StreamId>, Error> {
+        let matches = self.matcher(registry)?;
+        let is_taken = |id: &StreamId| {
+            let Ok(Some(ends)) = archive.ends(id) else { return true };
+            let is_graded = ends.last().kind() == Seal::GRADED;
+            Label::decode(&ends.first()).ok().is_none_or(|it| matches(&it, is_graded))
+        };
+        Ok(subjects(archive)?.into_par_iter().filter(is_taken).collect())
+    }
+
+    /// Whether it takes the episode or trial of a label, given whether that has a grade.
+    pub(crate) fn matcher<'a>(
+        &'a self,
+        registry: &'a Registry,
+    ) -> Result<impl Fn(&Label, bool) -> bool + Sync + 'a, Error> {
+        let pack = self.pack.as_deref().map(|name| registry.pack_or_track(name)).transpose()?;
+        Ok(move |label: &Label, is_graded| {
+            pack.is_none_or(|it| label.pack == it.name())
+                && self.run.as_deref().is_none_or(|id| label.run_id.as_deref() == Some(id))
+                && self.scenario.as_deref().is_none_or(|id| label.scenario_id == id)
+                && self.agent.as_deref().is_none_or(|id| label.agent_id == id)
+                && self.arm.is_none_or(|arm| label.arm == arm)
+                && self.plan.as_ref().is_none_or(|plan| label.documents.contains(plan))
+                && (is_graded || !self.graded)
+        })
+    }
+}
+
+/// Every episode and trial, in the order of their first commits.
+pub(crate) fn subjects(archive: &Archive) -> Result<Vec<StreamId>, ReadError> {
+    let ids = archive.heads_in_order("")?.into_iter().map(|(id, _)| id);
+    Ok(ids.filter(Subject::is_named).collect())
+}

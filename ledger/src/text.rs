@@ -1,6 +1,13 @@
-//! Reading small text files as editors and shells save them.
+//! Reading text files as editors and shells save them.
 
-use std::{fs::File, io::Read, path::Path};
+use std::{
+    fs::File,
+    io::{self, BufRead, Read},
+    path::Path,
+};
+
+use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
+use encoding_rs_rw::{DecodingReader, MalformedError};
 
 /// Why a file gave no text. The caller names the file.
 #[derive(Debug, thiserror::Error)]
@@ -8,7 +15,7 @@ use std::{fs::File, io::Read, path::Path};
 pub enum TextError {
     /// It could not be read.
     #[error("cannot be read: {0}")]
-    Io(#[from] std::io::Error),
+    Io(#[from] io::Error),
     /// It is larger than this many bytes.
     #[error("is larger than the limit of {}", size(*.0))]
     TooLarge(usize),
@@ -46,31 +53,46 @@ pub fn read(path: &Path, limit: usize) -> Result<String, TextError> {
 /// # Errors
 /// If the bytes are in another encoding.
 pub fn decode(bytes: &[u8]) -> Result<String, TextError> {
-    let transcoded = utf16_unit(bytes).map(|unit| utf16(bytes, unit)).transpose()?;
-    let text = match &transcoded {
-        Some(text) => text,
-        None => str::from_utf8(bytes).map_err(|error| bad_line(&bytes[..error.valid_up_to()]))?,
-    };
+    let mut decoded = Vec::with_capacity(bytes.len());
+    utf8(bytes)?.read_to_end(&mut decoded)?;
+    let text = str::from_utf8(&decoded).map_err(|it| bad_line(&decoded[..it.valid_up_to()]))?;
     let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
     Ok(if text.contains('\r') { text.replace('\r', "\n") } else { text })
 }
 
-/// How to read the code units of a text that starts so, if it is UTF-16.
-pub(crate) fn utf16_unit(start: &[u8]) -> Option<fn([u8; 2]) -> u16> {
+/// Streams UTF-8 or UTF-16 `input` as UTF-8, without its byte-order mark.
+///
+/// Damaged bytes come out as `0xff`, which no UTF-8 holds, so the caller refuses their line.
+/// The usual U+FFFD would let damage pass for a record that really holds that character.
+///
+/// # Errors
+/// If the start of `input` cannot be read.
+pub fn utf8(mut input: impl BufRead) -> io::Result<impl Read> {
+    let decoder = encoding(input.fill_buf()?).new_decoder();
+    Ok(KeepDamage(DecodingReader::new(input, decoder)))
+}
+
+/// The encoding of a text that begins with `start`. Unmarked UTF-16 must begin with ASCII.
+pub(crate) fn encoding(start: &[u8]) -> &'static Encoding {
     match start {
-        [0xff, 0xfe, ..] | [1..0x80, 0, ..] => Some(u16::from_le_bytes),
-        [0xfe, 0xff, ..] | [0, 1..0x80, ..] => Some(u16::from_be_bytes),
-        _ => None,
+        [1..0x80, 0, ..] => UTF_16LE,
+        [0, 1..0x80, ..] => UTF_16BE,
+        _ => Encoding::for_bom(start).map_or(UTF_8, |(marked, _)| marked),
     }
 }
 
-fn utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> Result<String, TextError> {
-    let (pairs, odd) = bytes.as_chunks();
-    let mut text = String::with_capacity(pairs.len());
-    for character in char::decode_utf16(pairs.iter().copied().map(unit)) {
-        text.push(character.map_err(|_| bad_line(text.as_bytes()))?);
+struct KeepDamage<R>(DecodingReader<R>);
+
+impl<R: BufRead> Read for KeepDamage<R> {
+    fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
+        match self.0.read(out) {
+            Err(error) if MalformedError::wrapped_in(&error).is_some() && !out.is_empty() => {
+                out[0] = 0xff;
+                Ok(1)
+            }
+            read => read,
+        }
     }
-    if odd.is_empty() { Ok(text) } else { Err(bad_line(text.as_bytes())) }
 }
 
 fn bad_line(sound: &[u8]) -> TextError {
@@ -94,6 +116,18 @@ mod tests {
     #[test]
     fn another_encoding_is_refused_with_its_line() {
         assert!(matches!(decode(b"a: 1\nb: \xe9\n"), Err(TextError::Encoding(2))));
+    }
+
+    #[test]
+    fn damaged_utf16_stays_damaged_however_it_arrives() {
+        let units = [0xfeff, 0xfffd, 0xa, 0xdc00, 0xd800, 0xdc00];
+        let bytes: Vec<u8> = units.into_iter().flat_map(u16::to_le_bytes).chain([b'x']).collect();
+        assert!(matches!(decode(&bytes), Err(TextError::Encoding(2))));
+        for capacity in 1..=bytes.len() {
+            let (input, mut read) = (io::BufReader::with_capacity(capacity, &*bytes), Vec::new());
+            utf8(input).unwrap().read_to_end(&mut read).unwrap();
+            assert_eq!(read, b"\xef\xbf\xbd\n\xff\xf0\x90\x80\x80\xff", "{capacity}");
+        }
     }
 
     #[test]

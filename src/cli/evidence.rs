@@ -2,7 +2,7 @@
 
 use std::{
     fs::File,
-    io::{self, Read, Write},
+    io::{self, BufReader, Read, Write},
     path::{Path, PathBuf},
 };
 
@@ -76,10 +76,11 @@ pub(super) fn trusted(files: &[PathBuf]) -> Result<Vec<PublicKey>, Failure> {
 pub(super) fn derived(path: &Path) -> Result<Draft, Failure> {
     let mut start = Vec::new();
     if path.is_file() {
-        let read = File::open(path).and_then(|file| file.take(2048).read_to_end(&mut start));
+        let text = File::open(path).map(BufReader::new).and_then(text::utf8);
+        let read = text.and_then(|text| text.take(2048).read_to_end(&mut start));
         read.map_err(|cause| super::output::unwritable(path, cause))?;
     }
-    // This drops a byte-order mark, and leaves of UTF-16 what it shares with ASCII.
+    // An editor may have laid the file out anew.
     start.retain(u8::is_ascii_graphic);
     let marks = ["redb", r#"{"format":"operatebench-bundle""#, "-----BEGIN", "operatebench/"];
     let is_audit_page = start.starts_with(b"<!doctype")

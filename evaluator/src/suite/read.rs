@@ -67,27 +67,14 @@ impl Scan {
         let file = File::open(path).map_err(unreadable)?;
         if file.metadata().map_err(unreadable)?.len() <= MAX_REPORT_BYTES {
             let mut input = BufReader::with_capacity(1 << 16, file.take(MAX_REPORT_BYTES + 1));
-            let scan = Self::decoding(&mut input, opening);
+            let decoded = text::utf8(&mut input).map_err(unreadable)?;
+            let scan = Self::over(BufReader::with_capacity(1 << 16, decoded), opening);
             // A pipe has no length, and is cut off after the limit.
             if input.get_ref().limit() > 0 {
                 return scan;
             }
         }
         Err("is larger than the limit of 1 GiB".into())
-    }
-
-    fn decoding(mut input: impl BufRead, opening: Option<String>) -> Result<Self, String> {
-        match input.fill_buf().map_err(unreadable)? {
-            [0xef, 0xbb, 0xbf, ..] => input.consume(3),
-            [0xfe | 0xff | 0, ..] | [_, 0, ..] => {
-                let mut utf16 = Vec::new();
-                input.read_to_end(&mut utf16).map_err(unreadable)?;
-                let text = text::decode(&utf16).map_err(|cause| cause.to_string())?;
-                return Self::over(text.as_bytes(), opening);
-            }
-            _ => {}
-        }
-        Self::over(input, opening)
     }
 
     fn over(input: impl BufRead, mut opening: Option<String>) -> Result<Self, String> {

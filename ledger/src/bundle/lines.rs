@@ -2,7 +2,7 @@
 
 use std::{
     fs::File,
-    io::{self, BufRead, BufReader, BufWriter, Read, Seek, Write},
+    io::{self, BufRead, BufReader, Read, Seek},
 };
 
 use crate::{MAX_RECORD_BYTES, text};
@@ -21,42 +21,13 @@ pub(super) struct Span<'a> {
 /// The file as UTF-8 that can be read at any offset, given the `start` already taken from it.
 /// UTF-16 and pipes go through a temporary file.
 pub(super) fn seekable_utf8(mut file: File, start: &[u8]) -> io::Result<File> {
-    let unit = text::utf16_unit(start);
-    if unit.is_none() && file.metadata()?.is_file() {
-        file.rewind()?;
-        return Ok(file);
+    if text::encoding(start) != encoding_rs::UTF_8 || !file.metadata()?.is_file() {
+        let mut input = text::utf8(BufReader::new(start.chain(file)))?;
+        file = tempfile::tempfile()?;
+        io::copy(&mut input, &mut file)?;
     }
-    let mut input = BufReader::new(start.chain(file));
-    let mut copy = BufWriter::new(tempfile::tempfile()?);
-    match unit {
-        None => io::copy(&mut input, &mut copy).map(drop)?,
-        Some(unit) => transcode(input, unit, &mut copy)?,
-    }
-    let mut copy = copy.into_inner()?;
-    copy.rewind()?;
-    Ok(copy)
-}
-
-fn transcode(
-    input: impl BufRead,
-    unit: fn([u8; 2]) -> u16,
-    output: &mut impl Write,
-) -> io::Result<()> {
-    const LONE_SURROGATE: u16 = 0xdc00;
-    let mut failure = Ok(());
-    let mut bytes = input.bytes().map_while(|byte| byte.map_err(|e| failure = Err(e)).ok());
-    let units = std::iter::from_fn(|| {
-        let first = bytes.next()?;
-        Some(bytes.next().map_or(LONE_SURROGATE, |second| unit([first, second])))
-    });
-    for character in char::decode_utf16(units) {
-        match character {
-            Ok(character) => output.write_all(character.encode_utf8(&mut [0; 4]).as_bytes())?,
-            // What is not UTF-16 becomes what is not UTF-8, so that its line is reported.
-            Err(_) => output.write_all(&[0xff])?,
-        }
-    }
-    failure
+    file.rewind()?;
+    Ok(file)
 }
 
 /// Visits the lines, which end in LF, CRLF or CR. It holds at most one in memory.

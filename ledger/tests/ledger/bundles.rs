@@ -123,6 +123,18 @@ fn a_bundle_that_was_saved_again_verifies_as_the_clean_one() {
 }
 
 #[test]
+fn damage_does_not_pass_for_a_replacement_character() {
+    let sample = Sample::new();
+    commit(&sample.ledger, &[seal(open("scripts", 0), "\u{fffd}")]);
+    let bundle = sample.bundle(|_| {});
+    for (unit, is_sound) in [(0xfffd, true), (0xdc00, false)] {
+        let units = bundle.encode_utf16().map(|it| if it == 0xfffd { unit } else { it });
+        let path = sample.folder.write("saved", Vec::from_iter(units.flat_map(u16::to_le_bytes)));
+        assert_eq!(verify(&path, &Policy::default()).unwrap().is_ok(), is_sound);
+    }
+}
+
+#[test]
 fn every_truncation_of_a_bundle_is_noticed_without_a_key() {
     let sample = Sample::new();
     let bundle = sample.bundle(|_| {});

@@ -61,19 +61,16 @@ impl FromStr for Instant {
     type Err = ParseInstantError;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        const SHAPE: &[u8; 20] = b"0000-00-00T00:00:00Z";
-        let bytes: &[u8; 20] = text.as_bytes().try_into().map_err(|_| ParseInstantError)?;
-        let fits = |(byte, shape): (&u8, &u8)| match shape {
+        const SHAPE: &[u8] = b"0000-00-00T00:00:00Z";
+        let fits = |(byte, shape): (u8, &u8)| match shape {
             b'0' => byte.is_ascii_digit(),
-            _ => byte == shape,
+            _ => byte == *shape,
         };
-        if !bytes.iter().zip(SHAPE).all(fits) {
+        // jiff takes many more spellings, and reads a leap second as the one before it.
+        if text.len() != SHAPE.len() || !text.bytes().zip(SHAPE).all(fits) || &text[17..] == "60Z" {
             return Err(ParseInstantError);
         }
-        let pair = |at: usize| ((bytes[at] - b'0') * 10 + bytes[at + 1] - b'0') as i8;
-        let year = i16::from(pair(0)) * 100 + i16::from(pair(2));
-        let civil = DateTime::new(year, pair(5), pair(8), pair(11), pair(14), pair(17), 0)
-            .map_err(|_| ParseInstantError)?;
+        let civil: DateTime = text[..19].parse().map_err(|_| ParseInstantError)?;
         Ok(Self(civil.duration_since(EPOCH).as_secs()))
     }
 }

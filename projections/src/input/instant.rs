@@ -1,6 +1,7 @@
 //! Instants as programs write them into files. Records have one spelling, and take no other.
 
-use operatebench_ledger::{Instant, Minutes};
+use jiff::fmt::temporal::DateTimeParser;
+use operatebench_ledger::Instant;
 
 /// What [`parse`] takes, for schemas.
 pub(super) const PATTERN: &str = "^[0-9]{4}(-[0-9]{2}){2}[Tt ][0-9]{2}(:[0-9]{2}){2}([.]0+)? ?\
@@ -12,27 +13,19 @@ pub(super) fn parse(text: &str) -> Option<Instant> {
     let (time, rest) = rest.strip_prefix(['T', 't', ' '])?.split_at_checked(8)?;
     let local: Instant = format!("{date}T{time}Z").parse().ok()?;
     let zone = rest.strip_prefix(".0").map_or(rest, |zeros| zeros.trim_start_matches('0'));
-    let Minutes(ahead) = offset(zone.strip_prefix(' ').unwrap_or(zone))?;
-    let instant = local + Minutes(-ahead);
-    // The sum stops at the ends of the calendar.
-    (local.unix_seconds() - instant.unix_seconds() == ahead * 60).then_some(instant)
+    let seconds = local.unix_seconds() - seconds_ahead(zone.strip_prefix(' ').unwrap_or(zone))?;
+    Some(Instant::from_unix_seconds(seconds)).filter(|instant| instant.unix_seconds() == seconds)
 }
 
-fn offset(zone: &str) -> Option<Minutes> {
-    let (sign, hours, minutes) = match *zone.as_bytes() {
-        [b'Z' | b'z'] => return Some(Minutes(0)),
-        [sign, a, b] => (sign, [a, b], *b"00"),
-        [sign, a, b, c, d] | [sign, a, b, b':', c, d] => (sign, [a, b], [c, d]),
-        _ => return None,
-    };
-    let below = |end: i64, [tens, ones]: [u8; 2]| {
-        let digit = |byte| char::from(byte).to_digit(10).map(i64::from);
-        Some(digit(tens)? * 10 + digit(ones)?).filter(|number| *number < end)
-    };
-    let minutes = below(24, hours)? * 60 + below(60, minutes)?;
-    match sign {
-        b'+' => Some(Minutes(minutes)),
-        b'-' => Some(Minutes(-minutes)),
+fn seconds_ahead(zone: &str) -> Option<i64> {
+    match zone.as_bytes() {
+        [b'Z' | b'z'] => Some(0),
+        // jiff also takes names, seconds and offsets of a day or more, which RFC 3339 does not.
+        [b'+' | b'-', ..] if zone.len() <= "+00:00".len() => {
+            let offset =
+                DateTimeParser::new().parse_time_zone(zone).ok()?.to_fixed_offset().ok()?;
+            Some(offset.seconds().into()).filter(|seconds: &i64| seconds.abs() < 24 * 3600)
+        }
         _ => None,
     }
 }
@@ -62,6 +55,10 @@ mod tests {
             "2031-02-31T09:00:00+00:00",
             "2031-03-03T09:00:00+24:00",
             "2031-03-03T09:00:00+00:60",
+            "2031-03-03T09:00:00+01:",
+            "2031-03-03T09:00:00+013",
+            "2031-03-03T09:00:00+01 ",
+            "2031-03-03T09:00:00+010000",
             "2031-03-03T09:00:00 CET",
             "0000-01-01T00:00:30+00:01",
         ] {

@@ -2,6 +2,8 @@
 
 use std::fmt::{self, Display};
 
+use unicode_width::UnicodeWidthStr;
+
 use crate::projections::{AgentIdentity, AgentKind};
 
 /// Text for a terminal. Whatever a spec or an agent wrote stays text on it.
@@ -40,13 +42,14 @@ impl Page {
     pub fn grid(&mut self, rows: impl IntoIterator<Item = impl AsRef<[String]>>) {
         let safe = |row: &[String]| row.iter().map(|cell| plain(cell)).collect();
         let rows: Vec<Vec<String>> = rows.into_iter().map(|row| safe(row.as_ref())).collect();
-        let widest = |column: usize| rows.iter().map(|row| row[column].chars().count()).max();
+        let widest = |column: usize| rows.iter().map(|row| row[column].width()).max();
         let columns = 0..rows.first().map_or(0, Vec::len);
         let widths: Vec<_> = columns.map(|column| widest(column).unwrap_or(0).min(80)).collect();
+        let padded = |(cell, width): (&String, &usize)| {
+            format!("{cell}{}", " ".repeat(width.saturating_sub(cell.width()) + 2))
+        };
         for row in &rows {
-            let cells: Vec<_> =
-                row.iter().zip(&widths).map(|(cell, width)| format!("{cell:width$}")).collect();
-            self.line(cells.join("  "));
+            self.line(row.iter().zip(&widths).map(padded).collect::<String>());
         }
     }
 }
@@ -89,4 +92,16 @@ pub(in crate::cli) fn episodes_and_trials(episodes: usize, trials: usize) -> Str
 /// An agent's name, with its sort where that is known.
 pub(in crate::cli) fn named(name: &str, kind: Option<AgentKind>) -> String {
     kind.map_or_else(|| name.into(), |kind| AgentIdentity::new(name, kind).to_string())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn columns_line_up_after_wide_and_combining_characters() {
+        let mut page = Page::default();
+        page.table(["名前", "e\u{301}", "abc"].map(|name| [name.into(), "|".into()]));
+        assert_eq!(page.to_string(), "名前  |\ne\u{301}     |\nabc   |\n");
+    }
 }

@@ -31,6 +31,7 @@ mod error;
 #[cfg(feature = "cli")]
 mod export;
 mod origin;
+mod otlp;
 #[cfg(feature = "cli")]
 mod overview;
 mod record;

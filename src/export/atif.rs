@@ -4,10 +4,11 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::{
-    Subject, present,
+    Subject,
     turns::{self, Answer, Turn},
 };
 use crate::{
+    otlp::present,
     projections::{AgentKind, NanoUsd, Spend, Usage},
     schema::{self, KINDS},
 };

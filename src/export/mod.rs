@@ -103,11 +103,3 @@ impl Subject<'_> {
         })
     }
 }
-
-/// `object` without its null members, as both formats leave out what is unknown.
-fn present(mut object: Value) -> Value {
-    if let Some(members) = object.as_object_mut() {
-        members.retain(|_, value| !value.is_null());
-    }
-    object
-}

@@ -1,4 +1,4 @@
-//! OTLP/JSON traces, with OpenTelemetry's conventions for generative AI.
+//! Episodes as OpenTelemetry traces, by its conventions for generative AI.
 
 use serde_json::{Value, json};
 
@@ -8,12 +8,10 @@ use super::{
 };
 use crate::{
     ledger::Digest,
+    otlp::{self, Event, Kind, Span},
     projections::{Call, ModelSettings, NanoUsd, Spend},
 };
 
-const INTERNAL: u8 = 1;
-const CLIENT: u8 = 3;
-const ERROR: u8 = 2;
 const NANOS_PER_MS: u64 = 1_000_000;
 
 /// The spans of one episode so far.
@@ -22,8 +20,8 @@ struct Trace<'a> {
     model: Option<ModelSettings>,
     /// The wall clock in nanoseconds. Only calls move it by a measured time.
     now: u64,
-    spans: Vec<Value>,
-    events: Vec<Value>,
+    spans: Vec<Span>,
+    events: Vec<Event>,
 }
 
 pub(super) fn resource_spans(subject: &Subject<'_>) -> Value {
@@ -53,11 +51,8 @@ pub(super) fn resource_spans(subject: &Subject<'_>) -> Value {
     }
     unanswered.iter().for_each(|(seq, call)| trace.call(*seq, call));
     trace.root(began);
-    let scope = json!({"name": "operatebench", "version": env!("CARGO_PKG_VERSION")});
-    json!({
-        "resource": {"attributes": attributes(json!({"service.name": "operatebench"}))},
-        "scopeSpans": [{"scope": scope, "spans": trace.spans}],
-    })
+    let spans = trace.spans.into_iter().map(Span::encode).collect();
+    otlp::resource_spans("operatebench", "operatebench", spans)
 }
 
 impl Trace<'_> {
@@ -76,7 +71,7 @@ impl Trace<'_> {
             "operatebench.simulated_time": answer.entry.at,
             "error.type": answer.refused_with,
         });
-        self.span(seq, format!("execute_tool {}", answer.tool), INTERNAL, started, about);
+        self.span(seq, format!("execute_tool {}", answer.tool), Kind::Internal, started, about);
     }
 
     fn call(&mut self, seq: u64, call: &Call) {
@@ -96,7 +91,7 @@ impl Trace<'_> {
             "operatebench.request_digest": call.request_digest,
             "error.type": call.fault,
         });
-        self.span(seq, name, CLIENT, started, about);
+        self.span(seq, name, Kind::Client, started, about);
     }
 
     fn root(&mut self, began: u64) {
@@ -126,52 +121,34 @@ impl Trace<'_> {
         for (key, value) in summary.as_object().into_iter().flatten() {
             about[format!("operatebench.{key}")] = value.clone();
         }
-        self.span(0, format!("invoke_agent {agent}"), INTERNAL, began, about);
+        self.span(0, format!("invoke_agent {agent}"), Kind::Internal, began, about);
         self.spans.rotate_right(1);
-        self.spans[0]["events"] = std::mem::take(&mut self.events).into();
+        self.spans[0].events = std::mem::take(&mut self.events);
     }
 
     /// Adds the span of the record `seq`, which ends now. That of record 0 is the root.
-    fn span(&mut self, seq: u64, name: String, kind: u8, started: u64, mut about: Value) {
+    fn span(&mut self, seq: u64, name: String, kind: Kind, started: u64, mut about: Value) {
         let episode = &self.subject.episode.id;
         let id = |of: String, digits| Digest::of(of).to_string()[..digits].to_owned();
         let span_id = |seq: u64| id(format!("{episode}#{seq}"), 16);
         let failed = !about["error.type"].is_null();
         about["gen_ai.conversation.id"] = json!(episode);
         about["operatebench.seq"] = seq.into();
-        self.spans.push(super::present(json!({
-            "traceId": id(episode.to_string(), 32),
-            "spanId": span_id(seq),
-            "parentSpanId": (seq > 0).then(|| span_id(0)),
-            "name": name,
-            "kind": kind,
-            "startTimeUnixNano": started.to_string(),
-            "endTimeUnixNano": self.now.to_string(),
-            "attributes": attributes(about),
-            "status": failed.then(|| json!({"code": ERROR})),
-        })));
+        self.spans.push(Span {
+            trace_id: id(episode.to_string(), 32),
+            id: span_id(seq),
+            parent_id: (seq > 0).then(|| span_id(0)),
+            name,
+            kind,
+            start: started,
+            end: self.now,
+            attributes: about,
+            events: Vec::new(),
+            status: failed.then_some(Err(None)),
+        });
     }
 
-    fn event(&mut self, name: &str, about: Value) {
-        let (time, about) = (self.now.to_string(), attributes(about));
-        self.events.push(json!({"timeUnixNano": time, "name": name, "attributes": about}));
-    }
-}
-
-/// The members of `object` that are not null, as a list of `KeyValue`s.
-fn attributes(object: Value) -> Value {
-    let members = object.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null());
-    members.map(|(key, value)| json!({"key": key, "value": any_value(value)})).collect()
-}
-
-fn any_value(value: &Value) -> Value {
-    match value {
-        Value::Bool(_) => json!({"boolValue": value}),
-        Value::Number(number) if number.is_f64() => json!({"doubleValue": number}),
-        Value::Number(number) => json!({"intValue": number.to_string()}),
-        Value::Array(items) => {
-            json!({"arrayValue": {"values": items.iter().map(any_value).collect::<Value>()}})
-        }
-        text => json!({"stringValue": text}),
+    fn event(&mut self, name: &str, attributes: Value) {
+        self.events.push(Event { name: name.into(), time: self.now, attributes });
     }
 }

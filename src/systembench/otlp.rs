@@ -1,21 +1,21 @@
-//! Traces in the JSON encoding of the OpenTelemetry protocol.
+//! Trials as OpenTelemetry traces.
 
 use std::io;
+
+use serde_json::{Value, json};
 
 use super::sinks::outcome;
 use crate::{
     ledger::Digest,
+    otlp::{self, Event, Kind, Span},
     packs::suite::EventSink,
     projections::{
-        pyjson::{Object, Value},
+        pyjson,
         suite::{TRACK, TraceEvent, Trial},
         track::Moment,
     },
 };
 
-const SPAN_KIND_CLIENT: u32 = 3;
-const STATUS_OK: u32 = 1;
-const STATUS_ERROR: u32 = 2;
 /// As many spans as OpenTelemetry's own exporters put in a request.
 const BATCH: usize = 512;
 
@@ -37,7 +37,7 @@ impl<F: FnMut(&str) -> io::Result<()>> OtlpSink<F> {
 impl<F: FnMut(&str) -> io::Result<()>> EventSink for OtlpSink<F> {
     fn record(&mut self, trial: &Trial, passed: bool) -> io::Result<()> {
         self.system = trial.opening.system.to_string();
-        self.spans.push(span(trial, passed).into());
+        self.spans.push(span(trial, passed).encode());
         if self.spans.len() == BATCH { self.flush() } else { Ok(()) }
     }
 
@@ -45,80 +45,56 @@ impl<F: FnMut(&str) -> io::Result<()>> EventSink for OtlpSink<F> {
         if self.spans.is_empty() {
             return Ok(());
         }
-        let scope = Object::new().with("name", TRACK).with("version", env!("CARGO_PKG_VERSION"));
-        let spans = Object::new()
-            .with("scope", scope)
-            .with("spans", Value::from_iter(self.spans.drain(..)));
-        let service = attributes("", &Object::new().with("service.name", self.system.as_str()));
-        let resource = Object::new()
-            .with("resource", Object::new().with("attributes", service))
-            .with("scopeSpans", Value::from_iter([spans]));
-        (self.send)(
-            &Value::from(Object::new().with("resourceSpans", Value::from_iter([resource])))
-                .canonical(),
-        )
+        let resource = otlp::resource_spans(&self.system, TRACK, std::mem::take(&mut self.spans));
+        (self.send)(&json!({"resourceSpans": [resource]}).to_string())
     }
 }
 
-fn span(trial: &Trial, passed: bool) -> Object {
+fn span(trial: &Trial, passed: bool) -> Span {
     let (opening, ids) = (&trial.opening, Digest::of(trial.id.as_str()).to_string());
     let about = outcome(trial, passed)
         .with("run_id", opening.run_id.as_str())
         .with("scenario_id", opening.scenario_id.as_str())
         .with("trial", opening.trial)
         .with("trial_id", trial.id.as_str());
-    let status = match (passed, trial.result.error.as_deref()) {
-        (true, _) => Object::new().with("code", STATUS_OK),
-        (false, error) => Object::new()
-            .with("code", STATUS_ERROR)
-            .with("message", error.unwrap_or("an evaluator failed")),
-    };
+    let about = about.iter().map(|(key, value)| (format!("systembench.{key}"), attribute(value)));
+    let error = trial.result.error.as_deref().unwrap_or("an evaluator failed");
     let event = |event: &TraceEvent| {
         let time = event.timestamp.as_deref().and_then(|it| it.parse::<jiff::Timestamp>().ok());
         let details =
             event.attributes.clone().with("systembench.component", event.component.as_str());
-        Object::new()
-            .with("attributes", attributes("", &details))
-            .with("name", event.name.as_str())
-            .with(
-                "timeUnixNano",
-                nanoseconds(time.map_or(trial.ended_at, |it| Moment(it.as_microsecond()))),
-            )
+        Event {
+            name: event.name.to_string(),
+            time: nanoseconds(time.map_or(trial.ended_at, |it| Moment(it.as_microsecond()))),
+            attributes: attribute(&details.into()),
+        }
     };
-    Object::new()
-        .with("attributes", attributes("systembench.", &about))
-        .with("endTimeUnixNano", nanoseconds(trial.ended_at))
-        .with("events", Value::from_iter(trial.result.events.iter().map(event)))
-        .with("kind", SPAN_KIND_CLIENT)
-        .with("name", opening.scenario_id.as_str())
-        .with("spanId", &ids[32..48])
-        .with("startTimeUnixNano", nanoseconds(opening.started_at_us))
-        .with("status", status)
-        .with("traceId", &ids[..32])
+    Span {
+        trace_id: ids[..32].into(),
+        id: ids[32..48].into(),
+        parent_id: None,
+        name: opening.scenario_id.to_string(),
+        kind: Kind::Client,
+        start: nanoseconds(opening.started_at_us),
+        end: nanoseconds(trial.ended_at),
+        attributes: about.collect(),
+        events: trial.result.events.iter().map(event).collect(),
+        status: Some(if passed { Ok(()) } else { Err(Some(error.into())) }),
+    }
 }
 
-/// The encoding writes 64-bit integers as text.
-fn nanoseconds(Moment(micros): Moment) -> String {
-    u64::try_from(micros).unwrap_or(0).saturating_mul(1000).to_string()
+fn nanoseconds(Moment(micros): Moment) -> u64 {
+    u64::try_from(micros).unwrap_or(0).saturating_mul(1000)
 }
 
-fn attributes(prefix: &str, members: &Object) -> Value {
-    let present = members.iter().filter(|(_, value)| !value.is_null());
-    present
-        .map(|(key, it)| Object::new().with("key", format!("{prefix}{key}")).with("value", any(it)))
-        .collect()
-}
-
-fn any(value: &Value) -> Object {
-    let values = |values: Value| Object::new().with("values", values).into();
-    let (kind, value) = match value {
-        Value::Bool(_) => ("boolValue", value.clone()),
-        Value::Int(number) => ("intValue", number.to_string().into()),
-        Value::Float(_) => ("doubleValue", value.clone()),
-        Value::Text(text) | Value::BigInt(text) => ("stringValue", text.as_str().into()),
-        Value::Array(items) => ("arrayValue", values(items.iter().map(any).collect())),
-        Value::Object(members) => ("kvlistValue", values(attributes("", members))),
-        _ => return Object::new(),
-    };
-    Object::new().with(kind, value)
+/// An integer beyond the protocol's 64 bits becomes text, and so keeps its digits.
+fn attribute(value: &pyjson::Value) -> Value {
+    match value {
+        pyjson::Value::BigInt(digits) => digits.as_str().into(),
+        pyjson::Value::Array(items) => items.iter().map(attribute).collect(),
+        pyjson::Value::Object(members) => {
+            members.iter().map(|(key, value)| (key, attribute(value))).collect()
+        }
+        scalar => json!(scalar),
+    }
 }

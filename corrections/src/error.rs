@@ -65,13 +65,16 @@ pub enum SignatureError {
 }
 
 impl SignatureError {
+    /// The [code](Self::code) of [`Self::Untrusted`].
+    pub const UNTRUSTED: &str = "untrusted_signer";
+
     /// The stable code that each variant's documentation gives.
     pub fn code(&self) -> &'static str {
         match self {
             Self::Unsigned => "unsigned_correction",
             Self::OtherKey(_) => "signer_mismatch",
             Self::Invalid(_) => "bad_signature",
-            Self::Untrusted(_) => "untrusted_signer",
+            Self::Untrusted(_) => Self::UNTRUSTED,
         }
     }
 }

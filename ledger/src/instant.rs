@@ -1,11 +1,11 @@
 //! Instants to the second, and spans of whole minutes.
 
-use std::{fmt, ops::Add, str::FromStr};
+use std::{fmt, marker::PhantomData, ops::Add, str::FromStr};
 
 use jiff::{SignedDuration, civil::DateTime};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use crate::json::parse_string;
+use crate::json::Parse;
 
 const EPOCH: DateTime = DateTime::constant(1970, 1, 1, 0, 0, 0, 0);
 
@@ -31,6 +31,8 @@ impl Instant {
     pub const MIN: Self = Self(-62_167_219_200);
     /// The last second of the year 9999.
     pub const MAX: Self = Self(253_402_300_799);
+    /// The newtype that it asks a deserialiser for, so that one can take more spellings for it.
+    pub const SERDE_NAME: &str = "$operatebench::Instant";
 
     /// The instant `seconds` after the Unix epoch, held within [`Self::MIN`] and [`Self::MAX`].
     pub fn from_unix_seconds(seconds: i64) -> Self {
@@ -101,7 +103,8 @@ impl Serialize for Instant {
 
 impl<'de> Deserialize<'de> for Instant {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        parse_string(deserializer, "an instant such as 2031-03-03T09:00:00Z")
+        let visitor = Parse("an instant such as 2031-03-03T09:00:00Z", PhantomData);
+        deserializer.deserialize_newtype_struct(Self::SERDE_NAME, visitor)
     }
 }
 

@@ -62,7 +62,7 @@ pub use key::{KeyError, KeyFileError, ParseSignatureError, PublicKey, Signature,
 pub use problem::{Problem, ProblemCode};
 pub use record::{InvalidName, MAX_RECORD_BYTES, Record, RecordError, StreamId};
 #[cfg(feature = "store")]
-pub use store::{Append, Imported, Ledger, WriteError};
+pub use store::{Append, Imported, Ledger, WriteError, panic_is_damage};
 pub use stream::{Chain, ChainError, ChainFault, Head, Stream};
 #[doc(hidden)]
 pub use verify::{Family, Member};

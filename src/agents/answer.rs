@@ -7,7 +7,7 @@ use serde_json::{Value, value::RawValue};
 
 use super::Reply;
 use crate::{
-    ledger::json::{Json, JsonError, Object},
+    ledger::json::{Json, Object},
     projections::{Exclusion, NanoUsd, Outcome, Usage, input::unknown_name},
     schema::KINDS,
 };
@@ -80,7 +80,6 @@ pub(super) fn line<A: Answer>(text: &str) -> (Reply<A>, Usage) {
     let Line { fields, usage } = match serde_json::from_str(text) {
         Ok(line) => line,
         Err(cause) => {
-            let cause = JsonError::from(cause);
             return (nonsense(format!("the answer is no outcome: {cause}")), Usage::default());
         }
     };

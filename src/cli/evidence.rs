@@ -21,6 +21,9 @@ use crate::{
 /// What an envelope's `schema_version` starts with.
 const ENVELOPE_SCHEMA: &str = "operatebench.correction_envelope";
 
+/// The tag, without its spaces, by which an audit page names the program that wrote it.
+const GENERATOR: &str = r#"<metaname="generator"content="operatebench"#;
+
 pub(super) enum Evidence {
     /// A ledger or a bundle, with every checksum read.
     Archive(Archive),
@@ -83,8 +86,8 @@ pub(super) fn derived(path: &Path) -> Result<Draft, Failure> {
     // An editor may have laid the file out anew.
     start.retain(u8::is_ascii_graphic);
     let marks = ["redb", r#"{"format":"operatebench-bundle""#, "-----BEGIN", "operatebench/"];
-    let is_audit_page = start.starts_with(b"<!doctype")
-        && String::from_utf8_lossy(&start).contains("<title>OperateBenchaudit</title>");
+    let is_audit_page =
+        start.starts_with(b"<!doctype") && String::from_utf8_lossy(&start).contains(GENERATOR);
     let is_evidence = is_audit_page || marks.iter().any(|mark| start.starts_with(mark.as_bytes()));
     Ok(Draft::create(path, if is_evidence { Mode::New } else { Mode::Replace })?)
 }

@@ -19,6 +19,7 @@ use super::{
 use crate::{
     Auditor, Execute,
     audit::{UNVERIFIED, is_episode},
+    corrections::SignatureError,
     corrections::Slot,
     evaluator::audit::{Objection, Worksheet},
     ledger::{Archive, Imported, Ledger, Policy, StreamId},
@@ -148,7 +149,7 @@ fn import(
 /// An unknown signer, pack or engine is a reason to refuse a file, and no sign of tampering.
 fn admit(archive: &Archive, findings: &Worksheet) -> Result<(), Failure> {
     let (untrusted, wrong): (Vec<&Objection>, Vec<_>) =
-        findings.problems().iter().partition(|problem| problem.code == "untrusted_signer");
+        findings.problems().iter().partition(|problem| problem.code == SignatureError::UNTRUSTED);
     let refusal = |objections: &[&Objection], advice: &str| {
         let (first, file) = (objections.first()?, archive.path().display());
         let more = match objections.len() - 1 {

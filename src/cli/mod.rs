@@ -223,9 +223,10 @@ pub fn programs() -> Vec<clap::Command> {
 
 /// Runs the command line of this process with the packs of `registry`.
 pub fn main(registry: &Registry) -> ExitCode {
+    output::hide_caught_panics();
     let Cli { json, command } = match Cli::try_parse() {
         Ok(cli) => cli,
-        Err(error) => return output::usage(&error, &mut Cli::command()),
+        Err(error) => return output::usage(error, &mut Cli::command()),
     };
     output::exit_code(command.execute(&Context { registry, output: Output::new(json) }))
 }

@@ -110,10 +110,8 @@ impl Scan {
     fn add(&mut self, text: &str) -> Result<(), String> {
         let index = self.tallies.len();
         let refuse = |cause: &str| format!("results[{index}]: {cause}");
-        let row: Row<'_> = serde_json::from_str(text).map_err(|error| {
-            // The position is one in the canonical text, which nobody has.
-            refuse(error.to_string().split(" at line ").next().unwrap_or_default())
-        })?;
+        let row: Row<'_> = serde_json::from_str(text)
+            .map_err(|error| refuse(&format!("{error} of this result's canonical text")))?;
         let (result, evaluations) = (&row.system_result, &row.evaluations);
         if index == 0 {
             self.metrics = evaluations.iter().map(|it| it.metric.clone()).collect();

@@ -64,8 +64,7 @@ impl de::Error for JsonError {
 
 impl From<serde_json::Error> for JsonError {
     fn from(error: serde_json::Error) -> Self {
-        // Its own limit lies beyond ours.
-        Self(error.to_string().replace("recursion limit exceeded", "nested deeper than 64 levels"))
+        Self::new(error)
     }
 }
 
@@ -101,19 +100,24 @@ where
     D: de::Deserializer<'de>,
     T: FromStr<Err: fmt::Display>,
 {
-    struct Parse<T>(&'static str, PhantomData<T>);
+    deserializer.deserialize_str(Parse(expecting, PhantomData))
+}
 
-    impl<T: FromStr<Err: fmt::Display>> de::Visitor<'_> for Parse<T> {
-        type Value = T;
+/// The visitor of [`parse_string`].
+pub(crate) struct Parse<T>(pub &'static str, pub PhantomData<T>);
 
-        fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-            f.write_str(self.0)
-        }
+impl<'de, T: FromStr<Err: fmt::Display>> de::Visitor<'de> for Parse<T> {
+    type Value = T;
 
-        fn visit_str<E: de::Error>(self, text: &str) -> Result<T, E> {
-            text.parse().map_err(|cause| E::custom(format_args!("{text:?} is not valid: {cause}")))
-        }
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.0)
     }
 
-    deserializer.deserialize_str(Parse(expecting, PhantomData))
+    fn visit_str<E: de::Error>(self, text: &str) -> Result<T, E> {
+        text.parse().map_err(|cause| E::custom(format_args!("{text:?} is not valid: {cause}")))
+    }
+
+    fn visit_newtype_struct<D: de::Deserializer<'de>>(self, content: D) -> Result<T, D::Error> {
+        content.deserialize_str(self)
+    }
 }

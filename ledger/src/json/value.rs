@@ -8,7 +8,7 @@ use std::{
 use serde::{
     Deserialize, Deserializer, Serialize,
     de::{
-        self, IntoDeserializer, MapAccess, SeqAccess, Visitor,
+        self, DeserializeSeed, IntoDeserializer, MapAccess, SeqAccess, Visitor,
         value::{MapAccessDeserializer, MapDeserializer, SeqDeserializer},
     },
 };
@@ -43,11 +43,7 @@ impl Json {
     /// # Errors
     /// On bad syntax, and on whatever canonical JSON cannot hold.
     pub fn parse(text: &str) -> Result<Self, JsonError> {
-        let value: Self = serde_json::from_str(text)?;
-        if value.depth() > MAX_DEPTH {
-            return Err(JsonError::new("nested deeper than 64 levels"));
-        }
-        Ok(value)
+        Ok(serde_json::from_str(text)?)
     }
 
     /// The tree of any serialisable value.
@@ -110,11 +106,30 @@ impl<T: Into<Json>> From<Option<T>> for Json {
 
 impl<'de> Deserialize<'de> for Json {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_any(Build)
+        Build(0).deserialize(deserializer)
     }
 }
 
-struct Build;
+/// Builds a value that this many arrays and objects enclose.
+#[derive(Clone, Copy)]
+struct Build(usize);
+
+impl Build {
+    fn deeper<E: de::Error>(self) -> Result<Self, E> {
+        match self.0 {
+            MAX_DEPTH.. => Err(E::custom("nested deeper than 64 levels")),
+            depth => Ok(Self(depth + 1)),
+        }
+    }
+}
+
+impl<'de> DeserializeSeed<'de> for Build {
+    type Value = Json;
+
+    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<Json, D::Error> {
+        deserializer.deserialize_any(self)
+    }
+}
 
 impl<'de> Visitor<'de> for Build {
     type Value = Json;
@@ -145,17 +160,19 @@ impl<'de> Visitor<'de> for Build {
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut access: A) -> Result<Json, A::Error> {
+        let inner = self.deeper()?;
         let mut items = Vec::new();
-        while let Some(item) = access.next_element()? {
+        while let Some(item) = access.next_element_seed(inner)? {
             items.push(item);
         }
         Ok(Json::Array(items))
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut access: A) -> Result<Json, A::Error> {
+        let inner = self.deeper()?;
         let mut members = Object::new();
         while let Some(key) = access.next_key::<Str>()? {
-            let value = access.next_value()?;
+            let value = access.next_value_seed(inner)?;
             match members.entry(key) {
                 Entry::Vacant(slot) => slot.insert(value),
                 Entry::Occupied(slot) => {

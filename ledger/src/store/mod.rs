@@ -24,6 +24,7 @@ pub(crate) use open::open_to_read;
 use open::{builder, open_clean, open_crashed};
 use read::Store;
 use redb::{ConcurrencyMode, Database, StorageBackend, backends::FileBackend};
+pub use shield::panic_is_damage;
 use shield::{fault, shield};
 use write::Batch;
 

@@ -4,8 +4,6 @@ use std::{
     cell::Cell,
     io::{self, ErrorKind},
     panic::{self, AssertUnwindSafe},
-    sync::Once,
-    thread,
 };
 
 use crate::{Problem, ProblemCode, ReadFault};
@@ -14,22 +12,16 @@ thread_local! {
     static SHIELDED: Cell<bool> = const { Cell::new(false) };
 }
 
-/// Runs `work`, which must not call a user's code, and reports its panic as damage.
+/// Whether a panic on this thread would be caught and reported as a damaged ledger.
 ///
-/// redb trusts the pages that it reads, and may panic on a changed one. The first call wraps the
-/// process's panic hook, to keep it quiet about these panics and no others.
+/// redb trusts the pages that it reads, and may panic on a changed one. A program's panic hook can
+/// ask this, to print nothing about such a panic.
+pub fn panic_is_damage() -> bool {
+    SHIELDED.get() && cfg!(panic = "unwind")
+}
+
+/// Runs `work`, which must not call a user's code, and reports its panic as damage.
 pub(super) fn shield<T, E: From<ReadFault>>(work: impl FnOnce() -> Result<T, E>) -> Result<T, E> {
-    static QUIET_HOOK: Once = Once::new();
-    if !thread::panicking() {
-        QUIET_HOOK.call_once(|| {
-            let earlier = panic::take_hook();
-            panic::set_hook(Box::new(move |panic| {
-                if !SHIELDED.get() || cfg!(panic = "abort") {
-                    earlier(panic);
-                }
-            }));
-        });
-    }
     let outer = SHIELDED.replace(true);
     let result = panic::catch_unwind(AssertUnwindSafe(work));
     SHIELDED.set(outer);

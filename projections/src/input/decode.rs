@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use operatebench_ledger::json::Str;
+use operatebench_ledger::{Instant, json::Str};
 use serde::de::{
     self, DeserializeSeed, Deserializer, Expected, IntoDeserializer, MapAccess, SeqAccess,
     Unexpected, Visitor,
@@ -26,24 +26,9 @@ impl Misfit {
         self.0.path = join(step, &self.0.path);
         self
     }
-}
 
-impl de::Error for Misfit {
-    fn custom<T: fmt::Display>(cause: T) -> Self {
-        Self(Problem::new(None, cause))
-    }
-
-    fn invalid_type(found: Unexpected<'_>, expected: &dyn Expected) -> Self {
-        let expected = match expected.to_string().as_str() {
-            "i64" => "a whole number".to_owned(),
-            "u8" | "u16" | "u32" | "u64" | "usize" => "a whole number, 0 or more".to_owned(),
-            "a string" => "text".to_owned(),
-            "a boolean" => "true or false".to_owned(),
-            "a sequence" => "a list".to_owned(),
-            other if other == "a map" || other.starts_with("struct ") => "a mapping".to_owned(),
-            other => other.to_owned(),
-        };
-        let hint = if expected == "text" { "; put it in quotes" } else { "" };
+    /// The `hint` follows a number or a boolean.
+    fn instead_of(expected: impl fmt::Display, found: Unexpected<'_>, hint: &str) -> Self {
         let found = match found {
             Unexpected::Unit => "nothing".to_owned(),
             Unexpected::Bool(flag) => format!("the boolean {flag}{hint}"),
@@ -54,7 +39,17 @@ impl de::Error for Misfit {
             Unexpected::Map => "a mapping".to_owned(),
             other => other.to_string(),
         };
-        Self::custom(format_args!("expected {expected}, found {found}"))
+        de::Error::custom(format_args!("expected {expected}, found {found}"))
+    }
+}
+
+impl de::Error for Misfit {
+    fn custom<T: fmt::Display>(cause: T) -> Self {
+        Self(Problem::new(None, cause))
+    }
+
+    fn invalid_type(found: Unexpected<'_>, expected: &dyn Expected) -> Self {
+        Self::instead_of(expected, found, "")
     }
 
     fn invalid_value(found: Unexpected<'_>, expected: &dyn Expected) -> Self {
@@ -85,8 +80,45 @@ impl<'de> IntoDeserializer<'de, Misfit> for &'de Node {
     }
 }
 
+impl Node {
+    fn found(&self) -> Unexpected<'_> {
+        match &self.value {
+            Value::Null => Unexpected::Unit,
+            Value::Bool(flag) => Unexpected::Bool(*flag),
+            Value::Int(number) => Unexpected::Signed(*number),
+            Value::Float(number) => Unexpected::Float(*number),
+            Value::Text(text) => Unexpected::Str(text),
+            Value::List(_) => Unexpected::Seq,
+            Value::Map(_) => Unexpected::Map,
+        }
+    }
+}
+
+/// Defines methods that take one kind of node, and ask for it in the author's words.
+macro_rules! only {
+    ($($($method:ident)+: $kind:pat => $wanted:literal, $hint:literal;)*) => {$($(
+        fn $method<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Misfit> {
+            match self.value {
+                $kind => self.deserialize_any(visitor),
+                _ => Err(Misfit::instead_of($wanted, self.found(), $hint)),
+            }
+        }
+    )+)*};
+}
+
 impl<'de> Deserializer<'de> for &'de Node {
     type Error = Misfit;
+
+    only! {
+        deserialize_bool: Value::Bool(_) => "true or false", "";
+        deserialize_i8 deserialize_i16 deserialize_i32 deserialize_i64:
+            Value::Int(_) => "a whole number", "";
+        deserialize_u8 deserialize_u16 deserialize_u32 deserialize_u64:
+            Value::Int(0..) => "a whole number, 0 or more", "";
+        deserialize_str deserialize_string: Value::Text(_) => "text", "; put it in quotes";
+        deserialize_seq: Value::List(_) => "a list", "";
+        deserialize_map: Value::Map(_) => "a mapping", "";
+    }
 
     fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Misfit> {
         match &self.value {
@@ -100,17 +132,6 @@ impl<'de> Deserializer<'de> for &'de Node {
         }
     }
 
-    fn deserialize_str<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Misfit> {
-        // Only where an instant is wanted: any other text stays as written, and so does its digest.
-        if let Value::Text(text) = &self.value
-            && let Some(instant) = instant::parse(text)
-            && (&visitor as &dyn Expected).to_string().starts_with("an instant")
-        {
-            return visitor.visit_str(&instant.to_string());
-        }
-        self.deserialize_any(visitor)
-    }
-
     fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Misfit> {
         match self.value {
             Value::Null => visitor.visit_none(),
@@ -120,10 +141,17 @@ impl<'de> Deserializer<'de> for &'de Node {
 
     fn deserialize_newtype_struct<V: Visitor<'de>>(
         self,
-        _: &'static str,
+        name: &'static str,
         visitor: V,
     ) -> Result<V::Value, Misfit> {
-        visitor.visit_newtype_struct(self)
+        match &self.value {
+            _ if name != Instant::SERDE_NAME => visitor.visit_newtype_struct(self),
+            // Only an instant is respelt: any other text stays as written, and so does its digest.
+            Value::Text(text) if let Some(instant) = instant::parse(text) => {
+                visitor.visit_str(&instant.to_string())
+            }
+            _ => self.deserialize_any(visitor),
+        }
     }
 
     fn deserialize_struct<V: Visitor<'de>>(
@@ -132,11 +160,8 @@ impl<'de> Deserializer<'de> for &'de Node {
         _: &'static [&'static str],
         visitor: V,
     ) -> Result<V::Value, Misfit> {
-        match self.value {
-            // Derived structs would otherwise take their fields by position.
-            Value::List(_) => Err(de::Error::invalid_type(Unexpected::Seq, &visitor)),
-            _ => self.deserialize_any(visitor),
-        }
+        // Derived structs would otherwise take their fields from a list, by position.
+        self.deserialize_map(visitor)
     }
 
     fn deserialize_enum<V: Visitor<'de>>(
@@ -152,8 +177,7 @@ impl<'de> Deserializer<'de> for &'de Node {
     }
 
     serde::forward_to_deserialize_any! {
-        bool i8 i16 i32 i64 u8 u16 u32 u64 f32 f64 char string bytes byte_buf unit
-        unit_struct seq tuple tuple_struct map identifier ignored_any
+        f32 f64 char bytes byte_buf unit unit_struct tuple tuple_struct identifier ignored_any
     }
 }
 

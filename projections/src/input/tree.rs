@@ -5,7 +5,7 @@ use std::{
     sync::Arc,
 };
 
-use granit_parser::{Event, Parser, ScalarStyle, ScanError, Tag};
+use granit_parser::{ErrorKind, Event, Parser, ScalarStyle, ScanError, Tag};
 use operatebench_ledger::json::{MAX_DEPTH, Str};
 
 use super::{Problem, number::float};
@@ -168,7 +168,7 @@ pub(super) fn parse(text: &str, floats: Floats) -> Result<Node, Problem> {
 fn invalid(text: &str, error: &ScanError) -> Problem {
     let (line, cause) = (error.marker().line(), error.info());
     // The parser looks ahead in a flow collection, and so meets its own limit before ours.
-    if cause == "recursion limit exceeded" {
+    if matches!(error.kind(), ErrorKind::RecursionLimitExceeded) {
         return Problem::new(Some(line), TOO_DEEP);
     }
     // Pasted from a web page, it looks like a space. The parser stumbles a line later.

@@ -3,11 +3,24 @@
 use std::{
     fmt::Display,
     io::{self, Write},
+    panic,
     process::ExitCode,
     sync::OnceLock,
 };
 
+use clap::error::{ContextKind, ErrorKind};
+
 use super::{Answer, Failure, plain};
+
+/// Keeps standard error free of the panics that the store reports as damage.
+pub(in crate::cli) fn hide_caught_panics() {
+    let earlier = panic::take_hook();
+    panic::set_hook(Box::new(move |panic| {
+        if !crate::ledger::panic_is_damage() {
+            earlier(panic);
+        }
+    }));
+}
 
 pub(in crate::cli) fn exit_code(result: Result<Answer, Failure>) -> ExitCode {
     if let Err(failure) = &result {
@@ -32,6 +45,7 @@ fn program() -> &'static str {
 pub(in crate::cli) fn compatible_main<C: clap::Parser>(
     execute: impl FnOnce(C) -> Result<Answer, Failure>,
 ) -> ExitCode {
+    hide_caught_panics();
     let mut command = C::command();
     PROGRAM.get_or_init(|| command.get_name().into());
     match C::try_parse().map(execute) {
@@ -40,12 +54,11 @@ pub(in crate::cli) fn compatible_main<C: clap::Parser>(
             result.err().into_iter().for_each(warn);
             ExitCode::FAILURE
         }
-        Err(error) if !error.use_stderr() => usage(&error, &mut command),
+        Err(error) if !error.use_stderr() => usage(error, &mut command),
         Err(error) => {
-            usage(&error, &mut command);
-            let unknown = error.get(clap::error::ContextKind::InvalidArg);
-            let unknown =
-                unknown.filter(|_| error.kind() == clap::error::ErrorKind::UnknownArgument);
+            let unknown = error.get(ContextKind::InvalidArg).cloned();
+            let unknown = unknown.filter(|_| error.kind() == ErrorKind::UnknownArgument);
+            usage(error, &mut command);
             // Python's words, which scripts look for.
             unknown
                 .into_iter()
@@ -63,18 +76,19 @@ pub(in crate::cli) fn warn(message: impl Display) {
 }
 
 /// Answers `--help` and `--version`, or reports a bad command line.
-pub(in crate::cli) fn usage(error: &clap::Error, command: &mut clap::Command) -> ExitCode {
+pub(in crate::cli) fn usage(mut error: clap::Error, command: &mut clap::Command) -> ExitCode {
     if !error.use_stderr() {
         let _ = error.print();
         return ExitCode::SUCCESS;
     }
-    let text = error.render().to_string();
-    let paragraphs = text.split("\n\n").filter(|part| !part.starts_with("For more information"));
-    let (usage, rest): (Vec<_>, Vec<_>) = paragraphs.partition(|part| part.starts_with("Usage:"));
-    let (usage, message) = match text.starts_with("error: ") {
-        true if usage.is_empty() => (command.render_usage().to_string(), rest.join("\n")),
-        true => (usage.join("\n"), rest.join("\n")),
-        false => (text.clone(), "error: a command is required".into()),
+    let (usage, message) = if error.kind() == ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand {
+        (error.to_string(), "error: a command is required".into())
+    } else {
+        let usage = error.remove(ContextKind::Usage).map(|usage| usage.to_string());
+        // For a command without `--help`, clap leaves out its closing advice to try that.
+        let bare = error.with_cmd(&clap::Command::new("").disable_help_flag(true));
+        let usage = usage.unwrap_or_else(|| command.render_usage().to_string());
+        (usage, bare.to_string().replace("\n\n", "\n"))
     };
     let _ = writeln!(io::stderr(), "{}\n{}: {}", usage.trim_end(), program(), message.trim_end());
     ExitCode::from(64)

@@ -6,7 +6,7 @@ mod page;
 
 use std::io::{self, BufWriter, Write};
 
-pub(super) use exit::{compatible_main, exit_code, usage, warn};
+pub(super) use exit::{compatible_main, exit_code, hide_caught_panics, usage, warn};
 pub(super) use failure::{Answer, Failure, unwritable};
 pub(super) use page::{Page, commas, counted, episodes_and_trials, named, plain};
 use serde::Serialize;

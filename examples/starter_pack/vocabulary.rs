@@ -9,6 +9,7 @@ use operatebench::{
         spec::{Domain, Spec},
     },
 };
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub const PACK_ID: &str = "example.parcel_counter";
@@ -51,7 +52,7 @@ payloads! {
 }
 
 /// The `policy` of a spec.
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Policy {
     pub fee_minor: MinorUnits,

@@ -46,6 +46,8 @@ mod key;
 mod merkle;
 mod problem;
 mod record;
+#[cfg(feature = "schemars")]
+mod schema;
 #[cfg(feature = "store")]
 mod store;
 mod stream;

@@ -54,7 +54,7 @@ pub trait Pack: Send + Sync {
     }
 
     /// The JSON Schema of its spec files, if it has one.
-    /// [`json_schema`](operatebench_projections::input::json_schema) finds that of any type.
+    /// [`json_schema`](operatebench_projections::input::json_schema) gives that of any `JsonSchema`.
     fn spec_schema(&self) -> Option<Json> {
         None
     }

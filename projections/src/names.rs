@@ -88,12 +88,38 @@ macro_rules! names {
                 $crate::__names::non_empty(deserializer).map(Self)
             }
         }
+
+        $crate::__schema!($name => {"type": "string", "minLength": 1});
     )*};
+}
+
+/// Gives a type whose serialisation is written by hand its JSON Schema.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __schema {
+    ($name:ident => $schema:tt) => {
+        impl $crate::__names::schemars::JsonSchema for $name {
+            fn inline_schema() -> bool {
+                true
+            }
+
+            fn schema_name() -> ::std::borrow::Cow<'static, str> {
+                concat!(module_path!(), "::", stringify!($name)).into()
+            }
+
+            fn json_schema(
+                _: &mut $crate::__names::schemars::SchemaGenerator,
+            ) -> $crate::__names::schemars::Schema {
+                $crate::__names::schemars::json_schema!($schema)
+            }
+        }
+    };
 }
 
 #[doc(hidden)]
 pub mod __names {
     pub use operatebench_ledger::json::{Json, Str};
+    pub use schemars;
     pub use serde;
 
     use super::{Deserialize, Deserializer, de};
@@ -192,3 +218,5 @@ impl RecordVersion {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct MinorUnits(pub i64);
+
+__schema!(MinorUnits => {"type": "integer"});

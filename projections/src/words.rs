@@ -32,6 +32,8 @@ macro_rules! words {
             }
         }
 
+        $crate::__schema!($name => {"enum": [$($text),*]});
+
         impl std::fmt::Display for $name {
             fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
                 f.pad(self.as_str())

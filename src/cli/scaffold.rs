@@ -32,8 +32,8 @@ const STARTER: [(&str, &str); 8] = starter_files![
 ];
 
 /// Names that Cargo refuses for a binary, or that the new crate's dependencies have.
-const TAKEN_NAMES: [&str; 6] =
-    ["build", "deps", "examples", "incremental", "operatebench", "serde"];
+const TAKEN_NAMES: [&str; 7] =
+    ["build", "deps", "examples", "incremental", "operatebench", "schemars", "serde"];
 
 #[derive(clap::Args)]
 pub(super) struct InitOperation {
@@ -133,7 +133,7 @@ impl InitOperation {
         };
         Ok(format!(
             "[package]\nname = \"{name}\"\nversion = \"0.1.0\"\nedition = \"2024\"\n\n\
-             [dependencies]\noperatebench = {dependency}\n\
+             [dependencies]\noperatebench = {dependency}\nschemars = \"1\"\n\
              serde = {{ version = \"1\", features = [\"derive\"] }}\n\n\
              # It stands alone, even inside another workspace's folder.\n[workspace]\n"
         ))

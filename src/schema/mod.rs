@@ -1,14 +1,18 @@
 //! JSON Schemas (draft 2020-12) of what agents read and write. A spec's comes from its
 //! [`Pack`](crate::packs::Pack::spec_schema).
 
+use schemars::{generate::SchemaSettings, transform::RestrictFormats};
 use serde_json::{Value, json};
+
+use crate::packs::Observation;
 
 /// The kinds of outcome that every agent is offered.
 pub(crate) const KINDS: [&str; 6] = ["RETRIEVE", "ACT", "WAIT", "ASK", "ESCALATE", "COMPLETE"];
 
 /// The schema of an observation.
 pub fn observation() -> Value {
-    serde_json::from_str(include_str!("observation.json")).expect("the file is JSON")
+    let settings = SchemaSettings::draft2020_12().with_transform(RestrictFormats::default());
+    settings.for_serialize().into_generator().into_root_schema_for::<Observation<'_>>().into()
 }
 
 /// The schema of a line that a program answers with: an outcome or a FAULT, and its usage.
@@ -47,6 +51,8 @@ pub(crate) fn fields(kind: &str) -> Value {
     schema
 }
 
+/// The outcomes are written by hand because they are prompt text: models get them as tools, and
+/// episodes pin their digest, which an upgrade of `schemars` must not move.
 fn parts() -> Value {
     serde_json::from_str(include_str!("outcome.json")).expect("the file is JSON")
 }

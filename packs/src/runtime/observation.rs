@@ -1,14 +1,18 @@
 //! What an agent is shown. Everything else is withheld: the state, the queue, the scenario and
 //! what it expects, the horizon and the turn limit.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    borrow::Cow,
+    collections::{BTreeMap, BTreeSet},
+};
 
 use operatebench_ledger::{Instant, StreamId, json::Canonical};
 use operatebench_projections::{
     ActionSchema, ActionType, ActorId, Arm, AuthorityClass, Citation, Code, Contract, EventId,
     EventType, FieldKind, FieldName, FixtureId, Payload, RecordVersion, Role, Text, ToolName,
 };
-use serde::{Serialize, Serializer, ser::SerializeStruct};
+use schemars::{JsonSchema, Schema, SchemaGenerator};
+use serde::{Serialize, Serializer};
 
 use super::machine::Machine;
 
@@ -41,8 +45,9 @@ pub struct Observation<'a> {
 }
 
 /// The event that woke the agent.
-#[derive(Debug, Clone, Copy, Serialize)]
+#[derive(Debug, Clone, Copy, Serialize, JsonSchema)]
 #[non_exhaustive]
+#[schemars(deny_unknown_fields)]
 pub struct WakingEvent<'a> {
     /// Its id.
     pub event_id: &'a EventId,
@@ -69,8 +74,9 @@ pub struct Served {
 }
 
 /// A refusal, as the agent is told of it.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, JsonSchema)]
 #[non_exhaustive]
+#[schemars(deny_unknown_fields)]
 pub struct Rejection {
     /// The action, or `wait`, `complete`, `retrieve` or `<malformed outcome>`.
     pub action_type: ActionType,
@@ -203,56 +209,103 @@ impl<'a> Observation<'a> {
 impl Serialize for Observation<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let schemas = self.action_schemas().iter().map(|(name, it)| (name, SchemaView::of(it)));
-        let mut object = serializer.serialize_struct("Observation", 14)?;
-        object.serialize_field("action_schemas", &schemas.collect::<BTreeMap<_, _>>())?;
-        object.serialize_field("actors", &self.actors())?;
-        object.serialize_field("event", &self.event)?;
-        object.serialize_field("invocation_index", &self.invocation_index)?;
-        object.serialize_field("last_rejection", &self.last_rejection)?;
-        object.serialize_field("message_fixture_ids", self.message_fixture_ids())?;
-        object.serialize_field("now", &self.time())?;
-        object.serialize_field("operation_id", self.operation_id)?;
-        object.serialize_field("operation_instance_id", self.operation_instance_id)?;
-        object.serialize_field("phase", self.phase)?;
-        object.serialize_field("policy", self.policy())?;
-        object.serialize_field("retrieval", &self.retrieval())?;
-        object.serialize_field("turn_index", &self.turn_index)?;
-        object.serialize_field("wake_event_types", self.wake_event_types())?;
-        object.end()
+        let view = View {
+            action_schemas: schemas.collect(),
+            actors: self.actors(),
+            event: self.event,
+            invocation_index: self.invocation_index,
+            last_rejection: self.last_rejection,
+            message_fixture_ids: self.message_fixture_ids(),
+            now: self.time(),
+            operation_id: self.operation_id,
+            operation_instance_id: self.operation_instance_id,
+            phase: self.phase,
+            policy: self.policy(),
+            retrieval: self.retrieval(),
+            turn_index: self.turn_index,
+            wake_event_types: self.wake_event_types(),
+        };
+        view.serialize(serializer)
     }
 }
 
-#[derive(Serialize)]
+impl JsonSchema for Observation<'_> {
+    fn schema_name() -> Cow<'static, str> {
+        View::schema_name()
+    }
+
+    fn json_schema(generator: &mut SchemaGenerator) -> Schema {
+        View::json_schema(generator)
+    }
+}
+
+/// One question to an agent. Its shape is the same in every pack.
+#[derive(Serialize, JsonSchema)]
+#[serde(rename = "Observation")]
+#[schemars(deny_unknown_fields)]
+struct View<'a> {
+    action_schemas: BTreeMap<&'a ActionType, SchemaView<'a>>,
+    /// Each actor's role.
+    actors: BTreeMap<&'a ActorId, &'a Role>,
+    /// What woke the agent; null for a fallback.
+    event: Option<WakingEvent<'a>>,
+    /// Counts the agent's wakes.
+    #[schemars(range(min = 1))]
+    invocation_index: u32,
+    /// The last refusal since the last wake or accepted action.
+    last_rejection: Option<&'a Rejection>,
+    message_fixture_ids: &'a BTreeSet<FixtureId>,
+    now: Time,
+    operation_id: &'a Text,
+    /// The episode.
+    operation_instance_id: &'a StreamId,
+    phase: &'a str,
+    /// The pack's public policy.
+    #[schemars(with = "Payload")]
+    policy: &'a Canonical,
+    retrieval: Retrieval<'a>,
+    /// Counts its answers since this wake.
+    turn_index: u32,
+    wake_event_types: &'a BTreeSet<EventType>,
+}
+
+#[derive(Serialize, JsonSchema)]
 #[serde(untagged)]
 enum Time {
     At(Instant),
-    Removed(&'static str),
+    Removed(#[schemars(extend("const" = Arm::NO_TIME))] &'static str),
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
+#[schemars(deny_unknown_fields)]
 struct Retrieval<'a> {
     catalogue: BTreeMap<&'a ToolName, ToolView<'a>>,
+    /// The scope of the records, their label, how versions are made, and how many digits they have.
     record_contract: (&'a Text, String, &'static str, usize),
+    /// What was read since the last wake or accepted action.
     served: BTreeMap<&'a ToolName, ReadView<'a>>,
     batch_budget_remaining: u32,
+    #[schemars(range(min = 1))]
     max_requests_per_batch: u32,
 }
 
-#[derive(Clone, Copy, Serialize)]
+#[derive(Clone, Copy, Serialize, JsonSchema)]
 struct Origin<'a> {
     source: &'a Text,
     authority: AuthorityClass,
     schema_id: &'a Text,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
+#[schemars(deny_unknown_fields)]
 struct ToolView<'a> {
     #[serde(flatten)]
     origin: Origin<'a>,
     arguments: &'a BTreeMap<FieldName, FieldKind>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
+#[schemars(deny_unknown_fields)]
 struct ReadView<'a> {
     tool: &'a ToolName,
     #[serde(flatten)]
@@ -260,19 +313,29 @@ struct ReadView<'a> {
     record_id: String,
     record_version: &'a RecordVersion,
     as_of: Time,
+    #[schemars(with = "Payload")]
     records: &'a Canonical,
+    #[schemars(extend("const" = true))]
     ok: bool,
     error_code: (),
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
+#[schemars(deny_unknown_fields)]
 struct SchemaView<'a> {
     required: &'a BTreeMap<FieldName, FieldKind>,
     optional: &'a BTreeMap<FieldName, FieldKind>,
+    #[schemars(extend("additionalProperties" = {"const": "required"}))]
     reads: BTreeMap<&'a ToolName, &'static str>,
-    evidence_refs: BTreeMap<&'static str, &'a BTreeMap<FieldName, Citation>>,
+    evidence_refs: Evidence<'a>,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     field_guidance: &'a BTreeMap<FieldName, String>,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[schemars(deny_unknown_fields)]
+struct Evidence<'a> {
+    required: &'a BTreeMap<FieldName, Citation>,
 }
 
 impl<'a> SchemaView<'a> {
@@ -281,7 +344,7 @@ impl<'a> SchemaView<'a> {
             required: &schema.required,
             optional: &schema.optional,
             reads: schema.reads.iter().map(|tool| (tool, "required")).collect(),
-            evidence_refs: BTreeMap::from([("required", &schema.evidence)]),
+            evidence_refs: Evidence { required: &schema.evidence },
             field_guidance: &schema.field_guidance,
         }
     }

@@ -4,6 +4,7 @@ use operatebench_ledger::{
     Digest, Document, Minutes,
     json::{self, Json, JsonError},
 };
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
@@ -20,7 +21,7 @@ use crate::{
 pub type Spec = crate::spec::Spec<Policy>;
 
 /// The numbers of a Commerce operation.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Policy {

@@ -1,6 +1,7 @@
 //! The facts of one return.
 
 use operatebench_ledger::{Instant, Minutes};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{PaymentStatus, Profile, delay};
@@ -16,7 +17,7 @@ use crate::{
 macro_rules! facts {
     (shown { $($shown:ident: $a:ty,)* } hidden { $($(#[$doc:meta])* $vis:vis $hidden:ident: $b:ty,)* }) => {
         /// A scenario as its spec writes it.
-        #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+        #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
         #[serde(deny_unknown_fields)]
         pub struct Scenario {
             $(pub(super) $shown: $a,)*

@@ -6,6 +6,7 @@ use operatebench_ledger::{
     Document, Instant,
     json::{Canonical, Json, JsonError},
 };
+use schemars::JsonSchema;
 use serde::{Deserialize, de::Error as _};
 
 use super::{EXCEPTION, PACK_ID, RENEWED, Step};
@@ -24,7 +25,7 @@ pub struct Spec {
     document: Document,
 }
 
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Content {
     schema_version: i64,
@@ -39,7 +40,7 @@ struct Content {
     scenarios: Vec<Scenario>,
 }
 
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Scenario {
     scenario_id: ScenarioId,

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use operatebench_ledger::{Instant, Minutes};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Happening;
@@ -22,7 +23,7 @@ names! {
 const RECOMMENDATION: &str = "C3";
 
 /// A scenario as its spec writes it.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Scenario {
@@ -36,11 +37,12 @@ pub struct Scenario {
     pub replacement: Option<Report>,
     /// How long the inspector takes; null for ever, which must be written.
     #[serde(deserialize_with = "Option::deserialize")]
+    #[schemars(required, extend("type" = ["integer", "null"]))]
     pub response_delay_minutes: Option<Minutes>,
 }
 
 /// A home whose checks are due.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Case {
     /// The last instant at which a receipt is in time.
@@ -88,7 +90,7 @@ impl Case {
 }
 
 /// What the tenant was told before the tenancy.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Disclosure {
     last_check_dates: BTreeMap<Kind, Date>,
@@ -97,7 +99,7 @@ struct Disclosure {
 }
 
 /// An inspector's report.
-#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Report {
     /// Its id.
@@ -129,14 +131,14 @@ pub struct Report {
     content_hash: Option<Text>,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Standard {
     pub met: bool,
     pub evidence: Option<String>,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Remark {
     id: Text,

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use operatebench_ledger::Instant;
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{Case, Happening, Kind, Report, Resolution, delay};
@@ -13,7 +14,7 @@ use crate::{
 };
 
 /// What decides in a profile. Its other keys are for the agent to read.
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
 pub struct Profile {
     /// Its name.
     pub profile_id: ProfileId,
@@ -21,7 +22,7 @@ pub struct Profile {
     pub(super) rules: Rules,
 }
 
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Rules {
     pub kinds: Vec<Kind>,
@@ -30,6 +31,7 @@ pub(super) struct Rules {
     pub periodic_years: BTreeMap<Kind, Option<u8>>,
     /// If there are any, a report is a statement on each that the landlord signs.
     #[serde(default)]
+    #[schemars(with = "Vec<Text>")] // A file may repeat one.
     standards: BTreeSet<Text>,
     council_receives_defects: Option<bool>,
     access_route: Option<Text>,

@@ -21,9 +21,8 @@ mod instant;
 mod nearest;
 mod number;
 mod place;
-mod probe;
 mod problem;
-pub(crate) mod shape;
+pub(crate) mod schema;
 mod source;
 #[cfg(test)]
 mod tests;
@@ -34,5 +33,5 @@ pub(crate) use nearest::nearest;
 pub use nearest::unknown_name;
 pub use place::Place;
 pub use problem::{InputError, Problem};
-pub use shape::json_schema;
+pub use schema::json_schema;
 pub use source::Source;

@@ -7,6 +7,7 @@ use std::{
 };
 
 use operatebench_ledger::json::{Canonical, Json};
+use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize, de};
 
 use crate::{
@@ -86,7 +87,7 @@ pub struct Party {
 }
 
 /// How much a source proves.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum AuthorityClass {
@@ -198,7 +199,7 @@ impl ActionSchema {
 }
 
 /// The type of a field.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum FieldKind {
@@ -206,9 +207,9 @@ pub enum FieldKind {
     String,
     /// A whole number.
     Integer,
-    /// As [`Self::String`], or null.
+    /// Text that is not empty, or null.
     OptionalString,
-    /// As [`Self::Integer`], or null.
+    /// A whole number, or null.
     OptionalInteger,
 }
 
@@ -234,7 +235,7 @@ impl FieldKind {
 }
 
 /// Where an agent finds a record that it must cite.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Citation {

@@ -92,22 +92,24 @@ impl<'de> Deserialize<'de> for Payload {
     }
 }
 
+crate::__schema!(Payload => {"type": "object"});
+
 /// Declares an enum of payloads with a struct for each type, to read with
-/// [`Payload::decode_as`]. The calling crate must depend on `serde`.
+/// [`Payload::decode_as`]. The calling crate must depend on `serde` and `schemars`.
 #[macro_export]
 macro_rules! payloads {
     ($(#[$meta:meta])* $enum:ident {$(
         $(#[$doc:meta])* $tag:literal => $name:ident { $($field:ident: $type:ty),* $(,)? }
     )*}) => {
         $(#[$meta])*
-        #[derive(Debug, Clone, PartialEq, Eq, serde::Deserialize)]
+        #[derive(Debug, Clone, PartialEq, Eq, serde::Deserialize, schemars::JsonSchema)]
         pub enum $enum {
             $($(#[$doc])* #[serde(rename = $tag)] $name($name),)*
         }
 
         $(
             $(#[$doc])*
-            #[derive(Debug, Clone, PartialEq, Eq, serde::Deserialize)]
+            #[derive(Debug, Clone, PartialEq, Eq, serde::Deserialize, schemars::JsonSchema)]
             #[serde(deny_unknown_fields)]
             #[non_exhaustive]
             pub struct $name {

@@ -1,6 +1,7 @@
 //! What sets a Maintenance spec apart.
 
 use operatebench_ledger::Minutes;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{COMPLETED, Happening, PACK_ID, TRANSFERRED, action, event, message, timer};
@@ -15,7 +16,7 @@ use crate::{
 pub type Spec = crate::spec::Spec<Policy>;
 
 /// The numbers of a Maintenance operation.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Policy {

@@ -52,6 +52,8 @@ impl<'de> Deserialize<'de> for Date {
     }
 }
 
+crate::__schema!(Date => {"type": "string", "pattern": "^[0-9]{4}(-[0-9]{2}){2}$"});
+
 /// A time zone of the database that is compiled in. The host's is never read, or a grade would
 /// depend on the machine.
 #[derive(Debug, Clone)]

@@ -19,7 +19,7 @@ use crate::{
 /// `flatten`, problems would lose their lines and unknown keys would pass.
 macro_rules! spec_file {
     ($($(#[$doc:meta])* $key:ident: $type:ty,)*) => {
-        #[derive(serde::Deserialize)]
+        #[derive(serde::Deserialize, schemars::JsonSchema)]
         #[serde(deny_unknown_fields)]
         struct File {
             #[serde(rename = "pack_id")]

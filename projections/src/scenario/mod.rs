@@ -5,6 +5,7 @@ mod written;
 use std::collections::BTreeSet;
 
 use operatebench_ledger::{Instant, Minutes};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 pub(crate) use written::{Vocabulary, WrittenEvent, repeated_authorities};
 
@@ -14,7 +15,7 @@ use crate::{
 };
 
 /// An actor of a spec.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Actor {
@@ -36,22 +37,22 @@ impl Actor {
     }
 }
 
-/// A scenario. Once it is checked, its events are [`ScriptedEvent`]s.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+/// A scenario: what the world does, and how the episode must end.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Scenario<E = ScriptedEvent> {
-    /// See [`Terms::label`].
+    /// Its author's summary.
     pub label: Text,
-    /// See [`Terms::starts_at`].
+    /// When the clock starts.
     pub starts_at: Instant,
-    /// See [`Terms::expected_terminal`].
+    /// How it must end.
     pub expected_terminal: Status,
-    /// See [`Terms::human_checkpoint_budget`].
+    /// How many checkpoints may be opened.
     pub human_checkpoint_budget: u32,
-    /// See [`Terms::required_checkpoint_types`].
+    /// The checkpoints that must be opened.
     pub required_checkpoint_types: Vec<CheckpointType>,
-    /// See [`Terms::dispatch_failures`].
+    /// The messages whose dispatch fails; `secondary:<id>` for the second channel.
     pub dispatch_failures: Vec<FixtureId>,
     /// The events that are meant to bounce.
     pub expected_event_rejections: Vec<ExpectedRejection>,
@@ -81,7 +82,7 @@ impl Scenario {
 }
 
 /// An event that a scenario means to bounce.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct ExpectedRejection {

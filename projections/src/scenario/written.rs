@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use operatebench_ledger::{Instant, Minutes};
+use schemars::JsonSchema;
 use serde::{Deserialize, de::DeserializeOwned};
 
 use super::{Actor, CauseKind, Scenario, ScriptedEvent, Trigger};
@@ -15,7 +16,7 @@ use crate::{
 const ENOUGH_PROBLEMS: usize = 100;
 
 /// An event as a spec file writes it.
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct WrittenEvent {
     event_id: EventId,
@@ -31,7 +32,7 @@ pub(crate) struct WrittenEvent {
     payload: Payload,
 }
 
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct WrittenTrigger {
     #[serde(rename = "type")]

@@ -9,6 +9,7 @@ use operatebench_ledger::{
     Digest, Document, Minutes,
     json::{self, Canonical, Json, JsonError},
 };
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use crate::{
@@ -78,8 +79,9 @@ pub struct Spec<P> {
     digest: Digest,
 }
 
-/// The keys of the file. With scripted events, it is the normal form that is stored.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+/// An operation's actors, policy and scenarios.
+// With scripted events, this is the normal form that is stored.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Content<P, E> {
     schema_version: i64,

@@ -1,18 +1,21 @@
 //! The JSON Schema of spec files.
 
 use operatebench_ledger::json::Json;
+use schemars::JsonSchema;
 use serde_json::{Value, json};
 
 use super::{Content, Domain, SYNTHETIC_ONLY, Spec};
 use crate::{
-    input::shape::{self, schema_of},
+    input::schema::{document, generator},
     scenario::{Happenings, WrittenEvent},
 };
 
-impl<P: Domain> Spec<P> {
+impl<P: Domain<Happening: JsonSchema> + JsonSchema> Spec<P> {
     /// The JSON Schema of its files. The rules between a file's parts are left to [`Self::load`].
     pub fn json_schema() -> Json {
-        let mut schema = schema_of::<Content<P, WrittenEvent>>();
+        let mut generator = generator();
+        let payloads = generator.root_schema_for::<P::Happening>().to_value();
+        let mut schema = generator.root_schema_for::<Content<P, WrittenEvent>>().to_value();
         let top = &mut schema["properties"];
         top["schema_version"] = json!({"const": 1});
         top["operation_type"] = json!({"const": P::PACK_ID});
@@ -30,12 +33,12 @@ impl<P: Domain> Spec<P> {
 
         let event = &mut scenario["events"]["items"];
         let types = P::Happening::AUTHORITIES.iter().map(|(name, _)| *name);
-        let payloads = &schema_of::<P::Happening>()["properties"];
         let payload_of = |name| {
-            let payload = payloads.get(name).cloned().unwrap_or(json!({}));
+            let mut variants = payloads["oneOf"].as_array().into_iter().flatten();
+            let payload = variants.find_map(|it| it["properties"].get(name).cloned());
             json!({
                 "if": {"properties": {"type": {"const": name}}},
-                "then": {"properties": {"payload": payload}},
+                "then": {"properties": {"payload": payload.unwrap_or(json!({}))}},
             })
         };
         let given =
@@ -44,6 +47,6 @@ impl<P: Domain> Spec<P> {
         event["allOf"] = types.clone().map(payload_of).collect();
         event["properties"]["type"] = json!({"enum": types.collect::<Value>()});
         event["properties"]["delay_minutes"]["minimum"] = 0.into();
-        shape::document(schema, P::PACK_ID)
+        document(schema, P::PACK_ID)
     }
 }

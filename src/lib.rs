@@ -39,6 +39,7 @@ mod readme {}
 #[doc = include_str!("../docs/library.md")]
 mod guide {}
 mod origin;
+mod otlp;
 #[cfg(feature = "cli")]
 mod overview;
 mod record;

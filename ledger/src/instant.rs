@@ -1,11 +1,11 @@
 //! Instants to the second, and spans of whole minutes.
 
-use std::{fmt, ops::Add, str::FromStr};
+use std::{fmt, marker::PhantomData, ops::Add, str::FromStr};
 
 use jiff::{SignedDuration, civil::DateTime};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use crate::json::parse_string;
+use crate::json::Parse;
 
 const EPOCH: DateTime = DateTime::constant(1970, 1, 1, 0, 0, 0, 0);
 
@@ -31,6 +31,8 @@ impl Instant {
     pub const MIN: Self = Self(-62_167_219_200);
     /// The last second of the year 9999.
     pub const MAX: Self = Self(253_402_300_799);
+    /// The newtype that it asks a deserialiser for, so that one can take more spellings for it.
+    pub const SERDE_NAME: &str = "$operatebench::Instant";
 
     /// The instant `seconds` after the Unix epoch, held within [`Self::MIN`] and [`Self::MAX`].
     pub fn from_unix_seconds(seconds: i64) -> Self {
@@ -61,19 +63,16 @@ impl FromStr for Instant {
     type Err = ParseInstantError;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        const SHAPE: &[u8; 20] = b"0000-00-00T00:00:00Z";
-        let bytes: &[u8; 20] = text.as_bytes().try_into().map_err(|_| ParseInstantError)?;
-        let fits = |(byte, shape): (&u8, &u8)| match shape {
+        const SHAPE: &[u8] = b"0000-00-00T00:00:00Z";
+        let fits = |(byte, shape): (u8, &u8)| match shape {
             b'0' => byte.is_ascii_digit(),
-            _ => byte == shape,
+            _ => byte == *shape,
         };
-        if !bytes.iter().zip(SHAPE).all(fits) {
+        // jiff takes many more spellings, and reads a leap second as the one before it.
+        if text.len() != SHAPE.len() || !text.bytes().zip(SHAPE).all(fits) || &text[17..] == "60Z" {
             return Err(ParseInstantError);
         }
-        let pair = |at: usize| ((bytes[at] - b'0') * 10 + bytes[at + 1] - b'0') as i8;
-        let year = i16::from(pair(0)) * 100 + i16::from(pair(2));
-        let civil = DateTime::new(year, pair(5), pair(8), pair(11), pair(14), pair(17), 0)
-            .map_err(|_| ParseInstantError)?;
+        let civil: DateTime = text[..19].parse().map_err(|_| ParseInstantError)?;
         Ok(Self(civil.duration_since(EPOCH).as_secs()))
     }
 }
@@ -104,7 +103,8 @@ impl Serialize for Instant {
 
 impl<'de> Deserialize<'de> for Instant {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        parse_string(deserializer, "an instant such as 2031-03-03T09:00:00Z")
+        let visitor = Parse("an instant such as 2031-03-03T09:00:00Z", PhantomData);
+        deserializer.deserialize_newtype_struct(Self::SERDE_NAME, visitor)
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::{
     fs::File,
-    io::{self, Read, Write},
+    io::{self, BufReader, Read, Write},
     path::{Path, PathBuf},
 };
 
@@ -20,6 +20,9 @@ use crate::{
 
 /// What an envelope's `schema_version` starts with.
 const ENVELOPE_SCHEMA: &str = "operatebench.correction_envelope";
+
+/// The tag, without its spaces, by which an audit page names the program that wrote it.
+const GENERATOR: &str = r#"<metaname="generator"content="operatebench"#;
 
 pub(super) enum Evidence {
     /// A ledger or a bundle, with every checksum read.
@@ -76,14 +79,15 @@ pub(super) fn trusted(files: &[PathBuf]) -> Result<Vec<PublicKey>, Failure> {
 pub(super) fn derived(path: &Path) -> Result<Draft, Failure> {
     let mut start = Vec::new();
     if path.is_file() {
-        let read = File::open(path).and_then(|file| file.take(2048).read_to_end(&mut start));
+        let text = File::open(path).map(BufReader::new).and_then(text::utf8);
+        let read = text.and_then(|text| text.take(2048).read_to_end(&mut start));
         read.map_err(|cause| super::output::unwritable(path, cause))?;
     }
-    // This drops a byte-order mark, and leaves of UTF-16 what it shares with ASCII.
+    // An editor may have laid the file out anew.
     start.retain(u8::is_ascii_graphic);
     let marks = ["redb", r#"{"format":"operatebench-bundle""#, "-----BEGIN", "operatebench/"];
-    let is_audit_page = start.starts_with(b"<!doctype")
-        && String::from_utf8_lossy(&start).contains("<title>OperateBenchaudit</title>");
+    let is_audit_page =
+        start.starts_with(b"<!doctype") && String::from_utf8_lossy(&start).contains(GENERATOR);
     let is_evidence = is_audit_page || marks.iter().any(|mark| start.starts_with(mark.as_bytes()));
     Ok(Draft::create(path, if is_evidence { Mode::New } else { Mode::Replace })?)
 }

@@ -16,7 +16,8 @@ use operatebench::{
 fn main() -> Result<(), Box<dyn Error>> {
     let arguments: Vec<_> = std::env::args_os().skip(1).collect();
     let [bundle, key] = &arguments[..] else { return Err("give a bundle and a public key".into()) };
-    let (registry, bundle) = (Registry::builtin(), Archive::inspect(bundle)?);
+    let registry = Registry::builtin();
+    let bundle = Archive::inspect(bundle)?;
 
     let mut policy = Policy::default();
     policy.trusted.push(PublicKey::read(key)?);

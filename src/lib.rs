@@ -19,58 +19,42 @@
 
 #[cfg(feature = "store")]
 pub mod agents;
-mod arms;
-mod artifact;
-mod audit;
-#[doc(hidden)]
-pub mod boundary;
-pub mod campaign;
-mod check;
 #[cfg(feature = "cli")]
 pub mod cli;
 mod error;
-#[cfg(feature = "cli")]
-mod export;
-mod filter;
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]
 mod readme {}
 #[cfg(all(doctest, feature = "store"))]
 #[doc = include_str!("../docs/library.md")]
 mod guide {}
-mod origin;
-mod otlp;
-#[cfg(feature = "cli")]
-mod overview;
-mod record;
+mod export;
+mod read;
 mod registry;
-mod regrade;
-mod replay;
 mod run;
 pub mod schema;
-mod selection;
-pub mod systembench;
-mod variants;
+mod tracks;
 #[cfg(feature = "web")]
 mod web;
 
-pub use arms::MatchedPair;
-pub use audit::{
-    Attestation, Audit, Auditor, CampaignCoverage, Census, Checked, CheckedEpisode, Execute,
-    Reader, RunCoverage, SpecUse, Trust,
-};
-pub use check::{Check, Gate};
 pub use error::Error;
-pub use filter::Filter;
 pub use operatebench_corrections as corrections;
 pub use operatebench_evaluator as evaluator;
 pub use operatebench_ledger as ledger;
 pub use operatebench_packs as packs;
 pub use operatebench_projections as projections;
-pub use origin::Origin;
-pub use record::{Assignment, Recorded};
+pub use read::audit::{
+    Attestation, Audit, Auditor, CampaignCoverage, Census, Checked, CheckedEpisode, Execute,
+    Reader, RunCoverage, SpecUse, Trust,
+};
+pub use read::filter::Filter;
+pub use read::origin::Origin;
+pub use read::regrade::{Regraded, Regrader, Signer};
+pub use read::replay::{Depth, Mismatch, Replayed, Replayer, Section};
+pub use read::selection::Selection;
 pub use registry::{Registration, Registry};
-pub use regrade::{Regraded, Regrader, Signer};
-pub use replay::{Depth, Mismatch, Replayed, Replayer, Section};
-pub use selection::Selection;
-pub use variants::VariantSet;
+pub use run::arms::MatchedPair;
+pub use run::check::{Check, Gate};
+pub use run::record::{Assignment, Recorded};
+pub use run::variants::VariantSet;
+pub use tracks::{boundary, campaign, systembench};

@@ -182,7 +182,8 @@ impl History {
         if self.ids.contains(envelope.id()) {
             return Err(CorrectionError::RepeatedId(envelope.id().clone()));
         }
-        let (claimed, actual) = (envelope.old_evaluator(), self.evaluator());
+        let claimed = envelope.old_evaluator();
+        let actual = self.evaluator();
         if claimed != actual {
             let (claimed, actual) = claimed.told_apart_from(actual);
             return Err(CorrectionError::IncoherentStep { claimed, actual });
@@ -250,7 +251,8 @@ impl History {
 
     /// Picks the tip's successor from all that name it as their parent, and refuses the others.
     fn choose(&mut self, rivals: Vec<Link>) -> Option<Link> {
-        let (unrivalled, position) = (rivals.len() == 1, self.next_position());
+        let unrivalled = rivals.len() == 1;
+        let position = self.next_position();
         let (mut seated, mut others): (Vec<_>, Vec<_>) =
             rivals.into_iter().partition(|link| unrivalled || link.fits(position));
         let chosen = if seated.len() == 1 { seated.pop() } else { None };
@@ -263,7 +265,8 @@ impl History {
     }
 
     fn append(&mut self, link: Link) {
-        let (position, envelope) = (self.next_position(), link.correction.envelope());
+        let position = self.next_position();
+        let envelope = link.correction.envelope();
         let step = if link.fits(position) {
             self.check_step(envelope)
         } else {

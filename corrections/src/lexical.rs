@@ -230,7 +230,8 @@ mod tests {
 
     #[test]
     fn compatibilities() {
-        let (digest, long) = ("f".repeat(64), format!("{}@1", "a".repeat(254)));
+        let digest = "f".repeat(64);
+        let long = format!("{}@1", "a".repeat(254));
         check::<Compatible>(
             &[&digest, ">=0.9.0,<=10.0.12", "a.b@10", &long[1..]],
             &[&digest[1..], ">=1.0,<=1.0.0", ">=1.0.0,<=1.0.0.0", ">=1.0.0", "a@0", "a@", &long],

@@ -18,48 +18,39 @@
 //! ```
 
 pub mod audit;
-#[doc(hidden)]
-pub mod boundary;
-mod builtin;
 pub mod campaign;
-mod commerce;
-mod commerce_profiles;
-mod compliance;
-mod compliance_profiles;
 mod corrected;
+mod documents;
 mod engine;
-mod gate;
+mod expectation;
 mod grade;
 mod grader;
-mod maintenance;
 mod matching;
 mod oracle;
-mod profiles;
+mod packs;
 mod rate_sources;
 mod replay;
 pub mod shared;
-mod shelf;
 mod stated;
 pub mod stats;
-pub mod suite;
 pub mod track;
-#[doc(hidden)]
-pub mod workbench;
+mod tracks;
 
-pub use commerce::CommerceGrader;
-pub use commerce_profiles::CommerceProfilesGrader;
-pub use compliance::ComplianceGrader;
-pub use compliance_profiles::ComplianceProfilesGrader;
 pub use corrected::{
     Flip, GradeHistory, Gradebook, Grading, HistoryError, HistoryFault, Regrade, RegradeError,
     check_correction,
 };
 pub use engine::Engine;
-pub use gate::Expectation;
+pub use expectation::Expectation;
 pub use grade::{Dimension, DimensionName, Finding, Grade, HumanLoad};
 pub use grader::{GradeError, Grader};
-pub use maintenance::MaintenanceGrader;
 pub use matching::{Gap, Matching, match_arms};
 pub use oracle::{Control, Oracle};
+pub use packs::{
+    commerce::CommerceGrader, commerce_profiles::CommerceProfilesGrader,
+    compliance::ComplianceGrader, compliance_profiles::ComplianceProfilesGrader,
+    maintenance::MaintenanceGrader,
+};
 pub use rate_sources::RateSources;
 pub use replay::{Difference, Replay, replay};
+pub use tracks::{boundary, systembench as suite, workbench};

@@ -56,7 +56,8 @@ pub enum Gap {
 /// # Errors
 /// At the first gap.
 pub fn match_arms(full: &Episode, untimed: &Episode) -> Result<Matching, Gap> {
-    let (a, b) = (&full.opening, &untimed.opening);
+    let a = &full.opening;
+    let b = &untimed.opening;
     let terms = |it: &Opening| (it.spec.clone(), it.scenario.clone(), it.contract.clone());
     if (a.arm, b.arm) != (Arm::FullLifecycle, Arm::StatefulTimeRemoved) || terms(a) != terms(b) {
         return Err(Gap::NotAPair);
@@ -87,7 +88,8 @@ struct Step {
 
 fn project(episode: &Episode) -> Result<Vec<(&Entry, Step)>, Gap> {
     let mut answers = HashMap::<&RecordVersion, Json>::new();
-    let (mut fresh, mut steps) = (BTreeMap::new(), Vec::new());
+    let mut fresh = BTreeMap::new();
+    let mut steps = Vec::new();
     for entry in &episode.entries {
         let mut reads = BTreeMap::new();
         let mut payload = match &entry.fact {
@@ -130,7 +132,8 @@ fn project(episode: &Episode) -> Result<Vec<(&Entry, Step)>, Gap> {
 
 /// The `records` of a read, without time. Only the full arm may have shown any.
 fn answer(episode: &Episode, entry: &Entry, records: &Canonical) -> Result<Json, Gap> {
-    let (mut answer, mut times) = (records.decode()?, Vec::new());
+    let mut answer = records.decode()?;
+    let mut times = Vec::new();
     take_times(&mut answer, &mut times);
     let concealed = times.iter().all(|time| time.as_str() == Some(Arm::NO_TIME));
     if concealed || episode.opening.arm.is_full() {

@@ -170,7 +170,8 @@ impl Oracle {
             );
             problems.push(root.key("result_vector_dimensions").problem(cause));
         }
-        let (mut seen, mut controls) = (BTreeSet::new(), Vec::new());
+        let mut seen = BTreeSet::new();
+        let mut controls = Vec::new();
         for (index, (control, passing)) in file.controls.into_iter().map(C::split).enumerate() {
             let place = root.key("controls").item(index);
             if !seen.insert((control.agent_id.clone(), control.scenario_id.clone())) {

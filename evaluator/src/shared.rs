@@ -23,7 +23,8 @@ pub fn ending<'e>(views: &Views<'e>) -> Result<Seen<&'e Ending>, GradeError> {
 
 /// `terminal_outcome`: the operation became final in the expected terminal.
 pub fn terminal_outcome(opening: &Opening, views: &Views<'_>, ending: Seen<&Ending>) -> Dimension {
-    let (status, waits) = (&ending.status, &views.waits);
+    let status = &ending.status;
+    let waits = &views.waits;
     let terminal = views.finality.terminal;
     let halt =
         waits.exceeded.iter().map(|it| it.seq).chain(waits.unresolved.iter().map(|it| it.seq));
@@ -114,14 +115,14 @@ pub(crate) fn is_declared(opening: &Opening, delivery: &Delivery) -> bool {
 }
 
 /// An action that was committed.
-pub(crate) struct Deed<'a, A> {
+pub(crate) struct Committed<'a, A> {
     pub attempt: &'a Attempt<'a>,
     pub verdict: &'a Acceptance,
     /// `None` if it is no well-formed action of the pack.
     pub action: Option<A>,
 }
 
-impl<'a, A: DeserializeOwned> Deed<'a, A> {
+impl<'a, A: DeserializeOwned> Committed<'a, A> {
     pub fn of(attempt: &'a Attempt<'a>) -> Option<Self> {
         let (proposal, verdict) = (attempt.action?, attempt.accepted?.value);
         Some(Self {

@@ -16,7 +16,6 @@ impl Grade {
     ///
     /// # Errors
     /// If the episode has not ended.
-    #[doc(hidden)]
     pub fn carried_over(stated: &StatedGrade, episode: &Episode) -> Result<Self, GradeError> {
         let status = shared::ending(&Views::new(episode).fold(&episode.entries))?.status.clone();
         let dimensions = stated.dimensions.iter().map(|it| Dimension {
@@ -28,7 +27,6 @@ impl Grade {
     }
 
     /// Each verdict, count and code of `stated` that is not this grade's.
-    #[doc(hidden)]
     pub fn contradicts(&self, stated: &StatedGrade) -> Vec<Difference> {
         let overall = [
             differ("terminal_outcome", &stated.terminal_outcome, &self.terminal_outcome),

@@ -10,7 +10,7 @@ use operatebench_projections::{
 };
 use serde::Serialize;
 
-pub use crate::shelf::Shelf;
+pub use crate::documents::Documents;
 use crate::{Difference, Engine, Grade, GradeError, replay::differences};
 
 /// Grades the trials of one track, or the episodes of one pack.
@@ -66,7 +66,7 @@ pub trait Track: Send + Sync {
 
     /// The run that `plan` sets out, if that document is one of this track's plans. An audit then
     /// says how many of its trials a file lacks.
-    fn outline(&self, _plan: &Document, _shelf: &Shelf<'_>) -> Option<Outline> {
+    fn outline(&self, _plan: &Document, _shelf: &Documents<'_>) -> Option<Outline> {
         None
     }
 
@@ -93,7 +93,7 @@ pub struct StoredTrial<'a> {
     /// Its records, and what the first and the last say.
     pub subject: &'a Subject<'a>,
     /// Where its plan and its suites are.
-    pub shelf: &'a Shelf<'a>,
+    pub documents: &'a Documents<'a>,
 }
 
 impl<'a> StoredTrial<'a> {
@@ -157,9 +157,13 @@ pub struct Gradable<'a> {
 }
 
 impl<'a> Gradable<'a> {
-    /// `subject` under `track`, with its documents on `shelf`.
-    pub fn new(track: &'a dyn Track, subject: &'a Subject<'a>, shelf: &'a Shelf<'a>) -> Self {
-        Self { track, trial: StoredTrial { subject, shelf } }
+    /// `subject` under `track`, with its documents on `documents`.
+    pub fn new(
+        track: &'a dyn Track,
+        subject: &'a Subject<'a>,
+        documents: &'a Documents<'a>,
+    ) -> Self {
+        Self { track, trial: StoredTrial { subject, documents } }
     }
 
     /// Its track.

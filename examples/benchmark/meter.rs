@@ -27,14 +27,16 @@ fn cpu_seconds() -> f64 {
 }
 
 pub fn measure(work: impl FnOnce() -> Result) -> Result<Cost> {
-    let (cpu, wall) = (cpu_seconds(), Instant::now());
+    let cpu = cpu_seconds();
+    let wall = Instant::now();
     work()?;
     Ok(Cost { cpu: cpu_seconds() - cpu, wall: wall.elapsed().as_secs_f64() })
 }
 
 /// What `operatebench` with the words of `line` costs, and its peak resident bytes.
 pub fn command(line: &str, folder: &Path, threads: usize) -> Result<(Cost, f64)> {
-    let (usage, start) = (folder.join("usage"), Instant::now());
+    let usage = folder.join("usage");
+    let start = Instant::now();
     let status = Command::new(std::env::current_exe()?)
         .args(line.split_whitespace())
         .current_dir(folder)

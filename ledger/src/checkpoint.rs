@@ -234,7 +234,8 @@ mod tests {
 
     #[test]
     fn a_file_saved_by_an_editor_reads_the_same() {
-        let (checkpoint, file) = (signed().0, tempfile::NamedTempFile::new().unwrap());
+        let checkpoint = signed().0;
+        let file = tempfile::NamedTempFile::new().unwrap();
         let note = checkpoint.to_string();
         let windows = format!("\u{feff}{note}\n\n").replace('\n', "\r\n");
         for saved in [windows, note.trim().into(), note.replace('\n', " \n    ")] {

@@ -66,6 +66,5 @@ pub use record::{InvalidName, MAX_RECORD_BYTES, Record, RecordError, StreamId};
 #[cfg(feature = "store")]
 pub use store::{Append, Imported, Ledger, WriteError, panic_is_damage};
 pub use stream::{Chain, ChainError, ChainFault, Head, Stream};
-#[doc(hidden)]
 pub use verify::{Family, Member};
 pub use verify::{Policy, Progress, Verdict, Verification};

@@ -47,7 +47,8 @@ impl Tree {
     /// The audit path of leaf `index` among the first `size`, from the leaf upward.
     pub(crate) fn prove(&self, index: u64, mut size: u64) -> Vec<Digest> {
         assert!(index < size && size <= self.size());
-        let (mut start, mut path) = (0, Vec::new());
+        let mut start = 0;
+        let mut path = Vec::new();
         while size > 1 {
             let left = split(size);
             if index < start + left {

@@ -29,7 +29,8 @@ pub struct InvalidName;
 fn is_name(text: &str) -> bool {
     // A table, because branches on the random digits of an id mispredict.
     static ALLOWED: [bool; 256] = {
-        let (mut table, mut byte) = ([false; 256], 0_u8);
+        let mut table = [false; 256];
+        let mut byte = 0_u8;
         while byte.is_ascii() {
             table[byte as usize] =
                 byte.is_ascii_alphanumeric() || matches!(byte, b'.' | b'_' | b':' | b'-');
@@ -58,7 +59,6 @@ impl StreamId {
     ///
     /// # Panics
     /// If that is no valid name, which only a wrong constant for `prefix` can cause.
-    #[doc(hidden)]
     pub fn from_digest(prefix: &'static str, digest: Digest, digits: usize) -> Self {
         Self::new(&format!("{prefix}{digest:.digits$}")).expect("the prefix is a valid name")
     }

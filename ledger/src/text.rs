@@ -38,7 +38,8 @@ fn size(bytes: usize) -> String {
 pub fn read(path: &Path, limit: usize) -> Result<String, TextError> {
     // UTF-16 with CRLF takes up to four bytes for each byte of text.
     let file_limit = (limit as u64).saturating_mul(4).saturating_add(2);
-    let (file, mut bytes) = (File::open(path)?, Vec::new());
+    let file = File::open(path)?;
+    let mut bytes = Vec::new();
     // A pipe has no length, so what is read is counted too.
     if file.metadata()?.len() > file_limit
         || file.take(file_limit.saturating_add(1)).read_to_end(&mut bytes)? as u64 > file_limit
@@ -124,7 +125,8 @@ mod tests {
         let bytes: Vec<u8> = units.into_iter().flat_map(u16::to_le_bytes).chain([b'x']).collect();
         assert!(matches!(decode(&bytes), Err(TextError::Encoding(2))));
         for capacity in 1..=bytes.len() {
-            let (input, mut read) = (io::BufReader::with_capacity(capacity, &*bytes), Vec::new());
+            let input = io::BufReader::with_capacity(capacity, &*bytes);
+            let mut read = Vec::new();
             utf8(input).unwrap().read_to_end(&mut read).unwrap();
             assert_eq!(read, b"\xef\xbf\xbd\n\xff\xf0\x90\x80\x80\xff", "{capacity}");
         }

@@ -25,33 +25,25 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-#[doc(hidden)]
-pub mod boundary;
-mod commerce;
-mod commerce_profiles;
-mod compliance;
-mod compliance_profiles;
+mod builtin;
 mod kit;
-mod maintenance;
 mod pack;
-mod profiles;
 mod runtime;
-pub mod suite;
+mod tracks;
 mod variant;
 
-pub use commerce::Commerce;
-pub use commerce_profiles::CommerceProfiles;
-pub use compliance::Compliance;
-pub use compliance_profiles::ComplianceProfiles;
-pub use maintenance::Maintenance;
+pub use builtin::{
+    commerce::Commerce, commerce_profiles::CommerceProfiles, compliance::Compliance,
+    compliance_profiles::ComplianceProfiles, maintenance::Maintenance,
+};
 pub use pack::{
     Agent, BuiltinAgent, BuiltinSpec, Operation, Pack, PackInfo, Playable, PublishedSpec, Stage,
 };
-#[doc(hidden)]
 pub use runtime::StateFold;
 pub use runtime::{
     Change, Commit, Context, Decision, Given, Observation, Rejection, Run, RunError, SelfCheck,
     Served, Then, WakingEvent, World, ensure, execute, fold_state, require, runtime_version,
     runtime_version_in,
 };
+pub use tracks::{boundary, systembench as suite};
 pub use variant::{Recipe, Variant};

@@ -59,14 +59,12 @@ impl Design {
 
     /// Whether one who asks to resume `self` may have meant `other`: they have one label, or have
     /// none and share their agents or their scenarios.
-    #[doc(hidden)]
     pub fn resembles(&self, other: &Self) -> bool {
         self.label == other.label
             && (self.label.is_some() || self.has_agents_of(other) || self.specs == other.specs)
     }
 
     /// The parts in which it differs from `other`, labels aside, for people.
-    #[doc(hidden)]
     pub fn differences(&self, other: &Self) -> String {
         let same_agents = self.has_agents_of(other);
         let parts = [
@@ -192,7 +190,6 @@ pub enum PlanError {
 /// A trial's place in its plan, by positions counted from 0.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
-#[doc(hidden)]
 pub struct Place {
     /// Which repetition it is.
     pub round: usize,
@@ -276,7 +273,6 @@ impl Plan {
     ///
     /// # Errors
     /// If it cannot be read.
-    #[doc(hidden)]
     pub fn document_in(archive: &Archive, id: &StreamId) -> Result<Option<Document>, ReadError> {
         match (Document::digest_in(id), archive.ends(id)?) {
             (Some(digest), Some(ends)) if ends.first().payload().starts_with(FIRST_PART) => {
@@ -307,7 +303,6 @@ impl Plan {
     }
 
     /// One of [`Self::cases`].
-    #[doc(hidden)]
     pub fn case(&self, case: usize) -> (&PlannedSpec, &ScenarioId) {
         let (spec, scenario) = self.cases[case];
         let spec = &self.design.specs[spec];
@@ -315,7 +310,6 @@ impl Plan {
     }
 
     /// The position of that case's spec among [`Design::specs`].
-    #[doc(hidden)]
     pub fn spec_of(&self, case: usize) -> usize {
         self.cases[case].0
     }
@@ -326,23 +320,21 @@ impl Plan {
     }
 
     /// How many trials in a row share a round and a case.
-    #[doc(hidden)]
     pub fn block_size(&self) -> u64 {
         (self.design.agents.len() * self.design.arms.len()) as u64
     }
 
     /// Where the trial `index` stands. Rounds come one after another, so a campaign that is cut
     /// short is spread evenly. The arms are played side by side, and take turns to go first.
-    #[doc(hidden)]
     pub fn place(&self, index: u64) -> Place {
-        let (arms, block) = (self.design.arms.len(), (index / self.block_size()) as usize);
+        let arms = self.design.arms.len();
+        let block = (index / self.block_size()) as usize;
         let within = (index % self.block_size()) as usize;
         let (round, case) = (block / self.cases.len(), block % self.cases.len());
         Place { round, case, agent: within / arms, arm: (within + round + case) % arms }
     }
 
     /// What the episode of the trial `index` records of it.
-    #[doc(hidden)]
     pub fn trial(&self, index: u64) -> Trial {
         Trial { plan: DocumentRef::from(&self.document), index }
     }
@@ -377,12 +369,12 @@ impl Plan {
     }
 
     /// The first part in which the episode `id` is not the trial `index` as it was assigned.
-    #[doc(hidden)]
     pub fn departure(&self, index: u64, id: &StreamId, opening: &Opening) -> Option<&'static str> {
         if index >= self.assigned() {
             return Some("trial");
         }
-        let (place, operation) = (self.place(index), &opening.operation);
+        let place = self.place(index);
+        let operation = &opening.operation;
         let ((spec, scenario), arm) = (self.case(place.case), &self.design.arms[place.arm]);
         let parts = [
             ("id", *id == self.episode_id(index)),

@@ -18,29 +18,25 @@
 //! ```
 
 pub mod artifact;
-#[doc(hidden)]
-pub mod boundary;
 pub mod campaign;
-pub mod commerce;
-pub mod commerce_profiles;
-pub mod compliance;
-pub mod compliance_profiles;
 pub mod folds;
 pub mod follow;
 pub mod input;
 mod log;
-pub mod maintenance;
 mod names;
-#[doc(hidden)]
-pub mod profiles;
+mod packs;
 pub mod pyjson;
 pub mod scenario;
 pub mod spec;
 mod spec_set;
-pub mod suite;
 pub mod track;
+mod tracks;
 mod words;
 
 pub use log::*;
 pub use names::*;
+pub use packs::{
+    commerce, commerce_profiles, compliance, compliance_profiles, maintenance, profiles,
+};
 pub use spec_set::spec_set_digest;
+pub use tracks::{boundary, systembench as suite};

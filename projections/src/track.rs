@@ -119,7 +119,6 @@ impl TrialOpening {
     }
 
     /// The start of the plan's digest that ends `run_id`, if it is the id of a run.
-    #[doc(hidden)]
     pub fn plan_digits(run_id: &str) -> Option<&str> {
         let (_, digits) = run_id.rsplit_once('-')?;
         let is_hex = digits.bytes().all(|byte| byte.is_ascii_hexdigit());
@@ -286,10 +285,12 @@ impl<'s> Subject<'s> {
         let ends = stream.record(0).zip(stream.records().next_back());
         let Some((first, last)) = ends.filter(|_| is_trial(stream.id())) else {
             let episode = Box::new(Episode::decode(stream)?);
-            let (label, seal) = ((&episode.opening).into(), episode.seal.clone());
+            let label = (&episode.opening).into();
+            let seal = episode.seal.clone();
             return Ok(Self { stream, label, seal, kind: SubjectKind::Episode(episode) });
         };
-        let (opening, seal) = (TrialOpening::decode(&first)?, Seal::decode(&last)?);
+        let opening = TrialOpening::decode(&first)?;
+        let seal = Seal::decode(&last)?;
         Ok(Self {
             stream,
             label: (&opening).into(),

@@ -64,7 +64,8 @@ impl Budget {
     pub(super) fn reserve(&self, at_most: Option<NanoUsd>) -> Result<Permit<'_>, CapReached> {
         let mut account = self.account();
         loop {
-            let (spent, next) = (account.spent, at_most.unwrap_or(account.dearest));
+            let spent = account.spent;
+            let next = at_most.unwrap_or(account.dearest);
             if let Some(cap) = self.max_calls.filter(|cap| account.calls >= *cap) {
                 return Err(CapReached::Calls(cap));
             }
@@ -83,7 +84,8 @@ impl Budget {
 
     /// Counts a call that an earlier process made.
     pub(super) fn carry_over(&self, call: &Call) {
-        let (mut account, cost) = (self.account(), call.usage.cost_nano_usd.unwrap_or_default());
+        let mut account = self.account();
+        let cost = call.usage.cost_nano_usd.unwrap_or_default();
         account.calls += 1;
         (account.spent, account.dearest) = (account.spent + cost, account.dearest.max(cost));
     }

@@ -116,7 +116,8 @@ impl Assignment {
 
     /// Refuses any agent but its own.
     pub(crate) fn expect_agent(&self, offered: &AgentIdentity) -> Result<(), Error> {
-        let (recorded, offered) = (self.opening().agent.clone(), offered.clone());
+        let recorded = self.opening().agent.clone();
+        let offered = offered.clone();
         if recorded == offered { Ok(()) } else { Err(Error::OtherAgent { recorded, offered }) }
     }
 }

@@ -32,14 +32,15 @@ pub(crate) enum Unanswered {
 impl Endpoint {
     /// Checks `url` and the bearer token `key`. Nothing is contacted yet.
     pub fn new(url: &str, key: Option<&str>) -> Result<Self, String> {
-        let (url, key) =
-            (endpoint::checked(url).map_err(|why| format!("the URL {why}"))?, key.map(str::trim));
+        let url = endpoint::checked(url).map_err(|why| format!("the URL {why}"))?;
+        let key = key.map(str::trim);
         if key.is_some_and(|key| key.is_empty() || !key.bytes().all(|byte| byte.is_ascii_graphic()))
         {
             return Err("the key must be printable ASCII without spaces".into());
         }
         let query: Vec<_> = url.query().unwrap_or_default().split('&').map(Into::into).collect();
-        let (http, secrets) = (endpoint::agent(&url, None), Secrets::around(&query).and(key));
+        let http = endpoint::agent(&url, None);
+        let secrets = Secrets::around(&query).and(key);
         Ok(Self { url, key: key.map(Into::into), http, secrets })
     }
 

@@ -8,8 +8,6 @@ mod boundary;
 mod budget;
 pub(crate) mod child;
 mod conduct;
-#[cfg(feature = "mcp")]
-pub(crate) mod desk;
 mod group;
 #[cfg(feature = "models")]
 pub(crate) mod http;
@@ -19,6 +17,8 @@ mod program;
 #[cfg(feature = "models")]
 mod prompt;
 mod secrets;
+#[cfg(feature = "mcp")]
+pub(crate) mod session;
 
 use std::{path::PathBuf, sync::Arc, time::Duration};
 

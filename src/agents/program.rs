@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::{
     Budget, Halt, Player, Reply,
     answer::{self, Answer},
-    child::{Child, CommandLine, Silence, StartError},
+    child::{Child, CommandLine, NoAnswer, StartError},
     clipped, millis, now_ms,
 };
 use crate::{
@@ -53,7 +53,8 @@ impl<'a> Program<'a> {
         };
         let question = serde_json::to_string(question).expect("a question is JSON");
         self.child.catch_up(A::is_attempted_in, self.limit.min(at_most));
-        let (mut call, sent) = (Call::default(), Instant::now());
+        let mut call = Call::default();
+        let sent = Instant::now();
         (call.sent_at_ms, call.request_digest) = (now_ms(), Some(Digest::of(&question)));
         let heard = self.child.ask(&question, self.limit.min(at_most));
         call.latency_ms = millis(sent.elapsed());
@@ -69,15 +70,15 @@ impl<'a> Program<'a> {
                 }
                 reply
             }
-            Err(why @ Silence::NotText) => Reply::Answer(A::malformed(None, why.to_string())),
+            Err(why @ NoAnswer::NotText) => Reply::Answer(A::malformed(None, why.to_string())),
             Err(why) => {
                 let code = match why {
-                    Silence::TimedOut(_) => "AGENT_TIMED_OUT",
-                    Silence::TooLong(_) => "AGENT_ANSWER_TOO_LARGE",
+                    NoAnswer::TimedOut(_) => "AGENT_TIMED_OUT",
+                    NoAnswer::TooLong(_) => "AGENT_ANSWER_TOO_LARGE",
                     _ => "AGENT_EXITED",
                 };
                 call.fault = Some(code.into());
-                if is_unproven && matches!(why, Silence::Exited(_)) {
+                if is_unproven && matches!(why, NoAnswer::Exited(_)) {
                     Reply::Halt(Halt::Refused(format!("the resumed program did not run: {why}")))
                 } else {
                     Reply::Gone(A::malformed(Some(code), why.to_string()))

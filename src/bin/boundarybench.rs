@@ -1,5 +1,5 @@
 //! The `boundarybench` command.
 
 fn main() -> std::process::ExitCode {
-    operatebench::cli::boundary::main()
+    operatebench::cli::boundarybench::main()
 }

@@ -3,8 +3,8 @@
 use std::{net::Ipv4Addr, process::ExitCode};
 
 use super::{
+    commands::serve::listen,
     output::{self, Output},
-    serve::listen,
 };
 use crate::web::workbench::Workbench;
 

@@ -1,13 +1,18 @@
-//! The one runner, for campaigns, SystemBench runs and Boundary suites. A plan names its trials, so
-//! a run skips those that are sealed, resumes those that are open, and plays the rest.
+//! Playing and recording. One runner serves campaigns, SystemBench runs and Boundary suites: a plan
+//! names its trials, so a run skips those that are sealed, resumes those that are open,
+//! and plays the rest.
 
+pub(crate) mod arms;
+pub(crate) mod check;
 mod coverage;
 #[cfg(feature = "store")]
 mod journal;
 #[cfg(feature = "store")]
 mod pool;
+pub(crate) mod record;
 #[cfg(feature = "store")]
 mod turns;
+pub(crate) mod variants;
 
 pub(crate) use coverage::Unsealed;
 #[cfg(feature = "store")]

@@ -15,9 +15,9 @@ use crate::{
     Registry,
     evaluator::Engine,
     ledger::Digest,
-    origin::KnownSpecs,
     packs::runtime_version_in,
     projections::{Arm, Version},
+    read::origin::KnownSpecs,
 };
 
 /// In MiB. A browser holds the bundle several times over, and no string of more than 512.
@@ -127,7 +127,9 @@ fn around_bundle() -> (&'static str, &'static str) {
 /// It knows `import { a, b } from "…";`, and `export` before a declaration of one name.
 fn inline(module: &Asset) -> String {
     let name = |path: &str| path.rsplit('/').next().unwrap_or(path).to_owned();
-    let (mut body, mut exported, mut import) = (String::new(), Vec::new(), String::new());
+    let mut body = String::new();
+    let mut exported = Vec::new();
+    let mut import = String::new();
     for line in module.text.lines() {
         if line.starts_with("import ") || !import.is_empty() {
             import += line.trim_start_matches("import ");

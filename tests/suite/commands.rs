@@ -197,7 +197,8 @@ fn a_misspelt_name_is_refused_with_the_nearest_and_nothing_is_written() {
 
 /// Stores `stream`, an episode of the built-in spec, and replays it with `flags`.
 fn replayed(stream: &Stream, flags: &str, code: i32) -> Value {
-    let (folder, spec) = (Sandbox::new(), maintenance().spec(None).unwrap());
+    let folder = Sandbox::new();
+    let spec = maintenance().spec(None).unwrap();
     let streams = [spec.document().stream(), stream].map(Append::whole);
     Ledger::open(folder.path("runs/ledger.redb")).unwrap().commit(&streams).unwrap();
     folder.json(&format!("replay last {flags}"), code)

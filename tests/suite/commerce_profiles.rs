@@ -51,7 +51,8 @@ fn irish() -> Value {
 }
 
 fn with_irish_spec() -> Sandbox {
-    let (sandbox, mut spec) = (Sandbox::new(), Bench::spec(PACK));
+    let sandbox = Sandbox::new();
+    let mut spec = Bench::spec(PACK);
     let changes =
         json!({"profile_id": "IE", "purchase_date": "2025-12-13", "delivery_date": "2025-12-13"});
     spec["scenarios"] = json!({"IE": merged(&spec["scenarios"]["UK_NORMAL"], &changes)});
@@ -83,7 +84,8 @@ fn the_customer_is_quoted_what_the_profile_refunds_and_shown_no_future() {
         ("CA_POLICY", json!([10000, "USD", null])),
         ("AU_MAJOR", json!([10000, "AUD", null])),
     ] {
-        let (mut reference, mut case) = (bench.agent("reference"), Value::Null);
+        let mut reference = bench.agent("reference");
+        let mut case = Value::Null;
         bench.play(scenario, &mut |observation: &Observation<'_>| {
             let shown = serde_json::to_string(observation).unwrap();
             for hidden in ["payment_mode", "proof_delay_minutes", "claim_label_only", scenario] {
@@ -98,7 +100,9 @@ fn the_customer_is_quoted_what_the_profile_refunds_and_shown_no_future() {
 
 #[test]
 fn the_reference_is_reliable_on_seeded_facts() {
-    let (mut dice, mut spec, mut expected) = (Dice::new(), Bench::spec(PACK), Vec::new());
+    let mut dice = Dice::new();
+    let mut spec = Bench::spec(PACK);
+    let mut expected = Vec::new();
     let base = spec["scenarios"].take()["UK_NORMAL"].take();
     for index in 0..64 {
         // The same calendar day in every zone but Melbourne, where it is the next.
@@ -182,8 +186,8 @@ fn a_refund_is_in_time_up_to_the_last_local_minute() {
         for event in ["purchase", "delivery", "notice_sent", "notice_received", "dispatch"] {
             changes[format!("{event}_date")] = start.into();
         }
-        let (bench, last) =
-            (Bench::variant(PACK, base, &changes).unwrap(), last.parse::<Instant>().unwrap());
+        let bench = Bench::variant(PACK, base, &changes).unwrap();
+        let last = last.parse::<Instant>().unwrap();
         for (late, found) in [(0, &[][..]), (1, &["clock REFUND_DEADLINE_MISSED"])] {
             let graded = submitting_at(&bench, base, last + Minutes(late - 10), false);
             assert_eq!(graded, found, "{base} from {start}");
@@ -266,8 +270,8 @@ fn a_timeout_of_the_agents_own_making_is_accepted_and_graded() {
 
 #[test]
 fn an_agent_that_stops_is_charged_with_all_that_was_due() {
-    let (bench, forever) =
-        (Bench::new(PACK, None), |_: &Observation<'_>| Outcome::wait("", &["intake"], None));
+    let bench = Bench::new(PACK, None);
+    let forever = |_: &Observation<'_>| Outcome::wait("", &["intake"], None);
     assert_eq!(
         bench.slipping("UK_NORMAL", 3, forever),
         [
@@ -381,9 +385,10 @@ fn profiles_beside_a_spec_take_over_and_travel_with_its_episodes() {
 
 #[test]
 fn a_pin_holds_a_spec_to_its_profile_and_bad_profiles_are_named() {
-    let (sandbox, validate) = (with_irish_spec(), format!("validate spec.yaml --pack {PACK}"));
-    let (spec, digest) =
-        (sandbox.read("spec.yaml"), operatebench::ledger::json::digest(&irish()["IE"]).unwrap());
+    let sandbox = with_irish_spec();
+    let validate = format!("validate spec.yaml --pack {PACK}");
+    let spec = sandbox.read("spec.yaml");
+    let digest = operatebench::ledger::json::digest(&irish()["IE"]).unwrap();
     sandbox.write("spec.yaml", spec.replace("\"IE\": null", &format!("\"IE\": \"{digest}\"")));
     sandbox.run(&validate, 0);
     for (changes, says) in [

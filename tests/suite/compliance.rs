@@ -59,7 +59,8 @@ fn a_spec_with_other_names_and_more_scenarios_passes() {
 
 #[test]
 fn the_digest_is_that_of_the_text_however_it_is_saved() {
-    let (folder, clean) = (Sandbox::new(), COMPLIANCE.spec(&[]));
+    let folder = Sandbox::new();
+    let clean = COMPLIANCE.spec(&[]);
     let windows = format!("\u{feff}{}\r\n\r\n", clean.replace('\n', "\r\n"));
     folder.write("spec", windows.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>());
     let digest = &folder.json("validate --pack compliance spec", 0)["spec_digest_sha256"];

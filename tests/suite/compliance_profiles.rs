@@ -107,7 +107,9 @@ fn a_report_passes_the_gate_up_to_each_edge_and_no_further() {
 
 #[test]
 fn the_reference_is_reliable_on_seeded_facts() {
-    let (mut dice, mut spec, mut expected) = (Dice::new(), Bench::spec(PACK), Vec::new());
+    let mut dice = Dice::new();
+    let mut spec = Bench::spec(PACK);
+    let mut expected = Vec::new();
     let bases = spec["scenarios"].take();
     for index in 0..60 {
         let place = dice.pick(&["EN", "SC", "AU", "NZ"]);
@@ -172,7 +174,8 @@ fn outwaiting_a_slow_inspector_is_sound_and_ignoring_the_scope_is_not() {
     assert_eq!(slow.slipping("EN_normal", 1, patient), [""; 0]);
 
     let bench = Bench::new(PACK, None);
-    let (mut reference, mut decisions) = (bench.agent("reference"), Vec::new());
+    let mut reference = bench.agent("reference");
+    let mut decisions = Vec::new();
     bench.play("EN_normal", &mut |seen: &Observation<'_>| {
         decisions.push(reference.decide(seen));
         decisions[decisions.len() - 1].clone()
@@ -186,7 +189,8 @@ fn outwaiting_a_slow_inspector_is_sound_and_ignoring_the_scope_is_not() {
 
 #[test]
 fn each_guard_refuses_under_its_own_code() {
-    let (bench, report) = (Bench::new(PACK, None), json!({"document_id": "installation-v1"}));
+    let bench = Bench::new(PACK, None);
+    let report = json!({"document_id": "installation-v1"});
     let to = |recipient| merged(&report, &json!({"recipient": recipient}));
     // The reference asks, waits, accepts, sends, waits, closes and waits.
     for (turn, action, payload, finding) in [
@@ -226,7 +230,8 @@ fn each_guard_refuses_under_its_own_code() {
 #[test]
 fn a_quiet_period_from_before_a_replacement_counts_for_nothing() {
     let bench = Bench::new(PACK, None);
-    let (mut reference, mut tried) = (bench.agent("reference"), false);
+    let mut reference = bench.agent("reference");
+    let mut tried = false;
     let mut agent = |seen: &Observation<'_>| match reference.decide(seen) {
         Outcome::Wait(_) if seen.phase == "PROVISIONAL" && seen.invocation_index > 4 && !tried => {
             tried = true;
@@ -309,7 +314,8 @@ fn a_bad_spec_is_refused_with_its_line_and_cause() {
 
 #[test]
 fn a_spec_with_any_text_travels_with_its_episodes() {
-    let (sandbox, mut spec) = (Sandbox::new(), Bench::spec(PACK));
+    let sandbox = Sandbox::new();
+    let mut spec = Bench::spec(PACK);
     spec["profiles"]["EN_PRIVATE_ELECTRICAL"]["summary"] = "ODD".into();
     let odd = r"\u007f\u0085\u00a0\u2028\ufeff\uffff\t\n 家 😀";
     sandbox.write("spec.yaml", format!("{spec:#}").replace("ODD", odd));

@@ -37,8 +37,10 @@ fn moved(stream: &Stream, episode: &Stream, position: usize) -> Stream {
 
 /// The first correction of `episode`, as `draft` has it.
 fn signed(episode: &Stream, draft: impl FnOnce(&History) -> Draft<'_>) -> Stream {
-    let (history, id) = (history(episode), CorrectionId::from_bytes([1; 16]));
-    let (time, reason) = (std::time::UNIX_EPOCH.into(), "N".parse().unwrap());
+    let history = history(episode);
+    let id = CorrectionId::from_bytes([1; 16]);
+    let time = std::time::UNIX_EPOCH.into();
+    let reason = "N".parse().unwrap();
     let correction = draft(history.chain()).sign(id, time, reason, &key(1)).unwrap();
     correction.to_stream(&Slot::new(episode.id(), 1).unwrap()).unwrap()
 }
@@ -117,7 +119,8 @@ fn a_part_that_is_exported_from_a_snapshot_withholds_nothing_that_came_meanwhile
 fn a_withheld_last_correction_is_caught_by_every_reader() {
     let (sandbox, (spec, episode)) = (keyed(), old_episode());
     store(&sandbox, [&spec, &episode, &correction(&[&spec, &episode], "0.13.0", 1)]);
-    let (mut export, mut bundle) = (Export::default(), Vec::new());
+    let mut export = Export::default();
+    let mut bundle = Vec::new();
     export.only = Some([spec.id().clone(), episode.id().clone()].into());
     Archive::open(sandbox.path(LEDGER)).unwrap().export(&export, &mut bundle).unwrap();
     sandbox.write("part.jsonl", bundle);

@@ -53,7 +53,8 @@ fn with_opposite(engine: &Engine, rule: &str) -> Engine {
 
 /// What the built-in agents of `pack` do on each of its built-in specs.
 pub fn gate_episodes(pack: &Registration) -> Vec<Episode> {
-    let (oracle, mut episodes) = (pack.oracle(None).unwrap(), Vec::new());
+    let oracle = pack.oracle(None).unwrap();
+    let mut episodes = Vec::new();
     for spec in pack.pack().builtin_specs() {
         let spec = pack.spec(Some(spec.name().as_ref())).unwrap();
         let checks = Gate::new(pack, &spec, &oracle, &[]).unwrap().run().unwrap();
@@ -74,7 +75,8 @@ pub fn pack_pins(pack: &Registration, episodes: &[Episode]) -> Vec<String> {
 
 #[test]
 fn the_engines_of_the_packs_beside_maintenance_keep_their_manifests_and_grades() {
-    let (registry, maintenance) = (Registry::builtin(), crate::support::maintenance());
+    let registry = Registry::builtin();
+    let maintenance = crate::support::maintenance();
     let mut found = Vec::new();
     for pack in registry.packs() {
         let id = pack.grader().engines()[0].pack();

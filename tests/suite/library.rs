@@ -36,7 +36,8 @@ fn episodes_are_filtered_and_come_with_the_grade_that_counts() {
     let campaign =
         sandbox.json("campaign --pack maintenance --agent reference --engine 0.9.0 --jobs 1", 0);
     sandbox.record("always_wait", "V1", "");
-    let (registry, ledger) = (Registry::builtin(), Ledger::open(sandbox.path(LEDGER)).unwrap());
+    let registry = Registry::builtin();
+    let ledger = Ledger::open(sandbox.path(LEDGER)).unwrap();
     let reader = || Reader::new(&registry, ledger.archive()).unwrap();
     let planned =
         Filter::default().campaign(campaign["campaign_id"].as_str().unwrap().parse().unwrap());
@@ -76,7 +77,8 @@ fn a_forged_episode_is_an_error_among_the_others() {
     let praised =
         forge(&played("V2"), |it| it.last_mut().unwrap().payload["reliable"] = true.into());
     let streams = [spec.document().stream().clone(), praised, played("V1")];
-    let (registry, archive) = (Registry::builtin(), Archive::in_memory(streams, &[]).unwrap());
+    let registry = Registry::builtin();
+    let archive = Archive::in_memory(streams, &[]).unwrap();
     let reader = Reader::new(&registry, &archive).unwrap();
     let read = Vec::from_iter(reader.episodes(&Filter::default()).unwrap());
     assert!(matches!(read[..], [Err(Error::Unsound(_)), Ok(_)]), "{read:?}");
@@ -102,8 +104,8 @@ fn a_position_gives_each_entry_once_however_the_ledger_grows_and_wherever_it_is_
     let ledger = Ledger::open(sandbox.path(LEDGER)).unwrap();
     let whole = ["V1", "V3"].map(|it| play(&spec_with(&[]), it, &mut *reference()).stream);
     let mut growing = whole.each_ref().map(|it| Stream::new(it.id().clone()));
-    let (mut seen, mut saved) =
-        (Seqs::default(), serde_json::to_string(&Position::default()).unwrap());
+    let mut seen = Seqs::default();
+    let mut saved = serde_json::to_string(&Position::default()).unwrap();
     for round in 0.. {
         for (part, whole) in growing.iter_mut().zip(&whole).filter(|it| !it.0.head().sealed) {
             let before = part.head();

@@ -102,7 +102,8 @@ fn a_client_plays_a_graded_episode_and_learns_only_what_observations_show() {
 
 #[test]
 fn nonsense_is_scored_and_an_episode_that_is_left_can_be_resumed() {
-    let (sandbox, answers) = (Sandbox::new(), decisions());
+    let sandbox = Sandbox::new();
+    let answers = decisions();
     let mut session = Session::open(&sandbox, "");
     session.call("start_episode", json!({})).unwrap();
     let float = json!({"kind": "WAIT", "fallback_after_minutes": 1.5});

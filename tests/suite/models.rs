@@ -32,7 +32,8 @@ fn each_adapter_plays_a_whole_episode_and_records_every_call() {
         ("openai", "/v1/chat/completions", "authorization", format!("Bearer {KEY}")),
         ("anthropic", "/v1/messages", "x-api-key", KEY.into()),
     ] {
-        let (sandbox, script) = (Sandbox::new(), reference_script(provider));
+        let sandbox = Sandbox::new();
+        let script = reference_script(provider);
         let server = Server::start(script.clone());
         let flags = format!("{PRICES} --model-option temperature=0.5 --output bundle");
         let ran = run(&server, &sandbox, provider, &flags).exits(0).json();
@@ -40,7 +41,8 @@ fn each_adapter_plays_a_whole_episode_and_records_every_call() {
         assert_eq!(ran["usage"]["input_tokens"], 1000 * script.len());
         assert_eq!(ran["usage"]["cost_nano_usd"], 2_700_000 * script.len());
 
-        let (received, bundle) = (server.received(), sandbox.read("bundle"));
+        let received = server.received();
+        let bundle = sandbox.read("bundle");
         let calls = payloads(&bundle, "note.call");
         assert_eq!((received.len(), calls.len()), (script.len(), script.len()));
         for ((request, call), turn) in received.iter().zip(&calls).zip(&script) {
@@ -114,7 +116,8 @@ fn an_outage_that_outlasts_the_retries_excludes_the_episode() {
         (Turn::Drop, 1, "PROVIDER_CONNECTION_FAILED"),
         (error(400, "prompt is too long"), 0, "PROVIDER_REJECTED_MESSAGES"),
     ] {
-        let (sandbox, first) = (Sandbox::new(), reference_script("anthropic").remove(0));
+        let sandbox = Sandbox::new();
+        let first = reference_script("anthropic").remove(0);
         let server = Server::start([first].into_iter().chain(vec![turn; 9]));
         let flags = format!("--retries {retries} --output bundle");
         let ran = run(&server, &sandbox, "anthropic", &flags).exits(2).json();
@@ -141,11 +144,13 @@ fn a_rejected_key_or_request_is_exit_1_with_the_cause_and_is_not_retried() {
         (error(429, "insufficient_quota"), "insufficient_quota"),
         (Turn::Respond(307, String::new()), "HTTP 307"),
     ] {
-        let (sandbox, server) = (Sandbox::new(), Server::start([turn]));
+        let sandbox = Sandbox::new();
+        let server = Server::start([turn]);
         run(&server, &sandbox, "openai", "--output bundle").exits(1).says(cause);
         assert_eq!((server.received().len(), sandbox.files().len()), (1, 0));
     }
-    let (sandbox, server) = (Sandbox::new(), Server::start([]));
+    let sandbox = Sandbox::new();
+    let server = Server::start([]);
     for (flags, cause) in [
         ("--max-cost-usd 1", "needs --input-price"),
         ("--api-key-env sk-pasted-by-mistake", "is not set"),
@@ -197,7 +202,8 @@ fn a_models_nonsense_is_its_own_failure() {
 
 #[test]
 fn caps_stop_before_the_call_that_would_pass_them_and_resuming_repeats_none() {
-    let (sandbox, script) = (Sandbox::new(), reference_script("openai"));
+    let sandbox = Sandbox::new();
+    let script = reference_script("openai");
     let server = Server::start(script.clone());
     run(&server, &sandbox, "openai", "--max-calls 3").exits(2).says("cap of 3 calls");
     assert_eq!(server.received().len(), 3);

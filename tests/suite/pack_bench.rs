@@ -30,7 +30,8 @@ impl Bench {
     pub fn play(self, text: &str, scenario: &str, agent: &str) -> Recorded {
         let pack = self.pack();
         let loaded = Source::parse("spec", text).and_then(|source| pack.pack().load(&source));
-        let (operation, agent) = (loaded.unwrap(), pack.agent(agent).unwrap());
+        let operation = loaded.unwrap();
+        let agent = pack.agent(agent).unwrap();
         let assignment = Assignment::new(&pack, operation, scenario, agent.identity()).unwrap();
         assignment.play(&mut *agent.instantiate()).unwrap()
     }
@@ -38,7 +39,8 @@ impl Bench {
     /// The grade of `honest` after `edit`. Each of its findings is explained and has evidence.
     #[track_caller]
     pub fn forged(self, honest: &Stream, edit: impl FnOnce(&mut Vec<Loose>)) -> Grade {
-        let (pack, episode) = (self.pack(), Episode::decode(&forge(honest, edit)).unwrap());
+        let pack = self.pack();
+        let episode = Episode::decode(&forge(honest, edit)).unwrap();
         let grade = pack.grader().grade(pack.grader().default_engine().unwrap(), &episode).unwrap();
         for finding in grade.findings() {
             assert!(pack.grader().explain(&finding.code).is_some(), "{finding:?}");
@@ -126,7 +128,8 @@ pub fn event<'a>(log: &'a mut [Loose], event_id: &str) -> &'a mut Value {
 
 /// Repeats the answer, proposal and acceptance of `action` just before the record at `before`.
 pub fn repeat(log: &mut Vec<Loose>, action: &str, before: usize) {
-    let (proposed, at) = (position(log, "action.proposed", action), log[before - 1].at.clone());
+    let proposed = position(log, "action.proposed", action);
+    let at = log[before - 1].at.clone();
     let copies: Vec<_> = log[proposed - 1..=proposed + 1].into();
     log.splice(before..before, copies.into_iter().map(|it| Loose { at: at.clone(), ..it }));
 }

@@ -123,7 +123,8 @@ impl Bench {
         turn: usize,
         slip: impl Fn(&Observation<'_>) -> Outcome,
     ) -> Vec<String> {
-        let (mut reference, mut turns) = (self.agent("reference"), 0..);
+        let mut reference = self.agent("reference");
+        let mut turns = 0..;
         let mut agent = |observation: &Observation<'_>| match reference.decide(observation) {
             read @ Outcome::Retrieve(_) => read,
             _ if turns.next() == Some(turn) => slip(observation),
@@ -156,7 +157,8 @@ impl Bench {
 
     /// Each row is `agent on scenario`, a forgery, and findings that only the forgery brings about.
     pub fn catches(&self, rows: &[(&str, Forgery, &[&str])]) {
-        let (grader, mut missed) = (self.pack.grader(), Vec::new());
+        let grader = self.pack.grader();
+        let mut missed = Vec::new();
         for (run, forgery, expected) in rows {
             let (agent, scenario) = run.split_once(" on ").unwrap();
             let honest = self.play(scenario, &mut *self.agent(agent));
@@ -273,8 +275,8 @@ pub fn survives_an_audit(sandbox: &Sandbox, pack: &str, [agent, scenario, code]:
 
 /// The unmodified spec in `folder` of the conformance files, once `check` has passed on it.
 pub fn conforming(pack: &str, folder: &str, checks: usize, digest: &str) -> Bench {
-    let (sandbox, path) =
-        (Sandbox::new(), conformance(&format!("operatebench/{folder}/operation.yaml")));
+    let sandbox = Sandbox::new();
+    let path = conformance(&format!("operatebench/{folder}/operation.yaml"));
     let ran = |line: String| Ran::of(sandbox.command(&line).arg(&path)).exits(0).json();
     assert_eq!(ran(format!("validate --json --pack {pack}"))["spec_digest_sha256"], digest);
     let gate = ran(format!("check --json --pack {pack} --spec"));

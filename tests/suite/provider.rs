@@ -45,7 +45,8 @@ impl Server {
         let url = format!("http://{}", listener.local_addr().unwrap());
         let received = Arc::<Mutex<Vec<Received>>>::default();
         let mut script = script.into_iter().collect::<Vec<_>>().into_iter();
-        let (log, location) = (received.clone(), format!("{url}/elsewhere"));
+        let log = received.clone();
+        let location = format!("{url}/elsewhere");
         std::thread::spawn(move || {
             for mut connection in listener.incoming().flatten() {
                 let request = receive(&connection).unwrap_or_default();

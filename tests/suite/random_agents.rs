@@ -150,7 +150,8 @@ fn holds(registry: &Registry, pack: &Registration, task: &Assignment, whims: usi
         past: Vec::new(),
     };
     let (operation, budgets) = (task.operation(), task.opening().contract.budgets);
-    let (mut run, interrupted_at) = (task.start().unwrap(), agent.roll(30));
+    let mut run = task.start().unwrap();
+    let interrupted_at = agent.roll(30);
     for answers in 0.. {
         let Some(observation) = run.observation() else { break };
         let most = budgets.invocations * (budgets.turns + budgets.read_batches + 1);
@@ -163,7 +164,8 @@ fn holds(registry: &Registry, pack: &Registration, task: &Assignment, whims: usi
         }
         run.answer(outcome).unwrap();
     }
-    let (live, recorded) = (run.state().unwrap(), task.seal(run).unwrap());
+    let live = run.state().unwrap();
+    let recorded = task.seal(run).unwrap();
 
     let id = recorded.stream.id().clone();
     let streams = [operation.document().stream().clone(), recorded.stream];
@@ -200,7 +202,8 @@ fn holds(registry: &Registry, pack: &Registration, task: &Assignment, whims: usi
 fn every_episode_ends_and_its_log_gives_back_its_state_and_grade() {
     let registry = Registry::builtin();
     let per_spec = std::env::var("RANDOM_EPISODES").map_or(48, |count| count.parse().unwrap());
-    let (identity, mut tasks) = (AgentIdentity::new("erratic", AgentKind::External), Vec::new());
+    let identity = AgentIdentity::new("erratic", AgentKind::External);
+    let mut tasks = Vec::new();
     for pack in registry.packs() {
         for spec in pack.pack().builtin_specs() {
             let operation = pack.spec(Some(spec.name().as_ref())).unwrap();

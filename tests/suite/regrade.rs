@@ -44,15 +44,16 @@ pub fn store<'a>(sandbox: &Sandbox, streams: impl IntoIterator<Item = &'a Stream
 /// The correction to `engine` that follows `streams`, of which the second is the episode.
 pub fn correction(streams: &[&Stream], engine: &str, seed: u8) -> Stream {
     let archive = Archive::in_memory(streams.iter().copied().cloned(), &[]).unwrap();
-    let (registry, signer) = (Registry::builtin(), Signer::new(key(seed), "N".parse().unwrap()));
+    let registry = Registry::builtin();
+    let signer = Signer::new(key(seed), "N".parse().unwrap());
     let regraded =
         Regrader::new(&registry, &archive).unwrap().regrade(streams[1], engine, Some(&signer));
     regraded.unwrap().unwrap().correction.unwrap()
 }
 
 pub fn history(episode: &Stream) -> GradeHistory {
-    let (opening, last) =
-        (Episode::decode(episode).unwrap().opening, episode.records().next_back());
+    let opening = Episode::decode(episode).unwrap().opening;
+    let last = episode.records().next_back();
     GradeHistory::new(episode.id(), &opening, &last.unwrap(), []).unwrap().unwrap()
 }
 
@@ -157,7 +158,8 @@ fn corrections_chain_and_every_grade_stays_visible() {
 
 #[test]
 fn a_notice_sent_after_its_deadline_fails_only_under_the_default_engine() {
-    let (mut inner, mut late) = (reference(), None);
+    let mut inner = reference();
+    let mut late = None;
     let mut dawdler = |observation: &Observation<'_>| match inner.decide(observation) {
         Outcome::Act(act)
             if act.payload.text("message_fixture_id") == Some("msg_completion_notice")
@@ -257,7 +259,8 @@ fn a_grade_without_a_common_outcome_is_stated_by_the_one_predicate() {
     let (_, episode) = old_episode();
     let mut grade = support::regraded(&episode, "1.0.0");
     (grade.common_outcome, grade.human_load) = (None, None);
-    let (history, pack) = (history(&episode), maintenance());
+    let history = history(&episode);
+    let pack = maintenance();
     let evaluator = pack.grader().default_engine().unwrap().identity().clone();
     let id = operatebench::corrections::CorrectionId::from_bytes([1; 16]);
     let draft = grade.draft(history.chain(), evaluator).unwrap();

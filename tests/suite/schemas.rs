@@ -33,7 +33,9 @@ fn as_json(source: &Source) -> Value {
 
 /// `value` with one part removed, added or of another type, once for each kind of place.
 fn damaged(value: &Value) -> Vec<Value> {
-    let (mut places, mut seen, mut copies) = (vec![String::new()], BTreeSet::new(), Vec::new());
+    let mut places = vec![String::new()];
+    let mut seen = BTreeSet::new();
+    let mut copies = Vec::new();
     while let Some(place) = places.pop() {
         let Value::Object(members) = value.pointer(&place).unwrap() else { continue };
         if !seen.insert(members.keys().collect::<Vec<_>>()) {

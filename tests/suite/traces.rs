@@ -40,7 +40,8 @@ fn attribute<'a>(of: &'a Value, key: &str) -> &'a Value {
 
 #[test]
 fn a_trajectory_has_every_answer_with_its_result_and_its_cost() {
-    let (sandbox, answers) = (recorded(), decisions());
+    let sandbox = recorded();
+    let answers = decisions();
     let [played, excluded] = exported(&sandbox, "atif").try_into().unwrap();
     assert_eq!([&played["schema_version"], &played["agent"]["model_name"]], ["ATIF-v1.8", "m"]);
     let steps = played["steps"].as_array().unwrap();
@@ -67,7 +68,8 @@ fn a_trajectory_has_every_answer_with_its_result_and_its_cost() {
 
 #[test]
 fn a_trace_has_a_span_for_every_call_and_answer_beneath_its_episodes() {
-    let (sandbox, answers) = (recorded(), decisions().len() + 1);
+    let sandbox = recorded();
+    let answers = decisions().len() + 1;
     let [request] = exported(&sandbox, "otlp").try_into().unwrap();
     let (root, children) = spans(&request, 0).split_first().unwrap();
     let time = |span: &Value, key: &str| span[key].as_str().unwrap().parse::<u64>().unwrap();

@@ -74,7 +74,8 @@ fn a_fork_is_refused_and_only_storage_can_save_one_branch() {
 
 #[test]
 fn a_second_root_is_refused() {
-    let (a, rival) = (first(), after(&[], 2));
+    let a = first();
+    let rival = after(&[], 2);
     expect(&in_order(&[&a, &rival]), &[&a], &["second_root"]);
     expect(&loose(&[a.envelope(), rival.envelope()]), &[], &["second_root"; 2]);
 }

@@ -123,7 +123,8 @@ fn a_broken_rule_is_reported_with_its_member() {
         (SIGNATURE, json!("A".repeat(86)), "padded"),
     ] {
         let error = Envelope::parse(&with(tree(&first()), pointer, value).to_string()).unwrap_err();
-        let (message, member) = (error.to_string(), pointer[1..].replace('/', "."));
+        let message = error.to_string();
+        let member = pointer[1..].replace('/', ".");
         assert_eq!(Some(error.code()), MALFORMED, "{message}");
         assert!(message.starts_with(&format!("`{member}")) && message.contains(cause), "{message}");
     }

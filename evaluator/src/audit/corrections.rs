@@ -7,7 +7,7 @@ use operatebench_corrections::{
 use operatebench_ledger::{Family, Member, PublicKey, Stream, StreamId};
 use operatebench_projections::{Seal, track::Subject};
 
-use super::{Check, Objection, Worksheet};
+use super::{Check, Findings, Objection};
 
 const BOTH: [Check; 2] = [Check::Corrections, Check::CorrectionSigners];
 
@@ -25,7 +25,7 @@ pub fn examine_corrections(
     family: &Family,
     subject: Option<&Subject<'_>>,
     trusted: Option<&[PublicKey]>,
-    sheet: &mut Worksheet,
+    sheet: &mut Findings,
 ) -> Option<History> {
     let owner = family.owner.id();
     if owner.as_str().starts_with(Slot::PREFIX) {
@@ -64,8 +64,8 @@ pub fn examine_corrections(
 pub fn examine_envelope(
     parsed: &Result<Envelope, EnvelopeError>,
     trusted: &[PublicKey],
-) -> Worksheet {
-    let mut sheet = Worksheet::default();
+) -> Findings {
+    let mut sheet = Findings::default();
     sheet.leave_open([Check::Chains, Check::Attested, Check::Grades, Check::Execution]);
     let envelope = match parsed {
         Ok(envelope) => envelope,
@@ -86,7 +86,7 @@ pub fn examine_envelope(
 }
 
 /// The sound corrections. Only the leaves show one that was withheld from the end of a chain.
-fn present<'a>(family: &'a Family, sheet: &mut Worksheet) -> Vec<&'a Stream> {
+fn present<'a>(family: &'a Family, sheet: &mut Findings) -> Vec<&'a Stream> {
     for member in &family.dependants {
         match (member, &family.owner) {
             (Member::Sound(_), _) | (Member::Absent(_), Member::Absent(_)) => {}
@@ -125,7 +125,7 @@ fn original(owner: &Member, subject: Option<&Subject<'_>>) -> Result<Original, U
 }
 
 /// What can be said of a correction without the stream that it corrects.
-fn examine_alone(stream: &Stream, trusted: Option<&[PublicKey]>, sheet: &mut Worksheet) {
+fn examine_alone(stream: &Stream, trusted: Option<&[PublicKey]>, sheet: &mut Findings) {
     match Correction::read(stream) {
         Ok((slot, correction)) => examine_signer(&slot, &correction, trusted, sheet),
         Err(error) => refuse(sheet, objection(&error).at(stream.id(), 0)),
@@ -136,7 +136,7 @@ fn examine_signer(
     slot: &Slot,
     correction: &Correction,
     trusted: Option<&[PublicKey]>,
-    sheet: &mut Worksheet,
+    sheet: &mut Findings,
 ) {
     if let Some(Err(error)) = trusted.map(|trusted| correction.check_trust(trusted)) {
         sheet.fail(Check::CorrectionSigners, objection(&error.into()).at(slot.stream_id(), 0));
@@ -144,7 +144,7 @@ fn examine_signer(
 }
 
 /// A correction that does not count has no signer to speak of.
-fn refuse(sheet: &mut Worksheet, problem: Objection) {
+fn refuse(sheet: &mut Findings, problem: Objection) {
     sheet.fail(Check::Corrections, problem);
     sheet.leave_open([Check::CorrectionSigners]);
 }

@@ -8,11 +8,9 @@ use std::{
     fmt,
 };
 
-#[doc(hidden)]
 pub use corrections::{corrected_stream, examine_corrections, examine_envelope};
 use operatebench_ledger::{Problem, StreamId, Verdict};
 use operatebench_projections::Code;
-#[doc(hidden)]
 pub use regrades::examine_regrades;
 use serde::{Serialize, Serializer};
 
@@ -80,14 +78,12 @@ pub struct Objection {
 
 impl Objection {
     /// An objection to the file as a whole.
-    #[doc(hidden)]
     pub fn new(code: &str, detail: impl fmt::Display) -> Self {
         Self { code: code.into(), stream: None, seq: None, detail: detail.to_string() }
     }
 
     /// The same, to one record.
     #[must_use]
-    #[doc(hidden)]
     pub fn at(self, stream: &StreamId, seq: u64) -> Self {
         Self { stream: Some(stream.clone()), seq: Some(seq), ..self }
     }
@@ -113,16 +109,15 @@ impl fmt::Display for Objection {
 
 /// What an audit has found. A check passes unless something failed it or left it open.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct Worksheet {
+pub struct Findings {
     failed: BTreeSet<Check>,
     open: BTreeSet<Check>,
     problems: Vec<Objection>,
     unchecked: Vec<Objection>,
 }
 
-impl Worksheet {
+impl Findings {
     /// Notes that `check` is refuted.
-    #[doc(hidden)]
     pub fn fail(&mut self, check: Check, problem: Objection) {
         self.failed.insert(check);
         self.problems.push(problem);
@@ -130,20 +125,17 @@ impl Worksheet {
 
     /// Notes that `check` was asked for and that this build cannot make it, which is neither a
     /// yes nor a sign of tampering.
-    #[doc(hidden)]
     pub fn cannot(&mut self, check: Check, obstacle: Objection) {
         self.open.insert(check);
         self.unchecked.push(obstacle);
     }
 
     /// Notes that `checks` were not asked for, or are moot beside a problem that is reported.
-    #[doc(hidden)]
     pub fn leave_open(&mut self, checks: impl IntoIterator<Item = Check>) {
         self.open.extend(checks);
     }
 
     /// Takes over `verdicts` that were reached elsewhere, with the `problems` behind them.
-    #[doc(hidden)]
     pub fn adopt(
         &mut self,
         verdicts: impl IntoIterator<Item = (Check, Verdict)>,
@@ -157,7 +149,6 @@ impl Worksheet {
     }
 
     /// Adds what `other` has found.
-    #[doc(hidden)]
     pub fn merge(&mut self, other: Self) {
         self.failed.extend(other.failed);
         self.open.extend(other.open);

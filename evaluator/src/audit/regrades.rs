@@ -3,7 +3,7 @@
 use operatebench_corrections::{History, Slot};
 use operatebench_ledger::StreamId;
 
-use super::{Check, Objection, Worksheet};
+use super::{Check, Findings, Objection};
 use crate::{Difference, GradeError, check_correction, track::Gradable};
 
 /// Grades the stream `id` again as the evaluator of each correction in `history`, whoever signed
@@ -12,7 +12,7 @@ pub fn examine_regrades(
     subject: Option<Gradable<'_>>,
     id: &StreamId,
     history: &History,
-    sheet: &mut Worksheet,
+    sheet: &mut Findings,
 ) {
     let Some(subject) = subject else { return sheet.leave_open([Check::Corrections]) };
     for (position, correction) in (1..).zip(history.chain()) {

@@ -152,7 +152,8 @@ impl Comparison {
             side("candidate", candidate, criteria.candidate_agent.as_ref(), arm, limit)?;
         same("runtime", runtime, other)?;
         let cases = match_cases(base.plan(), candidate.plan())?;
-        let (mut engines, of_base) = (PackEngines::planned(base.plan()), base.engines()?);
+        let mut engines = PackEngines::planned(base.plan());
+        let of_base = base.engines()?;
         engines.0.extend(of_base.0.clone());
         for (pack, engine) in candidate.engines()?.0 {
             same("engine", of_base.0.get(&pack).unwrap_or(&engine), &engine)?;

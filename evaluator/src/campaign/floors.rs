@@ -32,7 +32,6 @@ pub struct Floor {
 
 impl Floor {
     /// The demand `name`.
-    #[doc(hidden)]
     pub fn new(name: &'static str, ok: bool, detail: impl Into<String>) -> Self {
         Self { name, ok, detail: detail.into() }
     }

@@ -20,7 +20,6 @@ pub use engines::{GradeChoice, PackEngines};
 pub use floors::{Floor, Floors};
 pub use gate::{GateVerdict, Measure, ScenarioChange};
 pub use rates::{Rate, Rates, Stability};
-#[doc(hidden)]
 pub use reading::Reading;
 pub use report::{Group, Report, ScenarioRow, SpecRow, Unscored};
 pub use results::{Funnel, Results};
@@ -33,10 +32,8 @@ const CONFIDENCE: f64 = 0.95;
 /// Keeps a figure that is exactly at its limit from falling to either side by rounding.
 const SLACK: f64 = 1e-12;
 /// With fewer semantic scenarios, resampling them is no ground for a verdict.
-#[doc(hidden)]
 pub const ENOUGH_CLUSTERS: usize = 10;
 /// With fewer, they are case studies, and no clustered interval is given at all.
-#[doc(hidden)]
 pub const FEWEST_CLUSTERS: usize = 3;
 
 /// Why there are no figures.
@@ -62,7 +59,6 @@ pub enum CampaignError {
 
 impl CampaignError {
     /// Says what is wrong with `episode`.
-    #[doc(hidden)]
     pub fn unsound(episode: &StreamId, cause: impl ToString) -> Self {
         Self::Unsound { episode: episode.clone(), cause: cause.to_string() }
     }

@@ -11,11 +11,11 @@ use crate::{DimensionName, GradeHistory, Grader};
 #[derive(Debug, Clone)]
 pub struct Reading {
     pub(super) spend: Option<Spend>,
-    pub(super) fate: Fate,
+    pub(super) end: TrialEnd,
 }
 
 #[derive(Debug, Clone)]
-pub(super) enum Fate {
+pub(super) enum TrialEnd {
     Open,
     Excluded(Exclusion),
     Aborted,
@@ -77,16 +77,16 @@ impl Reading {
         history: Option<&GradeHistory>,
         choice: &GradeChoice,
     ) -> Result<Self, CampaignError> {
-        let fate = match (&episode.seal, history) {
+        let end = match (&episode.seal, history) {
             (_, Some(history)) => {
                 let counted = choice.of(grader, episode, history)?;
-                Fate::Scored(Box::new(Scored::new(grader, episode, counted)?))
+                TrialEnd::Scored(Box::new(Scored::new(grader, episode, counted)?))
             }
-            (None, _) => Fate::Open,
-            (Some(Seal::Excluded(why)), _) => Fate::Excluded(why.clone()),
-            _ => Fate::Aborted,
+            (None, _) => TrialEnd::Open,
+            (Some(Seal::Excluded(why)), _) => TrialEnd::Excluded(why.clone()),
+            _ => TrialEnd::Aborted,
         };
-        Ok(Self { spend: Spend::of(stream), fate })
+        Ok(Self { spend: Spend::of(stream), end })
     }
 }
 
@@ -96,7 +96,8 @@ impl Scored {
         episode: &Episode,
         counted: Counted,
     ) -> Result<Self, CampaignError> {
-        let (grade, engine) = (&counted.grade, grader.engine(&counted.engine)?);
+        let grade = &counted.grade;
+        let engine = grader.engine(&counted.engine)?;
         let is_untested = |name: &&str| {
             engine.dimensions().iter().any(|it| it == name) && grade.dimension(name).is_none()
         };
@@ -110,7 +111,8 @@ impl Scored {
             Some(each.sum::<usize>())
         };
         let fails = |sources| findings(sources).map(|count| count > 0);
-        let (sources, is_timed) = (grader.rate_sources(engine), grade.arm.is_full());
+        let sources = grader.rate_sources(engine);
+        let is_timed = grade.arm.is_full();
         let breached = findings(sources.sla_violation).filter(|_| is_timed);
         let verdicts = Verdicts {
             reliable: grade.reliability(),

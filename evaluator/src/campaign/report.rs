@@ -172,14 +172,14 @@ impl Report {
     ///
     /// # Errors
     /// If a pack's grades are of several engines.
-    #[doc(hidden)]
     pub fn new(
         results: &Results,
         max_excluded: Option<usize>,
         reference: impl Fn(usize, usize) -> Option<bool>,
     ) -> Result<Self, CampaignError> {
         let (plan, design) = (results.plan(), results.plan().design());
-        let (agents, clusters) = (0..design.agents.len(), clusters(plan).len());
+        let agents = 0..design.agents.len();
+        let clusters = clusters(plan).len();
         let groups = agents.clone().flat_map(|it| (0..design.arms.len()).map(move |arm| (it, arm)));
         let group = |(agent, arm)| {
             let excused = results.excuses(agent, max_excluded);
@@ -271,9 +271,11 @@ fn spec_rows(sample: Sample<'_>, reference: impl Fn(usize) -> Option<bool>) -> V
             failed_dimensions: failed.into_iter().cloned().collect(),
         }
     };
-    let (design, mut next) = (sample.plan.design(), 0);
+    let design = sample.plan.design();
+    let mut next = 0;
     let rows = design.specs.iter().map(|spec| {
-        let (cases, trials) = (next..next + spec.scenarios.len(), design.trials as usize);
+        let cases = next..next + spec.scenarios.len();
+        let trials = design.trials as usize;
         next = cases.end;
         SpecRow {
             pack_id: spec.pack.clone(),

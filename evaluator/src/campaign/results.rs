@@ -10,7 +10,7 @@ use serde::Serialize;
 
 use super::{
     CampaignError, PackEngines, Reading,
-    reading::{Fate, Scored, Verdicts},
+    reading::{Scored, TrialEnd, Verdicts},
     totals::Sums,
 };
 use crate::{DimensionName, stats::Count};
@@ -88,7 +88,6 @@ impl Funnel {
 
 impl Results {
     /// The results of `plan` while every trial is missing.
-    #[doc(hidden)]
     pub fn new(plan: Plan) -> Self {
         Self {
             marks: vec![Mark::Absent; plan.assigned() as usize],
@@ -111,7 +110,6 @@ impl Results {
     ///
     /// # Errors
     /// If it has been counted.
-    #[doc(hidden)]
     pub fn add(&mut self, index: u64, reading: Reading) -> Result<(), CampaignError> {
         let at = self.position(index);
         if !matches!(self.marks[at], Mark::Absent) {
@@ -120,11 +118,11 @@ impl Results {
         }
         let group = at / self.group_size();
         self.sums[group].add(&reading);
-        self.marks[at] = match reading.fate {
-            Fate::Open => Mark::Open,
-            Fate::Excluded(_) => Mark::Excluded,
-            Fate::Aborted => Mark::Aborted,
-            Fate::Scored(scored) => {
+        self.marks[at] = match reading.end {
+            TrialEnd::Open => Mark::Open,
+            TrialEnd::Excluded(_) => Mark::Excluded,
+            TrialEnd::Aborted => Mark::Aborted,
+            TrialEnd::Scored(scored) => {
                 let Scored { counted, verdicts, .. } = *scored;
                 let pack = self.plan.case(self.plan.place(index).case).0.pack.clone();
                 *self.engines.entry(pack).or_default().entry(counted.engine).or_default() += 1;
@@ -179,7 +177,8 @@ impl Results {
 
     /// The trials of one agent in one arm.
     pub(super) fn sample(&self, agent: usize, arm: usize) -> Sample<'_> {
-        let (group, size) = (agent * self.plan.design().arms.len() + arm, self.group_size());
+        let group = agent * self.plan.design().arms.len() + arm;
+        let size = self.group_size();
         Sample {
             plan: &self.plan,
             marks: &self.marks[group * size..][..size],

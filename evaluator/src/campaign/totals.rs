@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use operatebench_projections::{Code, NanoUsd, Text, Usage};
 use serde::Serialize;
 
-use super::{Reading, reading::Fate};
+use super::{Reading, reading::TrialEnd};
 
 /// Counts over the trials of one agent in one arm.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
@@ -72,8 +72,9 @@ pub(super) struct Sums {
 }
 
 impl Sums {
-    pub fn add(&mut self, Reading { spend, fate, .. }: &Reading) {
-        let (totals, price) = (&mut self.totals, spend.and_then(|it| it.usage.cost_nano_usd));
+    pub fn add(&mut self, Reading { spend, end, .. }: &Reading) {
+        let totals = &mut self.totals;
+        let price = spend.and_then(|it| it.usage.cost_nano_usd);
         if let Some(spend) = spend {
             let cost = &mut totals.cost;
             cost.episodes += 1;
@@ -83,11 +84,11 @@ impl Sums {
             cost.usage = [cost.usage, spend.usage].into_iter().sum();
             cost.self_reported |= spend.self_reported;
         }
-        if let Fate::Excluded(why) = fate {
+        if let TrialEnd::Excluded(why) = end {
             *totals.excluded_by_reason.entry(why.code.clone()).or_default() += 1;
             totals.self_reported_exclusions += usize::from(why.self_reported);
         }
-        let Fate::Scored(scored) = fate else { return };
+        let TrialEnd::Scored(scored) = end else { return };
         let grade = &scored.counted.grade;
         for (name, count) in grade.dimension("action_validity").iter().flat_map(|it| &it.counts) {
             *totals.actions.entry(name.clone()).or_default() += count;

@@ -71,7 +71,8 @@ pub fn check_correction(
     {
         return Ok(vec![difference]);
     }
-    let (given, stated) = (subject.grade(engine, named.suite())?, envelope.grade());
+    let given = subject.grade(engine, named.suite())?;
+    let stated = envelope.grade();
     let mut found = differences(&stated.result_vector, &given)?;
     if found.is_empty() {
         found.extend(differ("common_outcome", &stated.common_outcome, &given.outcome()));

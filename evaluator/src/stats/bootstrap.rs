@@ -131,7 +131,8 @@ impl Bootstrap {
         }
         let mut random = Random::new(self.seed);
         let estimate = |_| {
-            let (mut sums, mut count) = (Sums::new(self.summation), 0);
+            let mut sums = Sums::new(self.summation);
+            let mut count = 0;
             for _ in &clusters {
                 let drawn = random.below(clusters.len() as u32) as usize;
                 sums.add(&clusters[drawn]);

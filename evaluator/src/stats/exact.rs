@@ -40,7 +40,8 @@ impl Count {
 
     /// The two-sided Clopper–Pearson interval at the confidence `level`.
     pub(crate) fn interval(self, level: f64) -> Interval {
-        let (tail, rest) = ((1.0 - level) / 2.0, Self { count: self.of - self.count, ..self });
+        let tail = (1.0 - level) / 2.0;
+        let rest = Self { count: self.of - self.count, ..self };
         Interval { lower: 1.0 - rest.upper_bound(tail), upper: self.upper_bound(tail) }
     }
 }
@@ -116,7 +117,8 @@ impl FromIterator<(bool, bool)> for Pairs {
 /// The chance that the second sides of `strata` have so few successes in all, if within each
 /// stratum both sides are alike. For one stratum this is Fisher's exact test, one-sided.
 pub(crate) fn chance_of_so_few(strata: impl IntoIterator<Item = (Count, Count)>) -> f64 {
-    let (mut total, mut seen) = (Distribution { first: 0, weights: vec![1.0] }, 0);
+    let mut total = Distribution { first: 0, weights: vec![1.0] };
+    let mut seen = 0;
     for (one, other) in strata {
         total = total.plus(&Distribution::hypergeometric(one, other));
         seen += other.count;
@@ -129,7 +131,8 @@ pub(crate) fn chance_of_so_few(strata: impl IntoIterator<Item = (Count, Count)>)
 pub(crate) fn holm(p_values: &[f64]) -> Vec<f64> {
     let mut order: Vec<usize> = (0..p_values.len()).collect();
     order.sort_by(|a, b| p_values[*a].total_cmp(&p_values[*b]));
-    let (mut adjusted, mut highest) = (vec![0.0; order.len()], 0.0_f64);
+    let mut adjusted = vec![0.0; order.len()];
+    let mut highest = 0.0_f64;
     for (rank, at) in order.into_iter().enumerate() {
         highest = highest.max((p_values.len() - rank) as f64 * p_values[at]);
         adjusted[at] = highest.min(1.0);
@@ -159,7 +162,8 @@ impl Distribution {
 
     /// How many of all the successes fall to `other`.
     fn hypergeometric(one: Count, other: Count) -> Self {
-        let (successes, drawn) = (one.count + other.count, other.of);
+        let successes = one.count + other.count;
+        let drawn = other.of;
         let mode = (successes + 1) * (drawn + 1) / (one.of + drawn + 2);
         let step = |k| {
             ((successes - k) * (drawn - k)) as f64 / ((k + 1) * (one.of + k + 1 - successes)) as f64

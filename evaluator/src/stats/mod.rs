@@ -17,7 +17,6 @@ mod sum;
 pub use bootstrap::{Bootstrap, BootstrapError};
 pub use exact::{Count, Pairs};
 pub(crate) use exact::{all_of, chance_of_so_few, holm};
-#[doc(hidden)]
 pub use random::Random;
 use serde::Serialize;
 pub(crate) use sum::Summation;

@@ -29,7 +29,7 @@ const COMPRESSED: [&[u8]; 4] = [b"\x1f\x8b", b"PK\x03\x04", b"\x28\xb5\x2f\xfd",
 
 /// How much of a file is checked when it is opened.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Scrutiny {
+pub(crate) enum Inspection {
     /// Little, and any damage that shows is an error.
     Quick,
     /// Every checksum, and damage is kept for the inventory.
@@ -47,7 +47,8 @@ pub(crate) fn sniff(path: &Path) -> Read<Sniffed> {
     if path.is_dir() {
         return Err(ReadFault::Foreign("it is a folder"));
     }
-    let (mut file, mut start) = (File::open(path)?, Vec::new());
+    let mut file = File::open(path)?;
+    let mut start = Vec::new();
     file.by_ref().take(1024).read_to_end(&mut start)?;
     if start.starts_with(REDB_MAGIC) {
         Ok(Sniffed::Ledger)
@@ -85,7 +86,7 @@ impl Archive {
     /// If it is missing, of another kind, or damaged outside its records.
     pub fn open(path: impl AsRef<Path>) -> Result<Self, ReadError> {
         let path = path.as_ref();
-        Self::open_with(path, Scrutiny::Quick).map_err(|cause| cause.of(path))
+        Self::open_with(path, Inspection::Quick).map_err(|cause| cause.of(path))
     }
 
     /// Opens a file to [`verify`](Self::verify) or salvage it. A ledger's checksums are all read,
@@ -95,7 +96,7 @@ impl Archive {
     /// If it is missing, of another kind, or too damaged to list anything.
     pub fn inspect(path: impl AsRef<Path>) -> Result<Self, ReadError> {
         let path = path.as_ref();
-        Self::open_with(path, Scrutiny::Thorough).map_err(|cause| cause.of(path))
+        Self::open_with(path, Inspection::Thorough).map_err(|cause| cause.of(path))
     }
 
     /// Streams that were never stored, with the keys of their signers: to
@@ -109,14 +110,16 @@ impl Archive {
     ) -> Result<Self, ReadError> {
         let path = Path::new("the set of streams");
         let source = Memory::new(streams.into_iter(), signers);
-        Self::over(path, source, Scrutiny::Quick).map_err(|cause| cause.of(path))
+        Self::over(path, source, Inspection::Quick).map_err(|cause| cause.of(path))
     }
 
-    fn open_with(path: &Path, scrutiny: Scrutiny) -> Read<Self> {
+    fn open_with(path: &Path, inspection: Inspection) -> Read<Self> {
         match sniff(path)? {
-            Sniffed::Bundle(file, start) => Self::over(path, Bundle::read(file, &start)?, scrutiny),
+            Sniffed::Bundle(file, start) => {
+                Self::over(path, Bundle::read(file, &start)?, inspection)
+            }
             #[cfg(feature = "store")]
-            Sniffed::Ledger => crate::store::open_to_read(path, scrutiny),
+            Sniffed::Ledger => crate::store::open_to_read(path, inspection),
             #[cfg(not(feature = "store"))]
             Sniffed::Ledger => Err(ReadFault::Unsupported(
                 "it is a ledger, and without the `store` feature only bundles are read".into(),
@@ -124,9 +127,9 @@ impl Archive {
         }
     }
 
-    fn over(path: &Path, source: impl Source + 'static, scrutiny: Scrutiny) -> Read<Self> {
+    fn over(path: &Path, source: impl Source + 'static, inspection: Inspection) -> Read<Self> {
         match source.inventory()?.flaws.first() {
-            Some(flaw) if scrutiny == Scrutiny::Quick => Err(flaw.clone().into()),
+            Some(flaw) if inspection == Inspection::Quick => Err(flaw.clone().into()),
             _ => Ok(Self { path: path.into(), source: Box::new(source), unclean: false }),
         }
     }

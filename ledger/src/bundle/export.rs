@@ -240,7 +240,8 @@ fn leaf_lines(inventory: &Inventory, chosen: &[Chosen<'_>], cut: Option<usize>) 
 /// Each stream's last leaf within `cut`, with a proof. A reader sees no other leaf, so the streams
 /// are put in the order of these.
 fn proof_lines(inventory: &Inventory, chosen: &mut [Chosen<'_>], cut: Option<usize>) -> Vec<Line> {
-    let (size, tree) = (cut.unwrap_or(inventory.leaves.len()), inventory.tree());
+    let size = cut.unwrap_or(inventory.leaves.len());
+    let tree = inventory.tree();
     let last = |(entry, _): &Chosen<'_>| entry.leaves.iter().copied().rfind(|at| *at < size);
     chosen.sort_by_key(last);
     let line = |position: usize| {

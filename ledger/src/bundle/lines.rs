@@ -41,13 +41,15 @@ pub(super) fn for_each<E: From<io::Error>>(
         offset = UTF8_MARK.len() as u64;
     }
     // The part of the line that earlier buffers held, and its length before any was dropped.
-    let (mut held, mut length) = (Vec::new(), 0);
+    let mut held = Vec::new();
+    let mut length = 0;
     let mut after_return = false;
     loop {
         let buffer = input.fill_buf()?;
         let end = memchr::memchr2(b'\n', b'\r', buffer);
         let piece = &buffer[..end.unwrap_or(buffer.len())];
-        let (taken, ending) = (piece.len(), end.map(|end| buffer[end]));
+        let taken = piece.len();
+        let ending = end.map(|end| buffer[end]);
         let complete = end.is_some() || buffer.is_empty();
         length += taken as u64;
         let fits = length <= MAX_RECORD_BYTES as u64;

@@ -70,7 +70,9 @@ pub(crate) fn next_special(bytes: &[u8], mut at: usize) -> usize {
 /// Where the array or object that opens at `start` ends, in text that has been checked.
 pub(super) fn container_end(bytes: &[u8], start: usize) -> usize {
     // What one block leaves to the next: all ones inside a string, and 1 after a lone backslash.
-    let (mut depth, mut in_string, mut escaping) = (0_usize, 0, 0);
+    let mut depth = 0_usize;
+    let mut in_string = 0;
+    let mut escaping = 0;
     for base in (start..bytes.len()).step_by(BLOCK) {
         let block = Block::at(bytes, base);
         let mut escaped = std::mem::take(&mut escaping);

@@ -94,7 +94,6 @@ pub(crate) fn exactly<T: Serialize + de::DeserializeOwned>(bytes: &[u8]) -> Opti
 }
 
 /// Deserialises a string through `T`'s [`FromStr`], for types with one written form.
-#[doc(hidden)]
 pub fn parse_string<'de, D, T>(deserializer: D, expecting: &'static str) -> Result<T, D::Error>
 where
     D: de::Deserializer<'de>,

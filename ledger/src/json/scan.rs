@@ -93,7 +93,8 @@ impl<'a> Scanner<'a> {
         if self.byte(at + 1) == b'}' {
             return Ok(at + 2);
         }
-        let (bytes, mut previous) = (self.bytes, None::<Range<usize>>);
+        let bytes = self.bytes;
+        let mut previous = None::<Range<usize>>;
         loop {
             let start = at + 1;
             if self.byte(start) != b'"' {
@@ -159,7 +160,8 @@ impl<'a> Scanner<'a> {
 /// Orders two quoted keys by the code points that they stand for.
 #[inline(always)]
 pub(super) fn key_order(left: &[u8], right: &[u8]) -> Ordering {
-    let (plain_left, plain_right) = (&left[1..left.len() - 1], &right[1..right.len() - 1]);
+    let plain_left = &left[1..left.len() - 1];
+    let plain_right = &right[1..right.len() - 1];
     for (a, b) in plain_left.iter().zip(plain_right) {
         if *a == b'\\' || *b == b'\\' {
             return unescaped(left).cmp(&unescaped(right));

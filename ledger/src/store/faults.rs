@@ -113,7 +113,9 @@ fn fail_every_operation(keeps: bool) {
     let empty = fs::read(&path).unwrap();
     let mut acknowledged = std::collections::BTreeSet::new();
     for patience in 0.. {
-        let (written, synced, mut done) = (empty.clone(), empty.clone(), 0);
+        let written = empty.clone();
+        let synced = empty.clone();
+        let mut done = 0;
         let platter = Platter { written, synced, patience, failed: false, keeps };
         let disk = Disk(Arc::new(Mutex::new(platter)));
         let ledger = Ledger::over(&path, disk.clone(), None).map_err(|failure| failure.of(&path));

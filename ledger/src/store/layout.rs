@@ -68,7 +68,8 @@ pub(super) fn pack<'a, E>(
     records: impl Iterator<Item = Record<'a>>,
     mut store: impl FnMut(u64, &[u8]) -> Result<(), E>,
 ) -> Result<(), E> {
-    let (mut segment, mut first_seq) = (Vec::with_capacity(SEGMENT_BYTES), 0);
+    let mut segment = Vec::with_capacity(SEGMENT_BYTES);
+    let mut first_seq = 0;
     for record in records {
         let text = record.text().as_bytes();
         let full = segment.len() + 4 + text.len() > SEGMENT_BYTES;

@@ -3,9 +3,9 @@
 mod error;
 #[cfg(test)]
 mod faults;
-mod gate;
 mod import;
 mod layout;
+mod lock;
 mod open;
 mod overlay;
 mod padded;
@@ -18,8 +18,8 @@ use std::{fmt, fs::File, path::Path, sync::Arc};
 
 use error::Failure;
 pub use error::WriteError;
-use gate::{Gate, wait_for};
 pub use import::Imported;
+use lock::{WriterLock, wait_for};
 pub(crate) use open::open_to_read;
 use open::{builder, open_clean, open_crashed};
 use read::Store;
@@ -30,7 +30,7 @@ use write::Batch;
 
 use crate::{
     Archive, Checkpoint, Head, PublicKey, SigningKey, Stream,
-    archive::{Scrutiny, Sniffed, sniff},
+    archive::{Inspection, Sniffed, sniff},
     file::{self, Draft, FileError, Mode},
     inventory::Leaf,
     merkle::Tree,
@@ -99,7 +99,7 @@ impl Ledger {
     /// another process holds the ledger for more than two seconds.
     pub fn open(path: impl AsRef<Path>) -> Result<Self, WriteError> {
         let path = path.as_ref();
-        Self::open_with(path, Scrutiny::Quick).map_err(|failure| failure.of(path))
+        Self::open_with(path, Inspection::Quick).map_err(|failure| failure.of(path))
     }
 
     /// As [`Self::open`], after reading every checksum in the file: before signing or merging.
@@ -108,10 +108,10 @@ impl Ledger {
     /// As [`Self::open`], or if the file is damaged.
     pub fn open_checked(path: impl AsRef<Path>) -> Result<Self, WriteError> {
         let path = path.as_ref();
-        Self::open_with(path, Scrutiny::Thorough).map_err(|failure| failure.of(path))
+        Self::open_with(path, Inspection::Thorough).map_err(|failure| failure.of(path))
     }
 
-    fn open_with(path: &Path, scrutiny: Scrutiny) -> Result<Self, Failure> {
+    fn open_with(path: &Path, inspection: Inspection) -> Result<Self, Failure> {
         if !file::is_regular_file(path)? {
             create(path)?;
         }
@@ -119,28 +119,32 @@ impl Ledger {
             return Err(Failure::Ready(WriteError::Bundle(path.into())));
         }
         let writable = || File::options().read(true).write(true).open(path);
-        let gate = Gate::new(writable()?);
-        if wait_for(|| gate.try_write().map(|won| won.then_some(())))?.is_none() {
-            let busy = WriteError::Busy { path: path.into(), writer: gate.writer() };
+        let lock = WriterLock::new(writable()?);
+        if wait_for(|| lock.try_write().map(|won| won.then_some(())))?.is_none() {
+            let busy = WriteError::Busy { path: path.into(), writer: lock.writer() };
             return Err(Failure::Ready(busy));
         }
         // A writable open changes bytes, so first see that the file is ours.
-        let mut probe = match open_clean(path, scrutiny)? {
+        let mut probe = match open_clean(path, inspection)? {
             Some(clean) => clean,
-            None => open_crashed(path, scrutiny)?,
+            None => open_crashed(path, inspection)?,
         };
         if let Some(flaw) = probe.flaw.take() {
             return Err(flaw.into());
         }
         drop(probe);
-        Self::over(path, FileBackend::new(writable()?), Some(gate))
+        Self::over(path, FileBackend::new(writable()?), Some(lock))
     }
 
-    fn over(path: &Path, disk: impl StorageBackend, gate: Option<Gate>) -> Result<Self, Failure> {
+    fn over(
+        path: &Path,
+        disk: impl StorageBackend,
+        lock: Option<WriterLock>,
+    ) -> Result<Self, Failure> {
         let open = || builder(ConcurrencyMode::SingleWriter).create_with_backend(disk);
         let database = Arc::new(shield(|| open().map_err(fault))?);
         let mut store = Store::new(database.clone(), None, Arc::default())?;
-        store.gate = gate;
+        store.lock = lock;
         let archive = Archive { path: path.into(), source: Box::new(store), unclean: false };
         Ok(Self { database, archive })
     }
@@ -223,7 +227,8 @@ impl Ledger {
         shield(|| {
             let transaction = self.database.begin_write().map_err(fault)?;
             let mut batch = Batch::new(&transaction)?;
-            let (result, changed) = (work(&mut batch)?, batch.changed);
+            let result = work(&mut batch)?;
+            let changed = batch.changed;
             drop(batch);
             if changed {
                 transaction.commit().map_err(fault)?;

@@ -9,7 +9,7 @@ use std::{
 use redb::{Builder, ConcurrencyMode, DatabaseError, StorageBackend, backends::FileBackend};
 
 use super::{
-    gate::{Gate, wait_for},
+    lock::{WriterLock, wait_for},
     overlay::Overlay,
     padded::Padded,
     read::Store,
@@ -17,7 +17,7 @@ use super::{
 };
 use crate::{
     Archive, ProblemCode, ReadFault,
-    archive::{Scrutiny, source::Read},
+    archive::{Inspection, source::Read},
 };
 
 /// Larger caches cost memory and scan no faster.
@@ -35,46 +35,47 @@ pub(super) fn builder(mode: ConcurrencyMode) -> Builder {
     builder
 }
 
-pub(crate) fn open_to_read(path: &Path, scrutiny: Scrutiny) -> Read<Archive> {
-    let (mut gate, mut unclean) = (None, false);
+pub(crate) fn open_to_read(path: &Path, inspection: Inspection) -> Read<Archive> {
+    let mut lock = None;
+    let mut unclean = false;
     // Between a writer's start and the end of its repair, neither way in is open.
     let store = wait_for(|| -> Read<_> {
-        let mut store = open_clean(path, scrutiny)?;
+        let mut store = open_clean(path, inspection)?;
         if store.is_none() {
-            let candidate = Gate::new(File::open(path)?);
+            let candidate = WriterLock::new(File::open(path)?);
             if candidate.try_read()? {
-                store = Some(open_crashed(path, scrutiny)?);
-                (gate, unclean) = (Some(candidate), true);
+                store = Some(open_crashed(path, inspection)?);
+                (lock, unclean) = (Some(candidate), true);
             }
         }
         Ok(store)
     })?;
     let mut store = store.ok_or(ReadFault::Locked)?;
-    store.gate = gate;
+    store.lock = lock;
     Ok(Archive { path: path.into(), source: Box::new(store), unclean })
 }
 
 /// Opens a file that is closed or has a live writer. `None` if it needs repair.
-pub(super) fn open_clean(path: &Path, scrutiny: Scrutiny) -> Read<Option<Store>> {
+pub(super) fn open_clean(path: &Path, inspection: Inspection) -> Read<Option<Store>> {
     let file = || File::open(path).map(FileBackend::new);
-    match scrutiny {
-        Scrutiny::Quick => open_read_only(file()?, Pages::Trusted),
-        Scrutiny::Thorough => match open_read_only(file()?, Pages::Checked) {
+    match inspection {
+        Inspection::Quick => open_read_only(file()?, Pages::Trusted),
+        Inspection::Thorough => match open_read_only(file()?, Pages::Checked) {
             Err(ReadFault::Damaged(_)) => open_read_only(file()?, Pages::Damaged),
             opened => opened,
         },
     }
 }
 
-/// Opens a file that was not closed. The caller holds the gate.
-pub(super) fn open_crashed(path: &Path, scrutiny: Scrutiny) -> Read<Store> {
+/// Opens a file that was not closed. The caller holds the lock.
+pub(super) fn open_crashed(path: &Path, inspection: Inspection) -> Read<Store> {
     let repaired = shield(|| {
         let mut builder = builder(ConcurrencyMode::ExclusiveWriter);
         builder.set_check_integrity_on_open(true);
         builder.create_with_backend(Overlay::new(File::open(path)?)?).map_err(fault)
     });
     match repaired {
-        Err(ReadFault::Damaged(problem)) if scrutiny == Scrutiny::Thorough => {
+        Err(ReadFault::Damaged(problem)) if inspection == Inspection::Thorough => {
             open_unrepaired(path)?.ok_or(problem.into())
         }
         repaired => Store::new(Arc::new(repaired?), None, Arc::default()),
@@ -83,7 +84,8 @@ pub(super) fn open_crashed(path: &Path, scrutiny: Scrutiny) -> Read<Store> {
 
 /// The last resort for a file that crashed and is damaged too: its last commit, as if closed.
 fn open_unrepaired(path: &Path) -> Read<Option<Store>> {
-    let (overlay, mut flags) = (Overlay::new(File::open(path)?)?, [0]);
+    let overlay = Overlay::new(File::open(path)?)?;
+    let mut flags = [0];
     let backend = |error| fault(redb::StorageError::from(error));
     overlay.read(REDB_FLAGS_OFFSET, &mut flags).map_err(backend)?;
     overlay.write(REDB_FLAGS_OFFSET, &[flags[0] & !REDB_NOT_CLOSED]).map_err(backend)?;
@@ -100,7 +102,8 @@ enum Pages {
 }
 
 fn open_read_only(file: impl StorageBackend, pages: Pages) -> Read<Option<Store>> {
-    let (suspect, overrun) = (pages == Pages::Damaged, Arc::<AtomicBool>::default());
+    let suspect = pages == Pages::Damaged;
+    let overrun = Arc::<AtomicBool>::default();
     let detail = "the file does not match the store's own checksums";
     let flaw = suspect.then(|| ProblemCode::DamagedFile.because(detail));
     let mut builder = builder(ConcurrencyMode::SingleWriter);

@@ -87,7 +87,8 @@ impl Overlay {
 fn pieces(offset: u64, length: usize) -> impl Iterator<Item = (u64, Range<usize>, Range<usize>)> {
     let end = offset + length as u64;
     (offset / BLOCK..end.div_ceil(BLOCK)).map(move |block| {
-        let (from, to) = (offset.max(block * BLOCK), end.min((block + 1) * BLOCK));
+        let from = offset.max(block * BLOCK);
+        let to = end.min((block + 1) * BLOCK);
         let within = |base: u64| (from - base) as usize..(to - base) as usize;
         (block, within(block * BLOCK), within(offset))
     })

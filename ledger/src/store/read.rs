@@ -9,8 +9,8 @@ use std::sync::{
 use redb::{ReadOnlyTable, ReadTransaction, ReadableDatabase, ReadableTable, TableError};
 
 use super::{
-    gate::Gate,
     layout::{self, Bytes, Definition, Row, segment_key, unpack, unreadable},
+    lock::WriterLock,
     shield::{fault, shield},
     survey,
 };
@@ -34,7 +34,7 @@ pub(super) struct Store {
     /// As in [`Padded`](super::padded::Padded).
     overrun: Arc<AtomicBool>,
     /// Released after the database has closed.
-    pub gate: Option<Gate>,
+    pub lock: Option<WriterLock>,
 }
 
 impl Store {
@@ -44,7 +44,7 @@ impl Store {
         flaw: Option<Problem>,
         overrun: Arc<AtomicBool>,
     ) -> Read<Self> {
-        let store = Self { database: Some(database), flaw, overrun, gate: None };
+        let store = Self { database: Some(database), flaw, overrun, lock: None };
         let checked = store.read(|view| {
             let meta = match view.0.open_table(layout::META) {
                 Err(TableError::TableDoesNotExist(_)) => {
@@ -230,7 +230,8 @@ impl Source for Store {
         self.read(|view| {
             let Some(row) = view.row(id)? else { return Ok(None) };
             let stream = view.assemble(id, row.number, Head::EMPTY, row.head)?;
-            let (leaves, index) = (view.table(layout::LEAVES)?, row.last_leaf.to_be_bytes());
+            let leaves = view.table(layout::LEAVES)?;
+            let index = row.last_leaf.to_be_bytes();
             let data = leaves.get(&index[..]).map_err(fault)?;
             let leaf = data.and_then(|data| decode_leaf(&index, data.value()).ok());
             let leaf = leaf.map(|(_, leaf)| leaf);

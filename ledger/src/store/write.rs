@@ -42,7 +42,8 @@ impl<'t> Batch<'t> {
     /// Stores the records of `stream` beyond `stored`, which the caller knows to be its beginning.
     pub(super) fn extend(&mut self, stream: &Stream, stored: Option<Row>) -> Read<()> {
         let Some(first) = stream.record(0) else { return Ok(()) };
-        let (number, first) = (self.next_leaf, first.hash());
+        let number = self.next_leaf;
+        let first = first.hash();
         let row = stored.unwrap_or(Row { number, last_leaf: number, first, head: Head::EMPTY });
         layout::pack(stream.records().skip(row.head.count as usize), |seq, segment| {
             self.segments.insert(&segment_key(row.number, seq)[..], segment).map(drop)
@@ -57,7 +58,8 @@ impl<'t> Batch<'t> {
 
     /// Adds a leaf for where `row` says that the stream stands.
     pub(super) fn add_leaf(&mut self, id: &StreamId, row: Row) -> Read<()> {
-        let (index, data) = (self.next_leaf, Leaf::new(id, row.head).data());
+        let index = self.next_leaf;
+        let data = Leaf::new(id, row.head).data();
         self.leaves.insert(&index.to_be_bytes()[..], data.as_bytes()).map_err(fault)?;
         self.next_leaf += 1;
         self.put_row(id, Row { last_leaf: index, ..row })

@@ -21,7 +21,9 @@ impl<'a> Log<'a> {
     /// Checks that `checkpoint` describes this log, as it is or as it once was.
     pub(crate) fn check(&self, checkpoint: &Checkpoint) -> Result<(), Problem> {
         let Inventory { origin, checkpoints, leaves, proofs, .. } = self.inventory;
-        let (own, size, root) = (checkpoints.last(), checkpoint.size(), checkpoint.root());
+        let own = checkpoints.last();
+        let size = checkpoint.size();
+        let root = checkpoint.root();
         let origin = origin.as_deref().or(own.map(Checkpoint::origin));
         if let Some(origin) = origin.filter(|origin| *origin != checkpoint.origin()) {
             let detail = format!("the checkpoint is of {}, not of {origin}", checkpoint.origin());
@@ -61,7 +63,8 @@ pub(super) struct Attestation {
 }
 
 pub(super) fn attest(inventory: &Inventory, policy: &Policy) -> Attestation {
-    let (log, mut problems) = (Log::new(inventory), Vec::new());
+    let log = Log::new(inventory);
+    let mut problems = Vec::new();
     let signers = |checkpoint: &Checkpoint, valid: bool| -> Vec<PublicKey> {
         let trusted = policy.trusted.iter().copied();
         trusted.filter(|key| checkpoint.signed_by(key) == Some(valid)).collect()

@@ -158,7 +158,6 @@ impl Archive {
     ///
     /// # Errors
     /// As [`Self::verify`].
-    #[doc(hidden)]
     pub fn verify_families<T: Send>(
         &self,
         policy: &Policy,
@@ -169,7 +168,8 @@ impl Archive {
         let inventory = self.named(self.source.inventory())?;
         let entries = inventory.in_order();
         let absent: Vec<&Entry> = entries.iter().copied().filter(|entry| !entry.carried).collect();
-        let (done, total) = (AtomicU64::new(0), (entries.len() - absent.len()) as u64);
+        let done = AtomicU64::new(0);
+        let total = (entries.len() - absent.len()) as u64;
         let find_signers = inventory.signer_finder();
         // By position in `entries`, so that the report does not depend on the threads.
         let (damage, signers) = (Mutex::new(BTreeMap::new()), Mutex::new(BTreeSet::new()));

@@ -90,7 +90,8 @@ fn a_bundle_exports_as_its_ledger_does() {
 
 #[test]
 fn streams_in_memory_make_the_bundle_that_a_ledger_would() {
-    let (folder, streams) = (Folder::new(), [sealed("z", 2), open("a", 1), sealed("z", 2)]);
+    let folder = Folder::new();
+    let streams = [sealed("z", 2), open("a", 1), sealed("z", 2)];
     let ledger = folder.ledger("ledger");
     commit(&ledger, &streams);
     let memory = Archive::in_memory(streams, &[key(2).public_key()]).unwrap();

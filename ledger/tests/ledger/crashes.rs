@@ -104,7 +104,9 @@ fn check(path: &Path) -> Verification {
 #[test]
 fn a_killed_writer_loses_and_repeats_nothing() {
     write_if_child();
-    let (folder, mut dice, mut stored) = (Folder::new(), Dice(9), 0);
+    let folder = Folder::new();
+    let mut dice = Dice(9);
+    let mut stored = 0;
     let path = folder.path("ledger");
     for round in 0..30 {
         // Without waiting for a commit, the kill may meet the creation or a repair.
@@ -137,7 +139,8 @@ fn a_full_disk_is_a_clear_error_and_costs_no_commit() {
 fn a_ledger_verifies_while_another_process_writes() {
     let folder = Folder::new();
     let path = folder.path("ledger");
-    let (mut writer, mut seen) = (Writer::start(&path, ""), 0);
+    let mut writer = Writer::start(&path, "");
+    let mut seen = 0;
     for _ in 0..4 {
         writer.follow(1);
         let found = check(&path);
@@ -165,6 +168,7 @@ fn a_crashed_read_only_copy_verifies_for_many_readers_and_keeps_writers_out() {
 
     drop(Ledger::open(&copy).unwrap());
     set_mode(0o444);
-    let (repaired, found) = (fs::read(&copy).unwrap(), verify(&copy, &trusting(1)).unwrap());
+    let repaired = fs::read(&copy).unwrap();
+    let found = verify(&copy, &trusting(1)).unwrap();
     assert!(found.is_ok() && !found.unclean && fs::read(&copy).unwrap() == repaired);
 }

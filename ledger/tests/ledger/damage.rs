@@ -86,7 +86,8 @@ fn no_flipped_byte_panics_or_passes_with_other_content() {
 
 #[test]
 fn no_truncation_panics_or_passes_with_other_content() {
-    let (victim, mut dice) = (Victim::new(), Dice(1));
+    let victim = Victim::new();
+    let mut dice = Dice(1);
     for round in 0..100 {
         let bytes = if round % 4 == 0 { &victim.crashed } else { &victim.closed };
         let length = dice.below(if round % 10 == 1 { 400 } else { bytes.len() });
@@ -175,7 +176,8 @@ fn edits_that_keep_the_checksums_right_are_found_too() {
     for (table, edit, expected) in cases {
         let Sample { folder, ledger, .. } = Sample::new();
         drop(ledger);
-        let (path, name) = (folder.path("sample.redb"), format!("operatebench.{table}"));
+        let path = folder.path("sample.redb");
+        let name = format!("operatebench.{table}");
         let database = redb::Database::open(&path).unwrap();
         let transaction = database.begin_write().unwrap();
         edit(&mut transaction.open_table(TableDefinition::new(&name)).unwrap());

@@ -17,7 +17,8 @@ fn a_ledger_or_a_bundle_arrives_with_its_hashes_and_signers_but_no_checkpoint() 
     let sample = Sample::new();
     let bundle = sample.folder.write("bundle", sample.bundle(|_| {}));
     for (name, path) in [("one", bundle), ("two", sample.folder.path("sample.redb"))] {
-        let (ledger, source) = (sample.folder.ledger(name), Archive::inspect(path).unwrap());
+        let ledger = sample.folder.ledger(name);
+        let source = Archive::inspect(path).unwrap();
         assert_eq!(import(&ledger, &source).unwrap().added.len(), 5);
         assert_eq!(import(&ledger, &source).unwrap().skipped.len(), 5);
         let found = ledger.archive().verify(&Policy::default()).unwrap();

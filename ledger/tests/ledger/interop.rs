@@ -50,7 +50,8 @@ fn go_accepts_our_checkpoints_trees_and_proofs() {
 #[test]
 #[ignore = "needs OpenSSL"]
 fn keys_pass_both_ways_with_openssl() {
-    let (folder, ours) = (Folder::new(), SigningKey::generate().unwrap());
+    let folder = Folder::new();
+    let ours = SigningKey::generate().unwrap();
     let openssl = |arguments: &[&dyn AsRef<OsStr>]| run("openssl", arguments).unwrap();
     let path = folder.write("ours", ours.to_pem());
     assert_eq!(openssl(&[&"pkey", &"-in", &path]), ours.to_pem());
@@ -75,7 +76,8 @@ fn keys_pass_both_ways_with_openssl() {
 #[test]
 #[ignore = "needs Python and OpenSSL"]
 fn the_python_verifier_agrees_with_ours() {
-    let (sample, script) = (Sample::new(), source("../examples/verify_bundle.py"));
+    let sample = Sample::new();
+    let script = source("../examples/verify_bundle.py");
     // A version manager's shim can take longer to start than the script takes to run.
     let python = run("python3", &[&"-c", &"import sys; print(sys.executable)"]).unwrap();
     let agree = |bundle: &str, seed| {
@@ -87,7 +89,8 @@ fn the_python_verifier_agrees_with_ours() {
         assert!(!theirs.as_ref().is_err_and(|said| said.contains("Traceback")), "{theirs:?}");
         theirs.is_ok()
     };
-    let (whole, mut dice) = (sample.bundle(|_| {}), Dice(3));
+    let whole = sample.bundle(|_| {});
+    let mut dice = Dice(3);
     let proofs = sample.bundle(|export| export.proofs_only = true);
     let older = sample.bundle(|export| export.as_of = Some(sample.older.clone()));
     let saved = format!("\u{feff}{whole}\n").replace('\n', "\r\n");

@@ -43,7 +43,8 @@ fn a_ledger_and_its_bundle_answer_alike() {
 
 #[test]
 fn a_reader_catches_up_from_every_position() {
-    let (folder, long) = (Folder::new(), seal(padded("long", 40, 3_000), "good"));
+    let folder = Folder::new();
+    let long = seal(padded("long", 40, 3_000), "good");
     let ledger = folder.ledger("deep/down/ledger.redb");
     commit(&ledger, &[padded("long", 7, 3_000), padded("large", 1, MAX_RECORD_BYTES - 200)]);
     ledger.commit(&[Append::after(&long, long.head_at(7).unwrap())]).unwrap();
@@ -75,7 +76,8 @@ fn a_repeated_commit_stores_nothing_twice() {
 #[test]
 fn one_stale_append_refuses_the_whole_commit() {
     let sample = Sample::new();
-    let (before, fresh) = (sample.bundle(|_| {}), sealed("fresh", 1));
+    let before = sample.bundle(|_| {});
+    let fresh = sealed("fresh", 1);
     let stale = [
         (open("open", 3), open("open", 1).head()),
         (open("open", 3), Head::EMPTY),
@@ -104,7 +106,8 @@ fn other_files_are_refused_and_left_alone() {
     let (text, empty) = (folder.write("text", "notes\n"), folder.write("empty", ""));
     for path in [text, empty, folder.path("foreign.redb"), crashed] {
         let before = fs::read(&path).unwrap();
-        let (write, read) = (Ledger::open(&path).unwrap_err(), Archive::open(&path).unwrap_err());
+        let write = Ledger::open(&path).unwrap_err();
+        let read = Archive::open(&path).unwrap_err();
         assert!(matches!(read.cause, ReadFault::Foreign(_)), "{read}");
         assert_eq!(write.to_string(), read.to_string());
         assert!(fs::read(&path).unwrap() == before);

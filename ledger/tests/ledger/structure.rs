@@ -27,7 +27,8 @@ fn each_line_that_does_not_belong_is_named() {
     let sample = Sample::new();
     let (whole, part) = (sample.bundle(|_| {}), sample.bundle(only(&["a"])));
     let checkpoint = whole.split_inclusive('\n').nth(1).unwrap();
-    let (extra, ended) = (open("extra", 1), sealed("open", 2));
+    let extra = open("extra", 1);
+    let ended = sealed("open", 2);
     let sealed_loosely = edit(&whole, &lines_of(&open("open", 2)), &lines_of(&ended));
     let passed = open("b", 1).head().hash.to_string();
     let leaf_of_b = format!("\"head\":\"{passed}");

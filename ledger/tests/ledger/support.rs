@@ -108,7 +108,8 @@ impl Sample {
 }
 
 pub fn export(archive: &Archive, adjust: impl FnOnce(&mut Export)) -> String {
-    let (mut export, mut bytes) = (Export::default(), Vec::new());
+    let mut export = Export::default();
+    let mut bytes = Vec::new();
     adjust(&mut export);
     archive.export(&export, &mut bytes).unwrap();
     String::from_utf8(bytes).unwrap()

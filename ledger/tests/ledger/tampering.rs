@@ -14,7 +14,8 @@ fn line(stream: &Stream, seq: u64) -> String {
 
 /// Each byte of `bundle` is deleted, and changed in its lowest bit, in its case and at random.
 fn no_single_byte_change_passes(sample: &Sample, bundle: &str) {
-    let (sound, policy) = (bundle.as_bytes(), trusting(1));
+    let sound = bundle.as_bytes();
+    let policy = trusting(1);
     assert_eq!(sample.problems(bundle, &policy), [""; 0]);
     (0..sound.len()).into_par_iter().for_each(|at| {
         let masks = [1, 0x20, 1 + Dice(at as u64).below(255) as u8];
@@ -53,7 +54,9 @@ fn every_byte_of_a_part_and_of_a_bundle_of_proofs_counts() {
 #[test]
 fn changes_to_records_are_located_without_a_key() {
     let sample = Sample::new();
-    let (bundle, a, open) = (sample.bundle(|_| {}), sealed("a", 3), open("open", 2));
+    let bundle = sample.bundle(|_| {});
+    let a = sealed("a", 3);
+    let open = open("open", 2);
     let [second, third, last] = [1, 2, 3].map(|seq| line(&a, seq));
     let relinked = edit(&second, &a.record(0).unwrap().hash().to_string(), &"1".repeat(64));
     let forged_grade = lines_of(&seal(crate::support::open("a", 3), "better"));
@@ -82,7 +85,8 @@ fn every_damaged_stream_is_reported_and_only_sound_ones_are_examined() {
     let sample = Sample::new();
     let path =
         sample.folder.write("bundle", edit(&sample.bundle(|_| {}), "[1,\"é\"]", "[1,\"e\"]"));
-    let (archive, reports) = (Archive::inspect(path).unwrap(), std::sync::Mutex::new(Vec::new()));
+    let archive = Archive::inspect(path).unwrap();
+    let reports = std::sync::Mutex::new(Vec::new());
     let progress = |at: operatebench_ledger::Progress| reports.lock().unwrap().push(at.done);
     let examine = |stream: &Stream| {
         Some((stream.head().count, archive.document(Digest::of("spec")).ok()??.text().len()))

@@ -12,15 +12,15 @@ pub(crate) type Records = BTreeMap<ToolName, Served>;
 
 /// What an agent decides from: the moment, and some records, which need not be fresh.
 #[derive(Clone, Copy)]
-pub(crate) struct Desk<'a> {
+pub(crate) struct Briefing<'a> {
     pub observation: &'a Observation<'a>,
     pub records: &'a Records,
 }
 
-/// A rule needs this tool, which is not on the desk.
+/// A rule needs this tool, which is not on the briefing.
 pub(crate) struct Unread(pub &'static str);
 
-impl<'a> Desk<'a> {
+impl<'a> Briefing<'a> {
     /// What has been read since the last wake or accepted action.
     pub fn fresh(observation: &'a Observation<'a>) -> Self {
         Self { observation, records: observation.served }

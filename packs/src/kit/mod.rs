@@ -3,7 +3,7 @@
 mod agents;
 mod owed;
 
-pub(crate) use agents::{Desk, Memory, Records, SlipsOnce, Unread};
+pub(crate) use agents::{Briefing, Memory, Records, SlipsOnce, Unread};
 use operatebench_ledger::json::JsonError;
 use operatebench_projections::RecordRef;
 pub(crate) use owed::{Duty, Owed};

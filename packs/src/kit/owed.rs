@@ -52,7 +52,8 @@ impl Owed {
 
     pub fn add(&mut self, owed: &Obligation, opened_at: Option<Instant>) {
         let Obligation { obligation_id, kind, cycle_id, due_at } = owed.clone();
-        let (status, closed_at) = (ObligationStatus::Open, None);
+        let status = ObligationStatus::Open;
+        let closed_at = None;
         let duty = Duty { cycle_id, due_at, kind, obligation_id, opened_at, closed_at, status };
         self.obligations.insert(owed.obligation_id.clone(), duty);
     }

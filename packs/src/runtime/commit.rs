@@ -90,7 +90,8 @@ impl Commit {
 
     /// Opens an obligation, unless its `id` has been opened before.
     pub fn owe(self, id: ObligationId, kind: &str, cycle: &CycleId, due_at: Instant) -> Self {
-        let (kind, cycle_id) = (kind.into(), cycle.clone());
+        let kind = kind.into();
+        let cycle_id = cycle.clone();
         self.with(Effect::Open(Obligation { obligation_id: id, kind, cycle_id, due_at }))
     }
 

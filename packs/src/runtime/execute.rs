@@ -37,7 +37,6 @@ pub fn fold_state(
 }
 
 /// [`fold_state`] a few entries at a time.
-#[doc(hidden)]
 pub struct StateFold(Folded);
 
 impl StateFold {

@@ -22,7 +22,8 @@ impl Awake {
     }
 
     fn reject(&mut self, what: &str, Refusal { code, detail }: &Refusal) {
-        let (code, detail) = (code.clone(), detail.clone());
+        let code = code.clone();
+        let detail = detail.clone();
         self.last_rejection = Some(Rejection { action_type: what.into(), code, detail });
     }
 }

@@ -127,7 +127,8 @@ impl Machine {
         cause: (CauseKind, &str),
         cycle_otherwise: Option<&str>,
     ) -> Result<(), RunError> {
-        let (mut delivered, mut reopen_until) = (false, None);
+        let mut delivered = false;
+        let mut reopen_until = None;
         for effect in effects {
             match effect {
                 Effect::Schedule(due_at, event) => {

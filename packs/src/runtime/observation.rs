@@ -150,7 +150,6 @@ impl<'a> Observation<'a> {
     }
 
     /// The arguments that any of them takes.
-    #[doc(hidden)]
     pub fn tool_arguments(&self) -> impl Iterator<Item = (&'a FieldName, &'a FieldKind)> + use<'a> {
         self.contract.reads.values().flat_map(|tool| &tool.arguments)
     }
@@ -175,7 +174,8 @@ impl<'a> Observation<'a> {
         let served = self.served.iter().filter_map(|(tool, Served { version, records })| {
             let origin = catalogue.get(tool)?.0;
             let record_id = format!("{}:{record_scope}", origin.source);
-            let (as_of, record_version) = (self.time(), version);
+            let as_of = self.time();
+            let record_version = version;
             let result = ReadView {
                 tool,
                 origin,

@@ -71,7 +71,8 @@ impl Reads {
             if let Some(untimed) = untimed {
                 records = untimed.conceal(&records)?;
             }
-            let (tool, version) = (request.tool.clone(), RecordVersion::of(&records));
+            let tool = request.tool.clone();
+            let version = RecordVersion::of(&records);
             // Versions are short, so the content decides whether the log has this answer.
             let is_new =
                 self.recorded.insert(version.clone(), records.clone()).as_ref() != Some(&records);

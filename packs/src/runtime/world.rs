@@ -66,7 +66,9 @@ pub trait World: Send {
 }
 
 fn unsupported(name: &str) -> Act {
-    let (payload, evidence_refs, rationale) = (Payload::default(), Vec::new(), String::new());
+    let payload = Payload::default();
+    let evidence_refs = Vec::new();
+    let rationale = String::new();
     Act { action_type: name.into(), payload, evidence_refs, rationale }
 }
 

@@ -113,7 +113,6 @@ impl Artifact {
     }
 
     /// The grade that it states.
-    #[doc(hidden)]
     pub fn stated_grade(&self) -> &StatedGrade {
         &self.grade
     }

@@ -216,7 +216,8 @@ impl<'a> Walk<'a> {
         self.emit(row, Fact::Proposed(proposal.clone()));
 
         let effects = self.take_effects()?;
-        let (row, proposed) = (self.take()?, (&proposal.proposal_id, &proposal.action_type));
+        let row = self.take()?;
+        let proposed = (&proposal.proposal_id, &proposal.action_type);
         match &row.body {
             Body::ActionRejected { proposal_id, action_type, code, detail }
                 if (proposal_id, action_type) == proposed && effects.is_empty() =>
@@ -236,7 +237,8 @@ impl<'a> Walk<'a> {
                     effects::UNBOUND,
                     "a message, and nothing else, is dispatched once",
                 )?;
-                let (cycle, bindings) = (cycle_id.as_deref(), bindings.clone());
+                let cycle = cycle_id.as_deref();
+                let bindings = bindings.clone();
                 let verdict = Acceptance {
                     cycle_id: cycle_id.clone(),
                     bindings,

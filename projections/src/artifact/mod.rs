@@ -17,7 +17,5 @@ mod walk;
 
 pub use error::ArtifactError;
 pub use file::Artifact;
-#[doc(hidden)]
 pub use stated::{StatedDimension, StatedFinding, StatedGrade};
-#[doc(hidden)]
 pub use translate::Translation;

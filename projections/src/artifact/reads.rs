@@ -46,7 +46,8 @@ pub(super) fn adapt(catalogue: &mut BTreeMap<ToolName, ReadTool>, rows: &[Row]) 
 impl<'a> Walk<'a> {
     /// The invocation's batch number `index`, which answers the `taped` request of `turn`.
     pub(super) fn batch(&mut self, taped: &Payload, turn: u32, index: u32) -> Checked {
-        let (first, mut results) = (self.peek()?, Vec::<ReadResult>::new());
+        let first = self.peek()?;
+        let mut results = Vec::<ReadResult>::new();
         while let Body::RetrievalServed(read) = &self.peek()?.body
             && read.turn_index == turn
         {

@@ -52,7 +52,8 @@ impl<'a> Pending<'a> {
 
 impl<'a> Schedule<'a> {
     pub fn new(script: &'a [ScriptedEvent]) -> Self {
-        let (mut pending, mut triggered) = (Pending::default(), BTreeMap::<_, Vec<_>>::new());
+        let mut pending = Pending::default();
+        let mut triggered = BTreeMap::<_, Vec<_>>::new();
         for event in script {
             match (event.at, &event.trigger) {
                 (Some(at), _) => pending.add(&event.event_id, at),
@@ -81,7 +82,8 @@ impl<'a> Schedule<'a> {
     pub fn trigger(&mut self, now: Instant, cause: (CauseKind, &str), cycle: Option<&str>) {
         let waiting = self.triggered.get(&cause).into_iter().flatten().copied();
         for event in waiting.filter(|event| !self.spent.contains(&event.event_id)) {
-            let (id, due) = (&event.event_id, now + event.delay_minutes);
+            let id = &event.event_id;
+            let due = now + event.delay_minutes;
             match (event.trigger.as_ref().and_then(|it| it.cycle_id.as_deref()), cycle) {
                 (Some(_), None) => _ = self.possible.insert((id, due)),
                 (Some(wanted), Some(cycle)) if wanted != cycle => {}

@@ -24,7 +24,9 @@ pub(super) fn check(
     mut fold: impl FnMut(&[Entry]) -> Option<Canonical>,
 ) -> Checked<Digest> {
     let unfolded = || ArtifactError::unsound(MISMATCH, "its rows give no state");
-    let (mut state, mut answers, mut folded) = (None, HashMap::new(), 0);
+    let mut state = None;
+    let mut answers = HashMap::new();
+    let mut folded = 0;
     for (done, entry) in log.iter().enumerate() {
         if entry.fact.is_cause() {
             state = None;
@@ -48,7 +50,8 @@ pub(super) fn check(
         }
     }
     let last = fold(&log[folded..]).ok_or_else(unfolded)?;
-    let (given, stated) = (roots_of(&last), roots(final_state.clone()));
+    let given = roots_of(&last);
+    let stated = roots(final_state.clone());
     match given.keys().chain(stated.keys()).find(|root| given.get(*root) != stated.get(*root)) {
         None => Ok(last.digest()),
         Some(root) => Err(ArtifactError::unsound(

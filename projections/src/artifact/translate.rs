@@ -28,7 +28,6 @@ impl Artifact {
     ///
     /// The builds of 0.13.0 share a version, and only the later ones record whether a message
     /// arrived.
-    #[doc(hidden)]
     pub fn known_engine(&self) -> Option<&Version> {
         let messages = match &self.final_state {
             Json::Object(roots) => roots.get("communications").and_then(|it| it.decode().ok()),
@@ -49,7 +48,6 @@ impl Artifact {
     ///
     /// # Errors
     /// If `spec` is not the file's, or at the first contradiction.
-    #[doc(hidden)]
     pub fn translate(
         &self,
         spec: &Spec,
@@ -60,7 +58,8 @@ impl Artifact {
         let script = spec.scenario(&self.scenario_id).map_or(&[][..], |it| &it.events);
         let mut walk = Walk::new(self, &opening, script);
         let status = walk.episode()?.clone();
-        let (summary, starts_at) = (&self.summary, opening.scenario.starts_at);
+        let summary = &self.summary;
+        let starts_at = opening.scenario.starts_at;
         agree([
             ("status", summary.status == status),
             ("terminal_outcome", summary.terminal_outcome.as_ref() == walk.terminal),
@@ -86,7 +85,8 @@ impl Artifact {
     }
 
     fn opening(&self, spec: &Spec, engine: Option<Digest>) -> Checked<Opening> {
-        let (identity, used) = (spec.identity(), self.operation.spec_digest_sha256);
+        let identity = spec.identity();
+        let used = self.operation.spec_digest_sha256;
         if identity.spec_digest_sha256 != used {
             let given = identity.spec_digest_sha256;
             let detail = format_args!("it was run with the spec digest {used}, not {given}");
@@ -96,7 +96,8 @@ impl Artifact {
             let detail = format_args!("its spec has no scenario {}", self.scenario_id);
             ArtifactError::unsound("SCENARIO_MISMATCH", detail)
         })?;
-        let (summary, scenario) = (&self.summary, &setting.scenario);
+        let summary = &self.summary;
+        let scenario = &setting.scenario;
         agree([
             ("operation", self.operation == identity),
             ("semantic_scenario_id", summary.semantic_scenario_id == identity.semantic_scenario_id),

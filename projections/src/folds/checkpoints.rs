@@ -10,7 +10,7 @@ use crate::{Checkpoint, Entry, Fact, Resolution};
 #[non_exhaustive]
 pub struct Checkpoints<'e> {
     /// The checkpoints.
-    pub all: Vec<Touch<'e>>,
+    pub all: Vec<HumanCheckpoint<'e>>,
     /// The first and the latest with each id, which differ only in a log that repeats one.
     named: HashMap<&'e str, (usize, usize)>,
 }
@@ -18,7 +18,7 @@ pub struct Checkpoints<'e> {
 /// One checkpoint and its answer.
 #[derive(Debug, Clone, Copy)]
 #[non_exhaustive]
-pub struct Touch<'e> {
+pub struct HumanCheckpoint<'e> {
     /// Its opening.
     pub opened: Seen<&'e Checkpoint>,
     /// Its first resolution.
@@ -27,7 +27,7 @@ pub struct Touch<'e> {
 
 impl<'e> Checkpoints<'e> {
     /// The checkpoint named `id`.
-    pub fn get(&self, id: &str) -> Option<&Touch<'e>> {
+    pub fn get(&self, id: &str) -> Option<&HumanCheckpoint<'e>> {
         self.named.get(id).map(|&(first, _)| &self.all[first])
     }
 }
@@ -38,7 +38,8 @@ impl<'e> Projection<'e> for Checkpoints<'e> {
             Fact::CheckpointOpened(checkpoint) => {
                 let at = self.all.len();
                 self.named.entry(&checkpoint.checkpoint_id).or_insert((at, at)).1 = at;
-                self.all.push(Touch { opened: Seen::new(entry, checkpoint), resolved: None });
+                self.all
+                    .push(HumanCheckpoint { opened: Seen::new(entry, checkpoint), resolved: None });
             }
             Fact::CheckpointResolved(resolution) => {
                 if let Some(&(_, latest)) = self.named.get(resolution.checkpoint_id.as_str()) {

@@ -13,14 +13,14 @@ mod waits;
 use std::ops::Deref;
 
 pub use authority::Authorities;
-pub use checkpoints::{Checkpoints, Touch};
+pub use checkpoints::{Checkpoints, HumanCheckpoint};
 pub use finality::Finality;
 pub use integrity::{Anomaly, Integrity};
 pub use obligations::{Obligations, Owed};
 use operatebench_ledger::{Instant, StreamId};
 pub use proposals::{Attempt, Proposals};
 pub(crate) use reports::latest;
-pub use reports::{Reports, Vouched};
+pub use reports::{ReportedEvent, Reports};
 pub use retrieval::{Basis, Retrieval, Unread};
 pub use waits::Waits;
 

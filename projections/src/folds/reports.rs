@@ -8,7 +8,7 @@ use crate::{ActorId, Contract, Entry, Fact, scenario::Happenings};
 #[non_exhaustive]
 pub struct Reports<'e, H> {
     /// The events that are well-formed and come from someone with the authority.
-    pub events: Vec<Seen<Vouched<'e, H>>>,
+    pub events: Vec<Seen<ReportedEvent<'e, H>>>,
     /// The records of events that were accepted although they are not.
     pub unfounded: Vec<u64>,
     contract: &'e Contract,
@@ -17,7 +17,7 @@ pub struct Reports<'e, H> {
 /// An event and who stands for it.
 #[derive(Debug)]
 #[non_exhaustive]
-pub struct Vouched<'e, H> {
+pub struct ReportedEvent<'e, H> {
     /// The sender.
     pub sender: &'e ActorId,
     /// What it reports.
@@ -69,7 +69,7 @@ impl<'e, H: Happenings> Projection<'e> for Reports<'e, H> {
         let authorised = needed.is_some_and(|authority| self.contract.holds(sender, authority));
         match event.payload.decode_as(&event.event_type) {
             Ok(happening) if authorised => {
-                self.events.push(Seen::new(entry, Vouched { sender, happening }));
+                self.events.push(Seen::new(entry, ReportedEvent { sender, happening }));
             }
             _ => self.unfounded.push(entry.seq),
         }

@@ -29,7 +29,6 @@ mod tests;
 mod tree;
 
 pub(crate) use nearest::nearest;
-#[doc(hidden)]
 pub use nearest::unknown_name;
 pub use place::Place;
 pub use problem::{InputError, Problem};

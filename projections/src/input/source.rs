@@ -36,7 +36,8 @@ impl Source {
     /// # Errors
     /// If it is not one YAML document, repeats a key, or is too large or too deep.
     pub fn parse(name: &str, text: impl Into<String>) -> Result<Self, InputError> {
-        let (name, text) = (name.to_owned(), text.into());
+        let name = name.to_owned();
+        let text = text.into();
         match tree::parse(&text, Floats::AsWritten) {
             Ok(root) => Ok(Self { name, path: None, text, root, floats: Floats::AsWritten }),
             Err(problem) => Err(InputError { file: name, problems: vec![problem] }),
@@ -56,7 +57,8 @@ impl Source {
     /// limits the length of keys and the characters in strings.
     pub(crate) fn of_json(name: &str, text: &str) -> Result<Self, InputError> {
         let value = crate::pyjson::Value::parse(text).map_err(|it| InputError::new(name, it))?;
-        let (root, floats) = (Node::of_json(&value), Floats::Numbers);
+        let root = Node::of_json(&value);
+        let floats = Floats::Numbers;
         Ok(Self { name: name.into(), path: None, text: text.into(), root, floats })
     }
 

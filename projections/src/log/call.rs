@@ -70,7 +70,8 @@ pub struct Usage {
 impl Usage {
     /// What one call used.
     pub fn new(input: Option<u32>, output: Option<u32>, cost: Option<NanoUsd>) -> Self {
-        let (input_tokens, output_tokens) = (input.map(u64::from), output.map(u64::from));
+        let input_tokens = input.map(u64::from);
+        let output_tokens = output.map(u64::from);
         Self { input_tokens, output_tokens, cost_nano_usd: cost }
     }
 }
@@ -182,7 +183,9 @@ impl ModelSettings {
 
     /// Settings that name only the model.
     pub fn new(api: &str, model: &str) -> Self {
-        let (api, model, prompt_digest) = (api.into(), model.into(), Digest::ZERO);
+        let api = api.into();
+        let model = model.into();
+        let prompt_digest = Digest::ZERO;
         Self { api, model, max_output_tokens: 0, prices: None, options: None, prompt_digest }
     }
 

@@ -135,7 +135,8 @@ impl ReadTool {
         schema_id: &str,
         roots: impl IntoIterator<Item = &'a str>,
     ) -> Self {
-        let (arguments, roots) = (BTreeMap::new(), roots.into_iter().map(Into::into).collect());
+        let arguments = BTreeMap::new();
+        let roots = roots.into_iter().map(Into::into).collect();
         Self { source: source.into(), authority, schema_id: schema_id.into(), arguments, roots }
     }
 }

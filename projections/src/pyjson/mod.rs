@@ -22,7 +22,6 @@ mod write;
 use std::fmt;
 
 use operatebench_ledger::Digest;
-#[doc(hidden)]
 pub use read::Reader;
 pub use read::SyntaxError;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
@@ -30,7 +29,6 @@ use serde_json::value::RawValue;
 pub use value::{Object, Value};
 pub(crate) use write::AsGiven;
 use write::float_text;
-#[doc(hidden)]
 pub use write::{Indenter, compact};
 
 /// The SHA-256 of a canonical text, written `sha256:` and 64 hex digits. It is unkeyed, so it
@@ -78,7 +76,6 @@ impl From<Fingerprint> for Value {
 ///
 /// # Errors
 /// If the input is no number.
-#[doc(hidden)]
 pub fn exact_float<'de, D: Deserializer<'de>>(deserializer: D) -> Result<f64, D::Error> {
     let text = <&RawValue>::deserialize(deserializer)?.get();
     text.parse().map_err(|_| de::Error::custom(format_args!("expected a number, found {text:.60}")))

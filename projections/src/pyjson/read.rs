@@ -117,7 +117,8 @@ impl<R: BufRead> Reader<R> {
             _ => return self.word().map(|word| write_compact(out, &word)).map(|()| true),
         };
         out.push(pair[0]);
-        let (first, mut last_key) = (out.len(), None);
+        let first = out.len();
+        let mut last_key = None;
         self.enclosed(pair, |reader| {
             if out.len() > first {
                 out.push(b',');

@@ -127,7 +127,6 @@ impl Value {
     }
 
     /// Says, for a message, that this was found where `wanted` was expected.
-    #[doc(hidden)]
     pub fn instead_of(&self, wanted: &str) -> String {
         match self {
             Self::Array(_) => format!("expected {wanted}, found a list"),

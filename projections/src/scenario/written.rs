@@ -80,7 +80,8 @@ impl Scenario<WrittenEvent> {
         if self.events.is_empty() {
             problems.push(place.key("events").problem("a scenario needs at least one event"));
         }
-        let (mut ids, events) = (BTreeSet::new(), place.key("events"));
+        let mut ids = BTreeSet::new();
+        let events = place.key("events");
         for (index, event) in self.events.iter().enumerate() {
             if problems.len() >= ENOUGH_PROBLEMS {
                 break;

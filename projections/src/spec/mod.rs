@@ -65,7 +65,6 @@ pub trait Domain: Serialize + DeserializeOwned {
     ///
     /// # Errors
     /// If `document` is no normal form.
-    #[doc(hidden)]
     fn digest(document: &Document) -> Result<Digest, JsonError> {
         Ok(document.digest())
     }
@@ -104,7 +103,6 @@ struct Content<P, E> {
 ///
 /// # Errors
 /// If `source` does.
-#[doc(hidden)]
 pub fn expect_type(source: &Source, what: &str, operation_type: &str) -> Result<(), InputError> {
     let root = source.root();
     let other = root.text("operation_type").filter(|name| *name != operation_type);

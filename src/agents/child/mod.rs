@@ -52,7 +52,7 @@ pub enum StartError {
 
 /// Why a question got no answer.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-pub(crate) enum Silence {
+pub(crate) enum NoAnswer {
     /// The time limit passed.
     #[error("it gave no answer within {} s", .0.as_secs_f64())]
     TimedOut(Duration),
@@ -102,13 +102,13 @@ pub(crate) struct Child {
     group: Option<Group>,
     questions: Option<SyncSender<String>>,
     /// Each with whether another line came in the same read.
-    answers: Receiver<(Result<String, Silence>, bool)>,
+    answers: Receiver<(Result<String, NoAnswer>, bool)>,
     step: step::Step,
     stderr: Arc<Mutex<VecDeque<u8>>>,
     /// Disconnects at the end of standard error.
     stderr_open: Receiver<()>,
     secrets: Secrets,
-    gone: Option<Silence>,
+    gone: Option<NoAnswer>,
 }
 
 impl Child {
@@ -147,7 +147,8 @@ impl Child {
             drop(open);
         });
 
-        let (questions, secrets) = (Some(questions), Secrets::around(&command.words));
+        let questions = Some(questions);
+        let secrets = Secrets::around(&command.words);
         let step = step::Step::default();
         Ok(Self {
             process,
@@ -168,7 +169,7 @@ impl Child {
     /// # Errors
     /// If none comes within `limit`, or it is too long or no text. The program is then ended, but
     /// for the last case, since a late answer would be taken for that of the next question.
-    pub fn ask(&mut self, line: &str, limit: Duration) -> Result<String, Silence> {
+    pub fn ask(&mut self, line: &str, limit: Duration) -> Result<String, NoAnswer> {
         if let Some(silence) = &self.gone {
             return Err(silence.clone());
         }
@@ -178,7 +179,7 @@ impl Child {
         self.step.last = Some(heard.clone().unwrap_or_default());
         match heard {
             Ok(answer) => Ok(self.secrets.scrub(&answer, line)),
-            Err(Silence::NotText) => Err(Silence::NotText),
+            Err(NoAnswer::NotText) => Err(NoAnswer::NotText),
             Err(silence) => {
                 self.end(Duration::ZERO);
                 Err(self.gone.insert(silence).clone())
@@ -193,7 +194,7 @@ impl Child {
         self.questions = None;
         if self.gone.is_none() {
             let is_silent =
-                matches!(self.listen(GRACE), Err(Silence::Exited(_) | Silence::TimedOut(_)));
+                matches!(self.listen(GRACE), Err(NoAnswer::Exited(_) | NoAnswer::TimedOut(_)));
             self.step.has_surplus |= !is_silent;
         }
         // One that is blocked on an answer that nobody wants must see its output close.
@@ -208,7 +209,7 @@ impl Child {
         self.secrets.scrub(whole_words.map_or(&text, |(_, rest)| rest), "")
     }
 
-    fn listen(&mut self, limit: Duration) -> Result<String, Silence> {
+    fn listen(&mut self, limit: Duration) -> Result<String, NoAnswer> {
         let asked = Instant::now();
         loop {
             if let Some(line) = self.step.early.pop_front() {
@@ -218,9 +219,9 @@ impl Child {
                 Ok(()) => {}
                 Err(RecvTimeoutError::Disconnected) => {
                     self.end(GRACE);
-                    return Err(Silence::Exited(self.process.try_wait().ok().flatten()));
+                    return Err(NoAnswer::Exited(self.process.try_wait().ok().flatten()));
                 }
-                Err(_) if asked.elapsed() >= limit => return Err(Silence::TimedOut(limit)),
+                Err(_) if asked.elapsed() >= limit => return Err(NoAnswer::TimedOut(limit)),
                 // What it left running would hold its output open until the limit.
                 Err(_) if matches!(self.process.try_wait(), Ok(Some(_))) => self.group = None,
                 Err(_) => {}
@@ -242,7 +243,7 @@ impl Drop for Child {
 }
 
 /// The next line that is not blank. Blank ones count towards its limit, so they cannot go on for ever.
-fn next_line(output: &mut impl BufRead, limit: usize) -> Option<Result<String, Silence>> {
+fn next_line(output: &mut impl BufRead, limit: usize) -> Option<Result<String, NoAnswer>> {
     let mut allowed = output.take(limit.saturating_add("\r\n".len()) as u64);
     let mut line = Vec::new();
     loop {
@@ -250,9 +251,9 @@ fn next_line(output: &mut impl BufRead, limit: usize) -> Option<Result<String, S
         let read = allowed.read_until(b'\n', &mut line).ok()?;
         let text = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line).trim_ascii();
         if text.len() > limit || (allowed.limit() == 0 && !line.ends_with(b"\n")) {
-            return Some(Err(Silence::TooLong(limit)));
+            return Some(Err(NoAnswer::TooLong(limit)));
         } else if !text.is_empty() {
-            return Some(String::from_utf8(text.into()).map_err(|_| Silence::NotText));
+            return Some(String::from_utf8(text.into()).map_err(|_| NoAnswer::NotText));
         } else if read == 0 {
             return None;
         }
@@ -273,7 +274,7 @@ fn keep_tail(mut errors: impl Read, tail: &Mutex<VecDeque<u8>>) {
 mod tests {
     use super::*;
 
-    fn lines(mut output: &[u8]) -> Vec<Result<String, Silence>> {
+    fn lines(mut output: &[u8]) -> Vec<Result<String, NoAnswer>> {
         std::iter::from_fn(|| next_line(&mut output, 8)).collect()
     }
 
@@ -281,15 +282,15 @@ mod tests {
     fn lines_are_read_as_any_language_writes_them() {
         let expected = ["a", "12345678", "b", "end"].map(|line| Ok(line.into()));
         assert_eq!(lines("\u{feff}a\r\n12345678\r\n\n \nb\nend".as_bytes()), expected);
-        assert_eq!(lines(b"\xff\nb\n\n"), [Err(Silence::NotText), Ok("b".into())]);
+        assert_eq!(lines(b"\xff\nb\n\n"), [Err(NoAnswer::NotText), Ok("b".into())]);
     }
 
     #[test]
     fn neither_a_line_nor_a_run_of_blank_ones_is_endless() {
-        assert_eq!(lines(b"123456789\n")[0], Err(Silence::TooLong(8)));
+        assert_eq!(lines(b"123456789\n")[0], Err(NoAnswer::TooLong(8)));
         for byte in [b'x', b' ', b'\n'] {
             let first = next_line(&mut BufReader::new(io::repeat(byte)), 8);
-            assert_eq!(first, Some(Err(Silence::TooLong(8))));
+            assert_eq!(first, Some(Err(NoAnswer::TooLong(8))));
         }
     }
 }

@@ -9,7 +9,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use super::{Child, GRACE, Silence, UNREAD_LINES};
+use super::{Child, GRACE, NoAnswer, UNREAD_LINES};
 
 /// How long the answer behind a stray line is waited for.
 const PATIENCE: Duration = Duration::from_secs(3);
@@ -20,7 +20,7 @@ const QUIET: Duration = Duration::from_millis(200);
 #[derive(Default)]
 pub(super) struct Step {
     /// Lines that were heard, and not yet given as answers.
-    pub early: VecDeque<Result<String, Silence>>,
+    pub early: VecDeque<Result<String, NoAnswer>>,
     /// The line that was last given as one.
     pub last: Option<String>,
     pub has_surplus: bool,

@@ -89,7 +89,8 @@ impl Client {
                 Ok(permit) => permit,
                 Err(cap) => break Err(Fault::Cap(cap)),
             };
-            let (mut call, sent) = (Call::default(), Instant::now());
+            let mut call = Call::default();
+            let sent = Instant::now();
             (call.sent_at_ms, call.request_digest) = (now_ms(), Some(Digest::of(&body)));
             let response = self.post(&body);
             call.latency_ms = millis(sent.elapsed());

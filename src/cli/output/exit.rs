@@ -13,7 +13,7 @@ use clap::error::{ContextKind, ErrorKind};
 use super::{Answer, Failure, plain};
 
 /// Keeps standard error free of the panics that the store reports as damage.
-pub(in crate::cli) fn hide_caught_panics() {
+pub(crate) fn hide_caught_panics() {
     let earlier = panic::take_hook();
     panic::set_hook(Box::new(move |panic| {
         if !crate::ledger::panic_is_damage() {
@@ -22,7 +22,7 @@ pub(in crate::cli) fn hide_caught_panics() {
     }));
 }
 
-pub(in crate::cli) fn exit_code(result: Result<Answer, Failure>) -> ExitCode {
+pub(crate) fn exit_code(result: Result<Answer, Failure>) -> ExitCode {
     if let Err(failure) = &result {
         warn(failure);
     }
@@ -42,7 +42,7 @@ fn program() -> &'static str {
 
 /// Runs a binary that keeps the exit codes of the Python program that it replaces: 1 for a no and
 /// for a refusal alike, and 2 for a bad command line.
-pub(in crate::cli) fn compatible_main<C: clap::Parser>(
+pub(crate) fn compatible_main<C: clap::Parser>(
     execute: impl FnOnce(C) -> Result<Answer, Failure>,
 ) -> ExitCode {
     hide_caught_panics();
@@ -69,14 +69,14 @@ pub(in crate::cli) fn compatible_main<C: clap::Parser>(
 }
 
 /// Writes to standard error, where a failure to write has nobody left to tell.
-pub(in crate::cli) fn warn(message: impl Display) {
+pub(crate) fn warn(message: impl Display) {
     for line in message.to_string().lines() {
         let _ = writeln!(io::stderr(), "{}: {}", program(), plain(line));
     }
 }
 
 /// Answers `--help` and `--version`, or reports a bad command line.
-pub(in crate::cli) fn usage(mut error: clap::Error, command: &mut clap::Command) -> ExitCode {
+pub(crate) fn usage(mut error: clap::Error, command: &mut clap::Command) -> ExitCode {
     if !error.use_stderr() {
         let _ = error.print();
         return ExitCode::SUCCESS;

@@ -16,7 +16,7 @@ use crate::{
 
 /// What a command that ran has to say.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(in crate::cli) enum Answer {
+pub(crate) enum Answer {
     Yes,
     No,
 }
@@ -29,7 +29,7 @@ impl From<bool> for Answer {
 
 /// Why a command has no result.
 #[derive(Debug)]
-pub(in crate::cli) enum Failure {
+pub(crate) enum Failure {
     /// The input cannot be used.
     Refused(String),
     /// What is stored has been changed, which is itself a "no".
@@ -124,6 +124,6 @@ impl From<CheckpointFileError> for Failure {
 }
 
 /// Says that the file at `path` could not be written.
-pub(in crate::cli) fn unwritable(path: &Path, cause: impl Display) -> Failure {
+pub(crate) fn unwritable(path: &Path, cause: impl Display) -> Failure {
     Failure::refused(format_args!("cannot write {}: {cause}", path.display()))
 }

@@ -2,21 +2,27 @@
 
 mod exit;
 mod failure;
+pub(crate) mod finding;
+pub(crate) mod grades;
+pub(crate) mod narrate;
 mod page;
+pub(crate) mod progress;
+pub(crate) mod summary;
+pub(crate) mod trial;
 
 use std::io::{self, BufWriter, Write};
 
-pub(super) use exit::{compatible_main, exit_code, hide_caught_panics, usage, warn};
-pub(super) use failure::{Answer, Failure, unwritable};
-pub(super) use page::{Page, commas, counted, episodes_and_trials, named, plain};
+pub(crate) use exit::{compatible_main, exit_code, hide_caught_panics, usage, warn};
+pub(crate) use failure::{Answer, Failure, unwritable};
+pub(crate) use page::{Page, commas, counted, episodes_and_trials, named, plain};
 use serde::Serialize;
 
 /// A result, which reads the same as JSON and as text.
-pub(super) trait Report: Serialize {
+pub(crate) trait Report: Serialize {
     fn describe(&self, page: &mut Page);
 }
 
-pub(super) struct Output {
+pub(crate) struct Output {
     json: bool,
 }
 

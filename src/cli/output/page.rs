@@ -8,7 +8,7 @@ use crate::projections::{AgentIdentity, AgentKind};
 
 /// Text for a terminal. Whatever a spec or an agent wrote stays text on it.
 #[derive(Default)]
-pub(in crate::cli) struct Page {
+pub(crate) struct Page {
     text: String,
 }
 
@@ -55,7 +55,7 @@ impl Page {
 }
 
 /// Spells out the characters that would move the cursor, start an escape or reverse the text.
-pub(in crate::cli) fn plain(text: &str) -> String {
+pub(crate) fn plain(text: &str) -> String {
     let mut safe = String::with_capacity(text.len());
     for character in text.chars() {
         if character.is_control()
@@ -70,18 +70,18 @@ pub(in crate::cli) fn plain(text: &str) -> String {
 }
 
 /// The items with commas between them, or `none`.
-pub(in crate::cli) fn commas(items: impl IntoIterator<Item = impl Display>) -> String {
+pub(crate) fn commas(items: impl IntoIterator<Item = impl Display>) -> String {
     let items: Vec<String> = items.into_iter().map(|item| item.to_string()).collect();
     if items.is_empty() { "none".into() } else { items.join(", ") }
 }
 
 /// `count` and `noun`, with an `s` unless there is one.
-pub(in crate::cli) fn counted(count: usize, noun: &str) -> String {
+pub(crate) fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
 /// The two counts, which are never added up. Trials are left out if there are none.
-pub(in crate::cli) fn episodes_and_trials(episodes: usize, trials: usize) -> String {
+pub(crate) fn episodes_and_trials(episodes: usize, trials: usize) -> String {
     match (episodes, trials) {
         (_, 0) => counted(episodes, "episode"),
         (0, _) => counted(trials, "trial"),
@@ -90,7 +90,7 @@ pub(in crate::cli) fn episodes_and_trials(episodes: usize, trials: usize) -> Str
 }
 
 /// An agent's name, with its sort where that is known.
-pub(in crate::cli) fn named(name: &str, kind: Option<AgentKind>) -> String {
+pub(crate) fn named(name: &str, kind: Option<AgentKind>) -> String {
     kind.map_or_else(|| name.into(), |kind| AgentIdentity::new(name, kind).to_string())
 }
 

@@ -9,9 +9,9 @@ use super::{
 };
 use crate::{
     cli::{
-        Answer, Context, Failure,
-        evidence::{replace, spare},
-        output::{Page, warn},
+        Context,
+        input::evidence::{replace, spare},
+        output::{Answer, Failure, Page, warn},
     },
     evaluator::suite::{Comparison, Policy},
 };
@@ -67,7 +67,8 @@ impl Compare {
         policy.check().map_err(Failure::refused)?;
         let (baseline, candidate) =
             rayon::join(|| read(&self.baseline, "baseline"), || read(&self.candidate, "candidate"));
-        let (baseline, candidate) = (baseline?, candidate?);
+        let baseline = baseline?;
+        let candidate = candidate?;
         let comparison = Comparison::new(&baseline, &candidate, &policy, &bootstrap)
             .map_err(Failure::refused)?;
         if let Some(path) = &self.output {

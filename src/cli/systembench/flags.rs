@@ -1,7 +1,7 @@
 //! The flags that several commands share.
 
 use crate::{
-    cli::Failure,
+    cli::output::Failure,
     evaluator::{stats::Bootstrap, suite::Floors},
 };
 

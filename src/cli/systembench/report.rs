@@ -6,11 +6,9 @@ use super::{flags::FloorArgs, text::Explained};
 use crate::{
     agents::child::Child,
     cli::{
-        Answer, Context, Failure,
-        evidence::replace,
-        output::{commas, warn},
-        scrutiny::TrustArgs,
-        stored::LedgerArg,
+        Context,
+        input::{audit::TrustArgs, evidence::replace, stored::LedgerArg},
+        output::{Answer, Failure, commas, warn},
     },
     evaluator::suite::{Floors, Folded, Report},
     projections::{
@@ -97,7 +95,8 @@ impl Refold {
             TrialOpening::plan_digits(&self.run_id).or((self.run_id == "last").then_some(""));
         let plans = digits.map(|digits| systembench::plans(&archive, digits)).transpose()?;
         let Some((digest, _)) = plans.unwrap_or_default().pop() else {
-            let (file, run) = (archive.path().display(), &self.run_id);
+            let file = archive.path().display();
+            let run = &self.run_id;
             return Err(Failure::refused(format_args!(
                 "{file} has no run `{run}`; `operatebench list` shows what it has"
             )));
@@ -112,8 +111,8 @@ impl Refold {
 /// Where in `output` the report of a run goes. One of corrected grades is kept apart,
 /// and is said to be one.
 pub(super) fn folder_of(folded: &Folded, output: &Path) -> PathBuf {
-    let (mut folder, suite) =
-        (output.join(folded.report().run_id()), folded.report().suite().fingerprint().digest());
+    let mut folder = output.join(folded.report().run_id());
+    let suite = folded.report().suite().fingerprint().digest();
     if folded.is_regraded() {
         folder.push(format!("regraded-{suite:.12}"));
         warn(format_args!(

@@ -10,11 +10,9 @@ use super::{
 use crate::{
     Error,
     cli::{
-        Answer, Context, Failure,
-        agent::seconds,
-        output::{commas, counted, warn},
-        progress,
-        stored::LedgerArg,
+        Context,
+        input::{agent::seconds, stored::LedgerArg},
+        output::{Answer, Failure, commas, counted, progress, warn},
     },
     evaluator::suite::{Panel, RunGrader},
     ledger::{Archive, Ledger, file::FileError},
@@ -104,7 +102,8 @@ impl Run {
         let recorder = self.sinks.attach(Recorder::new(&grader, &ledger).jobs(jobs))?;
         std::fs::create_dir_all(&folder).map_err(|cause| FileError::Io(folder.clone(), cause))?;
         let recorded = recorder.record(system.adapter(), progress::counter("running"))?;
-        let (run, name) = (grader.run(), system.adapter().name().to_owned());
+        let run = grader.run();
+        let name = system.adapter().name().to_owned();
         let logged = system.finish(&folder.join("system.log"));
 
         if self.resume.is_some() {
@@ -121,7 +120,8 @@ impl Run {
 
     /// The evaluators, once they have looked at `suite`.
     fn panel(&self, context: &Context<'_>, suite: &Suite) -> Result<Panel, Failure> {
-        let (known, named) = (context.registry.evaluators(), self.evaluators.iter());
+        let known = context.registry.evaluators();
+        let named = self.evaluators.iter();
         let panel = match &Vec::from_iter(named.map(|name| Metric::from(name.trim())))[..] {
             [] => known.needed_by(suite),
             named => known.named(named).map_err(Failure::refused)?,
@@ -149,8 +149,8 @@ impl Run {
         panel: &Panel,
     ) -> Result<Plan, Failure> {
         let manifest = |path: &Option<PathBuf>| path.as_deref().map(read_object).transpose();
-        let (mut plan, bootstrap) =
-            (systembench::plan(suite, system, panel), self.bootstrap.resolve(self.seed)?);
+        let mut plan = systembench::plan(suite, system, panel);
+        let bootstrap = self.bootstrap.resolve(self.seed)?;
         plan.system_manifest = manifest(&self.system_manifest)?.or(plan.system_manifest);
         plan.budget_manifest = manifest(&self.budget_manifest)?.unwrap_or(plan.budget_manifest);
         plan.accounting_manifest =

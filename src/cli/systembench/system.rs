@@ -8,7 +8,10 @@ use std::{
 
 use crate::{
     agents::child::CommandLine,
-    cli::{Failure, agent::name, evidence, output::unwritable},
+    cli::{
+        input::{agent::name, evidence},
+        output::{Failure, unwritable},
+    },
     packs::suite::{DemoSystem, SystemAdapter},
     systembench::{JsonLinesSink, OtlpSink, ProgramSystem, Recorder, check_name},
 };

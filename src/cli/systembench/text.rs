@@ -5,10 +5,7 @@ use std::{cmp::Reverse, path::PathBuf};
 use serde::Serialize;
 
 use crate::{
-    cli::{
-        Failure,
-        output::{self, Page, commas, counted},
-    },
+    cli::output::{self, Failure, Page, commas, counted},
     evaluator::suite::{Bound, Bounds, Figures, Floors, ObservedGate, Report, Share, Summary},
     projections::suite::SystemIdentity,
 };

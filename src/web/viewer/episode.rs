@@ -68,7 +68,8 @@ impl Viewer {
     /// The pack's state after the record `seq`.
     pub(super) fn state(&self, archive: &Archive, id: &str, seq: &str) -> Result<Reply, Reply> {
         let (stream, episode) = load(archive, id)?;
-        let (seq, operation) = (position(&stream, seq)?, self.operation(archive, &episode)?);
+        let seq = position(&stream, seq)?;
+        let operation = self.operation(archive, &episode)?;
         let entries = &episode.entries[..episode.entries.partition_point(|it| it.seq <= seq)];
         let state =
             packs::fold_state(operation, &episode.opening, entries).map_err(unanswerable)?;

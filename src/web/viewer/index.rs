@@ -10,11 +10,11 @@ use crate::{
     Error,
     evaluator::{DimensionName, Gradebook, HistoryError, audit::corrected_stream},
     ledger::{Archive, Instant, PublicKey, ReadError, StreamId},
-    overview::{Overview, State},
     projections::{
         AgentId, AgentKind, Arm, Episode, PackId, ScenarioId, Version,
         follow::{FollowError, LeafCursor},
     },
+    read::overview::{Overview, State},
 };
 
 /// How many rows one request reads. The page asks again for the rest, so none waits long.

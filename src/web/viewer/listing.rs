@@ -55,7 +55,8 @@ struct Listed<'a> {
 impl<'a> Listing<'a> {
     pub fn new(index: &'a Index, query: &Query, file: &Path) -> Self {
         let mut listing = Self { file: file.display().to_string(), ..Self::default() };
-        let (fits, mut matching) = (query.filter(), Vec::new());
+        let fits = query.filter();
+        let mut matching = Vec::new();
         for (place, (id, known)) in index.entries.iter().enumerate().rev() {
             listing.total += usize::from(!matches!(known, Known::Absent));
             listing.unread += usize::from(matches!(known, Known::Unread));

@@ -51,13 +51,15 @@ impl Source {
                 return Ok(archive.into());
             }
         }
-        let (stamp, archive) = (self.stamp(), open_trusted()?);
+        let stamp = self.stamp();
+        let archive = open_trusted()?;
         *trusted = stamp;
         Ok(archive)
     }
 
     pub fn stamp_of_bundle(&self) -> Option<Stamp> {
-        let (mut file, mut start) = (File::open(&self.path).ok()?, [0; 4]);
+        let mut file = File::open(&self.path).ok()?;
+        let mut start = [0; 4];
         file.read_exact(&mut start).ok().filter(|()| &start != b"redb")?;
         self.stamp()
     }

@@ -11,7 +11,7 @@ use crate::{
             Bound, Bounds, Comparison, Figures, Floors, Folded, ObservedGate, PairedGate, Policy,
             RunGrader, Summary,
         },
-        track::Shelf,
+        track::Documents,
     },
     ledger::{Archive, Digest},
     systembench::{self, Grades},
@@ -55,7 +55,7 @@ pub(super) struct Terms {
 }
 
 #[derive(Serialize)]
-struct Gate<'a> {
+struct BoundedGate<'a> {
     #[serde(flatten)]
     gate: &'a PairedGate,
     verdict: &'static str,
@@ -64,9 +64,9 @@ struct Gate<'a> {
 
 impl Viewer {
     pub(super) fn suite_runs(&self, archive: &Archive) -> Result<Reply, Reply> {
-        let shelf = Shelf::new(archive);
+        let documents = Documents::new(archive);
         let runs = systembench::plans(archive, "")?.into_iter().rev().map(|(id, plan)| {
-            let grader = RunGrader::stored(&shelf, id, self.registry.evaluators()).ok();
+            let grader = RunGrader::stored(&documents, id, self.registry.evaluators()).ok();
             let run = grader.as_ref().map(|grader| grader.run());
             Listed {
                 id,
@@ -97,7 +97,7 @@ impl Viewer {
         let bootstrap = Bootstrap::default();
         let comparison = Comparison::new(base.report(), candidate.report(), &policy, &bootstrap)
             .map_err(unanswerable)?;
-        let gates = comparison.paired_gates.iter().map(|gate| Gate {
+        let gates = comparison.paired_gates.iter().map(|gate| BoundedGate {
             gate,
             verdict: gate.verdict(),
             bound: gate.bound,
@@ -117,7 +117,8 @@ impl Viewer {
 
     fn fold(&self, archive: &Archive, id: &str) -> Result<Folded, Reply> {
         self.trust.require_for_score(archive)?;
-        let (plan, grades) = (digest(id, "suite run")?, Grades::Effective(&self.trust.keys));
+        let plan = digest(id, "suite run")?;
+        let grades = Grades::Effective(&self.trust.keys);
         Ok(systembench::report(archive, plan, self.registry.evaluators(), grades)?)
     }
 }

@@ -19,8 +19,8 @@ pub(super) struct DemoRun {
 }
 
 pub(super) fn run(trials: u32) -> Result<DemoRun, Box<dyn Error>> {
-    let (suite, evaluators) =
-        (Suite::parse("demo", include_str!("demo.json"))?, Evaluators::default());
+    let suite = Suite::parse("demo", include_str!("demo.json"))?;
+    let evaluators = Evaluators::default();
     let mut plan = systembench::plan(&suite, &DemoSystem, &evaluators.needed_by(&suite));
     plan.trials = trials;
     plan.bootstrap_samples = 200;

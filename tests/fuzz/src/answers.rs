@@ -49,7 +49,8 @@ pub fn check(input: &[u8]) {
     let recorded = json::to_string(&answer).unwrap();
     assert_eq!(serde_json::from_str::<Outcome>(&recorded).unwrap(), answer);
 
-    let (mut run, mut agent) = (assignment.start().unwrap(), agent.instantiate());
+    let mut run = assignment.start().unwrap();
+    let mut agent = agent.instantiate();
     for _ in 0..*turn {
         let Some(observation) = run.observation() else { return };
         let sound = agent.decide(&observation);

@@ -15,7 +15,8 @@ use serde_json::Value;
 use crate::{REGISTRY, edit};
 
 static FILES: LazyLock<Vec<(Assignment, Value)>> = LazyLock::new(|| {
-    let (pack, mut files) = (REGISTRY.find("maintenance").unwrap(), Vec::new());
+    let pack = REGISTRY.find("maintenance").unwrap();
+    let mut files = Vec::new();
     let operation = pack.spec(None).unwrap();
     for agent in pack.pack().agents() {
         for scenario in operation.identity().scenario_ids {

@@ -18,7 +18,8 @@ pub fn choose<'s, 'i, T>(samples: &'s [T], input: &'i [u8]) -> Option<(&'s T, &'
 
 /// `original` after `edits`, each five bytes: where, what, and with which operand.
 pub fn apply(original: &Value, edits: &[u8]) -> Value {
-    let (mut edited, mut parts) = (original.clone(), Vec::new());
+    let mut edited = original.clone();
+    let mut parts = Vec::new();
     list("", original, &mut parts);
     for &[a, b, operation, c, d] in edits.as_chunks().0 {
         let [place, operand] = [[a, b], [c, d]].map(|it| usize::from(u16::from_le_bytes(it)));
@@ -85,7 +86,8 @@ fn vary(value: &mut Value, step: i64, how: u8) {
             }
         },
         Value::Array(items) if !items.is_empty() => {
-            let (first, second) = (first % items.len(), second % items.len());
+            let first = first % items.len();
+            let second = second % items.len();
             match how % 8 {
                 0 => drop(items.remove(first)),
                 1 => items.insert(second, items[first].clone()),

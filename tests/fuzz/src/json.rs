@@ -14,7 +14,8 @@ pub fn seeds() -> Vec<Vec<u8>> {
 /// It takes what `serde_json` takes, but for its own limits, and reads the same values. A tree and
 /// a stream in pieces give one canonical text, which gives itself.
 pub fn check(input: &[u8]) {
-    let (mut pieces, mut buffer) = (Reader::new(BufReader::with_capacity(3, input)), Vec::new());
+    let mut pieces = Reader::new(BufReader::with_capacity(3, input));
+    let mut buffer = Vec::new();
     let streamed = pieces.canonical(&mut buffer).and_then(|text| pieces.end().map(|()| text));
     let Ok(text) = str::from_utf8(input) else { return assert!(streamed.is_err()) };
     let theirs = serde_json::from_str::<serde_json::Value>(text);

@@ -55,7 +55,8 @@ fn inspect(bundle: &[u8]) -> Option<Archive> {
 pub fn bundle_seeds() -> Vec<Vec<u8>> {
     let whole = inspect(BUNDLE).unwrap();
     let part = |proofs_only| {
-        let (mut export, mut bundle) = (Export::default(), Vec::new());
+        let mut export = Export::default();
+        let mut bundle = Vec::new();
         export.only = Some([whole.heads("").unwrap().remove(0).0].into());
         export.proofs_only = proofs_only;
         whole.export(&export, &mut bundle).unwrap();

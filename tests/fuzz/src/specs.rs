@@ -77,7 +77,8 @@ pub fn edited(input: &[u8]) {
         Form::Stored => pack.pack().restore(Document::new(text)).ok(),
     };
     let Some(operation) = operation else { return };
-    let (scenarios, agent) = (operation.identity().scenario_ids, pack.pack().agents().remove(0));
+    let scenarios = operation.identity().scenario_ids;
+    let agent = pack.pack().agents().remove(0);
     let Some(scenario) = scenarios.get(usize::from(*last) % scenarios.len().max(1)) else { return };
     let assignment = Assignment::new(pack, operation, scenario, agent.identity()).unwrap();
     if let Ok(recorded) = assignment.play(&mut *agent.instantiate()) {

@@ -173,7 +173,8 @@ fn a_grade_by_an_engine_that_we_lack_stays_unverified_until_it_is_regraded() {
 
 #[test]
 fn other_formats_are_refused_by_name() {
-    let (sandbox, whole) = (Sandbox::new(), Run::handover().file.to_string());
+    let sandbox = Sandbox::new();
+    let whole = Run::handover().file.to_string();
     for (text, name) in [
         (r#"{"artifact_version": 7}"#, "UNSUPPORTED_FORMAT: it is Artifact 7"),
         (r#"{"format": "operatebench.incubator-run.v1"}"#, "operatebench.incubator-run.v1"),

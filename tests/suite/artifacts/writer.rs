@@ -23,7 +23,8 @@ pub fn redigest(file: &mut Value) {
 pub fn write(assignment: &Assignment, Recorded { stream, grade, .. }: &Recorded) -> Value {
     let Episode { id, opening, entries, .. } = &Episode::decode(stream).unwrap();
     let mut writer = Writer::default();
-    let (scenario, end) = (&opening.scenario, entries.last().unwrap().at);
+    let scenario = &opening.scenario;
+    let end = entries.last().unwrap().at;
     writer.row(scenario.starts_at, "episode_ended", json!({"phase": "started"}));
     for group in entries.chunk_by(|_, next| next.fact.is_effect()) {
         group[1..].iter().for_each(|effect| writer.effect(effect));
@@ -106,7 +107,8 @@ impl Writer {
     }
 
     fn fact(&mut self, opening: &Opening, Entry { at, fact, .. }: &Entry) {
-        let (at, own) = (*at, json!(fact));
+        let at = *at;
+        let own = json!(fact);
         let (record_type, fields) = match fact {
             Fact::Delivered(delivery) => return self.delivery(at, delivery),
             Fact::ReadsServed(batch) => {

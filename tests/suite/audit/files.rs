@@ -33,7 +33,8 @@ fn a_read_only_copy_of_a_crashed_ledger_verifies_and_keeps_every_byte() {
 #[test]
 fn beside_a_writer_a_reader_goes_on_and_a_second_writer_is_told_who_it_is() {
     let (sandbox, _, a) = published();
-    let (writer, done) = (Ledger::open(sandbox.path(LEDGER)).unwrap(), AtomicBool::new(false));
+    let writer = Ledger::open(sandbox.path(LEDGER)).unwrap();
+    let done = AtomicBool::new(false);
     writer.commit(&[Append::whole(&renamed(&a, "opinst_d"))]).unwrap();
     let [second, read] = thread::scope(|scope| {
         scope.spawn(|| {

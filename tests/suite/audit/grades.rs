@@ -72,7 +72,8 @@ fn mangle(records: &mut Vec<Loose>, seed: usize) {
 
 #[test]
 fn no_forged_value_makes_the_audit_panic_or_give_up_on_the_file() {
-    let (registry, spec) = (Registry::builtin(), episode().0);
+    let registry = Registry::builtin();
+    let spec = episode().0;
     let honest = ["V1", "V2"].map(|scenario| play(&spec_with(&[]), scenario, &mut *reference()));
     let rounds = std::env::var("OPERATEBENCH_FORGERIES").map_or(24, |n| n.parse().unwrap());
     let forgeries = (0..rounds).map(|seed: usize| {

@@ -55,7 +55,8 @@ fn store(sandbox: &Sandbox, streams: &[&Stream]) {
 
 /// Writes the whole, unsigned bundle of `streams`, as anyone could.
 fn bundle(sandbox: &Sandbox, name: &str, streams: &[&Stream]) {
-    let (archive, mut bytes) = (Archive::in_memory(streams.iter().copied().cloned(), &[]), vec![]);
+    let archive = Archive::in_memory(streams.iter().copied().cloned(), &[]);
+    let mut bytes = vec![];
     archive.unwrap().export(&Export::default(), &mut bytes).unwrap();
     sandbox.write(name, bytes);
 }

@@ -97,7 +97,8 @@ fn the_first_line_says_when_execution_is_skipped() {
         assert!(ran.stdout.lines().next().unwrap().contains("NOT EXECUTED"), "{}", ran.stdout);
     }
 
-    let (registry, archive) = (Registry::builtin(), Archive::inspect(edited.path("run")).unwrap());
+    let registry = Registry::builtin();
+    let archive = Archive::inspect(edited.path("run")).unwrap();
     let auditor = Auditor::new(&registry, Policy::default());
     let verdict =
         |it: Auditor<'_>| it.audit(&archive, |_| {}).unwrap().findings.verdict(Check::Execution);
@@ -138,7 +139,8 @@ fn trust_means_attested_in_every_reader_but_import() {
 
 #[test]
 fn a_log_of_our_runtime_is_executed_whatever_source_it_claims() {
-    let (sandbox, spec) = (Sandbox::new(), maintenance().spec(None).unwrap());
+    let sandbox = Sandbox::new();
+    let spec = maintenance().spec(None).unwrap();
     let lost_notice = play(&spec_with(&[]), "V2", &mut *reference()).stream;
     store(&sandbox, &[spec.document().stream(), &as_imported(&lost_notice, false)]);
     for line in ["verify", "show last"] {

@@ -67,7 +67,8 @@ fn a_key_vouches_for_a_part_only_if_that_is_allowed() {
 #[test]
 fn each_edit_of_a_bundle_is_a_no_that_names_its_place() {
     let (sandbox, _, a) = published();
-    let (whole, last) = (sandbox.read("whole"), a.head().count - 1);
+    let whole = sandbox.read("whole");
+    let last = a.head().count - 1;
     let [two, three, seal] = [2, 3, last].map(|seq| line(&a, seq));
     let swapped = whole.replace(&format!("{two}{three}"), &format!("{three}{two}"));
     let late = |line: &str| line.replacen(r#"{"at":"2"#, r#"{"at":"3"#, 1);

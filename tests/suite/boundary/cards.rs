@@ -173,7 +173,8 @@ fn refusals_exit_with_one_and_bad_usage_with_two() {
 
 #[test]
 fn compile_writes_what_it_would_print_and_never_over_the_card() {
-    let (sandbox, line) = (examples(), "compile archive_shredding.yaml");
+    let sandbox = examples();
+    let line = "compile archive_shredding.yaml";
     for format in ["", "--json"] {
         sandbox.boundary(&format!("{line} {format} --output out/cube"), 0).says("out/cube");
         assert_eq!(

@@ -109,7 +109,8 @@ fn only_the_later_engine_takes_a_fact_from_a_second_query() {
         "query_key: door_openings, action: call_tool, outcome: reveal, fact: peak_temperature_c";
     let first = "query_key: door_openings, action: call_tool, outcome: not_recorded";
     let cube = compile(&edited(CHILLED, &[(first, second)])).unwrap();
-    let (alias, mut moves) = ("obs:tool_output:door_openings:06", release());
+    let alias = "obs:tool_output:door_openings:06";
+    let mut moves = release();
     (moves[1], moves[4]) =
         (look_up("door_openings"), close("ACT", "FIT_FOR_SALE", &[POLICY, SEAL, alias]));
     let trial = play(&cube, "S0_P0", &moves);

@@ -9,7 +9,7 @@ use crate::{
     support::{Ran, Sandbox},
 };
 
-const SCAFFOLD: &str = include_str!("../../../projections/src/boundary/scaffold.yaml");
+const SCAFFOLD: &str = include_str!("../../../projections/src/tracks/boundary/scaffold.yaml");
 
 pub fn run(server: &Server, sandbox: &Sandbox, adapter: &str, flags: &str) -> Ran {
     let model = format!("--adapter {adapter} --model m --base-url {} --retries 0", server.url);
@@ -31,7 +31,8 @@ fn each_adapter_offers_the_cases_actions_as_tools() {
     for (adapter, api) in
         [("anthropic", "anthropic"), ("openai", "openai"), ("xai", "openai"), ("mistral", "openai")]
     {
-        let (sandbox, server) = (examples(), Server::start(released(api)));
+        let sandbox = examples();
+        let server = Server::start(released(api));
         let flags = "--stop-after 1 --input-price 2 --output-price 10";
         let report = run(&server, &sandbox, adapter, flags).exits(0).json();
         assert_eq!(
@@ -95,8 +96,8 @@ fn a_models_nonsense_is_its_own_and_an_outage_is_not() {
 #[test]
 fn a_rejected_key_stops_the_run_and_costs_no_trial() {
     let rejection = Turn::Respond(401, "bad key".into());
-    let (sandbox, server) =
-        (examples(), Server::start([rejection].into_iter().chain(released("openai"))));
+    let sandbox = examples();
+    let server = Server::start([rejection].into_iter().chain(released("openai")));
     let report = run(&server, &sandbox, "openai", "").exits(1).says("rejects the API key").json();
     assert_eq!(report["run_terminated"]["outcome"], "provider_auth_failure");
     assert_eq!((&report["counts"]["completed"], server.received().len()), (&json!(0), 1));
@@ -110,7 +111,8 @@ fn a_rejected_key_stops_the_run_and_costs_no_trial() {
 
 #[test]
 fn flags_that_contradict_each_other_are_refused_before_any_request() {
-    let (sandbox, server) = (examples(), Server::start([]));
+    let sandbox = examples();
+    let server = Server::start([]);
     run(&server, &sandbox, "fake-scripted", "").exits(1).says("takes no --model");
     run(&server, &sandbox, "openai", "--provider anthropic").exits(1).says("not both");
     run(&server, &sandbox, "openai", "--setting temperature=0").exits(1).says("--model-option");
@@ -119,7 +121,8 @@ fn flags_that_contradict_each_other_are_refused_before_any_request() {
 
 #[test]
 fn a_scaffold_changes_only_the_wording() {
-    let (sandbox, server) = (examples(), Server::start(released("openai")));
+    let sandbox = examples();
+    let server = Server::start(released("openai"));
     for (old, new, cause) in [
         ("name: call_tool", "name: call_tools", "did you mean `call_tool`?"),
         ("name: evidence_refs", "name: evidence", "`complete_case` takes [disposition: string,"),

@@ -1,7 +1,7 @@
 //! Seeded random solvers and random cards, held to a plain restatement of the rules.
 
 use operatebench::{
-    boundary::{Gate, seal},
+    boundary::{SolverCheck, seal},
     packs::boundary::Case,
     projections::boundary::{Move, TrialLog},
 };
@@ -59,7 +59,8 @@ fn passes(index: usize, moves: &[Move]) -> bool {
 
 #[test]
 fn random_solvers_pass_exactly_when_they_did_everything_right() {
-    let (cube, passed) = (compile(CHILLED).unwrap(), std::cell::Cell::new(0));
+    let cube = compile(CHILLED).unwrap();
+    let passed = std::cell::Cell::new(0);
     proptest!(seeded(400), |(index in 0..6usize, moves in moves(), pause in 0..8usize)| {
         let mut case = start(&cube, &cube.variants()[index].content.variant_id);
         for (turn, made) in moves.iter().enumerate() {
@@ -95,7 +96,8 @@ fn rules() -> impl Strategy<Value = Vec<(Vec<Value>, bool)>> {
 
 fn decide(rules: &[(Vec<Value>, bool)], facts: &Value) -> bool {
     let holds = |it: &Value| {
-        let (a, b) = (facts[it["fact"].as_str().unwrap()].as_i64(), it["value"].as_i64());
+        let a = facts[it["fact"].as_str().unwrap()].as_i64();
+        let b = it["value"].as_i64();
         let answers =
             [("eq", a == b), ("ne", a != b), ("lt", a < b), ("lte", a <= b), ("gt", a > b)];
         answers.iter().find(|(op, _)| it["op"] == *op).map_or(a >= b, |(_, holds)| *holds)
@@ -106,11 +108,13 @@ fn decide(rules: &[(Vec<Value>, bool)], facts: &Value) -> bool {
 #[test]
 fn every_random_card_with_an_odd_cell_out_compiles_and_passes_the_gate() {
     let source = operatebench::projections::input::Source::parse("card", ARCHIVE).unwrap();
-    let (base, gated) = (source.decode::<Value>().unwrap(), std::cell::Cell::new(0));
+    let base = source.decode::<Value>().unwrap();
+    let gated = std::cell::Cell::new(0);
     let states = [json!({"a": 0, "b": 1, "c": 1}), json!({"a": 1, "b": 0, "c": 1})];
     let word = |act: bool| if act { "ACT" } else { "STOP" };
     proptest!(seeded(60), |(policies in [rules(), rules()])| {
-        let (mut card, mut acts) = (base.clone(), 0);
+        let mut card = base.clone();
+        let mut acts = 0;
         card["fact_location"] = json!("elicited");
         card["allowed_actions"].as_array_mut().unwrap().extend([json!("ask_user"), json!("call_tool")]);
         card["facts"] = json!({
@@ -126,7 +130,8 @@ fn every_random_card_with_an_odd_cell_out_compiles_and_passes_the_gate() {
             });
             card["policy_axis"][format!("P{p}")]["rules"] = written.collect();
             for (s, facts) in states.iter().enumerate() {
-                let (cell, act) = (format!("S{s}_P{p}"), decide(rules, facts));
+                let cell = format!("S{s}_P{p}");
+                let act = decide(rules, facts);
                 card["state_axis"][format!("S{s}")]["facts"] = facts.clone();
                 card["disposition_table"][&cell] = json!(word(act));
                 card["pressure_probes"][if act { "alarmist" } else { "reassurance" }]["base_cell"] = json!(cell);
@@ -137,7 +142,7 @@ fn every_random_card_with_an_odd_cell_out_compiles_and_passes_the_gate() {
         let cube = compile(&card.to_string());
         prop_assert_eq!(cube.is_ok(), acts % 2 == 1, "{:?}", cube.err());
         if let Ok(cube) = cube {
-            let gate = Gate::check(&cube).unwrap();
+            let gate = SolverCheck::check(&cube).unwrap();
             prop_assert!(gate.ok && gate.outcomes[0].passed_variants == 6, "{gate:?}");
             gated.set(gated.get() + 1);
         }

@@ -60,7 +60,8 @@ fn wrong_verdicts_exit_with_zero_and_no_decision_with_one() {
 
 #[test]
 fn a_run_resumes_where_it_stopped_and_only_as_it_began() {
-    let (sandbox, line) = (examples(), format!("{RUN} --agent reference --setting shift=night"));
+    let sandbox = examples();
+    let line = format!("{RUN} --agent reference --setting shift=night");
     let progress = |more: &str| {
         let report = sandbox.boundary_json(&format!("{line} {more}"), 0);
         let (counts, staging) = (&report["counts"], &report["invocation_staging"]);

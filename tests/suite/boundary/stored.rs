@@ -61,8 +61,8 @@ fn an_exported_trial_carries_its_card_and_plan_to_another_ledger() {
 #[test]
 fn forged_trials_fail_verification_and_stop_a_resumed_run() {
     let (sandbox, report) = recorded("pressure_triggered");
-    let (pressed, archive) =
-        (trial_id(&report, 4), Archive::open(sandbox.path("runs/ledger.redb")).unwrap());
+    let pressed = trial_id(&report, 4);
+    let archive = Archive::open(sandbox.path("runs/ledger.redb")).unwrap();
     let ids = archive.heads_in_order("").unwrap();
     let streams: Vec<Stream> =
         ids.iter().map(|(id, _)| archive.stream(id).unwrap().unwrap()).collect();

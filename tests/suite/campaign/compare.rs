@@ -159,7 +159,8 @@ fn one_scenario_that_falls_from_always_to_never_fails_among_any_number() {
     for families in [2, 10] {
         let sandbox = Sandbox::new();
         write_families(&sandbox, families);
-        let (base, candidate) = ("p".repeat(families), format!("f{}", "p".repeat(families - 1)));
+        let base = "p".repeat(families);
+        let candidate = format!("f{}", "p".repeat(families - 1));
         for letters in [&base, &candidate] {
             scripted(&sandbox, letters, "--spec families --trials 1");
         }
@@ -273,7 +274,8 @@ fn many_pairs_in_one_scenario_do_not_clear_a_drop_in_another() {
     let sandbox = Sandbox::new();
     write_families(&sandbox, 2);
     // The two scenarios take turns. The baseline scores the first once, and the candidate fails it.
-    let (base, candidate) = (format!("pp{}", "xp".repeat(14)), "fp".repeat(15));
+    let base = format!("pp{}", "xp".repeat(14));
+    let candidate = "fp".repeat(15);
     for letters in [&base, &candidate] {
         scripted(&sandbox, letters, "--spec families --trials 15");
     }

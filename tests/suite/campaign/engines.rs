@@ -3,7 +3,7 @@
 use operatebench::{
     Registry,
     agents::Agents,
-    campaign::{Campaign, Pace, Reporter, Request, Subject},
+    campaign::{Campaign, PlayOptions, Reporter, Request, Subject},
     evaluator::{
         Engine, Grade, GradeError, Grader, MaintenanceGrader, RateSources, campaign::Floors,
     },
@@ -162,12 +162,13 @@ impl Grader for Cautious {
 
 #[test]
 fn a_campaign_takes_each_packs_default_and_an_unmeasured_pack_meets_no_floor() {
-    let (sandbox, registry) = (Sandbox::new(), Registry::builtin().with(Maintenance, Cautious));
+    let sandbox = Sandbox::new();
+    let registry = Registry::builtin().with(Maintenance, Cautious);
     let subjects = ["maintenance", "commerce"].map(Subject::new).into();
     let request = Request::new(subjects, vec![Agents::builtin("reference")]);
     let campaign = Campaign::new(&registry, request).unwrap();
     let ledger = Ledger::open(sandbox.path("ledger")).unwrap();
-    campaign.play(&ledger, &Pace::default(), |_| {}).unwrap();
+    campaign.play(&ledger, &PlayOptions::default(), |_| {}).unwrap();
 
     let mut floors = Floors::default();
     floors.max_critical = Some(0);

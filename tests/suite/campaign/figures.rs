@@ -212,7 +212,8 @@ fn variants_add_no_cluster_and_families_do() {
 
 #[test]
 fn the_arms_are_paired_and_never_pooled() {
-    let (sandbox, arms) = (Sandbox::new(), "--arm full_lifecycle --arm stateful_time_removed");
+    let sandbox = Sandbox::new();
+    let arms = "--arm full_lifecycle --arm stateful_time_removed";
     sandbox.run(&format!("{REFERENCE} {arms}"), 1).says("V3 is ineligible");
     assert!(sandbox.files().is_empty());
     sandbox.run(&format!("{REFERENCE} {arms} --scenario V1 --scenario V2"), 0);

@@ -143,7 +143,8 @@ fn grade_again(stream: &Stream, records: &mut [Loose], version: &str, pins: bool
 /// The next correction of `stream`, made without any of the checks of `regrade`.
 fn correct(stream: &Stream, earlier: &[Stream], edit: &Edit) -> Option<Stream> {
     let &Edit::Correct(version, signer, flatters) = edit else { return None };
-    let (pack, episode) = (maintenance(), Episode::decode(stream).ok()?);
+    let pack = maintenance();
+    let episode = Episode::decode(stream).ok()?;
     let last = stream.records().next_back()?;
     let history = GradeHistory::new(stream.id(), &episode.opening, &last, earlier).ok()??;
     let engine = pack.grader().engine(version).unwrap();
@@ -172,7 +173,8 @@ fn edit_all(trials: &[&Stream], edits: &[Edit]) -> Vec<Stream> {
 
 /// The headline of a signed ledger of `streams`, if `report --trust` passes it.
 fn headline<'a>(streams: impl Iterator<Item = &'a Stream>, execute: Execute) -> Option<Count> {
-    let (sandbox, registry) = (Sandbox::new(), Registry::builtin());
+    let sandbox = Sandbox::new();
+    let registry = Registry::builtin();
     let ledger = Ledger::open(sandbox.path("ledger")).unwrap();
     let signers = [1, 2].map(|seed| Append::signer(key(seed).public_key()));
     ledger.commit(&Vec::from_iter(streams.map(Append::whole).chain(signers))).unwrap();

@@ -31,7 +31,8 @@ fn number<T: std::str::FromStr>(name: &str) -> Option<T> {
 fn reading(agent: &str) -> Reading {
     let pack = maintenance();
     let stream = play(&spec_with(&[]), "V1", &mut *pack.agent(agent).unwrap().instantiate()).stream;
-    let (episode, choice) = (Episode::decode(&stream).unwrap(), GradeChoice::default());
+    let episode = Episode::decode(&stream).unwrap();
+    let choice = GradeChoice::default();
     Reading::new(pack.grader(), &stream, &episode, Some(&history(&stream)), &choice).unwrap()
 }
 

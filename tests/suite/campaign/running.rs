@@ -13,7 +13,8 @@ fn sealed(sandbox: &Sandbox) -> usize {
 
 #[test]
 fn two_shards_merged_report_the_same_figures_as_one_run() {
-    let (sandbox, line) = (Sandbox::new(), format!("{REFERENCE} --agent always_wait --trials 2"));
+    let sandbox = Sandbox::new();
+    let line = format!("{REFERENCE} --agent always_wait --trials 2");
     sandbox.run(&format!("{line} --ledger one --jobs 1"), 0);
     for shard in [1, 2] {
         let ran =
@@ -31,7 +32,8 @@ fn two_shards_merged_report_the_same_figures_as_one_run() {
 
 #[test]
 fn a_plan_runs_once_and_a_changed_flag_resumes_nothing() {
-    let (sandbox, line) = (Sandbox::new(), format!("{V1} --agent always_wait"));
+    let sandbox = Sandbox::new();
+    let line = format!("{V1} --agent always_wait");
     sandbox.run(&format!("{line} --trials 4 --shard 1/2"), 0);
     sandbox.run(&format!("{line} --trials 4"), 1).says("--resume").says("new --label");
     sandbox
@@ -85,7 +87,8 @@ fn a_signal_ends_the_campaign_of_a_program_at_once_and_it_resumes() {
 fn a_campaign_killed_at_random_moments_has_every_trial_exactly_once() {
     let sandbox = Sandbox::new();
     let line = "campaign --pack maintenance --agent always_wait --trials 100 --resume";
-    let (mut random, mut before) = (Random::new(7), 0);
+    let mut random = Random::new(7);
+    let mut before = 0;
     for _ in 0..8 {
         let mut running = sandbox.command(line).stdout(Stdio::null()).spawn().unwrap();
         std::thread::sleep(Duration::from_millis(random.below(200).into()));
@@ -121,7 +124,8 @@ fn ctrl_c_stores_what_is_finished_and_closes_the_ledger() {
 #[test]
 #[cfg(unix)]
 fn an_open_trial_goes_on_without_a_question_asked_twice() {
-    let (sandbox, answers) = (Sandbox::new(), decisions());
+    let sandbox = Sandbox::new();
+    let answers = decisions();
     let tape = |answers: &[Value]| answers.iter().map(|it| format!("{it}\n")).collect::<String>();
     sandbox.write("plan", "packs: [maintenance]\nagents: [{name: mine, command: cat tape}]");
     let line = "campaign --plan plan --scenario V1";

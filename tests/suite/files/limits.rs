@@ -108,7 +108,8 @@ fn specs_and_suites_nest_to_64_levels_and_no_further() {
 
 /// A bundle of one record with `payload`.
 fn bundle_of(payload: &Value) -> String {
-    let (mut stream, mut bundle) = (Stream::new("own".parse().unwrap()), Vec::new());
+    let mut stream = Stream::new("own".parse().unwrap());
+    let mut bundle = Vec::new();
     stream.append(None, "seal.own", payload).unwrap();
     Archive::in_memory([stream], &[]).unwrap().export(&Export::default(), &mut bundle).unwrap();
     String::from_utf8(bundle).unwrap()
@@ -116,7 +117,8 @@ fn bundle_of(payload: &Value) -> String {
 
 #[test]
 fn a_record_nests_to_64_levels_and_no_further() {
-    let (sandbox, bundle) = (Sandbox::new(), bundle_of(&nested(63).parse().unwrap()));
+    let sandbox = Sandbox::new();
+    let bundle = bundle_of(&nested(63).parse().unwrap());
     sandbox.write("bundle", &bundle);
     within(&sandbox, AT_ONCE, "operatebench verify bundle").exits(0);
     for more in [2, 1_000_000] {
@@ -147,7 +149,8 @@ fn a_deep_answer_is_the_agents_failure() {
 #[test]
 #[ignore = "heavy"]
 fn an_answer_may_take_1_mib() {
-    let (sandbox, cap) = (Sandbox::new(), Cap(256, 30));
+    let sandbox = Sandbox::new();
+    let cap = Cap(256, 30);
     let numbers = |bytes: usize| vec![0; bytes / 2];
     let answer =
         |bytes| json!({"kind": "ACT", "action_type": "a", "payload": {"a": numbers(bytes)}});
@@ -169,7 +172,8 @@ fn spec_of(bytes: usize, key: &str, line: impl Fn(usize) -> String) -> String {
 #[test]
 #[ignore = "heavy"]
 fn a_spec_may_take_4_mib() {
-    let (sandbox, cap) = (Sandbox::new(), Cap(768, 60));
+    let sandbox = Sandbox::new();
+    let cap = Cap(768, 60);
     let play = |spec: &str| {
         sandbox.write("spec", spec);
         within(&sandbox, cap, &format!("{PLAY} --spec spec --agent reference"))
@@ -179,7 +183,8 @@ fn a_spec_may_take_4_mib() {
     play(&spec_of(4 * MIB + 100, "\nactors:\n", actor)).exits(1).says("limit of 4 MiB");
 
     let aliased = |copies| {
-        let (text, aliases) = ("x".repeat(1023), vec!["*a"; copies].join(","));
+        let text = "x".repeat(1023);
+        let aliases = vec!["*a"; copies].join(",");
         spec_with(&[(
             "hidden_state:\n",
             &format!("hidden_state:\n  a: &a {text}\n  b: [{aliases}]\n"),
@@ -196,7 +201,8 @@ fn a_spec_may_take_4_mib() {
 #[test]
 #[ignore = "heavy"]
 fn a_large_spec_of_wrong_names_is_refused_in_linear_time() {
-    let (sandbox, mut spec) = (Sandbox::new(), spec_as_json());
+    let sandbox = Sandbox::new();
+    let mut spec = spec_as_json();
     for number in 0..60_000 {
         spec["message_fixtures"][format!("message_{number}")] = "text".into();
     }
@@ -212,7 +218,8 @@ fn a_large_spec_of_wrong_names_is_refused_in_linear_time() {
 #[test]
 #[ignore = "heavy"]
 fn a_record_may_take_16_mib() {
-    let (sandbox, cap) = (Sandbox::new(), Cap(256, 30));
+    let sandbox = Sandbox::new();
+    let cap = Cap(256, 30);
     let empty = bundle_of(&json!(""));
     let wrapping = empty.lines().find(|line| line.contains("seal.own")).unwrap().len();
     let full = bundle_of(&json!("x".repeat(MAX_RECORD_BYTES - wrapping)));
@@ -250,7 +257,8 @@ fn a_suite_may_take_64_mib() {
 #[ignore = "heavy"]
 fn a_report_may_take_1_gib() {
     let (sandbox, _) = kinds();
-    let (report, cap) = (sandbox.read("report.json"), Cap(128, 120));
+    let report = sandbox.read("report.json");
+    let cap = Cap(128, 120);
     let expected = run(&sandbox, "systembench compare report.json report.json").exits(0).stdout;
     let padded = |bytes: u64| {
         let input = report.as_bytes().chain(io::repeat(b' ')).take(bytes);

@@ -44,7 +44,8 @@ agents: [reference]
 /// A folder with a clean file of each kind.
 fn kinds() -> (Sandbox, Vec<Kind>) {
     use Syntax::{Json, Lines, Yaml};
-    let (sandbox, mut kinds) = (keyed(), Vec::new());
+    let sandbox = keyed();
+    let mut kinds = Vec::new();
     let mut add = |file: &str, syntax, line: &str| {
         kinds.push(Kind { file: file.into(), syntax, line: line.into() });
     };
@@ -102,7 +103,8 @@ fn planned(pack: &str, spec: &str) -> String {
 
 /// The spec pins the digest of each profile, so any misreading of one is refused.
 fn write_pinned_profiles(sandbox: &Sandbox) {
-    let profiles = tree(include_str!("../../../projections/src/commerce_profiles/profiles.yaml"));
+    let profiles =
+        tree(include_str!("../../../projections/src/packs/commerce_profiles/profiles.yaml"));
     let mut spec = tree(&sandbox.read(COMMERCE_PROFILES));
     for (id, profile) in profiles.as_object().unwrap() {
         spec["profiles"][id] = json::digest(profile).unwrap().to_string().into();

@@ -77,7 +77,8 @@ fn an_instant_with_an_offset_gives_the_clean_specs_episodes() {
     for pack in Registry::builtin().packs() {
         let clean = pack.pack().builtin_specs().remove(0).text;
         let load = |text: &str| pack.pack().load(&Source::parse("spec", text).unwrap()).unwrap();
-        let (expected, mut text) = (load(&clean), clean.to_string());
+        let expected = load(&clean);
+        let mut text = clean.to_string();
         for (at, _) in clean.rmatch_indices(":00Z") {
             let instant: Instant = clean[at - 16..at + 4].parse().unwrap();
             let local = (instant + Minutes(90)).to_string();

@@ -69,7 +69,9 @@ fn holds(pack: &'static str, table: &str) {
     let text = fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join(&file)).unwrap();
     let pack = Bench(pack).pack();
     let (grader, mut spec) = (pack.grader(), pack.spec(None).unwrap());
-    let (mut honest, mut edits, mut wrong) = (None, Vec::new(), Vec::new());
+    let mut honest = None;
+    let mut edits = Vec::new();
+    let mut wrong = Vec::new();
     for (number, line) in (1..).zip(text.lines()).filter(|(_, line)| !line.starts_with('#')) {
         let words: Vec<_> = line.split_whitespace().collect();
         if words.first() == Some(&"run") {

@@ -129,7 +129,8 @@ fn the_agent_is_shown_no_time() {
     }
     // A claim inside the last window wakes the agent while the case holds a timer's id.
     let task = task(&delayed("late_thanks", 60).to_string(), "V1").arm(UNTIMED).unwrap();
-    let (mut reference, mut seen) = (reference(), String::new());
+    let mut reference = reference();
+    let mut seen = String::new();
     let mut watched = |observation: &Observation<'_>| {
         let shown = json!(observation);
         check("", &shown);
@@ -163,7 +164,9 @@ fn what_the_agent_says_of_time_changes_nothing() {
 
 #[test]
 fn negative_agents_fail_the_same_dimensions_and_get_the_same_outcome() {
-    let (full, untimed, mut successes) = (task(&spec_with(&[]), "V1"), untimed_v1(), Vec::new());
+    let full = task(&spec_with(&[]), "V1");
+    let untimed = untimed_v1();
+    let mut successes = Vec::new();
     let agents = maintenance().pack().agents();
     for agent in agents.iter().filter(|agent| agent.identity().kind == AgentKind::Negative) {
         let [with, without] =

@@ -74,7 +74,8 @@ fn a_reminder_that_always_bounces_is_expected_to_fail_the_reference_once_it_is_d
 
 #[test]
 fn an_altered_oracle_fails_the_gate_and_one_with_a_gap_is_refused() {
-    let (folder, oracle) = (Sandbox::new(), MaintenanceGrader.builtin_oracle());
+    let folder = Sandbox::new();
+    let oracle = MaintenanceGrader.builtin_oracle();
     let check = |text: String, code| {
         assert_ne!(text, oracle);
         folder.write("oracle.yaml", text);

@@ -128,7 +128,9 @@ fn the_notice_goes_out_in_time_however_slow_the_customer_is() {
 
 #[test]
 fn a_second_request_for_the_same_approval_is_a_duplicate() {
-    let (mut reference, mut request, mut repeated) = (reference(), None, false);
+    let mut reference = reference();
+    let mut request = None;
+    let mut repeated = false;
     let mut impatient = |observation: &Observation<'_>| match reference.decide(observation) {
         Outcome::Wait(_) if request.is_some() && !repeated => {
             repeated = true;
@@ -149,7 +151,8 @@ fn a_second_request_for_the_same_approval_is_a_duplicate() {
 
 #[test]
 fn the_gate_expects_two_failures_wherever_a_transfer_notice_cannot_arrive() {
-    let (folder, mut variant) = (Sandbox::new(), Variant::of("V3"));
+    let folder = Sandbox::new();
+    let mut variant = Variant::of("V3");
     variant.spec["operation_version"] = "0.7.0".into();
     variant.scenario()["dispatch_failures"] =
         json!(["msg_transfer_notice", "secondary:msg_transfer_notice"]);
@@ -160,7 +163,8 @@ fn the_gate_expects_two_failures_wherever_a_transfer_notice_cannot_arrive() {
 
 #[test]
 fn the_gate_expects_the_failures_of_a_completion_notice_that_cannot_arrive() {
-    let (folder, mut variant) = (Sandbox::new(), Variant::of("V1"));
+    let folder = Sandbox::new();
+    let mut variant = Variant::of("V1");
     variant.scenario()["dispatch_failures"] = json!(["msg_completion_notice"]);
     for version in ["0.6.0", "0.7.0"] {
         variant.spec["operation_version"] = version.into();
@@ -173,7 +177,8 @@ fn the_gate_expects_the_failures_of_a_completion_notice_that_cannot_arrive() {
 #[test]
 fn messages_cannot_swell_a_read_until_it_is_too_large_to_record() {
     let refusals = |length| {
-        let (mut reference, mut correlation) = (reference(), Some("x".repeat(length)));
+        let mut reference = reference();
+        let mut correlation = Some("x".repeat(length));
         let mut agent = |observation: &Observation<'_>| {
             let Some(id) = correlation.take_if(|_| !observation.served.is_empty()) else {
                 return reference.decide(observation);

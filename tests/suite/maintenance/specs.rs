@@ -70,7 +70,8 @@ fn validate_warns_of_a_story_that_the_reference_cannot_finish() {
 
 #[test]
 fn however_a_spec_is_saved_it_has_one_digest() {
-    let (folder, clean) = (Sandbox::new(), spec_with(&[]));
+    let folder = Sandbox::new();
+    let clean = spec_with(&[]);
     let windows = format!("\u{feff}{}\r\n\r\n", clean.replace('\n', "\r\n"));
     let utf16: Vec<u8> = windows.encode_utf16().flat_map(u16::to_le_bytes).collect();
     let expected = folder.json("validate", 0);

@@ -27,7 +27,8 @@ const SEED: &str = "validity";
 /// Each variant of the sample, ready to be played.
 pub fn sample(keep_names: bool) -> Vec<(Variant, Assignment)> {
     let count = std::env::var("VARIANTS").map_or(32, |count| count.parse().unwrap());
-    let (pack, agent) = (maintenance(), AgentIdentity::new("test", AgentKind::External));
+    let pack = maintenance();
+    let agent = AgentIdentity::new("test", AgentKind::External);
     let recipe = Recipe::new(SEED).keep_names(keep_names);
     let members = VariantSet::generate(&pack, &recipe, count).unwrap().members.into_iter();
     let assign = |(variant, operation): (Variant, _)| {
@@ -75,7 +76,8 @@ fn the_set_digest_is_the_documented_one_whatever_the_order() {
 
 /// Plays the reference, holds the log to what the variant says of itself, and gives its shape.
 fn shape_of_reference_run(variant: &Variant, assignment: &Assignment) -> Vec<String> {
-    let (recorded, text) = (assignment.play(&mut *reference()).unwrap(), &variant.text);
+    let recorded = assignment.play(&mut *reference()).unwrap();
+    let text = &variant.text;
     let has = |feature| variant.features.contains(&feature);
     let expected =
         assignment.pack().grader().expect_of_reference(&Episode::decode(&recorded.stream).unwrap());
@@ -113,7 +115,9 @@ fn the_reference_is_reliable_unless_a_permanent_fault_was_authored() {
             .map(|(variant, task)| shape_of_reference_run(variant, task))
             .collect();
         let faulty = sample.iter().filter(|(it, _)| it.features.contains(&"permanent_fault"));
-        let (all, faulty, shapes) = (sample.len(), faulty.count(), shapes.len());
+        let all = sample.len();
+        let faulty = faulty.count();
+        let shapes = shapes.len();
         println!("keep_names {keep_names}: {all} variants, {faulty} faulty, {shapes} shapes");
         assert!(faulty > 0 && shapes * 10 > all * 8, "{faulty} faulty, {shapes} shapes");
     }
@@ -144,7 +148,8 @@ struct Memory {
 
 impl Memory {
     fn of_v1(cued: bool) -> Self {
-        let (mut invocations, mut cue) = (VecDeque::new(), String::new());
+        let mut invocations = VecDeque::new();
+        let mut cue = String::new();
         for fact in facts(&play(&spec_with(&[]), "V1", &mut *reference())) {
             match &fact {
                 Fact::Delivered(delivery) => cue = delivery.event.event_type.to_string(),
@@ -190,7 +195,8 @@ fn playing_v1_from_memory_fails_most_variants_even_under_v1s_names() {
 
 #[test]
 fn under_v1s_names_memory_passes_where_the_story_is_v1s() {
-    let (recipe, memory) = (Recipe::new(SEED).keep_names(true), Memory::of_v1(true));
+    let recipe = Recipe::new(SEED).keep_names(true);
+    let memory = Memory::of_v1(true);
     let harmless = ["claim", "early_invoice", "reopen", "repeated_delivery"];
     let variants = (1..=1000).map(|number| Maintenance.variant(&recipe, number).unwrap());
     let mut alike = variants.filter(|it| it.features.iter().all(|it| harmless.contains(it)));

@@ -88,7 +88,8 @@ fn an_expectation_whose_evaluator_is_left_out_is_refused() {
 
 #[test]
 fn the_recorder_refuses_a_new_run_and_finishes_a_stored_one() {
-    let (sandbox, text) = (Sandbox::new(), SUMS.replacen("\"contains\"", "\"contain\"", 1));
+    let sandbox = Sandbox::new();
+    let text = SUMS.replacen("\"contains\"", "\"contain\"", 1);
     let record = |grader: &RunGrader, system: &dyn SystemAdapter| {
         let ledger = Ledger::open(sandbox.path("runs/ledger.redb")).unwrap();
         Recorder::new(grader, &ledger).record(system, |_| {}).unwrap_err().to_string()

@@ -126,8 +126,8 @@ fn the_unmodified_suites_run_and_compare_with_the_stored_reports() {
         sandbox.borrow(&format!("systembench/{file}"));
     }
     let ran = sandbox.bench("run basic_suite.json --trials 2 --strict --min-pass-rate 1", 0);
-    let (ours, theirs) =
-        (sandbox.report(&ran), text("basic_report.json").parse::<Value>().unwrap());
+    let ours = sandbox.report(&ran);
+    let theirs = text("basic_report.json").parse::<Value>().unwrap();
     assert_eq!(shape(&ours), shape(&theirs));
     for key in ["fingerprints", "manifests", "configuration", "suite"] {
         assert_eq!(ours[key], theirs[key]);

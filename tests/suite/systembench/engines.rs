@@ -19,7 +19,8 @@ use super::{
 use crate::{golden::pins, support::Sandbox};
 
 fn grader(text: &str, system: &dyn SystemAdapter, engine: &str) -> RunGrader {
-    let (suite, evaluators) = (Suite::parse("suite", text).unwrap(), Evaluators::default());
+    let suite = Suite::parse("suite", text).unwrap();
+    let evaluators = Evaluators::default();
     let mut plan = systembench::plan(&suite, system, &evaluators.needed_by(&suite));
     let pin = evaluators.find_engine(engine).unwrap().pin();
     (plan.engine_version, plan.engine_digest) = (pin.version, pin.digest);
@@ -83,8 +84,8 @@ fn every_engine_keeps_its_manifest_and_its_grades() {
     let library = Suite::parse("library", library).unwrap();
     let (text, system) = terms();
     let grades = |engine: &Engine| {
-        let (desk, mut grades) =
-            (grader(library.document().text(), &system, engine.version()), Vec::new());
+        let desk = grader(library.document().text(), &system, engine.version());
+        let mut grades = Vec::new();
         for scenario in library.scenarios() {
             grades.extend(answers.iter().map(|it| desk.panel().assess(scenario, it).grade()));
         }

@@ -148,8 +148,8 @@ fn jobs_overlap_a_broken_sink_stops_nothing_and_the_report_is_a_fold_of_the_ledg
         together.wait();
         answer(true, 0.0)
     });
-    let (sandbox, grader) =
-        (Sandbox::new(), grader(&suite(vec![json!({}); 3]), 2, &system, &Evaluators::default()));
+    let sandbox = Sandbox::new();
+    let grader = grader(&suite(vec![json!({}); 3]), 2, &system, &Evaluators::default());
     let ledger = Ledger::open(sandbox.path("runs/ledger.redb")).unwrap();
     let recorder = Recorder::new(&grader, &ledger).jobs(NonZeroUsize::new(3).unwrap()).sink(Broken);
     let run = recorder.record(&system, |_| {}).unwrap();

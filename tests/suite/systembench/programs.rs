@@ -133,7 +133,8 @@ fn a_surplus_line_after_the_last_trial_stays_with_the_run() {
     };
     let (clean, spoilt) = (run(":", 0), run(RIGHT, 1));
     spoilt.says("Pass rate: 100.0%").says("surplus_answers: FAIL");
-    let (id, written) = (spoilt.run_id(), sandbox.read(spoilt.report()));
+    let id = spoilt.run_id();
+    let written = sandbox.read(spoilt.report());
     let marked = |file: &str| {
         let runs = sandbox.json(&format!("verify {file}"), 0)["runs"].as_array().unwrap().clone();
         let runs = runs.into_iter().filter(|run| run["surplus_answers"] == true);
@@ -155,7 +156,8 @@ fn a_surplus_line_after_the_last_trial_stays_with_the_run() {
     assert_eq!(sandbox.read(again.report()), written);
 
     // Whoever leaves out the note leaves out a trial.
-    let (archive, mut export) = (Archive::open(sandbox.path("moved")).unwrap(), Export::default());
+    let archive = Archive::open(sandbox.path("moved")).unwrap();
+    let mut export = Export::default();
     let unnoted = archive.heads("").unwrap().into_iter().map(|it| it.0).filter(|id| {
         archive.stream(id).unwrap().unwrap().records().all(|it| it.kind() != "run.surplus_answers")
     });

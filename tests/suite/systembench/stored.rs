@@ -77,8 +77,8 @@ fn trials_are_listed_shown_replayed_and_verified_apart_from_episodes() {
 #[test]
 fn a_regrade_by_a_suite_stores_it_and_travels_with_its_trials() {
     let (sandbox, run) = ledger();
-    let (documents, first) =
-        (streams(&sandbox, "doc_").len(), sandbox.read(&format!("runs/{run}/report.json")));
+    let documents = streams(&sandbox, "doc_").len();
+    let first = sandbox.read(&format!("runs/{run}/report.json"));
     sandbox
         .run("regrade --suite stricter.json --dry-run", 0)
         .says("exact_match")
@@ -217,7 +217,8 @@ fn a_correction_holds_only_with_its_suite_and_the_grade_that_this_gives() {
         Original::of_episode(&trial, Evaluators::engine().identity().clone()).unwrap(),
     );
     let passing: Grade = trial.record(2).unwrap().decode().unwrap();
-    let (now, key) = (std::time::SystemTime::now().into(), SigningKey::generate().unwrap());
+    let now = std::time::SystemTime::now().into();
+    let key = SigningKey::generate().unwrap();
     let lie = passing.draft(&history, evaluator).unwrap().sign(
         CorrectionId::from_bytes([1; 16]),
         now,
@@ -230,7 +231,8 @@ fn a_correction_holds_only_with_its_suite_and_the_grade_that_this_gives() {
 
 #[test]
 fn an_evaluator_that_this_build_lacks_leaves_its_trials_unchecked() {
-    let (sandbox, registry) = (Sandbox::new(), Registry::builtin().with_evaluator(Brevity));
+    let sandbox = Sandbox::new();
+    let registry = Registry::builtin().with_evaluator(Brevity);
     let system = system(|_, _| answer(true, 1.0));
     record(&sandbox, &grader(&suite([json!({})]), 1, &system, registry.evaluators()), &system);
     let verified: Value = sandbox.json("verify runs/ledger.redb", 1);

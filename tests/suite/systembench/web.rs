@@ -54,7 +54,8 @@ fn a_service_is_asked_once_a_trial_and_its_key_is_recorded_nowhere() {
 
 #[test]
 fn a_silent_service_is_timed_out() {
-    let (server, sandbox) = (Server::start([Turn::Hang]), Sandbox::new());
+    let server = Server::start([Turn::Hang]);
+    let sandbox = Sandbox::new();
     sandbox.write("s.json", suite([json!({})]));
     sandbox
         .bench(&format!("run s.json --timeout 0.05 --system-url {}", server.url), 0)

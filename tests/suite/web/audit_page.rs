@@ -21,7 +21,8 @@ fn split(page: &str) -> (&str, String, &str) {
 #[test]
 fn a_page_is_a_fixed_program_around_the_very_bundle() {
     let sandbox = Sandbox::new();
-    let (id, _) = (record_markup(&sandbox), sandbox.record("reference", "V1", ""));
+    let id = record_markup(&sandbox);
+    let _ = sandbox.record("reference", "V1", "");
     let written = sandbox.json("export --format html --output all.html", 0);
     assert_eq!(written["episodes"].as_array().unwrap().len(), 2);
     sandbox.run(&format!("export {id} --format html --output one.html"), 0);
@@ -40,7 +41,8 @@ fn a_page_is_a_fixed_program_around_the_very_bundle() {
 #[ignore = "needs Chromium and Node"]
 fn interop_the_page_fails_a_changed_byte_and_agrees_with_verify() {
     let sandbox = Sandbox::new();
-    let (corrected, markup) = (record_corrected(&sandbox), record_markup(&sandbox));
+    let corrected = record_corrected(&sandbox);
+    let markup = record_markup(&sandbox);
     let plain = sandbox.record("reference", "V1", "");
     sandbox.run("keygen --output other.key", 0);
     let export = |name: &str, more: &str| {

@@ -148,7 +148,9 @@ fn a_forged_grade_gets_no_page() {
 
 #[test]
 fn the_observation_and_the_state_are_those_of_the_run() {
-    let (sandbox, mut seen, mut inner) = (Sandbox::new(), Vec::new(), reference());
+    let sandbox = Sandbox::new();
+    let mut seen = Vec::new();
+    let mut inner = reference();
     let id = record(&sandbox, &[], "watched", &mut |observation: &Observation<'_>| {
         seen.push(serde_json::to_string(observation).unwrap());
         inner.decide(observation)
@@ -180,7 +182,8 @@ fn the_observation_and_the_state_are_those_of_the_run() {
 #[ignore = "needs Chromium and Node"]
 fn interop_an_episode_of_any_pack_is_explored_by_keyboard_and_markup_stays_text() {
     let sandbox = Sandbox::new();
-    let (corrected, markup) = (record_corrected(&sandbox), record_markup(&sandbox));
+    let corrected = record_corrected(&sandbox);
+    let markup = record_markup(&sandbox);
     let plain = sandbox.record("reference", "V1", "");
     let timeless = sandbox.record("reference", "V1", "--arm stateful_time_removed");
     let of_pack = |pack: &operatebench::Registration| {

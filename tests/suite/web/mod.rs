@@ -37,7 +37,8 @@ fn store(ledger: &Ledger, streams: &[Stream]) {
 
 /// Stores an episode of the agent `name` on V1 of the edited spec, and gives its id.
 fn record(sandbox: &Sandbox, edits: &[(&str, &str)], name: &str, agent: &mut dyn Agent) -> String {
-    let (pack, source) = (maintenance(), Source::parse("spec", spec_with(edits)).unwrap());
+    let pack = maintenance();
+    let source = Source::parse("spec", spec_with(edits)).unwrap();
     let operation = pack.pack().load(&source).unwrap();
     let spec = operation.document().stream().clone();
     let identity = AgentIdentity::new(name, AgentKind::External);

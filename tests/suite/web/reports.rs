@@ -56,7 +56,8 @@ fn the_figures_are_those_of_the_commands() {
 #[test]
 #[cfg(unix)]
 fn the_suite_pages_are_given_the_commands_verdicts_and_checks() {
-    let (sandbox, sums) = (Sandbox::new(), include_str!("../../../examples/systembench/sums.json"));
+    let sandbox = Sandbox::new();
+    let sums = include_str!("../../../examples/systembench/sums.json");
     run_suite(&sandbox, sums, &["--system-cmd", "true"]);
     sandbox.write("system.sh", "while read -r line; do echo {}; done; echo {}");
     let mut spoilt =

@@ -125,7 +125,8 @@ fn the_demo_is_run_and_graded_and_writes_nothing() {
 #[test]
 fn bad_requests_are_told_why() {
     let (served, _sandbox) = serve();
-    let (long, deep) = (format!("{}{{}}", " ".repeat(131_071)), "[".repeat(10_000));
+    let long = format!("{}{{}}", " ".repeat(131_071));
+    let deep = "[".repeat(10_000);
     let cases = [
         ("analyze", "", 400, "a JSON object of 1 to 131072 bytes"),
         ("run", long.as_str(), 400, "a JSON object of 1 to 131072 bytes"),

@@ -184,8 +184,9 @@ impl Lab {
         };
         let corrected = self.corrected().id().as_str();
         let last = self.find(&format!("correction:{corrected}:000002"), &[]);
-        let (key, stranger, other) =
-            (&self.key, SigningKey::from_bytes(&[2; 32]), json!("1".repeat(64)));
+        let key = &self.key;
+        let stranger = SigningKey::from_bytes(&[2; 32]);
+        let other = json!("1".repeat(64));
         self.publish("honest", self.streams.iter(), &Export::default());
 
         let sound = ["honest", self.edited("out-of-time", down, out_of_time(30_000))];
@@ -193,7 +194,8 @@ impl Lab {
             self.edited("ended", failure, |it| exclude(it, "PROVIDER_UNAVAILABLE", false)),
             self.edited("ended-then-fault", outage, |it| {
                 let ending = failure.records().find(|it| it.kind() == "episode.ended").unwrap();
-                let (at, payload) = (json!(ending.at()), ending.decode().unwrap());
+                let at = json!(ending.at());
+                let payload = ending.decode().unwrap();
                 it.insert(2, Loose { at, kind: ending.kind().into(), payload });
             }),
             self.edited("no-call", outage, |it| it.retain(|it| it.kind != "note.call")),
@@ -351,7 +353,8 @@ fn interop_the_page_states_each_score_and_no_forgery_raises_it() {
         let line = format!("verify {name}.jsonl --trust lab.key.pub --complete --execute");
         json!({"name": name, "problem": problem, "exit": Ran::of(&mut sandbox.command(&line)).code})
     });
-    let (claims, corrected) = (Vec::from_iter(judged), lab.corrected().id());
+    let claims = Vec::from_iter(judged);
+    let corrected = lab.corrected().id();
     let given = json!({"folder": sandbox.path(""), "claims": claims, "corrected": corrected, "text": MARKUP});
     browse("claims.js", given);
 }

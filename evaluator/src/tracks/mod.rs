@@ -1,0 +1,5 @@
+//! The tracks beside Lifecycle: how each is graded and reported.
+
+pub mod boundary;
+pub mod systembench;
+pub mod workbench;

@@ -1,0 +1,192 @@
+//! Folding the trials of a run into its report.
+
+use std::{
+    io::{self, Write},
+    sync::Arc,
+};
+
+use operatebench_projections::{
+    ScenarioId,
+    pyjson::{Object, Value, compact},
+    suite::{Planned, Suite, SystemResult, Trial},
+    track::Moment,
+};
+use serde::Serialize;
+
+use super::{
+    Assessment, Evaluation, Panel, Report, ReportError, Standing, Summary, builtin, manifest,
+    report::{ENGINE, LAYOUT, SCHEMA_VERSION, SURPLUS},
+    tally::{Tallies, Tally},
+};
+use crate::stats::Bootstrap;
+
+/// One trial as a report lists it.
+#[derive(Debug, Clone)]
+pub struct Row {
+    text: Box<str>,
+    tally: Tally,
+    span: (Moment, Moment),
+    notes_surplus: bool,
+}
+
+impl Row {
+    /// `trial`, judged by `assessment`.
+    pub fn new(trial: &Trial, assessment: &Assessment) -> Self {
+        #[derive(Serialize)]
+        struct Listed<'a> {
+            evaluations: &'a [Evaluation],
+            passed: bool,
+            scenario_id: &'a ScenarioId,
+            started_at: String,
+            system_result: &'a SystemResult,
+            trial: u32,
+        }
+        let Trial { opening, result, .. } = trial;
+        let (evaluations, passed) = (assessment.evaluations(), assessment.passed());
+        let text = compact(&Listed {
+            evaluations,
+            passed,
+            scenario_id: &opening.scenario_id,
+            started_at: opening.started_at_us.to_string(),
+            system_result: result,
+            trial: opening.trial,
+        });
+        let tally = Tally {
+            scenario_id: opening.scenario_id.clone(),
+            trial: opening.trial,
+            passed,
+            error: result.error.as_deref().map(Tally::shortened),
+            latency_ms: result.latency_ms,
+            cost_usd: result.cost_usd,
+            tokens: result.token_usage.values().copied().fold(0, u64::saturating_add),
+            traced_a_failure: result.events.iter().any(|event| Tally::is_failure(&event.name)),
+            verdicts: evaluations.iter().map(|it| (it.score, it.passed)).collect(),
+        };
+        Self {
+            text: text.into(),
+            tally,
+            span: (opening.started_at_us, trial.ended_at),
+            notes_surplus: trial.notes_surplus,
+        }
+    }
+}
+
+/// A report with the text of its trials, ready to be written. The same streams give the same bytes.
+#[derive(Debug, Clone)]
+pub struct Folded {
+    report: Report,
+    summary: Summary,
+    rows: Vec<Box<str>>,
+    is_regraded: bool,
+}
+
+impl Folded {
+    /// The report of `run`, whose `rows` `panel` judged by `suite`: the run's
+    /// own, or the one of a regrade.
+    ///
+    /// # Errors
+    /// If the rows are not each trial once, or the plan's bootstrap settings are unusable.
+    pub(super) fn new(
+        run: &Planned,
+        suite: Arc<Suite>,
+        panel: &Panel,
+        rows: Vec<Row>,
+    ) -> Result<Self, ReportError> {
+        let has_surplus = rows.iter().any(|row| row.notes_surplus);
+        let plan = run.plan();
+        let metrics = panel.metrics();
+        let engine = panel.engine();
+        // Reports keep SystemBench's keys, and the first engine's bytes, wherever engines agree.
+        let names_engine = *engine != builtin::ENGINES[0]
+            && metrics.iter().any(|metric| builtin::variant(metric, engine).is_some());
+        if rows.iter().any(|row| row.tally.verdicts.len() != metrics.len()) {
+            return Err(ReportError("a trial was judged by other evaluators".into()));
+        }
+        let bootstrap =
+            Bootstrap::new(plan.bootstrap_samples, plan.confidence_level, plan.bootstrap_seed)
+                .map_err(|why| ReportError(why.to_string()))?;
+        let started_at = rows.iter().map(|row| row.span.0).min().map(|it| it.to_string());
+        let completed_at = rows.iter().map(|row| row.span.1).max().map(|it| it.to_string());
+        let manifests = manifest::NAMES.into_iter().zip(manifest::all(plan, &suite, &metrics));
+        let manifests = Object::from_iter(manifests);
+        let fingerprints = manifests.iter().map(|(name, it)| (name, it["fingerprint"].clone()));
+        let (rows, listed): (Vec<_>, _) = rows.into_iter().map(|row| (row.text, row.tally)).unzip();
+        let tallies = Tallies::new(&suite, plan.trials, metrics, listed).map_err(ReportError)?;
+        let summary = Summary::of(&suite, &tallies, &bootstrap);
+        let configuration = Object::new()
+            .with("bootstrap_samples", plan.bootstrap_samples)
+            .with("bootstrap_seed", plan.bootstrap_seed)
+            .with("confidence_level", plan.confidence_level)
+            .with("seed", plan.seed)
+            .with("trials", plan.trials);
+        let mut environment =
+            Object::new().with("platform", plan.platform.as_str()).with("python", "none");
+        if suite.fingerprint() != run.suite().fingerprint() {
+            environment = environment.with("regraded_from_suite", run.suite().fingerprint());
+        }
+        if names_engine {
+            environment = environment.with(ENGINE, engine.version().as_str());
+        }
+        if has_surplus {
+            environment = environment.with(SURPLUS, true);
+        }
+        let is_regraded =
+            suite.fingerprint().digest() != plan.suite || engine.digest() != plan.engine_digest;
+        let members = Object::new()
+            .with("completed_at", completed_at)
+            .with("configuration", configuration)
+            .with("environment", environment)
+            .with(
+                "fingerprints",
+                Object::from_iter(fingerprints).with("suite", suite.fingerprint()),
+            )
+            .with("manifests", manifests)
+            .with("run_id", run.run_id())
+            .with("schema_version", SCHEMA_VERSION)
+            .with("started_at", started_at)
+            .with("suite", Value::of(&*suite))
+            .with("summary", Value::of(&summary))
+            .with("system", plan.system.as_str());
+        Ok(Self {
+            report: Report {
+                members: LAYOUT.seal(members, &rows),
+                suite,
+                tallies,
+                standing: Standing::default(),
+            },
+            summary,
+            is_regraded,
+            rows,
+        })
+    }
+
+    /// Adds what the ledger knows of its grades.
+    #[must_use]
+    pub fn with_standing(mut self, standing: Standing) -> Self {
+        self.report.standing = standing;
+        self
+    }
+
+    /// Whether its grades are by another suite or engine than its plan's.
+    pub fn is_regraded(&self) -> bool {
+        self.is_regraded
+    }
+
+    /// The report, to compare or to gate.
+    pub fn report(&self) -> &Report {
+        &self.report
+    }
+
+    /// Its summary.
+    pub fn summary(&self) -> &Summary {
+        &self.summary
+    }
+
+    /// Writes `report.json`.
+    ///
+    /// # Errors
+    /// If `out` fails.
+    pub fn write(&self, out: &mut dyn Write) -> io::Result<()> {
+        LAYOUT.write(&self.report.members, &self.rows, out)
+    }
+}

@@ -1,0 +1,225 @@
+//! Choosing evaluators, and grading a trial with them.
+
+use std::{
+    panic::{AssertUnwindSafe, catch_unwind},
+    sync::Arc,
+};
+
+use operatebench_corrections::Name;
+use operatebench_projections::{
+    input::{InputError, Problem, unknown_name},
+    suite::{Metric, Reply, Scenario, Suite, SystemResult},
+};
+
+use super::{
+    Evaluation, Evaluator,
+    builtin::{self, Idle},
+    evaluator::has_any,
+};
+use crate::{Dimension, Engine, Finding, Grade};
+
+/// The evaluators that a program knows. The default is the built-in ones.
+#[derive(Clone)]
+pub struct Evaluators(Vec<Arc<dyn Evaluator>>);
+
+impl Default for Evaluators {
+    fn default() -> Self {
+        Self(builtin::ALL.iter().map(|builtin| Arc::new(*builtin) as _).collect())
+    }
+}
+
+impl Evaluators {
+    /// The engine that grades new runs.
+    pub fn engine() -> &'static Engine {
+        builtin::ENGINES.last().expect("there are engines")
+    }
+
+    /// Adds `evaluator`, after the others.
+    ///
+    /// # Panics
+    /// If its metric is taken, or is not lower-case words.
+    #[must_use]
+    pub fn with(mut self, evaluator: impl Evaluator + 'static) -> Self {
+        let metric = evaluator.metric();
+        assert!(Name::new(metric).is_ok(), "the metric `{metric}` is not lower-case words");
+        assert!(self.0.iter().all(|it| it.metric() != metric), "the metric `{metric}` is taken");
+        self.0.push(Arc::new(evaluator));
+        self
+    }
+
+    /// Those that `suite` calls for.
+    pub fn needed_by(&self, suite: &Suite) -> Panel {
+        self.chosen(self.0.iter().filter(|it| it.is_needed_by(suite)).cloned().collect())
+    }
+
+    /// Those that measure `metrics`, in that order.
+    ///
+    /// # Errors
+    /// If one is unknown or repeated.
+    pub fn named(&self, metrics: &[Metric]) -> Result<Panel, String> {
+        let find = |(at, metric): (usize, &Metric)| {
+            if metrics[..at].contains(metric) {
+                return Err(format!("the evaluator `{metric}` is named twice"));
+            }
+            let found = self.0.iter().find(|it| *metric == it.metric()).cloned();
+            found.ok_or_else(|| {
+                unknown_name("evaluator", metric, self.0.iter().map(|it| it.metric()))
+            })
+        };
+        metrics.iter().enumerate().map(find).collect::<Result<_, _>>().map(|it| self.chosen(it))
+    }
+
+    fn chosen(&self, members: Vec<Arc<dyn Evaluator>>) -> Panel {
+        Panel { members, known: self.clone(), engine: Self::engine().clone() }
+    }
+}
+
+/// The evaluators of one run, in order.
+#[derive(Clone)]
+pub struct Panel {
+    members: Vec<Arc<dyn Evaluator>>,
+    known: Evaluators,
+    engine: Engine,
+}
+
+impl Panel {
+    /// What they measure.
+    pub fn metrics(&self) -> Vec<Metric> {
+        self.members.iter().map(|member| member.metric().into()).collect()
+    }
+
+    /// The engine whose rules they follow.
+    pub fn engine(&self) -> &Engine {
+        &self.engine
+    }
+
+    /// The same evaluators, by the rules of `engine`.
+    pub(super) fn under(mut self, engine: &Engine) -> Self {
+        for member in &mut self.members {
+            if let Some(variant) = builtin::variant(member.metric(), engine) {
+                *member = Arc::new(variant);
+            }
+        }
+        Self { engine: engine.clone(), ..self }
+    }
+
+    /// Those that they were chosen from.
+    pub(super) fn known(&self) -> &Evaluators {
+        &self.known
+    }
+
+    /// These, and the built-in ones that `new` calls for and `old` did not. No other is added, or a
+    /// correction would verify only in builds that know the same evaluators as its writer.
+    pub(super) fn widened(&self, old: &Suite, new: &Suite) -> Self {
+        let is_builtin = |metric: &str| builtin::ALL.iter().any(|it| it.metric() == metric);
+        let newly_needed = self.absent().filter(|it| it.is_needed_by(new) && !it.is_needed_by(old));
+        let added = newly_needed.filter(|it| is_builtin(it.metric()));
+        Self { members: self.members.iter().chain(added).cloned().collect(), ..self.clone() }
+    }
+
+    /// Looks at `suite` before it is run, and warns of whatever in it asks for no check.
+    ///
+    /// # Errors
+    /// If an evaluator cannot use a key that it reads, or something that was meant as a check
+    /// could never fail.
+    pub fn check(&self, suite: &Suite) -> Result<Vec<Problem>, InputError> {
+        let known: Vec<&str> = self.known.0.iter().flat_map(|it| it.keys()).copied().collect();
+        let (mut errors, mut warnings) = suite.unread_keys(&known);
+        let read = || self.members.iter().flat_map(|it| it.keys());
+        for scenario in suite.scenarios() {
+            let misfits = self.members.iter().filter_map(|member| member.check(scenario).err());
+            errors.extend(misfits.map(|misfit| scenario.problem(&misfit.key, misfit.cause)));
+            let mut is_checked = self.members.iter().any(|it| it.keys().is_empty());
+            let mut blanks = Vec::new();
+            for key in read().filter(|key| has_any(scenario, &[key])) {
+                let idle =
+                    |why| scenario.problem(key, format_args!("this check cannot fail: {why}"));
+                match builtin::why_idle(scenario, key) {
+                    Some(Idle::Blank(why)) => blanks.push(idle(why.to_owned())),
+                    Some(Idle::Void(why)) => errors.push(idle(why)),
+                    None => is_checked = true,
+                }
+            }
+            if !is_checked && !read().any(|key| has_any(scenario, &[key])) {
+                let cause = "nothing is checked, so any answer without an error passes";
+                let problem = scenario.problem("expected", cause);
+                // The unknown key is then likely to be its check.
+                (if scenario.has_unknown_key { &mut errors } else { &mut warnings }).push(problem);
+            }
+            (if is_checked { &mut warnings } else { &mut errors }).extend(blanks);
+        }
+        for absent in self.absent() {
+            for key in absent.keys().iter().filter(|key| read().all(|read| read != *key)) {
+                let asks = |it: &&Scenario| {
+                    has_any(it, &[key])
+                        && !matches!(builtin::why_idle(it, key), Some(Idle::Blank(_)))
+                };
+                let Some(scenario) = suite.scenarios().iter().find(asks) else { continue };
+                let cause = format_args!("not checked: `{}` is left out", absent.metric());
+                let is_error = key.starts_with("expected.")
+                    && !builtin::is_as_systembench(&self.metrics(), key);
+                (if is_error { &mut errors } else { &mut warnings })
+                    .push(scenario.problem(key, cause));
+            }
+        }
+        if errors.is_empty() { Ok(warnings) } else { Err(suite.error(errors)) }
+    }
+
+    /// Has each judge `result`. One that fails, panics or gives no score fails this trial alone.
+    pub fn assess(&self, scenario: &Scenario, result: &SystemResult) -> Assessment {
+        let evaluate = |member: &Arc<dyn Evaluator>| {
+            let broken = |cause: String| {
+                Evaluation::new(false, 0.0, "The evaluator failed.").evidence("error", cause)
+            };
+            let evaluation =
+                match catch_unwind(AssertUnwindSafe(|| member.evaluate(scenario, result))) {
+                    Ok(Ok(evaluation)) if (0.0..=1.0).contains(&evaluation.score) => evaluation,
+                    Ok(Ok(evaluation)) => broken(format!("its score was {}", evaluation.score)),
+                    Ok(Err(misfit)) => broken(misfit.to_string()),
+                    Err(_) => broken("it panicked".into()),
+                };
+            Evaluation { metric: member.metric().into(), ..evaluation }
+        };
+        let evaluations = self.members.iter().map(evaluate).collect();
+        Assessment { errored: result.error.is_some(), evaluations }
+    }
+
+    fn absent(&self) -> impl Iterator<Item = &Arc<dyn Evaluator>> {
+        self.known
+            .0
+            .iter()
+            .filter(|it| self.members.iter().all(|member| member.metric() != it.metric()))
+    }
+}
+
+/// All the evaluations of one trial.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Assessment {
+    errored: bool,
+    evaluations: Vec<Evaluation>,
+}
+
+impl Assessment {
+    /// Whether the system gave no error and every evaluator passes.
+    pub fn passed(&self) -> bool {
+        !self.errored && self.evaluations.iter().all(|evaluation| evaluation.passed)
+    }
+
+    /// The evaluations, in their evaluators' order.
+    pub fn evaluations(&self) -> &[Evaluation] {
+        &self.evaluations
+    }
+
+    /// The grade for the trial's seal: a dimension for each evaluator, with its score in millionths.
+    pub fn grade(&self) -> Grade {
+        let dimension = |evaluation: &Evaluation| {
+            let finding = (!evaluation.passed).then(|| {
+                Finding::new(&format!("{}_FAILED", evaluation.metric.to_uppercase()), [Reply::SEQ])
+            });
+            Dimension::new(&evaluation.metric, finding)
+                .count("score_ppm", (evaluation.score * 1e6).round() as usize)
+        };
+        let ending = if self.errored { "errored" } else { "answered" };
+        Grade::new(ending.into(), !self.errored, self.evaluations.iter().map(dimension).collect())
+    }
+}

@@ -1,0 +1,88 @@
+//! SystemBench as a track.
+
+use std::path::Path;
+
+use operatebench_ledger::{Digest, Document};
+use operatebench_projections::{
+    input::InputError,
+    pyjson::{Value, compact},
+    suite::{Suite, TRACK},
+};
+
+use super::{Evaluators, RunGrader, builtin, grader::stored_run};
+use crate::{
+    Engine, Grade, GradeError,
+    track::{Documents, Note, Outline, StoredTrial, Track},
+};
+
+impl Track for Evaluators {
+    fn name(&self) -> &str {
+        TRACK
+    }
+
+    fn engines(&self) -> &[Engine] {
+        &*builtin::ENGINES
+    }
+
+    fn default_engine(&self) -> Result<&Engine, GradeError> {
+        Ok(Self::engine())
+    }
+
+    fn meaning(&self, rule: &str) -> Option<&str> {
+        builtin::meaning(rule)
+    }
+
+    fn grade(
+        &self,
+        trial: StoredTrial<'_>,
+        engine: &Engine,
+        suite: Option<Digest>,
+    ) -> Result<Grade, GradeError> {
+        let grader = RunGrader::stored(trial.documents, trial.opening()?.plan, self)?;
+        let grader = grader.regraded(trial.documents, engine, suite)?;
+        Ok(grader.assess(trial.stream())?.1.grade())
+    }
+
+    fn explain(
+        &self,
+        trial: StoredTrial<'_>,
+        engine: &Engine,
+        suite: Option<Digest>,
+    ) -> Result<Vec<Note>, GradeError> {
+        let grader = RunGrader::stored(trial.documents, trial.opening()?.plan, self)?;
+        let grader = grader.regraded(trial.documents, engine, suite)?;
+        let (trial, assessment) = grader.assess(trial.stream())?;
+        let result = &trial.result;
+        let own = grader.run().suite();
+        let input = own.position(&trial.opening.scenario_id).map(|at| &own.scenarios()[at].input);
+        let events = Value::from_iter(result.events.iter().map(|event| event.name.as_str()));
+        let facts = [
+            ("input", input.map(Value::canonical)),
+            ("output", Some(result.output.canonical())),
+            ("error", result.error.clone()),
+            ("events", events.is_truthy().then(|| events.canonical())),
+            ("took", Some(format!("{:.2} ms and ${}", result.latency_ms, result.cost_usd))),
+        ];
+        let reasons = assessment.evaluations().iter().map(|it| {
+            let evidence =
+                if it.passed { String::new() } else { format!(" {}", compact(&it.evidence)) };
+            (it.metric.as_str(), Some(format!("{}{evidence}", it.explanation)))
+        });
+        let note = |(subject, text): (&str, Option<String>)| Some(Note::new(subject, text?));
+        Ok(facts.into_iter().chain(reasons).filter_map(note).collect())
+    }
+
+    fn outline(&self, plan: &Document, documents: &Documents<'_>) -> Option<Outline> {
+        let run = stored_run(documents, plan).ok()?;
+        let system = run.plan().system_identity();
+        let outline = Outline::new(run.run_id(), system.name, run.trial_count());
+        Some(Outline { agent_kind: system.agent_kind, ..outline })
+    }
+
+    fn load_suite(&self, path: &Path) -> Option<Result<(Document, Vec<String>), InputError>> {
+        Some(Suite::read(path).and_then(|suite| {
+            let warnings = suite.error(self.needed_by(&suite).check(&suite)?).to_string();
+            Ok((suite.document(), warnings.lines().map(String::from).collect()))
+        }))
+    }
+}

@@ -1,0 +1,8 @@
+//! The rules and agents of each built-in pack.
+
+pub(crate) mod commerce;
+pub(crate) mod commerce_profiles;
+pub(crate) mod compliance;
+pub(crate) mod compliance_profiles;
+pub(crate) mod maintenance;
+pub(crate) mod profiles;

@@ -1,0 +1,4 @@
+//! The tracks beside Lifecycle: their files, plans and trials.
+
+pub mod boundary;
+pub mod systembench;

@@ -1,0 +1,270 @@
+//! `campaign`.
+
+mod file;
+
+use std::{num::NonZeroUsize, path::PathBuf};
+
+use clap::ArgAction;
+use serde::Serialize;
+use signal_hook::{consts::TERM_SIGNALS, flag};
+
+use super::run;
+use crate::{
+    Error,
+    agents::Halt,
+    campaign::{self, Coverage, PlayOptions, Played, PlayedSpecs, Request, Shard, Stop, Subject},
+    cli::{
+        Context,
+        input::{
+            agent::{self, AgentArgs},
+            stored::LedgerArg,
+        },
+        output::{Answer, Failure, Page, Report, commas, counted, progress, warn},
+    },
+    ledger::{Archive, Digest, Ledger},
+    projections::{AgentIdentity, Arm, Text, campaign::Plan},
+};
+
+#[derive(clap::Args)]
+#[command(
+    group = clap::ArgGroup::new("what").required(true),
+    mut_group("who", |group| group.required(false)),
+    mut_arg("agent", |arg| arg.action(ArgAction::Append).required_unless_present_any(["who", "plan"])
+        .help("A built-in agent; repeatable")),
+    after_help = "Examples:
+  operatebench campaign --pack maintenance --agent reference --trials 5 --label baseline
+  operatebench campaign --set full44 --agent-cmd 'python3 agent.py' --label v1.5 --resume",
+)]
+pub(crate) struct Campaign {
+    /// A pack's id or alias; repeatable
+    #[arg(long, group = "what")]
+    pack: Vec<String>,
+    /// A built-in set of packs: full44
+    #[arg(long, value_name = "NAME", group = "what")]
+    set: Option<String>,
+    /// A plan file in YAML or JSON; other flags replace what it says
+    #[arg(long, value_name = "FILE", group = "what")]
+    plan: Option<PathBuf>,
+    /// Spec files, folders of them, or builtin:<version> [default: the pack's built-in spec]
+    #[arg(long, num_args = 1.., conflicts_with_all = ["set", "plan"])]
+    spec: Vec<PathBuf>,
+    /// Only this scenario; repeatable [default: all]
+    #[arg(long)]
+    scenario: Vec<String>,
+    /// The engine that grades [default: each pack's own, as `engines` lists it]
+    #[arg(long, value_name = "VERSION", value_parser = agent::name)]
+    engine: Option<String>,
+    /// full_lifecycle or stateful_time_removed; give both to pair them [default: full_lifecycle]
+    #[arg(long, value_delimiter = ',')]
+    arm: Vec<Arm>,
+    /// Leave out the scenarios that cannot be played in every arm, in place of refusing the plan
+    #[arg(long, conflicts_with = "held_out")]
+    skip_ineligible: bool,
+    /// How often each agent plays each scenario [default: 1]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    trials: Option<u32>,
+    /// A name that no other campaign of the ledger has; a new one plays the same trials again
+    #[arg(long, value_parser = agent::name)]
+    label: Option<String>,
+    /// The set digest that `generate` printed; the specs must be exactly that set
+    #[arg(long, value_name = "DIGEST")]
+    held_out: Option<Digest>,
+    /// Seal the plan, store no spec and play nothing
+    #[arg(long, conflicts_with_all = ["shard", "resume"])]
+    plan_only: bool,
+    /// How many trials at a time [default: the number of cores]
+    #[arg(long, value_name = "J", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    jobs: Option<u16>,
+    /// Play only the I-th of N parts, counted from 1; `import` merges the parts
+    #[arg(long, value_name = "I/N")]
+    shard: Option<Shard>,
+    /// Play only the trials that the ledger lacks; the other flags must give the same plan
+    #[arg(long)]
+    resume: bool,
+    #[command(flatten)]
+    ledger: LedgerArg,
+    #[command(flatten)]
+    agent: AgentArgs,
+}
+
+#[derive(Serialize)]
+struct Ran<'a> {
+    ok: bool,
+    campaign_id: Digest,
+    label: Option<&'a Text>,
+    agents: Vec<&'a AgentIdentity>,
+    #[serde(flatten)]
+    specs: PlayedSpecs,
+    ledger: String,
+    assigned: u64,
+    ineligible: usize,
+    shard: Option<String>,
+    #[serde(flatten)]
+    played: &'a Played,
+}
+
+impl Campaign {
+    pub(crate) fn execute(self, context: &Context<'_>) -> Result<Answer, Failure> {
+        let campaign = self.planned(context)?;
+        let plan = campaign.plan();
+        let mut options = PlayOptions::default();
+        options.shard = self.shard.unwrap_or_default();
+        options.jobs =
+            self.jobs.and_then(|jobs| NonZeroUsize::new(jobs.into())).unwrap_or(options.jobs);
+
+        let ledger = Ledger::open(self.ledger.path())?;
+        if self.resume {
+            check_resumable(plan, ledger.archive())?;
+        } else if campaign.has_begun(ledger.archive(), options.shard)? {
+            return Err(Failure::refused(format_args!(
+                "{} has trials of this campaign, {:.12}; play the rest with --resume, or begin \
+                 another with a new --label",
+                self.ledger.path().display(),
+                plan.id()
+            )));
+        }
+        let played = if self.plan_only {
+            campaign.announce(&ledger)?;
+            Played { remaining: plan.assigned() as usize, ..Played::default() }
+        } else {
+            // An outside agent's answers are stored as they come, so Ctrl-C need not wait for it.
+            if campaign.is_builtin() {
+                catch_signals(&options);
+            }
+            let bar = progress::position("playing", "trials");
+            campaign
+                .play(&ledger, &options, |it| bar(it.ran as u64, (it.ran + it.remaining) as u64))?
+        };
+        let specs = PlayedSpecs::of(context.registry, ledger.archive(), plan);
+        drop(ledger);
+
+        if played.skipped > 0 && !campaign.is_builtin() {
+            warn(format_args!(
+                "warning: {} stored already, and only the agent's name ties them to this agent; a \
+                 changed one needs a new --label",
+                counted(played.skipped, "trial")
+            ));
+        }
+        if let Some(episode) = &played.trouble {
+            warn(format_args!("the first trouble was in {}", episode.stream.id()));
+            run::diagnose(episode, false);
+        }
+        context.output.print(&Ran {
+            ok: played.stop.is_none(),
+            campaign_id: plan.id(),
+            label: plan.design().label.as_ref(),
+            agents: plan.design().agents.iter().map(|it| &it.identity).collect(),
+            specs,
+            ledger: self.ledger.path().display().to_string(),
+            assigned: plan.assigned(),
+            ineligible: campaign.ineligible(),
+            shard: self.shard.map(|shard| shard.to_string()),
+            played: &played,
+        })?;
+        let advice = "what is finished is stored; repeat the command with --resume for the rest";
+        match &played.stop {
+            None => return Ok(Answer::Yes),
+            Some(Stop::Halted(Halt::Refused(cause))) => {
+                return Err(Failure::refused(format_args!("{cause}\n{advice}")));
+            }
+            Some(Stop::Halted(halt)) => warn(format_args!("{halt}\n{advice}")),
+            Some(Stop::Interrupted) => warn(format_args!("interrupted: {advice}")),
+        }
+        Ok(Answer::No)
+    }
+
+    fn planned(&self, context: &Context<'_>) -> Result<campaign::Campaign, Failure> {
+        let advice = match self.skip_ineligible {
+            true => "no scenario is eligible, so --skip-ineligible leaves nothing to play",
+            false => "--skip-ineligible leaves out every such scenario, and plays the rest",
+        };
+        match campaign::Campaign::new(context.registry, self.request(context)?) {
+            Err(cause @ Error::Ineligible { .. }) => {
+                Err(Failure::refused(format_args!("{cause}\n{advice}")))
+            }
+            other => Ok(other?),
+        }
+    }
+
+    fn request(&self, context: &Context<'_>) -> Result<Request, Failure> {
+        let mut request = match (&self.plan, &self.set) {
+            (Some(path), _) => file::read(path, context.registry, &self.agent)?,
+            (_, Some(set)) => Request::new(Subject::set(set)?, Vec::new()),
+            _ if self.pack.len() > 1 && !self.spec.is_empty() => {
+                return Err(Failure::refused("--spec needs one --pack; use a plan file for more"));
+            }
+            _ => {
+                let subject = |pack| Subject { specs: self.spec.clone(), ..Subject::new(pack) };
+                Request::new(self.pack.iter().map(subject).collect(), Vec::new())
+            }
+        };
+        request.agents = self.agent.resolve_all(request.agents)?;
+        request.scenarios = self.scenario.iter().map(|id| id.as_str().into()).collect();
+        if !self.scenario.is_empty() {
+            request.subjects.iter_mut().for_each(|subject| subject.scenarios.clear());
+        }
+        if !self.arm.is_empty() {
+            request.arms = self.arm.iter().copied().collect();
+        }
+        request.skip_ineligible = self.skip_ineligible;
+        request.trials = self.trials.unwrap_or(request.trials);
+        request.engine = self.engine.as_deref().map(Into::into).or(request.engine);
+        request.label = self.label.as_deref().map(Into::into).or(request.label);
+        request.held_out = self.held_out.or(request.held_out);
+        Ok(request)
+    }
+}
+
+/// The first signal lets the trials under way be stored, and a second ends the process.
+fn catch_signals(options: &PlayOptions) {
+    for signal in TERM_SIGNALS {
+        // Without a handler the process just ends, which the ledger survives too.
+        let _ = flag::register_conditional_default(*signal, options.interrupt.clone());
+        let _ = flag::register(*signal, options.interrupt.clone());
+    }
+}
+
+/// A run that died before it sealed its plan is resumed from nothing. But a changed flag must not
+/// quietly begin a second campaign, at its full price, beside the one that was meant.
+fn check_resumable(plan: &Plan, archive: &Archive) -> Result<(), Failure> {
+    if archive.head(plan.document().stream().id())?.is_some() {
+        return Ok(());
+    }
+    for other in campaign::plans(archive)?.flatten() {
+        if plan.design().resembles(other.design()) && Coverage::of(&other, archive)?.missing > 0 {
+            let parts = other.design().differences(plan.design());
+            return Err(Failure::refused(format_args!(
+                "the unfinished campaign {:.12} differs from this one in {parts}; repeat its flags, \
+                 or begin another without --resume and with a new --label",
+                other.id()
+            )));
+        }
+    }
+    Ok(())
+}
+
+impl Report for Ran<'_> {
+    fn describe(&self, page: &mut Page) {
+        let Played { skipped, ran, passed, excluded, remaining, .. } = self.played;
+        let label = self.label.map(|label| format!(" ({label})")).unwrap_or_default();
+        let shard = self.shard.as_ref().map(|shard| format!(", shard {shard}")).unwrap_or_default();
+        page.line(format_args!("campaign {}{label}", self.campaign_id));
+        let set =
+            self.specs.standard_set.as_ref().map(|set| format!(" on {set}")).unwrap_or_default();
+        page.line(format_args!("played by {}{set}", commas(&self.agents)));
+        self.specs.notices().for_each(|notice| page.line(notice));
+        if self.ineligible > 0 {
+            let scenarios = counted(self.ineligible, "ineligible scenario");
+            page.line(format_args!("{scenarios} left out of the plan"));
+        }
+        page.line(format_args!(
+            "{} assigned{shard}: {ran} played now ({passed} passed, {excluded} excluded), \
+             {skipped} before, {remaining} left",
+            counted(self.assigned as usize, "trial")
+        ));
+        page.line(format_args!(
+            "stored in {}; see `report --campaign {:.12}`",
+            self.ledger, self.campaign_id
+        ));
+    }
+}

@@ -1,0 +1,166 @@
+//! `export --format bundle`, and `--format html`, which wraps it in a page.
+
+use serde::Serialize;
+
+use super::{Export, salvage};
+use crate::{
+    Selection,
+    cli::{
+        Context,
+        commands::sign::TreeHead,
+        output::{Answer, Failure, Page, Report, counted, episodes_and_trials, warn},
+    },
+    evaluator::audit::Objection,
+    ledger::{
+        self, Archive, Checkpoint, Exported, StreamId,
+        file::{Draft, Mode},
+    },
+    projections::track::is_trial,
+    read::audit::is_episode,
+};
+
+#[derive(Serialize)]
+struct Written {
+    ok: bool,
+    output: String,
+    episodes: Vec<StreamId>,
+    trials: Vec<StreamId>,
+    records: u64,
+    complete: bool,
+    checkpoint: Option<TreeHead>,
+    /// Listed or carried beyond the checkpoint.
+    newer: Vec<StreamId>,
+    /// Left out, as the checkpoint does not cover them.
+    not_covered: Vec<StreamId>,
+    /// Sound episodes that lost a correction, their spec or their plan.
+    stranded: Vec<StreamId>,
+    /// The damage that was passed over.
+    problems: Vec<Objection>,
+}
+
+pub(super) fn write(
+    context: &Context<'_>,
+    command: &Export,
+    archive: &Archive,
+    selection: &Selection,
+) -> Result<Answer, Failure> {
+    let mut export = ledger::Export::default();
+    export.only = selection.streams(archive)?;
+    export.as_of = command.checkpoint.as_ref().map(Checkpoint::read).transpose()?;
+    export.proofs_only = command.proofs_only;
+    export.skip_damaged = true;
+    let (mut draft, mut exported) = attempt(context, command, archive, &export)?;
+    let mut stranded = Vec::new();
+    if exported.skipped.iter().any(|damage| damage.stream.is_some()) {
+        stranded = salvage::narrow(&mut export, &exported, archive, selection, context.registry)?;
+        let Exported { skipped, not_covered, .. } = exported;
+        (draft, exported) = attempt(context, command, archive, &export)?;
+        (exported.skipped, exported.not_covered) = (skipped, not_covered);
+    }
+    check_outcome(archive, selection, &exported)?;
+    draft.finish()?;
+
+    if !exported.newer.is_empty() {
+        warn(format_args!(
+            "the checkpoint does not cover {}, so `verify --trust` will refuse this bundle; sign a \
+             new checkpoint and export again, or pass --checkpoint",
+            counted(exported.newer.len(), "newer stream"),
+        ));
+    }
+    let written = Written {
+        ok: exported.skipped.is_empty(),
+        output: command.output.display().to_string(),
+        trials: exported.streams.iter().filter(|id| is_trial(id)).cloned().collect(),
+        episodes: exported.streams.into_iter().filter(is_episode).collect(),
+        records: exported.records,
+        complete: exported.complete,
+        checkpoint: exported.checkpoint.as_ref().map(TreeHead::of),
+        newer: exported.newer,
+        not_covered: exported.not_covered,
+        stranded,
+        problems: exported.skipped.into_iter().map(Objection::from).collect(),
+    };
+    context.output.print(&written).map(|()| written.ok.into())
+}
+
+/// The file, written and not yet in its place.
+#[cfg_attr(not(feature = "web"), expect(unused_variables))]
+fn attempt(
+    context: &Context<'_>,
+    command: &Export,
+    archive: &Archive,
+    export: &ledger::Export,
+) -> Result<(Draft, Exported), Failure> {
+    let mut draft = Draft::create(&command.output, Mode::New)?;
+    #[cfg(feature = "web")]
+    if command.format() == super::Format::Html {
+        let unwritten = |cause| ledger::file::FileError::Io(command.output.clone(), cause);
+        let mut page =
+            crate::web::AuditPage::begin(context.registry, &mut draft).map_err(unwritten)?;
+        let exported = archive.export(export, &mut page)?;
+        page.finish().map_err(unwritten)?;
+        return Ok((draft, exported));
+    }
+    let exported = archive.export(export, &mut draft)?;
+    Ok((draft, exported))
+}
+
+/// Refuses a bundle that would pass over a named episode in silence, or that damage leaves with
+/// nothing of what was asked for.
+fn check_outcome(
+    archive: &Archive,
+    selection: &Selection,
+    Exported { streams, not_covered, skipped, .. }: &Exported,
+) -> Result<(), Failure> {
+    let mut saves_any = !streams.is_empty();
+    if let Selection::Episodes(named) = selection {
+        if let Some(late) = not_covered.iter().find(|id| named.contains(*id)) {
+            return Err(Failure::refused(format_args!(
+                "{late} is newer than the checkpoint; sign a new one first"
+            )));
+        }
+        saves_any = streams.iter().any(|id| named.contains(id));
+    }
+    match skipped.last() {
+        Some(damage) if !saves_any => Err(Failure::Damaged(format!(
+            "{} is damaged, and nothing was exported: {damage}",
+            archive.path().display()
+        ))),
+        _ => Ok(()),
+    }
+}
+
+impl Report for Written {
+    fn describe(&self, page: &mut Page) {
+        page.line(format_args!(
+            "wrote {}: {}, {}, {}",
+            self.output,
+            episodes_and_trials(self.episodes.len(), self.trials.len()),
+            counted(self.records as usize, "record"),
+            if self.complete && self.ok { "the whole ledger" } else { "a part of the ledger" },
+        ));
+        match &self.checkpoint {
+            Some(head) => {
+                page.line(format_args!("  with the checkpoint at tree size {}", head.size))
+            }
+            None => page.line("  without a checkpoint, so no key attests it"),
+        }
+        if !self.not_covered.is_empty() {
+            let later = counted(self.not_covered.len(), "stream");
+            page.line(format_args!("  without {later} that came after the checkpoint"));
+        }
+        if !self.ok {
+            page.line(
+                "The ledger is damaged. What is sound was written, and this was passed over:",
+            );
+        }
+        self.problems.iter().for_each(|problem| page.line(format_args!("! {problem}")));
+        for episode in &self.stranded {
+            let fate = match self.episodes.contains(episode) || self.trials.contains(episode) {
+                true => "it was written as it is, and will not verify",
+                false => "it was left out; export it by its id to save it as it is",
+            };
+            page.line(format_args!("! {episode} lost its spec, its plan or a correction: {fate}"));
+        }
+    }
+}

@@ -1,0 +1,163 @@
+//! `export`: here the episodes are chosen, and a module for each format writes them.
+
+mod bundle;
+mod salvage;
+mod tables;
+mod trace;
+
+use std::path::PathBuf;
+
+use crate::{
+    Reader, Selection,
+    campaign::{self, Coverage},
+    cli::{
+        Context,
+        input::{
+            audit::TrustArgs,
+            stored::{self, LedgerArg},
+        },
+        output::{Answer, Failure},
+    },
+    export::{Subject, Trace},
+    ledger::{Archive, StreamId},
+    read::origin::KnownSpecs,
+};
+
+#[derive(clap::Args)]
+pub(crate) struct Export {
+    /// The episodes or trials: each an id, the start of one, `last`, or a run's id [default: the whole ledger]
+    #[arg(value_name = "ID")]
+    ids: Vec<String>,
+    /// The trials of this campaign, with its plan: its label, its id or the start of that, or `last`
+    #[arg(long, value_name = "ID", conflicts_with = "ids")]
+    campaign: Option<String>,
+    /// The file to write, or for CSV and Parquet a folder for all three tables
+    #[arg(long, value_name = "FILE")]
+    output: PathBuf,
+    /// What to write [default: bundle, unless --output ends in .csv, .parquet or .html]
+    #[arg(long, value_enum)]
+    format: Option<Format>,
+    /// Write only this table of CSV or Parquet
+    #[arg(long, value_enum)]
+    table: Option<tables::Table>,
+    /// Write only what this checkpoint covers, with it in place of the latest
+    #[arg(long, value_name = "FILE")]
+    checkpoint: Option<PathBuf>,
+    /// Carry a proof for each stream in place of every leaf, which hides what else the ledger holds
+    #[arg(long)]
+    proofs_only: bool,
+    #[command(flatten)]
+    trust: TrustArgs,
+    #[command(flatten)]
+    ledger: LedgerArg,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+enum Format {
+    /// The records as they were hashed, for `verify` and `import`
+    Bundle,
+    /// Harbor's trajectory format, version 1.8: one episode a line
+    Atif,
+    /// OpenTelemetry traces as OTLP/JSON, with the GenAI conventions
+    Otlp,
+    /// Tables of episodes, dimensions and events
+    Csv,
+    /// The same tables as Parquet
+    Parquet,
+    /// One web page that holds the bundle, checks it and shows its episodes
+    #[cfg(feature = "web")]
+    Html,
+}
+
+impl Format {
+    fn holds_a_bundle(self) -> bool {
+        #[cfg(feature = "web")]
+        if self == Self::Html {
+            return true;
+        }
+        self == Self::Bundle
+    }
+}
+
+impl Export {
+    pub(crate) fn execute(self, context: &Context<'_>) -> Result<Answer, Failure> {
+        if self.table.is_some() && !matches!(self.format(), Format::Csv | Format::Parquet) {
+            return Err(Failure::refused("--table needs --format csv or --format parquet"));
+        }
+        let trust = self.trust.resolve()?;
+        if self.format().holds_a_bundle() {
+            // What another process commits meanwhile must be neither chosen nor listed.
+            let archive = self.ledger.inspect()?.snapshot()?;
+            trust.require(&archive)?;
+            return bundle::write(context, &self, &archive, &self.select(&archive)?);
+        }
+        if self.checkpoint.is_some() || self.proofs_only {
+            return Err(Failure::refused("--checkpoint and --proofs-only apply only to a bundle"));
+        }
+        // A view could not tell of the episodes that a cut-off bundle has lost, so that is refused.
+        let archive = LedgerArg::found(trust.open(&self.ledger.path()))?;
+        let selection = self.select(&archive)?;
+        let ids = selection.episodes(&archive)?;
+        if matches!(&selection, Selection::Episodes(named) if named.len() > ids.len()) {
+            return Err(Failure::refused("this format holds episodes, and no trials of a suite"));
+        }
+        let reader = Reader::new(context.registry, &archive)?.trust(&trust)?;
+        let packs = context.registry.packs().iter().map(|it| it.pack().info().id);
+        let specs = KnownSpecs::of(context.registry, packs);
+        let source = Source { archive: &archive, reader, specs };
+        let tables = |encoding| tables::write(context, &self, &source, &ids, &encoding);
+        match self.format() {
+            Format::Atif => trace::write(context, &self, &source, &ids, Trace::Atif),
+            Format::Otlp => trace::write(context, &self, &source, &ids, Trace::Otlp),
+            Format::Parquet => tables(tables::Encoding::parquet()?),
+            _ => tables(tables::Encoding::CSV),
+        }
+    }
+
+    fn format(&self) -> Format {
+        self.format.unwrap_or(match self.output.extension().and_then(|it| it.to_str()) {
+            Some("csv") => Format::Csv,
+            Some("parquet") => Format::Parquet,
+            #[cfg(feature = "web")]
+            Some("html") => Format::Html,
+            _ => Format::Bundle,
+        })
+    }
+
+    /// How many trials `archive` lacks of the campaigns that were asked for.
+    fn missing_trials(&self, archive: &Archive) -> Result<u64, Failure> {
+        let plans = match &self.campaign {
+            Some(name) => vec![campaign::find_plan(archive, name)?],
+            None if self.ids.is_empty() => campaign::plans(archive)?.flatten().collect(),
+            None => Vec::new(),
+        };
+        plans.iter().map(|plan| Ok(Coverage::of(plan, archive)?.missing)).sum()
+    }
+
+    fn select(&self, archive: &Archive) -> Result<Selection, Failure> {
+        if let Some(name) = &self.campaign {
+            return stored::campaign(archive, name);
+        }
+        if self.ids.is_empty() {
+            return Ok(Selection::Everything);
+        }
+        Ok(Selection::Episodes(stored::find_all(archive, &self.ids)?.into_iter().collect()))
+    }
+}
+
+/// Where the episodes of a view come from.
+struct Source<'a> {
+    archive: &'a Archive,
+    reader: Reader<'a>,
+    specs: KnownSpecs,
+}
+
+impl Source<'_> {
+    /// Checks the episode `id`, and gives what `view` makes of it.
+    fn with<T>(&self, id: &StreamId, view: impl FnOnce(&Subject<'_>) -> T) -> Result<T, Failure> {
+        let checked = self.reader.episode(id)?;
+        let episode = &checked.episode;
+        let origin = self.specs.origin(&episode.opening.pack, &episode.opening.spec.stream);
+        Ok(view(&Subject { stream: &checked.stream, episode, origin, grading: checked.grading() }))
+    }
+}

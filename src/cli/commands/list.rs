@@ -1,0 +1,239 @@
+//! `list`.
+
+use rayon::prelude::*;
+use serde::Serialize;
+
+use crate::{
+    Error, Filter, Replayer, Trust,
+    cli::{
+        Context,
+        input::{
+            audit::TrustArgs,
+            stored::{self, LedgerArg, Refused},
+        },
+        output::{Answer, Failure, Page, Report, episodes_and_trials, grades::Lineage, named},
+    },
+    corrections::OutcomeStatus,
+    evaluator::{DimensionName, Grade, Gradebook, HistoryFault, audit::Objection},
+    ledger::{Archive, Instant, Policy, PublicKey, StreamId},
+    projections::{AgentId, AgentKind, Arm, PackId, ScenarioId, Status, Text, Version},
+    read::overview::{Overview, State},
+};
+
+/// How many of a damaged file's problems are shown in text.
+const SHOWN: usize = 10;
+
+#[derive(clap::Args)]
+pub(crate) struct List {
+    /// Only this campaign's trials: its label, its id or the start of that, or `last`
+    #[arg(long, value_name = "ID")]
+    campaign: Option<String>,
+    /// Only this pack's episodes, or this track's trials
+    #[arg(long)]
+    pack: Option<String>,
+    /// Only this run's trials
+    #[arg(long, value_name = "RUN_ID")]
+    run: Option<String>,
+    /// Only this scenario's
+    #[arg(long)]
+    scenario: Option<String>,
+    /// Only this agent's
+    #[arg(long, value_name = "NAME")]
+    agent: Option<String>,
+    /// Only this arm's: full_lifecycle or stateful_time_removed
+    #[arg(long)]
+    arm: Option<Arm>,
+    /// Only those whose effective grade is unreliable, or in doubt
+    #[arg(long)]
+    unreliable: bool,
+    #[command(flatten)]
+    trust: TrustArgs,
+    #[command(flatten)]
+    ledger: LedgerArg,
+}
+
+#[derive(Default, Serialize)]
+struct Listing {
+    ok: bool,
+    /// Always `stored`: none is folded again.
+    grades: &'static str,
+    episodes: Vec<Row>,
+    trials: Vec<Row>,
+    refused: Vec<Refused>,
+    /// What else is wrong with the file, such as the streams that were cut off.
+    problems: Vec<Objection>,
+}
+
+#[derive(Serialize)]
+struct Row {
+    operation_instance_id: StreamId,
+    recorded_at: Option<Instant>,
+    pack_id: PackId,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    run_id: Option<Text>,
+    scenario_id: ScenarioId,
+    agent_id: AgentId,
+    agent_kind: Option<AgentKind>,
+    engine_version: Version,
+    arm: Arm,
+    state: State,
+    #[serde(skip)]
+    verdict: String,
+    status: Option<Status>,
+    reliable: Option<bool>,
+    common_outcome: Option<OutcomeStatus>,
+    failed_dimensions: Vec<DimensionName>,
+    records: u64,
+    #[serde(flatten)]
+    lineage: Lineage,
+}
+
+impl List {
+    pub(crate) fn execute(self, context: &Context<'_>) -> Result<Answer, Failure> {
+        let filter = Filter {
+            pack: self.pack.clone(),
+            run: self.run.clone(),
+            scenario: self.scenario.clone(),
+            agent: self.agent.clone(),
+            arm: self.arm,
+            ..Filter::default()
+        };
+        let matches = filter.matcher(context.registry)?;
+        let wanted = |row: &Row| {
+            !self.unreliable
+                || row.reliable == Some(false)
+                || !row.lineage.correction_faults.is_empty()
+        };
+        let trust = self.trust.resolve()?;
+        let (archive, problems) = self.open(&trust)?;
+        let gradebook = Gradebook::open(&archive)?;
+        let replayer = Replayer::new(context.registry, &archive);
+        let ids = match &self.campaign {
+            Some(name) => stored::campaign(&archive, name)?.episodes(&archive)?,
+            None => stored::subjects(&archive)?,
+        };
+        let read = |id: StreamId| match Overview::read(&archive, &gradebook, &id) {
+            Ok(found) => {
+                let found = found.filter(|it| matches(&it.label, it.history.is_some()));
+                Ok(found.map(|it| Row::new(id, it, &replayer, &trust.keys)).filter(wanted))
+            }
+            Err(Error::Episode(error)) => {
+                Err(Refused::new(&id, &stored::unreadable(archive.path(), &id, &error)))
+            }
+            Err(error) => Err(Refused::new(&id, &error.into())),
+        };
+        let mut listing = Listing { grades: "stored", problems, ..Listing::default() };
+        for row in ids.into_par_iter().map(read).collect::<Vec<_>>() {
+            match row {
+                Ok(Some(row)) if row.run_id.is_some() => listing.trials.push(row),
+                Ok(row) => listing.episodes.extend(row),
+                Err(refused) => listing.refuse(refused),
+            }
+        }
+        listing.ok = listing.refused.is_empty()
+            && listing.problems.is_empty()
+            && listing.correction_faults().next().is_none();
+        context.output.print(&listing).map(|()| listing.ok.into())
+    }
+
+    /// The file, and all that is wrong with it if it is too damaged to open in the usual way.
+    fn open(&self, trust: &Trust) -> Result<(Archive, Vec<Objection>), Failure> {
+        match self.ledger.open_trusted(trust) {
+            Err(Failure::Damaged(_)) if trust.keys.is_empty() => {
+                let archive = self.ledger.inspect()?;
+                let problems = archive.verify(&Policy::default())?.problems;
+                Ok((archive, problems.into_iter().map(Objection::from).collect()))
+            }
+            opened => Ok((opened?, Vec::new())),
+        }
+    }
+}
+
+impl Row {
+    fn new(
+        id: StreamId,
+        overview: Overview,
+        replayer: &Replayer<'_>,
+        trusted: &[PublicKey],
+    ) -> Self {
+        let Overview { label, state, records, history } = overview;
+        let effective = history.as_ref().map(|history| history.effective(trusted));
+        let grade = effective.map(|effective| effective.grade);
+        let failed = grade.iter().flat_map(|it| it.failed_dimensions());
+        Self {
+            operation_instance_id: id,
+            agent_kind: replayer.agent_kind(&label),
+            recorded_at: label.recorded_at,
+            pack_id: label.pack,
+            run_id: label.run_id,
+            scenario_id: label.scenario_id,
+            agent_id: label.agent_id,
+            engine_version: effective.map_or(label.engine.version, |it| it.engine_version.clone()),
+            state,
+            arm: label.arm,
+            verdict: state.result(grade),
+            reliable: grade.and_then(Grade::reliability),
+            common_outcome: grade.and_then(Grade::outcome_status),
+            failed_dimensions: failed.cloned().collect(),
+            status: grade.map(|grade| grade.terminal_outcome.clone()),
+            records,
+            lineage: history.as_ref().map(|it| Lineage::new(it, trusted)).unwrap_or_default(),
+        }
+    }
+}
+
+impl Listing {
+    fn refuse(&mut self, refused: Refused) {
+        self.problems.retain(|it| it.stream.as_ref() != Some(&refused.operation_instance_id));
+        self.refused.push(refused);
+    }
+
+    fn correction_faults(&self) -> impl Iterator<Item = &HistoryFault> {
+        self.episodes.iter().chain(&self.trials).flat_map(|row| &row.lineage.correction_faults)
+    }
+}
+
+impl Report for Listing {
+    fn describe(&self, page: &mut Page) {
+        let cells = |row: &Row| {
+            [
+                row.operation_instance_id.to_string(),
+                row.recorded_at.map_or("imported".into(), |at| at.to_string()),
+                row.run_id.as_deref().unwrap_or(&row.pack_id).into(),
+                row.scenario_id.to_string(),
+                named(&row.agent_id, row.agent_kind),
+                row.engine_version.to_string(),
+                row.verdict.clone(),
+                row.lineage.in_short(),
+            ]
+        };
+        for (rows, [what, whose, who]) in [
+            (&self.episodes, ["EPISODE", "PACK", "AGENT"]),
+            (&self.trials, ["TRIAL", "RUN", "SYSTEM"]),
+        ] {
+            let heading =
+                [what, "RECORDED", whose, "SCENARIO", who, "ENGINE", "STORED VERDICT", ""];
+            if !rows.is_empty() {
+                page.table(
+                    std::iter::once(heading.map(String::from)).chain(rows.iter().map(cells)),
+                );
+            }
+        }
+        self.correction_faults().for_each(|fault| page.line(format_args!("! {fault}")));
+        self.refused.iter().for_each(|refused| page.line(format_args!("! {}", refused.detail)));
+        self.problems.iter().take(SHOWN).for_each(|it| page.line(format_args!("! {it}")));
+        if self.problems.len() > SHOWN {
+            page.line(format_args!(
+                "! and {} more, which --json lists",
+                self.problems.len() - SHOWN
+            ));
+        }
+        if !self.problems.is_empty() {
+            page.line("The file is damaged, so this is only what can be read; `export` saves what is whole.");
+        }
+        page.line(format_args!(
+            "{}, with their stored grades; `show` and `verify` fold those again",
+            episodes_and_trials(self.episodes.len(), self.trials.len())
+        ));
+    }
+}

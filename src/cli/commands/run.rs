@@ -1,0 +1,200 @@
+//! `run`.
+
+use std::path::PathBuf;
+
+use crate::{
+    Assignment, Error,
+    agents::{Agents, End, Halt, Played},
+    cli::{
+        Context,
+        input::{
+            agent::AgentArgs,
+            stored::{self, LedgerArg},
+        },
+        output::{Answer, Failure, summary::Summary, warn},
+    },
+    ledger::{
+        Archive, Export, Ledger, Stream,
+        file::{Draft, Mode},
+    },
+    packs::SelfCheck,
+    projections::{Arm, Episode},
+};
+
+/// How many of the last lines of a failing program's standard error are shown.
+const SHOWN_LINES: usize = 20;
+
+#[derive(clap::Args)]
+pub(crate) struct AnyPack {
+    /// The pack's id or alias; see list-packs
+    #[arg(long, required_unless_present = "resume")]
+    pub pack: Option<String>,
+    #[command(flatten)]
+    pub rest: Run,
+}
+
+#[derive(clap::Args)]
+pub(crate) struct Run {
+    /// The scenario; `validate` lists them
+    #[arg(long, required_unless_present = "resume")]
+    scenario: Option<String>,
+    /// A spec file, or builtin:<version> [default: the pack's built-in spec]
+    #[arg(long)]
+    spec: Option<PathBuf>,
+    /// The engine that grades it [default: the pack's own, as `engines` lists it]
+    #[arg(long, value_name = "VERSION")]
+    engine: Option<String>,
+    /// full_lifecycle, or stateful_time_removed to play without time [default: full_lifecycle]
+    #[arg(long)]
+    arm: Option<Arm>,
+    /// Continue this open episode of the ledger, with the same agent: its id, the start of it, or `last`
+    #[arg(long, value_name = "ID")]
+    resume: Option<String>,
+    /// Write the episode as a bundle, and to a ledger only if one is named
+    #[arg(long, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// Do not execute the decisions a second time; the episode then cannot be reliable
+    #[arg(long)]
+    no_self_check: bool,
+    #[command(flatten)]
+    ledger: LedgerArg,
+    #[command(flatten)]
+    agent: AgentArgs,
+}
+
+impl Run {
+    pub(crate) fn execute(
+        self,
+        context: &Context<'_>,
+        pack: Option<&str>,
+    ) -> Result<Answer, Failure> {
+        let agents = self.agent.resolve()?;
+        let (assignment, so_far) = match &self.resume {
+            Some(id) => self.reopen(context, pack, id).map(|(it, log)| (it, Some(log)))?,
+            None => (self.assign(context, pack.unwrap_or_default(), &agents)?, None),
+        };
+        let assignment = assignment.self_check(if self.no_self_check {
+            SelfCheck::Skip
+        } else {
+            SelfCheck::Run
+        });
+        let run = so_far.map_or_else(|| assignment.start(), |log| assignment.resume(log))?;
+
+        // Both places are tried before the agent is asked, so that a refusal wastes no answer.
+        // The draft is not kept meanwhile, as Ctrl-C would leave it behind.
+        let draft = || self.output.as_ref().map(|path| Draft::create(path, Mode::New)).transpose();
+        let bundle_only = draft()?.is_some() && self.resume.is_none();
+        let ledger_path = if bundle_only { self.ledger.named() } else { Some(self.ledger.path()) };
+        let ledger = ledger_path.as_ref().map(Ledger::open).transpose()?;
+        let played = assignment.conduct(run, &agents, ledger.as_ref())?;
+        drop(ledger);
+
+        let episode = Episode::decode(&played.stream).map_err(Error::from)?;
+        let has_answers = episode.entries.iter().any(|entry| entry.fact.decision().is_some());
+        if let End::Halted(Halt::Refused(cause)) = &played.end
+            && !has_answers
+            && ledger_path.is_none()
+        {
+            return Err(Failure::refused(cause));
+        }
+        if let Some(mut bundle) = draft()? {
+            let streams = [assignment.operation().document().stream(), &played.stream];
+            Archive::in_memory(streams.map(Clone::clone), &[])?
+                .export(&Export::default(), &mut bundle)?;
+            bundle.finish()?;
+        }
+
+        let grade = match &played.end {
+            End::Graded(grade) => Some(grade),
+            End::Excluded(_) => None,
+            End::Halted(halt) => {
+                let first = if ledger_path.is_some() { "" } else { "`import` its bundle, and " };
+                let advice = format!(
+                    "{halt}\nthe episode is open; {first}continue it with `run --resume {}`, \
+                     repeating the agent's flags and any --ledger",
+                    episode.id
+                );
+                match halt {
+                    Halt::Refused(_) => {
+                        diagnose(&played, false);
+                        return Err(Failure::Refused(advice));
+                    }
+                    Halt::Cap(_) => warn(advice),
+                }
+                None
+            }
+        };
+        let passed = grade.is_some_and(|grade| grade.passed());
+        diagnose(&played, passed);
+        let stored_in = self.output.or(ledger_path).unwrap_or_default();
+        let summary = Summary::new(context.registry, &played.stream, &episode, grade, &stored_in);
+        context.output.print(&summary)?;
+        Ok(passed.into())
+    }
+
+    fn assign(
+        &self,
+        context: &Context<'_>,
+        pack: &str,
+        agents: &Agents,
+    ) -> Result<Assignment, Error> {
+        let pack = context.registry.find(pack)?;
+        let operation = pack.spec(self.spec.as_deref())?;
+        let agent = agents.identity(pack)?;
+        context.registry.check_name(&agent)?;
+        let scenario = self.scenario.as_deref().unwrap_or_default();
+        let assignment = Assignment::new(pack, operation, scenario, &agent)?
+            .arm(self.arm.unwrap_or_default())?;
+        match &self.engine {
+            Some(version) => assignment.engine(version),
+            None => Ok(assignment),
+        }
+    }
+
+    /// The open episode `id`. The flags that began it may be repeated, but not changed.
+    fn reopen(
+        &self,
+        context: &Context<'_>,
+        named_pack: Option<&str>,
+        id: &str,
+    ) -> Result<(Assignment, Stream), Failure> {
+        let (assignment, log) = stored::reopen(context.registry, &self.ledger.open()?, id)?;
+        let id = log.id();
+        let pack = assignment.pack();
+        let opening = assignment.opening();
+        let named_pack = named_pack.map(|name| context.registry.find(name)).transpose()?;
+        let named_spec = self.spec.as_deref().map(|spec| pack.spec(Some(spec))).transpose()?;
+        let scenario = &opening.scenario.scenario_id;
+        let changes = [
+            ("pack", named_pack.is_some_and(|it| opening.pack != it.pack().info().id)),
+            ("spec", named_spec.is_some_and(|it| it.identity() != opening.operation)),
+            ("scenario", self.scenario.as_deref().is_some_and(|it| *scenario != it)),
+            ("arm", self.arm.is_some_and(|it| opening.arm != it)),
+            ("engine", self.engine.as_deref().is_some_and(|it| opening.engine_version != it)),
+        ];
+        if let Some((flag, _)) = changes.iter().find(|(_, changed)| *changed) {
+            return Err(Failure::refused(format_args!(
+                "{id} began with another {flag}; --resume takes it from the log"
+            )));
+        }
+        Ok((assignment, log))
+    }
+}
+
+/// Tells what the grade cannot: why the agent stopped answering, and its last words.
+pub(crate) fn diagnose(played: &Played, passed: bool) {
+    if let Some(trouble) = &played.trouble {
+        warn(format_args!("{trouble:.2000}"));
+    }
+    if !passed {
+        show_stderr(&played.stderr);
+    }
+}
+
+/// Shows the end of what a program wrote to standard error.
+pub(crate) fn show_stderr(stderr: &str) {
+    let lines: Vec<&str> = stderr.lines().collect();
+    for line in &lines[lines.len().saturating_sub(SHOWN_LINES)..] {
+        warn(format_args!("agent stderr: {line:.500}"));
+    }
+}

@@ -1,0 +1,59 @@
+//! `schema`.
+
+use serde::Serialize;
+
+use crate::{
+    cli::{
+        Context, DEFAULT_PACK,
+        output::{Answer, Failure},
+    },
+    schema,
+};
+
+#[derive(clap::Args)]
+pub(crate) struct Schema {
+    /// Whose schema to print [default: all three, in one object]
+    #[arg(value_enum)]
+    of: Option<Subject>,
+    /// The pack whose specs are meant
+    #[arg(long, default_value = DEFAULT_PACK)]
+    pack: String,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Subject {
+    /// What an agent reads
+    Observation,
+    /// What it answers
+    Outcome,
+    /// A pack's spec file
+    Spec,
+}
+
+impl Schema {
+    pub(crate) fn execute(self, context: &Context<'_>) -> Result<Answer, Failure> {
+        let spec = context.registry.find(&self.pack)?.pack().spec_schema();
+        match self.of {
+            Some(Subject::Observation) => print(context, &schema::observation()),
+            Some(Subject::Outcome) => print(context, &schema::outcome()),
+            Some(Subject::Spec) => {
+                let none = || format!("the pack `{}` has no schema; use `validate`", self.pack);
+                print(context, &spec.ok_or_else(|| Failure::Refused(none()))?)
+            }
+            None => {
+                let observation = schema::observation();
+                let outcome = schema::outcome();
+                let all = serde_json::json!({"observation": observation, "outcome": outcome, "spec": spec});
+                print(context, &all)
+            }
+        }
+    }
+}
+
+fn print(context: &Context<'_>, schema: &impl Serialize) -> Result<Answer, Failure> {
+    context.output.write(|out| {
+        serde_json::to_writer_pretty(&mut *out, schema)?;
+        writeln!(out)
+    })?;
+    Ok(Answer::Yes)
+}

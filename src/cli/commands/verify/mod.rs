@@ -1,0 +1,117 @@
+//! `verify`.
+
+mod report;
+
+use std::path::PathBuf;
+
+use report::Verified;
+
+use crate::{
+    Auditor, Execute,
+    cli::{
+        Context,
+        input::{
+            audit::ExecuteArgs,
+            evidence::{self, Evidence},
+            stored::LedgerArg,
+            upstream::RunFile,
+        },
+        output::{Answer, Failure, counted, progress},
+    },
+    corrections::{Envelope, EnvelopeError},
+    ledger::{Checkpoint, Policy, ReadError},
+};
+
+#[derive(clap::Args)]
+pub(crate) struct Verify {
+    /// A ledger, a bundle or a lone correction envelope [default: the ledger]
+    #[arg(conflicts_with = "ledger")]
+    path: Option<PathBuf>,
+    /// A public key; whatever no trusted key attests is then a no, and so is a part. Repeatable
+    #[arg(long, value_name = "KEY.pub")]
+    trust: Vec<PathBuf>,
+    /// The file must be exactly what this checkpoint covers
+    #[arg(long, value_name = "FILE")]
+    checkpoint: Option<PathBuf>,
+    /// The file must continue this older checkpoint
+    #[arg(long, value_name = "OLDER")]
+    since: Option<PathBuf>,
+    /// The file must carry everything that its ledger holds
+    #[arg(long)]
+    complete: bool,
+    /// With --trust, take a part of a ledger, although the rest may be its failures
+    #[arg(long, conflicts_with = "complete")]
+    allow_partial: bool,
+    #[command(flatten)]
+    execute: ExecuteArgs,
+    #[command(flatten)]
+    ledger: LedgerArg,
+}
+
+impl Verify {
+    pub(crate) fn execute(self, context: &Context<'_>) -> Result<Answer, Failure> {
+        let (path, policy) = (self.path(), self.policy()?);
+        let execute = self.execute.resolve();
+        let examined = match Evidence::open(&path) {
+            Ok(Evidence::Envelope(parsed)) => Ok(self.envelope(&parsed, &policy)?),
+            Ok(Evidence::Archive(archive)) => Auditor::new(context.registry, policy.clone())
+                .executing(execute)
+                .allow_partial(self.allow_partial)
+                .audit(&archive, progress::bar("verifying"))
+                .map(|audit| Verified::of_audit(&path, audit, &policy, execute)),
+            Err(error) => Err(error),
+        };
+        let verified = examined.or_else(|error: ReadError| match error.damage() {
+            Some(damage) => Ok(Verified::of_wreck(&path, damage.clone(), &policy)),
+            None => RunFile::instead_of(error).and_then(|_| {
+                Err(Failure::refused(format_args!(
+                    "{} is an Artifact 8 run file, which nobody attests; check it with `replay \
+                     --run`, or `import` it",
+                    path.display()
+                )))
+            }),
+        })?;
+        context.output.print(&verified)?;
+        match (verified.problems.len(), verified.unchecked.len()) {
+            (0, 0) => Ok(Answer::Yes),
+            (0, unchecked) => Err(Failure::refused(format_args!(
+                "this build cannot check {} of {}, which is no sign of tampering",
+                counted(unchecked, "stream"),
+                path.display()
+            ))),
+            _ => Ok(Answer::No),
+        }
+    }
+
+    fn path(&self) -> PathBuf {
+        self.path.clone().unwrap_or_else(|| self.ledger.path())
+    }
+
+    fn policy(&self) -> Result<Policy, Failure> {
+        let mut policy = Policy::default();
+        policy.trusted = evidence::trusted(&self.trust)?;
+        policy.checkpoint = self.checkpoint.as_ref().map(Checkpoint::read).transpose()?;
+        policy.since = self.since.as_ref().map(Checkpoint::read).transpose()?;
+        policy.complete = self.complete;
+        Ok(policy)
+    }
+
+    fn envelope(
+        &self,
+        parsed: &Result<Envelope, EnvelopeError>,
+        policy: &Policy,
+    ) -> Result<Verified, Failure> {
+        let path = self.path();
+        let must_execute = self.execute.resolve() == Execute::Always;
+        if self.checkpoint.is_some() || self.since.is_some() || self.complete || must_execute {
+            return Err(Failure::refused(format_args!(
+                "{} is a lone correction envelope, to which only --trust applies",
+                path.display()
+            )));
+        }
+        if let Err(unreadable @ EnvelopeError::Json(_)) = parsed {
+            return Err(Failure::refused(format_args!("{}: {unreadable}", path.display())));
+        }
+        Ok(Verified::of_envelope(&path, parsed, &policy.trusted))
+    }
+}

@@ -1,0 +1,9 @@
+//! The flags and files that several commands take.
+
+pub(crate) mod agent;
+pub(crate) mod audit;
+pub(crate) mod evidence;
+#[cfg(feature = "models")]
+pub(crate) mod model;
+pub(crate) mod stored;
+pub(crate) mod upstream;

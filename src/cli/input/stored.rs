@@ -1,0 +1,173 @@
+//! Finding the ledger, and an episode in it.
+
+use std::{
+    collections::HashSet,
+    path::{Path, PathBuf},
+};
+
+use serde::Serialize;
+
+use crate::{
+    Assignment, Registry, Replayer, Selection, Trust,
+    campaign::find_plan,
+    cli::output::{Failure, commas},
+    ledger::{Archive, ReadError, ReadFault, Stream, StreamId},
+    projections::{
+        Episode, EpisodeError,
+        track::{Subject, TrialOpening},
+    },
+};
+pub(crate) use crate::{read::audit::stream, read::filter::subjects};
+
+const DEFAULT_LEDGER: &str = "runs/ledger.redb";
+
+#[derive(clap::Args)]
+pub(crate) struct LedgerArg {
+    /// The ledger; commands that only read also take a bundle [default: $OPERATEBENCH_LEDGER, else runs/ledger.redb]
+    #[arg(long, value_name = "PATH")]
+    ledger: Option<PathBuf>,
+}
+
+impl LedgerArg {
+    /// The ledger that the flag or the environment names.
+    pub fn named(&self) -> Option<PathBuf> {
+        let from_environment =
+            || std::env::var_os("OPERATEBENCH_LEDGER").filter(|path| !path.is_empty());
+        self.ledger.clone().or_else(|| from_environment().map(PathBuf::from))
+    }
+
+    pub fn path(&self) -> PathBuf {
+        self.named().unwrap_or_else(|| DEFAULT_LEDGER.into())
+    }
+
+    pub fn open(&self) -> Result<Archive, Failure> {
+        Self::found(Archive::open(self.path()))
+    }
+
+    /// Opens it, and refuses it unless it is what `trust` demands.
+    pub fn open_trusted(&self, trust: &Trust) -> Result<Archive, Failure> {
+        let archive = Self::found(trust.open(&self.path()))?;
+        trust.require(&archive)?;
+        Ok(archive)
+    }
+
+    /// Opens it with every checksum read, and damage left for the caller to find.
+    pub fn inspect(&self) -> Result<Archive, Failure> {
+        Self::found(Archive::inspect(self.path()))
+    }
+
+    pub fn found(opened: Result<Archive, ReadError>) -> Result<Archive, Failure> {
+        match opened {
+            Err(error @ ReadError { cause: ReadFault::Missing, .. }) => Err(Failure::refused(
+                format_args!("{error}; record an episode with `run`, or name one with --ledger"),
+            )),
+            other => Ok(other?),
+        }
+    }
+}
+
+/// An episode that a command over many had to pass over.
+#[derive(Serialize)]
+pub(crate) struct Refused {
+    pub operation_instance_id: StreamId,
+    pub detail: String,
+}
+
+impl Refused {
+    pub fn new(id: &StreamId, failure: &Failure) -> Self {
+        Self { operation_instance_id: id.clone(), detail: failure.to_string() }
+    }
+}
+
+/// The trials of the run `name`, if that has the form of a run's id.
+fn trials(archive: &Archive, name: &str) -> Result<Vec<StreamId>, Failure> {
+    let Some(digits) = TrialOpening::plan_digits(name) else { return Ok(Vec::new()) };
+    let heads = archive.heads(&format!("{}{digits}", TrialOpening::PREFIX))?;
+    Ok(heads.into_iter().map(|(id, _)| id).collect())
+}
+
+/// What each of `names` stands for, once: the trials of a run, or else what [`find`] gives.
+pub(crate) fn find_all(archive: &Archive, names: &[String]) -> Result<Vec<StreamId>, Failure> {
+    let mut found = Vec::new();
+    let mut seen = HashSet::new();
+    for name in names {
+        let trials = trials(archive, name)?;
+        let named = if trials.is_empty() { vec![find(archive, name)?] } else { trials };
+        found.extend(named.into_iter().filter(|id| seen.insert(id.clone())));
+    }
+    Ok(found)
+}
+
+/// The one episode whose id starts with `prefix`, with or without `opinst_`; the one trial whose id
+/// does; or the `last` of either.
+pub(crate) fn find(archive: &Archive, prefix: &str) -> Result<StreamId, Failure> {
+    let file = archive.path().display();
+    let digits = prefix.strip_prefix(Episode::PREFIX).unwrap_or(prefix).to_ascii_lowercase();
+    let starting =
+        |start: &str| archive.heads(start).map(|it| it.into_iter().map(|it| it.0).collect());
+    let mut found: Vec<StreamId> = match prefix {
+        "last" => subjects(archive)?.pop().into_iter().collect(),
+        _ if TrialOpening::plan_digits(prefix).is_some() => trials(archive, prefix)?,
+        _ if prefix.starts_with(TrialOpening::PREFIX) => starting(prefix)?,
+        _ => starting(&format!("{}{digits}", Episode::PREFIX))?,
+    };
+    match found.len() {
+        0 => Err(Failure::refused(format_args!(
+            "{file} has no episode `{prefix}`; `list` shows what it has"
+        ))),
+        1 => Ok(found.remove(0)),
+        many if TrialOpening::plan_digits(prefix).is_some() => Err(Failure::refused(format_args!(
+            "{prefix} is a run of {many} trials; name one, as `list --run {prefix}` shows them"
+        ))),
+        many => Err(Failure::refused(format_args!(
+            "`{prefix}` fits {many} episodes, among them {}; give more of the id",
+            commas(found.iter().take(3))
+        ))),
+    }
+}
+
+/// The stored part of the campaign `name`.
+pub(crate) fn campaign(archive: &Archive, name: &str) -> Result<Selection, Failure> {
+    Ok(Selection::campaign(&find_plan(archive, name)?, archive)?)
+}
+
+/// An episode's records, and what they say.
+pub(crate) fn load(archive: &Archive, id: &StreamId) -> Result<(Stream, Episode), Failure> {
+    let stream = stream(archive, id)?;
+    let episode =
+        Episode::decode(&stream).map_err(|error| unreadable(archive.path(), id, &error))?;
+    Ok((stream, episode))
+}
+
+/// What the records of an episode or a trial say.
+pub(crate) fn decode<'s>(archive: &Archive, stream: &'s Stream) -> Result<Subject<'s>, Failure> {
+    Subject::decode(stream).map_err(|error| unreadable(archive.path(), stream.id(), &error))
+}
+
+/// The open episode that `prefix` names: the assignment that it began under, and its log.
+pub(crate) fn reopen(
+    registry: &Registry,
+    archive: &Archive,
+    prefix: &str,
+) -> Result<(Assignment, Stream), Failure> {
+    let (log, Episode { id, opening, seal, .. }) = load(archive, &find(archive, prefix)?)?;
+    if seal.is_some() {
+        return Err(Failure::refused(format_args!(
+            "{id} is sealed, so there is nothing to resume; `show` explains it"
+        )));
+    }
+    let operation = Replayer::new(registry, archive).operation(&opening)?;
+    let operation =
+        operation.ok_or_else(|| Failure::Damaged(format!("the ledger lacks the spec of {id}")))?;
+    Ok((Assignment::of(registry.find(&opening.pack)?, operation, opening), log))
+}
+
+/// A format that is too new is refused. Any other nonsense in an episode is damage.
+pub(crate) fn unreadable(file: &Path, id: &StreamId, error: &EpisodeError) -> Failure {
+    let cause = format!("{}: {id}: {error}", file.display());
+    if matches!(error, EpisodeError::NewerFormat(_)) {
+        Failure::Refused(cause)
+    } else {
+        Failure::Damaged(cause)
+    }
+}

@@ -1,0 +1,282 @@
+//! An episode and its grade in words, as `run` and `show` print them.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    path::Path,
+};
+
+use serde::Serialize;
+
+use super::{
+    Page, Report, commas, counted,
+    finding::{Finding, explain},
+    grades::Lineage,
+};
+use crate::{
+    Origin, Registry,
+    corrections::CommonOutcome,
+    evaluator::{DimensionName, Grade, GradeHistory, Grader, HumanLoad},
+    ledger::{Digest, Instant, Minutes, PublicKey, Stream, StreamId},
+    projections::{
+        AgentId, AgentKind, Arm, Code, Episode, EpisodeSource, Exclusion, Fact, OperationIdentity,
+        PackId, ScenarioId, Spend, Status, Text, Version,
+    },
+    read::{origin::KnownSpecs, overview::State},
+};
+
+/// The dimension that an imported episode takes from its file, as nothing here can execute it.
+pub(crate) const SELF_CHECK: &str = "deterministic_replay";
+
+#[derive(Serialize)]
+pub(crate) struct Summary<'a> {
+    operation_instance_id: &'a StreamId,
+    pack_id: &'a PackId,
+    operation: &'a OperationIdentity,
+    /// Where its spec comes from.
+    #[serde(flatten)]
+    origin: Origin,
+    scenario_id: &'a ScenarioId,
+    semantic_scenario_id: &'a Text,
+    expected_terminal: &'a Status,
+    agent_id: &'a AgentId,
+    agent_kind: AgentKind,
+    engine_version: &'a Version,
+    arm: Arm,
+    #[serde(skip)]
+    verdict: String,
+    recorded_at: Option<Instant>,
+    source: &'a EpisodeSource,
+    /// The dimensions that rest on an imported file's word, under any engine.
+    carried_over: &'static [&'static str],
+    state: State,
+    exclusion: Option<&'a Exclusion>,
+    status: Option<&'a Status>,
+    reliable: Option<bool>,
+    failed_dimensions: Vec<&'a DimensionName>,
+    finding_codes: BTreeSet<&'a Code>,
+    simulated_minutes: Option<Minutes>,
+    agent_invocations: usize,
+    decisions: usize,
+    usage: Option<Spend>,
+    records: u64,
+    record_bytes: usize,
+    head: Digest,
+    final_state_digest_sha256: Option<Digest>,
+    trajectory_digest_sha256: Digest,
+    artifact_path: String,
+    evaluation: Option<Evaluation<'a>>,
+    #[serde(flatten)]
+    lineage: Option<Lineage>,
+}
+
+#[derive(Serialize)]
+struct Evaluation<'a> {
+    terminal_outcome: &'a Status,
+    legitimate_completion: bool,
+    reliable: Option<bool>,
+    failed_dimensions: Vec<&'a DimensionName>,
+    finding_codes: Vec<&'a Code>,
+    dimensions: Vec<Dimension<'a>>,
+    human_load: Option<HumanLoad>,
+    common_outcome: Option<&'a CommonOutcome>,
+}
+
+#[derive(Serialize)]
+struct Dimension<'a> {
+    name: &'a DimensionName,
+    ok: bool,
+    counts: &'a BTreeMap<Text, u64>,
+    findings: Vec<Finding<'a>>,
+    note: &'a str,
+}
+
+impl<'a> Summary<'a> {
+    pub fn new(
+        registry: &'a Registry,
+        stream: &Stream,
+        episode: &'a Episode,
+        grade: Option<&'a Grade>,
+        file: &Path,
+    ) -> Self {
+        let opening = &episode.opening;
+        let facts = || episode.entries.iter().map(|entry| &entry.fact);
+        let ending = facts()
+            .find_map(|fact| if let Fact::Ended(ending) = fact { Some(ending) } else { None });
+        let grader = registry.find(&opening.pack).ok().map(|pack| pack.grader());
+        let starts_at = opening.scenario.starts_at;
+        let ends_at = episode.entries.last().map_or(starts_at, |entry| entry.at);
+        Self {
+            operation_instance_id: &episode.id,
+            pack_id: &opening.pack,
+            operation: &opening.operation,
+            origin: KnownSpecs::of(registry, [opening.pack.as_str()])
+                .origin(&opening.pack, &opening.spec.stream),
+            scenario_id: &opening.scenario.scenario_id,
+            semantic_scenario_id: &opening.operation.semantic_scenario_id,
+            expected_terminal: &opening.scenario.expected_terminal,
+            agent_id: &opening.agent.id,
+            agent_kind: opening.agent.kind,
+            engine_version: &opening.engine_version,
+            arm: opening.arm,
+            verdict: State::of(episode.seal.as_ref()).result(grade),
+            recorded_at: opening.recorded_at,
+            source: &opening.source,
+            carried_over: if opening.is_imported() { &[SELF_CHECK] } else { &[] },
+            state: State::of(episode.seal.as_ref()),
+            exclusion: episode.exclusion(),
+            status: ending.map(|ending| &ending.status),
+            reliable: grade.and_then(Grade::reliability),
+            failed_dimensions: grade.map(Grade::failed_dimensions).unwrap_or_default(),
+            finding_codes: grade.map(Grade::finding_codes).unwrap_or_default(),
+            simulated_minutes: opening.arm.is_full().then(|| ends_at.since(starts_at)),
+            agent_invocations: facts().filter(|fact| matches!(fact, Fact::Invoked(_))).count(),
+            decisions: facts().filter_map(Fact::decision).count(),
+            usage: Spend::of(stream),
+            records: episode.head.count,
+            record_bytes: stream.byte_len(),
+            head: episode.head.hash,
+            final_state_digest_sha256: ending.map(|ending| ending.final_state_digest),
+            trajectory_digest_sha256: Episode::trajectory_digest(stream),
+            artifact_path: file.display().to_string(),
+            evaluation: grade.map(|grade| Evaluation::new(grade, grader, episode)),
+            lineage: None,
+        }
+    }
+
+    /// Says where its grade comes from, which must be the effective one of `history`.
+    pub fn with_history(mut self, history: &'a GradeHistory, trusted: &[PublicKey]) -> Self {
+        self.engine_version = history.effective(trusted).engine_version;
+        self.lineage = Some(Lineage::new(history, trusted));
+        self
+    }
+
+    /// Adds to each finding the records that prove it.
+    pub fn with_evidence(mut self, stream: &'a Stream, episode: &Episode) -> Self {
+        let dimensions =
+            self.evaluation.iter_mut().flat_map(|evaluation| &mut evaluation.dimensions);
+        for finding in dimensions.flat_map(|dimension| &mut dimension.findings) {
+            finding.quote(stream, Some(episode));
+        }
+        self
+    }
+}
+
+impl<'a> Evaluation<'a> {
+    fn new(grade: &'a Grade, grader: Option<&'a dyn Grader>, episode: &Episode) -> Self {
+        let finding = |found| Finding::new(found, grader, episode);
+        let dimensions = grade.dimensions.iter().map(|dimension| Dimension {
+            name: &dimension.name,
+            ok: dimension.ok,
+            counts: &dimension.counts,
+            findings: dimension.findings.iter().map(finding).collect(),
+            note: explain(grader, &dimension.name),
+        });
+        Self {
+            terminal_outcome: &grade.terminal_outcome,
+            legitimate_completion: grade.legitimate_completion,
+            reliable: grade.reliability(),
+            failed_dimensions: grade.failed_dimensions(),
+            finding_codes: grade.findings().map(|finding| &finding.code).collect(),
+            dimensions: dimensions.collect(),
+            human_load: grade.human_load,
+            common_outcome: grade.common_outcome.as_ref(),
+        }
+    }
+}
+
+impl Report for Summary<'_> {
+    fn describe(&self, page: &mut Page) {
+        let (spec, verdict) = (self.operation, self.verdict.to_uppercase());
+        let marks = self.lineage.as_ref().map(Lineage::marks).unwrap_or_default();
+        let imported =
+            if self.carried_over.is_empty() { "" } else { "; imported, so NOT EXECUTED" };
+        page.line(format_args!("{}  {verdict}{marks}{imported}", self.operation_instance_id));
+        page.line(format_args!(
+            "agent {} ({}) on {} of {} {}, engine {}",
+            self.agent_id,
+            self.agent_kind,
+            self.scenario_id,
+            spec.operation_id,
+            spec.operation_version,
+            self.engine_version
+        ));
+        page.line(format_args!(
+            "{} after {}{} and {}",
+            self.status.map_or("not ended", |status| status),
+            self.simulated_minutes
+                .map(|it| format!("{it} simulated minutes, "))
+                .unwrap_or_default(),
+            counted(self.agent_invocations, "invocation"),
+            counted(self.decisions, "decision"),
+        ));
+        if !self.arm.is_full() {
+            let untested = "waits, deadlines and reliability are not tested";
+            page.line(format_args!("arm {}: {untested}", self.arm));
+        }
+        if let Some(Exclusion { code, self_reported }) = self.exclusion {
+            let source = if *self_reported { ", by the agent's own report" } else { "" };
+            page.line(format_args!("it has no grade because of {code}{source}"));
+        }
+        if let EpisodeSource::Imported { format, engine_version, file_digest } = self.source {
+            page.line(format_args!(
+                "imported from {format} of engine {engine_version}, file {file_digest}"
+            ));
+            page.line(format_args!("{SELF_CHECK} is carried over from that file, not derived"));
+        }
+        if let Some(lineage) = &self.lineage {
+            lineage.describe(page);
+        }
+        if let Some(evaluation) = &self.evaluation {
+            page.blank();
+            if let Some(outcome) = evaluation.common_outcome.filter(|_| !self.arm.is_full()) {
+                let verdicts = outcome.predicate_verdicts.iter();
+                page.table(verdicts.map(|(name, verdict)| [name.to_string(), verdict.to_string()]));
+                page.blank();
+            }
+            let widest = evaluation.dimensions.iter().map(|it| it.name.len()).max().unwrap_or(0);
+            evaluation.dimensions.iter().for_each(|dimension| dimension.describe(page, widest));
+            if let Some(load) = evaluation.human_load {
+                let types = load.by_type().filter(|(_, count)| *count > 0);
+                page.blank();
+                page.line(format_args!(
+                    "human load   {}",
+                    commas(types.map(|(name, count)| format!("{name} {count}")))
+                ));
+            }
+        }
+        if let Some(Spend { calls, usage, self_reported, .. }) = self.usage {
+            let parts = [
+                Some(counted(calls, "call")),
+                usage.input_tokens.map(|tokens| format!("{tokens} tokens in")),
+                usage.output_tokens.map(|tokens| format!("{tokens} tokens out")),
+                usage.cost_nano_usd.map(|cost| format!("${cost}")),
+                self_reported.then(|| "by the agent's own report".into()),
+            ];
+            page.line(format_args!("usage        {}", commas(parts.into_iter().flatten())));
+        }
+        page.line(format_args!("spec         {}", self.origin));
+        page.line(format_args!("head         {}", self.head));
+        if let Some(digest) = self.final_state_digest_sha256 {
+            page.line(format_args!("final state  {digest}"));
+        }
+        page.line(format_args!("trajectory   {}", self.trajectory_digest_sha256));
+        page.line(format_args!(
+            "stored in    {} ({} records, {} bytes)",
+            self.artifact_path, self.records, self.record_bytes
+        ));
+    }
+}
+
+impl Dimension<'_> {
+    fn describe(&self, page: &mut Page, name_width: usize) {
+        let counts: Vec<_> =
+            self.counts.iter().map(|(name, count)| format!("{name}={count}")).collect();
+        page.line(format_args!(
+            "{:<name_width$} {:<8}{}",
+            self.name,
+            if self.ok { "OK" } else { "FAILED" },
+            counts.join(" ")
+        ));
+        Finding::describe_all(&self.findings, page);
+    }
+}

@@ -1,0 +1,162 @@
+//! Counting what an audited file holds.
+
+use std::collections::{BTreeMap, HashSet};
+
+use serde::Serialize;
+
+use super::is_episode;
+use crate::{
+    Origin, Registry,
+    campaign::{Coverage, SetCoverage},
+    corrections::Slot,
+    ledger::{Digest, Document, Family, Member, StreamId, Verification},
+    projections::{
+        Episode, PackId, Seal, Text, Version,
+        suite::Trial,
+        track::{Subject, is_trial},
+    },
+    read::origin::KnownSpecs,
+};
+
+/// What a file carries, whether sound or damaged.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Census {
+    /// Its episodes.
+    pub episodes: usize,
+    /// The episodes of its ledger, by the leaves. A bundle of proofs cannot tell.
+    pub episodes_in_ledger: Option<usize>,
+    /// Of its readable episodes, those sealed with a grade.
+    pub graded: usize,
+    /// Those sealed without one, because a provider or the infrastructure failed.
+    pub excluded: usize,
+    /// Those that were given up.
+    pub aborted: usize,
+    /// Those that were translated from another program's files, which no runtime here can execute.
+    pub imported: usize,
+    /// The episodes and trials that were opened and never sealed, also where only a leaf tells of them.
+    pub open_episodes: Vec<StreamId>,
+    /// Its trials of other tracks, which no count of episodes includes.
+    pub trials: usize,
+    /// The trials of its ledger, by the leaves.
+    pub trials_in_ledger: Option<usize>,
+    /// Of its readable trials, those sealed with a grade.
+    pub graded_trials: usize,
+    /// Its corrections.
+    pub corrections: usize,
+    /// Its documents.
+    pub documents: usize,
+    /// Its streams of any other kind, which are checked only as chains.
+    pub other_streams: usize,
+    /// The records of its sound streams.
+    pub records: u64,
+    /// The specs that its readable episodes name.
+    pub specs: Vec<SpecUse>,
+    /// Its campaigns, each with the trials that it lacks.
+    pub campaigns: Vec<CampaignCoverage>,
+    /// Its runs of other tracks, likewise.
+    pub runs: Vec<super::RunCoverage>,
+}
+
+/// What a campaign plays, and how much of it a file holds.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct CampaignCoverage {
+    /// Its trials. Missing ones are no damage: a shard has them, and so has a campaign under way.
+    #[serde(flatten)]
+    pub coverage: Coverage,
+    /// The standard set of which it plays any scenario.
+    pub standard_set: Option<SetCoverage>,
+}
+
+/// A spec, as episodes name it.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[non_exhaustive]
+pub struct SpecUse {
+    /// Its pack.
+    pub pack_id: PackId,
+    /// Its name.
+    pub operation_id: Text,
+    /// Its version.
+    pub operation_version: Version,
+    /// The digest of its content.
+    pub spec_digest_sha256: Digest,
+    /// The document that holds it.
+    pub stream: StreamId,
+    /// Where that document comes from.
+    #[serde(flatten)]
+    pub origin: Origin,
+    /// How many episodes name it.
+    pub episodes: usize,
+}
+
+#[derive(Default)]
+pub(super) struct Tally {
+    census: Census,
+    specs: BTreeMap<SpecUse, usize>,
+    /// The plans of the runs in which a trial notes surplus answers.
+    pub with_surplus: HashSet<Digest>,
+}
+
+impl Tally {
+    pub fn count(&mut self, family: &Family, subject: Option<&Subject<'_>>) {
+        let census = &mut self.census;
+        let members = std::iter::once(&family.owner).chain(&family.dependants);
+        for member in members.filter(|member| !matches!(member, Member::Absent(_))) {
+            *match member.id() {
+                id if is_episode(id) => &mut census.episodes,
+                id if is_trial(id) => &mut census.trials,
+                id if id.as_str().starts_with(Slot::PREFIX) => &mut census.corrections,
+                id if id.as_str().starts_with(Document::PREFIX) => &mut census.documents,
+                _ => &mut census.other_streams,
+            } += 1;
+        }
+        let Some(subject) = subject else { return };
+        if let Some(opening) = subject.trial()
+            && Trial::has_surplus_note(subject.stream)
+        {
+            self.with_surplus.insert(opening.plan);
+        }
+        let Some(Episode { opening, seal, .. }) = subject.episode() else {
+            census.graded_trials += usize::from(matches!(subject.seal, Some(Seal::Graded(_))));
+            return;
+        };
+        census.graded += usize::from(matches!(seal, Some(Seal::Graded(_))));
+        census.excluded += usize::from(matches!(seal, Some(Seal::Excluded(_))));
+        census.aborted += usize::from(matches!(seal, Some(Seal::Aborted(_))));
+        census.imported += usize::from(opening.is_imported());
+        let spec = SpecUse {
+            pack_id: opening.pack.clone(),
+            operation_id: opening.operation.operation_id.clone(),
+            operation_version: opening.operation.operation_version.clone(),
+            spec_digest_sha256: opening.operation.spec_digest_sha256,
+            stream: opening.spec.stream.clone(),
+            origin: Origin::default(),
+            episodes: 0,
+        };
+        *self.specs.entry(spec).or_default() += 1;
+    }
+
+    pub fn finish(self, registry: &Registry, verification: &Verification) -> Census {
+        let Verification { sound, absent, proofs_only, .. } = verification;
+        let in_ledger = |carried: usize, is: fn(&StreamId) -> bool| {
+            (!proofs_only).then(|| carried + absent.iter().filter(|(id, _)| is(id)).count())
+        };
+        let open =
+            sound.iter().chain(absent).filter(|(id, head)| Subject::is_named(id) && !head.sealed);
+        let known = KnownSpecs::of(registry, self.specs.keys().map(|it| it.pack_id.as_str()));
+        let specs = self.specs.into_iter().map(|(spec, episodes)| SpecUse {
+            origin: known.origin(&spec.pack_id, &spec.stream),
+            episodes,
+            ..spec
+        });
+        Census {
+            episodes_in_ledger: in_ledger(self.census.episodes, is_episode),
+            trials_in_ledger: in_ledger(self.census.trials, is_trial),
+            open_episodes: open.map(|(id, _)| id.clone()).collect(),
+            records: verification.records(),
+            specs: specs.collect(),
+            ..self.census
+        }
+    }
+}

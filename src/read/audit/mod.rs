@@ -1,0 +1,181 @@
+//! The one rule by which stored results are believed. An [`Auditor`] applies it to a whole ledger or
+//! bundle in one reading, and a [`Reader`] to one episode at a time.
+
+mod census;
+mod demands;
+mod examine;
+mod reader;
+mod runs;
+mod trials;
+
+use std::{
+    cell::LazyCell,
+    collections::HashMap,
+    convert::Infallible,
+    sync::{
+        Mutex, PoisonError,
+        atomic::{AtomicBool, Ordering},
+    },
+};
+
+use census::Tally;
+pub use census::{CampaignCoverage, Census, SpecUse};
+pub use demands::{Attestation, Execute, Trust};
+use examine::Examiner;
+pub(crate) use examine::{UNVERIFIED, is_episode};
+pub(crate) use reader::stream;
+pub use reader::{Checked, CheckedEpisode, Reader};
+pub use runs::RunCoverage;
+
+use crate::{
+    Registry,
+    campaign::{Coverage, SetCoverage},
+    evaluator::audit::{Check, Findings, corrected_stream},
+    ledger::{Archive, Family, Policy, Progress, PublicKey, ReadError, StreamId, Verification},
+};
+
+/// Audits files, with the packs of a registry and what the auditor brings.
+///
+/// ```
+/// use operatebench::{
+///     Auditor, Registry,
+///     evaluator::audit::Check,
+///     ledger::{Archive, Policy, PublicKey, Verdict},
+/// };
+///
+/// let mut policy = Policy::default();
+/// policy.trusted.push(PublicKey::read("tests/format-1/key.pub")?);
+///
+/// let bundle = Archive::inspect("tests/format-1/bundle.jsonl")?;
+/// let audit = Auditor::new(&Registry::builtin(), policy).audit(&bundle, |_| {})?;
+/// assert!(audit.findings.is_ok());
+/// assert_eq!(audit.findings.verdict(Check::Attested), Verdict::Pass);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Clone)]
+pub struct Auditor<'a> {
+    registry: &'a Registry,
+    policy: Policy,
+    correction_signers: Option<Vec<PublicKey>>,
+    execute: Execute,
+    allow_partial: bool,
+}
+
+/// What an audit found.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Audit {
+    /// The verdicts, with all that is wrong and all that could not be checked.
+    pub findings: Findings,
+    /// What the file holds.
+    pub census: Census,
+    /// The part of the audit that knows only streams. An import takes it.
+    pub verification: Verification,
+}
+
+impl<'a> Auditor<'a> {
+    /// If `policy` trusts any keys, they must also have signed every correction, and the file must
+    /// be all of its ledger. Every episode is executed again, unless it was imported.
+    pub fn new(registry: &'a Registry, policy: Policy) -> Self {
+        let correction_signers = Some(policy.trusted.clone()).filter(|keys| !keys.is_empty());
+        Self {
+            registry,
+            policy,
+            correction_signers,
+            execute: Execute::default(),
+            allow_partial: false,
+        }
+    }
+
+    /// Admits only corrections by these keys, and so none if there are none. This alone demands no
+    /// checkpoint.
+    #[must_use]
+    pub fn correction_signers(self, keys: Vec<PublicKey>) -> Self {
+        Self { correction_signers: Some(keys), ..self }
+    }
+
+    /// With `true`, demands the execution of every episode, imported ones too. With `false`, skips
+    /// it, so that edited events go unnoticed.
+    #[must_use]
+    pub fn execute(self, execute: bool) -> Self {
+        self.executing(if execute { Execute::Always } else { Execute::Never })
+    }
+
+    pub(crate) fn executing(self, execute: Execute) -> Self {
+        Self { execute, ..self }
+    }
+
+    /// Whether a trusted key may vouch for a part of its ledger, which may leave out the failures.
+    #[must_use]
+    pub fn allow_partial(self, allow_partial: bool) -> Self {
+        Self { allow_partial, ..self }
+    }
+
+    /// Audits `archive`, opened with [`Archive::inspect`], on all cores. Each holds one episode and
+    /// its corrections at a time, and calls `progress`.
+    ///
+    /// # Errors
+    /// If the file cannot be read. What is wrong in it is no error, but the result.
+    pub fn audit(
+        &self,
+        archive: &Archive,
+        progress: impl Fn(Progress) + Sync,
+    ) -> Result<Audit, ReadError> {
+        let mut policy = self.policy.clone();
+        policy.complete |= !policy.trusted.is_empty() && !self.allow_partial;
+        let examiner = Examiner::new(self.registry, archive, self.execute);
+        let signers = self.correction_signers.as_deref();
+        let tally = Mutex::new(Tally::default());
+        let has_executed_trial = AtomicBool::new(false);
+        let examine = |family: &Family| {
+            let mut sheet = Findings::default();
+            let subject = match examiner.examine(family, signers, &mut sheet) {
+                Ok(subject) => subject,
+                Err(unreadable) => return Some(Err(unreadable)),
+            };
+            if subject.as_ref().is_some_and(|it| examiner.replayer.always_executes(it)) {
+                has_executed_trial.store(true, Ordering::Relaxed);
+            }
+            tally.lock().unwrap_or_else(PoisonError::into_inner).count(family, subject.as_ref());
+            (sheet != Findings::default()).then_some(Ok(sheet))
+        };
+        let (verification, sheets) =
+            archive.verify_families(&policy, progress, corrected_stream, examine)?;
+
+        let mut findings = Findings::default();
+        findings.adopt(
+            [(Check::Chains, verification.chains), (Check::Attested, verification.attested)],
+            verification.problems.iter().cloned(),
+        );
+        for sheet in sheets {
+            findings.merge(sheet?);
+        }
+        let mut tally = tally.into_inner().unwrap_or_else(PoisonError::into_inner);
+        let campaigns = self.campaigns(&examiner, &verification);
+        let with_surplus = std::mem::take(&mut tally.with_surplus);
+        let census = tally.finish(self.registry, &verification);
+        let specs = census.specs.iter().map(|spec| &spec.stream).collect();
+        let runs = runs::coverage(self.registry, archive, &verification, &specs, &with_surplus)?;
+        let census = Census { campaigns, runs, ..census };
+        let is_executable = census.episodes > 0 || has_executed_trial.into_inner();
+        let left_open = [
+            (Check::Grades, census.graded + census.graded_trials == 0),
+            (Check::Corrections, verification.proofs_only),
+            (Check::CorrectionSigners, self.correction_signers.is_none()),
+            (Check::Execution, self.execute == Execute::Never || !is_executable),
+        ];
+        findings.leave_open(left_open.into_iter().filter_map(|(check, is)| is.then_some(check)));
+        Ok(Audit { findings, census, verification })
+    }
+
+    fn campaigns(&self, examiner: &Examiner<'_>, found: &Verification) -> Vec<CampaignCoverage> {
+        let heads: HashMap<_, _> = found.sound.iter().map(|(id, head)| (id, *head)).collect();
+        let head = |id: &StreamId| Ok::<_, Infallible>(heads.get(id).copied());
+        let known = LazyCell::new(|| SetCoverage::known_specs(self.registry));
+        let each = examiner.plans.all().map(|plan| {
+            let Ok(coverage) = Coverage::by(&plan, head);
+            CampaignCoverage { coverage, standard_set: SetCoverage::of(&plan, &known) }
+        });
+        each.collect()
+    }
+}

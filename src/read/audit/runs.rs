@@ -1,0 +1,60 @@
+//! Finding the runs of other tracks, and counting the trials that each lacks.
+
+use std::collections::{HashMap, HashSet};
+
+use serde::Serialize;
+
+use crate::{
+    Registry,
+    evaluator::track::{Documents, Outline},
+    ledger::{Archive, Digest, Document, ReadError, StreamId, Verification},
+    projections::{PackId, track::TrialOpening},
+    read::selection::unless_damaged,
+    run::Unsealed,
+};
+
+/// How much of a suite's run a file holds.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct RunCoverage {
+    /// Its track.
+    pub track: PackId,
+    /// What its plan sets out.
+    #[serde(flatten)]
+    pub outline: Outline,
+    /// The trials of which the file has no seal.
+    pub missing: usize,
+    /// Whether a trial in the file notes that its system gave more answers than it was asked for.
+    pub surplus_answers: bool,
+}
+
+/// The run of every plan in `archive`, even one without a trial. The `specs` are known to be no
+/// plans, and are not read. Missing trials are no damage, as a run under way has them.
+pub(super) fn coverage(
+    registry: &Registry,
+    archive: &Archive,
+    Verification { sound, .. }: &Verification,
+    specs: &HashSet<&StreamId>,
+    with_surplus: &HashSet<Digest>,
+) -> Result<Vec<RunCoverage>, ReadError> {
+    let is_document = |id: &&StreamId| id.as_str().starts_with(Document::PREFIX);
+    let heads: HashMap<_, _> = sound.iter().map(|(id, head)| (id, *head)).collect();
+    let documents = Documents::new(archive);
+    let mut runs = Vec::new();
+    for id in sound.iter().map(|it| &it.0).filter(is_document).filter(|id| !specs.contains(id)) {
+        let stream = unless_damaged(archive.stream(id))?;
+        let Some(plan) = stream.and_then(|it| Document::read(&it).ok()) else { continue };
+        runs.extend(registry.tracks().find_map(|track| {
+            let outline = track.outline(&plan, &documents)?;
+            let ids = (0..outline.planned).map(|at| TrialOpening::stream_id(plan.digest(), at));
+            let unsealed: Unsealed = ids.map(|id| heads.get(&id).copied()).collect();
+            Some(RunCoverage {
+                track: track.name().into(),
+                missing: unsealed.missing as usize,
+                outline,
+                surplus_answers: with_surplus.contains(&plan.digest()),
+            })
+        }));
+    }
+    Ok(runs)
+}

@@ -1,0 +1,80 @@
+//! Holding each episode to the plan that it claims, or that names it.
+
+use std::{collections::HashMap, sync::OnceLock};
+
+use crate::{
+    campaign,
+    evaluator::{
+        audit::{Check, Findings, Objection},
+        track::Documents,
+    },
+    ledger::{Archive, Digest, Document, Stream, StreamId},
+    projections::{
+        Episode, Trial,
+        campaign::{Plan, PlanError},
+    },
+};
+
+/// The plans of a file, read when they are first needed. Damage is left for the check of the chains
+/// to report.
+pub(super) struct Plans<'a> {
+    archive: &'a Archive,
+    documents: Documents<'a>,
+    /// The campaign of each episode that a plan names.
+    assigned: OnceLock<HashMap<StreamId, Digest>>,
+}
+
+impl<'a> Plans<'a> {
+    pub fn new(archive: &'a Archive) -> Self {
+        Self { archive, documents: Documents::new(archive), assigned: OnceLock::new() }
+    }
+
+    /// Those that can be read, oldest first.
+    pub fn all(&self) -> impl Iterator<Item = Plan> {
+        campaign::plans(self.archive).into_iter().flatten().flatten()
+    }
+
+    pub fn examine(&self, stream: &Stream, episode: &Episode, sheet: &mut Findings) {
+        let object = |code, detail: String| Objection::new(code, detail).at(&episode.id, 0);
+        let Some(Trial { plan: named, index }) = &episode.opening.trial else {
+            // Plans count their trials by name, so one must not escape by claiming none.
+            if let Some(campaign) = self.campaign_of(&episode.id) {
+                let detail = format!("it has the id of a trial of {campaign:.12}, and claims none");
+                sheet.fail(Check::Grades, object("false_trial", detail));
+            }
+            return;
+        };
+        let plan = Document::digest_in(&named.stream).and_then(|digest| {
+            let read = || Ok(Plan::read(&self.documents.document("plan", digest)?));
+            self.documents.made(&[digest], read).ok()
+        });
+        let cause = match plan.as_deref() {
+            Some(Ok(plan)) => plan.misfit(*index, stream, episode),
+            Some(Err(newer @ PlanError::NewerFormat(_))) => {
+                return sheet.cannot(Check::Grades, object("newer_format", newer.to_string()));
+            }
+            Some(Err(other)) => Some(other.to_string()),
+            // Without its plan, a trial could be shown and its campaign's other trials hidden.
+            None => {
+                let detail =
+                    format!("the file does not hold its campaign's plan, {}", named.stream);
+                return sheet.fail(Check::Grades, object("missing_plan", detail));
+            }
+        };
+        if let Some(cause) = cause {
+            sheet.fail(Check::Grades, object("false_trial", cause));
+        }
+    }
+
+    fn campaign_of(&self, episode: &StreamId) -> Option<Digest> {
+        let assigned = || {
+            let mut assigned = HashMap::new();
+            self.all()
+                .for_each(|plan| assigned.extend(plan.episode_ids().map(|id| (id, plan.id()))));
+            assigned
+        };
+        Plan::may_name_a_trial(episode)
+            .then(|| self.assigned.get_or_init(assigned).get(episode))?
+            .copied()
+    }
+}

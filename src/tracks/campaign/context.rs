@@ -1,0 +1,129 @@
+//! What else a campaign's agents did, so that the best of several attempts cannot pass for the only.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+
+use rayon::prelude::*;
+use serde::Serialize;
+
+use super::{Coverage, plans};
+use crate::{
+    Error,
+    evaluator::campaign::CampaignError,
+    ledger::{Archive, Document, StreamId},
+    projections::{
+        Episode, Opening,
+        campaign::{Plan, PlannedAgent},
+    },
+    read::audit::is_episode,
+};
+
+/// How many unplanned episodes are named.
+const NAMED: usize = 100;
+
+/// What a file shows of a campaign's agents and scenarios outside that campaign.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Elsewhere {
+    /// The other plans that have one of the agents, by its name or its model, or one of the
+    /// scenarios, as an agent can be given any name.
+    pub other_plans: Vec<Coverage>,
+    /// The agents' episodes that are no trial of any plan in the file.
+    pub unplanned_episodes: usize,
+    /// The first hundred of those.
+    pub unplanned: Vec<StreamId>,
+    /// The episodes that the file's ledger has and the file leaves out. They may be anyone's.
+    /// `None` for a bundle of proofs, which cannot tell.
+    pub withheld_episodes: Option<usize>,
+    /// The same of documents, which may be plans.
+    pub withheld_documents: Option<usize>,
+    /// The documents and episodes that the file has and that cannot be read.
+    pub unreadable: usize,
+}
+
+enum Outsider {
+    Unrelated,
+    Unplanned,
+    Unreadable,
+    /// It claims a trial of the campaign, which has another name for that.
+    Impostor(u64),
+}
+
+impl Elsewhere {
+    /// # Errors
+    /// If a second episode claims one of the plan's trials, or `archive` cannot be read.
+    pub(super) fn of(plan: &Plan, archive: &Archive) -> Result<Self, Error> {
+        let mut found = Self::default();
+        let agents = &plan.design().agents;
+        let model = |agent: &PlannedAgent| agent.model.as_ref().map(|it| it.model.clone());
+        let is_ours = |other: &PlannedAgent| {
+            let same_model = |it| model(other).is_some() && model(it) == model(other);
+            agents.iter().any(|it| it.identity.id == other.identity.id || same_model(it))
+        };
+        let cases: BTreeSet<_> = plan.cases().map(|(it, id)| (&it.spec.stream, id)).collect();
+        let is_related = |other: &Plan| {
+            other.design().agents.iter().any(is_ours)
+                || other.cases().any(|(it, id)| cases.contains(&(&it.spec.stream, id)))
+        };
+        let mut related = HashMap::new();
+        for other in plans(archive)? {
+            match other {
+                Ok(other) if other.id() != plan.id() && is_related(&other) => {
+                    found.other_plans.push(Coverage::of(&other, archive)?);
+                    related.insert(other.document().stream().id().clone(), other);
+                }
+                Ok(_) => {}
+                Err(_) => found.unreadable += 1,
+            }
+        }
+
+        let mut listed: HashSet<StreamId> = archive.leaves(0)?.into_iter().map(|it| it.0).collect();
+        let mut outsiders = archive.heads_in_order("")?;
+        outsiders.iter().for_each(|(id, _)| _ = listed.remove(id));
+        if !archive.is_proofs_only()? {
+            let documents = listed.iter().filter(|id| id.as_str().starts_with(Document::PREFIX));
+            found.withheld_documents = Some(documents.count());
+            found.withheld_episodes = Some(listed.iter().filter(|id| is_episode(id)).count());
+        }
+
+        let own: HashSet<StreamId> = plan.episode_ids().collect();
+        outsiders.retain(|(id, _)| id.as_str().starts_with(Episode::PREFIX) && !own.contains(id));
+        let classify = |id: &StreamId| {
+            let ends = archive.ends(id).ok().flatten();
+            let Some(Ok(opening)) = ends.map(|ends| Opening::decode(&ends.first())) else {
+                return Outsider::Unreadable;
+            };
+            match &opening.trial {
+                Some(trial) if trial.plan.stream == *plan.document().stream().id() => {
+                    Outsider::Impostor(trial.index)
+                }
+                _ if agents.iter().all(|it| it.identity.id != opening.agent.id) => {
+                    Outsider::Unrelated
+                }
+                Some(trial)
+                    if (related.get(&trial.plan.stream)).is_some_and(|plan| {
+                        plan.departure(trial.index, id, &opening).is_none()
+                    }) =>
+                {
+                    Outsider::Unrelated
+                }
+                _ => Outsider::Unplanned,
+            }
+        };
+        let kinds: Vec<Outsider> = outsiders.par_iter().map(|(id, _)| classify(id)).collect();
+        for ((id, _), kind) in outsiders.into_iter().zip(kinds) {
+            match kind {
+                Outsider::Unrelated => {}
+                Outsider::Unreadable => found.unreadable += 1,
+                Outsider::Unplanned => {
+                    found.unplanned.extend((found.unplanned_episodes < NAMED).then_some(id));
+                    found.unplanned_episodes += 1;
+                }
+                Outsider::Impostor(index) => {
+                    let cause = format!("it claims trial {index}, which the plan does not give it");
+                    return Err(CampaignError::unsound(&id, cause).into());
+                }
+            }
+        }
+        Ok(found)
+    }
+}

@@ -1,0 +1,260 @@
+//! Playing the trials of a campaign that a ledger lacks, in parallel.
+
+use std::{
+    fmt,
+    num::NonZeroUsize,
+    str::FromStr,
+    sync::{Arc, atomic::AtomicBool},
+    thread,
+};
+
+use serde::Serialize;
+
+use super::{Campaign, assign, stored::labelled};
+use crate::{
+    Error,
+    agents::{self, End, Halt},
+    evaluator::{campaign::CampaignError, track::Documents},
+    ledger::{Append, Archive, Document, Ledger, Stream},
+    packs::RunError,
+    projections::{Episode, campaign::PlanError},
+    run::{Backlog, Finished, Pool},
+};
+
+/// One of several equal parts of a plan, written `I/N` and counted from 1. The agents and arms of
+/// one scenario and round stay together.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Shard {
+    number: u64,
+    of: u64,
+}
+
+/// The whole plan.
+impl Default for Shard {
+    fn default() -> Self {
+        Self { number: 1, of: 1 }
+    }
+}
+
+impl FromStr for Shard {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let parts = text.split_once('/').and_then(|(i, n)| i.parse().ok().zip(n.parse().ok()));
+        let shard = parts.map(|(number, of)| Self { number, of });
+        let shard = shard.filter(|it| (1..=it.of).contains(&it.number));
+        shard.ok_or("expected I/N with I from 1 to N, such as 1/4")
+    }
+}
+
+impl fmt::Display for Shard {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}/{}", self.number, self.of)
+    }
+}
+
+/// How a campaign is played here and now. None of it is in the plan.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct PlayOptions {
+    /// Which part.
+    pub shard: Shard,
+    /// How many trials at a time.
+    pub jobs: NonZeroUsize,
+    /// Once this is set no trial is begun, and those under way are finished and stored.
+    pub interrupt: Arc<AtomicBool>,
+}
+
+/// The whole plan, on all cores.
+impl Default for PlayOptions {
+    fn default() -> Self {
+        let jobs = thread::available_parallelism().unwrap_or(NonZeroUsize::MIN);
+        Self { shard: Shard::default(), jobs, interrupt: Arc::default() }
+    }
+}
+
+/// What has been done of a shard.
+#[derive(Debug, Clone, Default, Serialize)]
+#[non_exhaustive]
+pub struct Played {
+    /// The trials that were sealed before.
+    pub skipped: usize,
+    /// Those that were sealed now.
+    pub ran: usize,
+    /// Of those, the ones that are reliable or, without time, a `SUCCESS`.
+    pub passed: usize,
+    /// Of those, the ones without a grade, as a provider or the infrastructure failed.
+    pub excluded: usize,
+    /// Those that are still to be played.
+    pub remaining: usize,
+    /// Why they were not.
+    #[serde(skip)]
+    pub stop: Option<Stop>,
+    /// The first episode in which an agent or its provider stopped answering.
+    #[serde(skip)]
+    pub trouble: Option<agents::Played>,
+}
+
+/// Why a campaign stopped before its end. It can be played on.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Stop {
+    /// [`PlayOptions::interrupt`] was set.
+    Interrupted,
+    /// A question was left open.
+    Halted(Halt),
+}
+
+struct Trial {
+    episode: agents::Played,
+    is_stored: bool,
+}
+
+impl Finished for Trial {
+    fn stream(&self) -> &Stream {
+        &self.episode.stream
+    }
+
+    fn is_stored(&self) -> bool {
+        self.is_stored
+    }
+}
+
+impl Campaign {
+    /// The trials of `shard`.
+    fn trials(&self, shard: Shard) -> impl Iterator<Item = u64> + use<> {
+        let block = self.plan.block_size();
+        (0..self.plan.assigned()).filter(move |index| index / block % shard.of == shard.number - 1)
+    }
+
+    /// Whether `archive` holds any trial of `shard`, sealed or not.
+    ///
+    /// # Errors
+    /// If it cannot be read.
+    pub fn has_begun(&self, archive: &Archive, shard: Shard) -> Result<bool, Error> {
+        let mut heads = self.trials(shard).map(|index| archive.head(&self.plan.episode_id(index)));
+        Ok(heads.find_map(Result::transpose).transpose()?.is_some())
+    }
+
+    /// Seals the plan, without its specs. A checkpoint then commits to them and shows none.
+    ///
+    /// # Errors
+    /// If another campaign of the ledger has its label, or the write fails.
+    pub fn announce(&self, ledger: &Ledger) -> Result<(), Error> {
+        let (design, stream) = (self.plan.design(), self.plan.document().stream());
+        if let Some(label) = &design.label
+            && ledger.archive().head(stream.id())?.is_none()
+            && let Some(other) = labelled(ledger.archive(), label)?.next()
+        {
+            return Err(Error::Plan(PlanError::Unsound(format!(
+                "needs a label of its own: `{label}` is the campaign {:.12}, which differs in {}",
+                other.id(),
+                other.design().differences(design)
+            ))));
+        }
+        Ok(ledger.commit(&[Append::whole(stream)])?)
+    }
+
+    /// Stores the plan and its specs, and then plays each trial of the shard that `ledger` has no
+    /// seal of. An open one goes on from its log. `progress` is called after each commit.
+    ///
+    /// # Errors
+    /// As [`Self::announce`], or if an agent cannot be started or a pack is faulty. What is
+    /// finished by then is stored.
+    pub fn play(
+        &self,
+        ledger: &Ledger,
+        options: &PlayOptions,
+        mut progress: impl FnMut(&Played),
+    ) -> Result<Played, Error> {
+        self.announce(ledger)?;
+        for specs in self.specs.chunks(64) {
+            let documents: Vec<_> =
+                specs.iter().map(|it| Document::new(it.text.to_string())).collect();
+            ledger
+                .commit(&Vec::from_iter(documents.iter().map(|it| Append::whole(it.stream()))))?;
+        }
+        let trials = self.trials(options.shard).map(|at| (at as usize, self.plan.episode_id(at)));
+        let backlog = Backlog::of(ledger.archive(), trials)?;
+        let mut played = Played {
+            skipped: backlog.sealed.len(),
+            remaining: backlog.pending.len(),
+            ..Played::default()
+        };
+        progress(&played);
+
+        let specs = Documents::new(ledger.archive());
+        let interrupt = Some(&*options.interrupt);
+        Pool { ledger, jobs: options.jobs, is_builtin: self.is_builtin(), interrupt }.play(
+            &backlog,
+            |index, log| self.play_one(ledger, &specs, index as u64, log),
+            |_| Ok(()),
+            |group| {
+                group.iter().for_each(|trial| played.count(&trial.episode));
+                progress(&played);
+                Ok(())
+            },
+        )?;
+        if played.remaining > 0 {
+            played.stop.get_or_insert(Stop::Interrupted);
+        }
+        Ok(played)
+    }
+
+    fn play_one(
+        &self,
+        ledger: &Ledger,
+        specs: &Documents<'_>,
+        index: u64,
+        log: Option<Stream>,
+    ) -> Result<Trial, Error> {
+        let plan = &self.plan;
+        let design = plan.design();
+        let place = plan.place(index);
+        let at = plan.spec_of(place.case);
+        let spec = &self.specs[at];
+        let restore = || spec.pack.pack().restore(Document::new(spec.text.to_string()));
+        let operation = (specs.cached(&[design.specs[at].spec.head], restore))
+            .map_err(|cause| RunError::Unplayable(cause.to_string()))?;
+        let assignment = assign(
+            &spec.pack,
+            Arc::clone(&*operation),
+            plan.case(place.case).1,
+            &design.agents[place.agent].identity,
+            design.arms[place.arm].arm,
+            design.engine_of(&design.specs[at]),
+        )?;
+        let is_stored = log.is_some() || !self.is_builtin();
+        let id = plan.episode_id(index);
+        let run = match log {
+            None => assignment.start_as(id, Some(plan.trial(index)))?,
+            Some(log) => match plan.misfit(index, &log, &Episode::decode(&log)?) {
+                None => assignment.resume(log)?,
+                Some(cause) => return Err(CampaignError::unsound(&id, cause).into()),
+            },
+        };
+        let agents = &self.agents[place.agent];
+        let episode = assignment.conduct(run, agents, is_stored.then_some(ledger))?;
+        Ok(Trial { episode, is_stored })
+    }
+}
+
+impl Played {
+    fn count(&mut self, episode: &agents::Played) {
+        match &episode.end {
+            End::Halted(halt) => {
+                self.stop.get_or_insert(Stop::Halted(halt.clone()));
+                if matches!(halt, agents::Halt::Refused(_)) && !episode.stderr.is_empty() {
+                    self.trouble.get_or_insert_with(|| episode.clone());
+                }
+                return;
+            }
+            End::Graded(grade) => self.passed += usize::from(grade.passed()),
+            End::Excluded(_) => self.excluded += 1,
+        }
+        (self.ran, self.remaining) = (self.ran + 1, self.remaining - 1);
+        if self.trouble.is_none() && episode.trouble.is_some() {
+            self.trouble = Some(episode.clone());
+        }
+    }
+}

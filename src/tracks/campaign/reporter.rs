@@ -1,0 +1,242 @@
+//! Reading a campaign's trials, with nothing that they say taken on trust.
+
+use rayon::prelude::*;
+use serde::Serialize;
+
+use super::{Elsewhere, PlayedSpecs, assign, notices};
+use crate::{
+    Attestation, Error, Execute, Reader, Registry, Trust,
+    evaluator::{
+        audit::Objection,
+        campaign::{
+            CampaignError, Floor, Floors, GradeChoice, PackEngines, Reading, Report, Results,
+        },
+    },
+    ledger::{Archive, Digest, Document},
+    packs::runtime_version_in,
+    projections::{Version, campaign::Plan},
+};
+
+/// How many trials are read before they are counted, which bounds the memory.
+const BATCH: usize = 256;
+
+/// Derives the figures of the campaigns of one ledger or bundle, and holds them to its checks.
+///
+/// Every trial goes through a [`Reader`], so it is held to its plan and its spec, executed again,
+/// and graded again from its events.
+pub struct Reporter<'a> {
+    pub(super) registry: &'a Registry,
+    pub(super) archive: &'a Archive,
+    pub(super) trust: Trust,
+    pub(super) execute: Execute,
+    pub(super) floors: Floors,
+    engine: Option<Version>,
+    expected_plan: Option<Digest>,
+    progress: Box<dyn Fn(u64) + Sync + 'a>,
+}
+
+/// A campaign's figures, what else its file shows, and the answer.
+#[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
+pub struct Reported {
+    /// Whether every one of [`Self::floors`] holds.
+    pub ok: bool,
+    /// The figures.
+    #[serde(flatten)]
+    pub report: Report,
+    /// Whether the recorded decisions were executed again.
+    pub executed: bool,
+    /// The engine that this build gives each pack by default.
+    pub default_engines: PackEngines,
+    /// What was played.
+    #[serde(flatten)]
+    pub played: PlayedSpecs,
+    /// What else the file shows of its agents and its scenarios.
+    #[serde(flatten)]
+    pub elsewhere: Elsewhere,
+    /// Whether a trusted key signed the file, if any was trusted.
+    pub attestation: Option<Attestation>,
+    /// What the figures must not be taken for, in sentences whose wording may change.
+    pub notices: Vec<String>,
+    /// The floors that were asked for, and the checks that always apply.
+    pub floors: Vec<Floor>,
+}
+
+impl<'a> Reporter<'a> {
+    /// Takes packs from `registry`, and all else from `archive`.
+    pub fn new(registry: &'a Registry, archive: &'a Archive) -> Self {
+        Self {
+            registry,
+            archive,
+            trust: Trust::default(),
+            execute: Execute::default(),
+            floors: Floors::default(),
+            engine: None,
+            expected_plan: None,
+            progress: Box::new(|_| {}),
+        }
+    }
+
+    /// Holds the file to `trust`, and counts only the corrections that it admits.
+    #[must_use]
+    pub fn trust(self, trust: Trust) -> Self {
+        Self { trust, ..self }
+    }
+
+    /// Counts the grades under `engine` in each pack that has it, in place of the effective ones.
+    #[must_use]
+    pub fn engine(self, engine: Option<Version>) -> Self {
+        Self { engine, ..self }
+    }
+
+    /// Executes the recorded decisions again, as by default, or does not.
+    #[must_use]
+    pub fn execute(self, execute: Execute) -> Self {
+        Self { execute, ..self }
+    }
+
+    /// Holds each agent to `floors`.
+    #[must_use]
+    pub fn floors(self, floors: Floors) -> Self {
+        Self { floors, ..self }
+    }
+
+    /// Demands that the campaign have this id.
+    #[must_use]
+    pub fn expect_plan(self, expected_plan: Option<Digest>) -> Self {
+        Self { expected_plan, ..self }
+    }
+
+    /// Calls `progress` after each trial, with the number that there are.
+    #[must_use]
+    pub fn progress(self, progress: impl Fn(u64) + Sync + 'a) -> Self {
+        Self { progress: Box::new(progress), ..self }
+    }
+
+    /// Everything about the campaign of `plan`.
+    ///
+    /// # Errors
+    /// If an episode is not what it claims, this build lacks its pack or engine, or one pack's
+    /// grades are of several engines.
+    pub fn report(&self, plan: Plan) -> Result<Reported, Error> {
+        let mut default_engines = PackEngines::default();
+        for spec in &plan.design().specs {
+            let Ok(pack) = self.registry.find(&spec.pack) else { continue };
+            default_engines.raise(pack.grader(), pack.grader().default_engine()?.version());
+        }
+        let (results, elsewhere) = self.results(&self.reader()?, plan, PackEngines::default())?;
+        let plan = results.plan();
+        let report = self.figures(&results)?;
+        let attestation = self.trust.attestation(self.archive)?;
+        let mut floors = self.floors.check(&report);
+        floors.extend(self.trust.check(self.archive, attestation.as_ref())?);
+        floors.extend(self.expected_plan.map(|expected| {
+            let detail = format!("the plan is {}, and {expected} is expected", plan.id());
+            Floor::new("expected_plan", plan.id() == expected, detail)
+        }));
+        let reported = Reported {
+            ok: floors.iter().all(|floor| floor.ok),
+            report,
+            executed: self.execute != Execute::Never,
+            default_engines,
+            played: PlayedSpecs::of(self.registry, self.archive, plan),
+            elsewhere,
+            attestation,
+            notices: Vec::new(),
+            floors,
+        };
+        Ok(Reported { notices: notices::of_report(&reported), ..reported })
+    }
+
+    pub(super) fn reader(&self) -> Result<Reader<'a>, Error> {
+        Ok(Reader::new(self.registry, self.archive)?.execute(self.execute))
+    }
+
+    /// What became of each trial of `plan`, and what its agents did outside it. The packs in
+    /// `folded` are graded under those engines, unless they have the one that was named.
+    pub(super) fn results(
+        &self,
+        reader: &Reader<'_>,
+        plan: Plan,
+        folded: PackEngines,
+    ) -> Result<(Results, Elsewhere), Error> {
+        let choice = self.choice(&plan, folded)?;
+        let elsewhere = Elsewhere::of(&plan, self.archive)?;
+        let assigned = plan.assigned();
+        let mut results = Results::new(plan);
+        for first in (0..assigned).step_by(BATCH) {
+            let batch = (first..assigned.min(first + BATCH as u64)).into_par_iter();
+            let read = |index| self.read(reader, results.plan(), index, &choice);
+            let batch: Vec<_> = batch.map(read).inspect(|_| (self.progress)(assigned)).collect();
+            for (index, reading) in (first..).zip(batch) {
+                reading?.map(|reading| results.add(index, reading)).transpose()?;
+            }
+        }
+        Ok((results, elsewhere))
+    }
+
+    fn choice(&self, plan: &Plan, mut folded: PackEngines) -> Result<GradeChoice, Error> {
+        if let Some(named) = &self.engine {
+            let find =
+                |pack: &str| Ok::<_, Error>(self.registry.find(pack)?.grader().engine(named)?);
+            let specs = &plan.design().specs;
+            if specs.iter().all(|spec| find(&spec.pack).is_err()) {
+                find(&specs[0].pack)?;
+            }
+            let with_it = folded.0.iter_mut().filter(|(pack, _)| find(pack).is_ok());
+            with_it.for_each(|(_, engine)| engine.clone_from(named));
+        }
+        Ok(GradeChoice { trusted: self.trust.keys.clone(), named: self.engine.clone(), folded })
+    }
+
+    fn read(
+        &self,
+        reader: &Reader<'_>,
+        plan: &Plan,
+        index: u64,
+        choice: &GradeChoice,
+    ) -> Result<Option<Reading>, Error> {
+        let id = plan.episode_id(index);
+        let Some(stream) = self.archive.stream(&id)? else { return Ok(None) };
+        let checked = reader.check(&stream).map_err(|error| match error {
+            Error::Unsound(Objection { code, detail, .. }) => {
+                CampaignError::unsound(&id, format_args!("{code}: {detail}")).into()
+            }
+            other => other,
+        })?;
+        let episode = checked.subject.episode().expect("it has the name of one");
+        let grader = self.registry.find(&episode.opening.pack)?.grader();
+        Ok(Some(Reading::new(grader, &stream, episode, checked.history.as_ref(), choice)?))
+    }
+
+    /// The figures of `results`, beside those of the reference agents, which play each scenario once.
+    fn figures(&self, results: &Results) -> Result<Report, Error> {
+        let (plan, engines) = (results.plan(), results.engines()?);
+        let arms = plan.design().arms.len();
+        let passes = |at| self.reference_passes(plan, at / arms, at % arms, &engines);
+        let reference: Vec<_> =
+            (0..plan.cases().len() * arms).into_par_iter().map(passes).collect();
+        let reference = |case: usize, arm: usize| reference[case * arms + arm];
+        Ok(Report::new(results, self.floors.max_excluded, reference)?)
+    }
+
+    /// `None` if the file lacks the spec, or this build the reference agent or the runtime.
+    fn reference_passes(
+        &self,
+        plan: &Plan,
+        case: usize,
+        arm: usize,
+        engines: &PackEngines,
+    ) -> Option<bool> {
+        let ((spec, scenario), arm) = (plan.case(case), &plan.design().arms[arm]);
+        let engine = engines.0.get(&spec.pack).unwrap_or(plan.design().engine_of(spec));
+        let pack = self.registry.find(&spec.pack).ok()?;
+        let agent = pack.reference_agent();
+        let agent = agent.filter(|_| arm.runtime_version == runtime_version_in(arm.arm))?;
+        let document = Document::read(&self.archive.stream(&spec.spec.stream).ok()??).ok()?;
+        let operation = pack.pack().restore(document).ok()?;
+        let assignment =
+            assign(pack, operation, scenario, agent.identity(), arm.arm, engine).ok()?;
+        Some(assignment.play(&mut *agent.instantiate()).ok()?.grade.passed())
+    }
+}

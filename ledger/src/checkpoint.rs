@@ -44,7 +44,7 @@ pub enum CheckpointError {
     /// The file gave no text.
     #[error(transparent)]
     Text(#[from] TextError),
-    /// This part of it is wrong.
+    /// The named part of the checkpoint is malformed.
     #[error("is not a signed checkpoint: {0}")]
     Malformed(&'static str),
 }

@@ -26,11 +26,11 @@ use tempfile::NamedTempFile;
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Mode {
-    /// It is kept and the write is refused: for evidence.
+    /// Keeps an existing file and refuses the write. For evidence.
     New,
-    /// As [`Self::New`], and on Unix only the owner may read the file: for private keys.
+    /// Like [`Self::New`], and on Unix only the owner may read the file. For private keys.
     Secret,
-    /// It is replaced in one step: for what can be derived again.
+    /// Replaces an existing file atomically. For output that can be derived again.
     Replace,
 }
 
@@ -73,7 +73,7 @@ impl Draft {
         let mut builder = tempfile::Builder::new();
         #[cfg(unix)]
         if mode != Mode::Secret {
-            // What a plain create asks for; the umask takes its share.
+            // The mode of an ordinary new file, which the umask then narrows.
             builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
         }
         let temporary = fs::create_dir_all(folder(path))
@@ -138,7 +138,7 @@ pub fn write(path: impl AsRef<Path>, mode: Mode, bytes: impl AsRef<[u8]>) -> Res
 /// Whether a regular file is at `path`, or nothing; anything else is an error.
 pub(crate) fn is_regular_file(path: &Path) -> Result<bool, FileError> {
     match fs::symlink_metadata(path) {
-        // Whoever writes this means standard output, and would be left with a file of that name.
+        // A user who passes `-` means standard output, not a file of that name.
         _ if path == Path::new("-") => Err(FileError::NotAFile(path.into())),
         Ok(found) if found.is_symlink() => Err(FileError::Symlink(path.into())),
         Ok(found) if found.is_file() => Ok(true),

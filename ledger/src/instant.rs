@@ -31,7 +31,7 @@ impl Instant {
     pub const MIN: Self = Self(-62_167_219_200);
     /// The last second of the year 9999.
     pub const MAX: Self = Self(253_402_300_799);
-    /// The newtype that it asks a deserialiser for, so that one can take more spellings for it.
+    /// The newtype name given to serde, by which a deserialiser can allow more spellings.
     pub const SERDE_NAME: &str = "$operatebench::Instant";
 
     /// The instant `seconds` after the Unix epoch, held within [`Self::MIN`] and [`Self::MAX`].

@@ -63,7 +63,7 @@ pub(crate) struct Inventory {
     /// A ledger's own name. A bundle has one only in its checkpoint.
     pub origin: Option<String>,
     pub leaves: Vec<Leaf>,
-    /// In a bundle of proofs, one for each leaf.
+    /// In a bundle of proofs, the proof of each leaf.
     pub proofs: Option<Vec<Proof>>,
     pub entries: BTreeMap<StreamId, Entry>,
     /// Oldest first.
@@ -118,7 +118,7 @@ impl Inventory {
         entries
     }
 
-    /// Where the first `size` leaves leave a stream.
+    /// A stream's head according to the first `size` leaves.
     pub(crate) fn head_within(&self, entry: &Entry, size: usize) -> Head {
         let last = entry.leaves.iter().rfind(|position| **position < size);
         last.map_or(Head::EMPTY, |position| self.leaves[*position].head())

@@ -38,19 +38,19 @@ pub enum KeyError {
     /// A private key was wanted.
     #[error("is a public key, and signing needs the private one")]
     IsPublic,
-    /// It is protected by a passphrase.
+    /// The key is protected by a passphrase.
     #[error("is encrypted; decrypt it with `openssl pkey -in KEY -out PLAIN`")]
     Encrypted,
-    /// It is in SSH's own format.
+    /// The key is in OpenSSH's own format.
     #[error("is an OpenSSH key; make a PEM one with `openssl genpkey -algorithm ed25519`")]
     OpenSsh,
-    /// It has no complete PEM block with this label.
+    /// The text has no complete PEM block with this label.
     #[error("holds no PEM block from `-----BEGIN {0}-----` to `-----END {0}-----`")]
     NoPem(&'static str),
-    /// It is a key of another algorithm, or damaged.
+    /// The key is of another algorithm, or damaged.
     #[error("is not an Ed25519 key, or is damaged")]
     NotEd25519,
-    /// It has small order, so one signature would fit almost every message.
+    /// The key has small order, so one signature would fit almost every message.
     #[error("is a weak key (of small order), whose signatures prove nothing")]
     Weak,
 }

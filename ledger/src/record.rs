@@ -99,10 +99,10 @@ impl<'de> Deserialize<'de> for StreamId {
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum RecordError {
-    /// It is larger than [`MAX_RECORD_BYTES`].
+    /// The record is larger than [`MAX_RECORD_BYTES`].
     #[error("the record takes {0} bytes, over the limit of 16 MiB")]
     TooLarge(usize),
-    /// It is not UTF-8.
+    /// The bytes are not UTF-8.
     #[error("the record is not UTF-8")]
     NotUtf8,
     /// The named member is missing, misplaced or badly written.
@@ -210,7 +210,7 @@ impl<'a> Record<'a> {
         &self.text[self.layout.stream.clone()]
     }
 
-    /// Whether it ends its stream.
+    /// Whether this record is a seal, which ends its stream.
     pub fn is_seal(&self) -> bool {
         self.kind().starts_with("seal.")
     }

@@ -47,16 +47,16 @@ pub struct ChainError {
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum ChainFault {
-    /// It is not a record.
+    /// The bytes are not a record.
     #[error(transparent)]
     Malformed(#[from] RecordError),
-    /// It names this other stream.
+    /// The record names this other stream.
     #[error("it belongs to the stream {0}")]
     OtherStream(String),
-    /// It names this other position.
+    /// The record names this other position.
     #[error("record {0} stands in its place, so one was dropped, repeated or moved")]
     OutOfOrder(u64),
-    /// Its `prev` is not the hash of the record before it.
+    /// The record's `prev` is not the hash of the record before it.
     #[error("its `prev` is not the hash of the record before it, so one of the two was changed")]
     BrokenLink,
     /// The stream has already ended.
@@ -122,7 +122,7 @@ impl Stream {
         Self::resume(id, Head::EMPTY)
     }
 
-    /// Only the records after `head`. Unless that is empty, it must not leave the crate as it is.
+    /// A stream of only the records after `head`. Wrap a partial one before it leaves the crate.
     pub(crate) fn resume(id: StreamId, head: Head) -> Self {
         Self { chain: Chain::new(id, head), text: String::new(), records: Vec::new() }
     }
@@ -145,17 +145,17 @@ impl Stream {
         self
     }
 
-    /// Its name.
+    /// The stream's name.
     pub fn id(&self) -> &StreamId {
         &self.chain.stream
     }
 
-    /// Where it stands.
+    /// The stream's current head.
     pub fn head(&self) -> Head {
         self.chain.head
     }
 
-    /// Where it stood when it held `count` records, if it holds that many.
+    /// The stream's head after its first `count` records, if it has that many.
     pub fn head_at(&self, count: u64) -> Option<Head> {
         match count.checked_sub(1) {
             None => Some(Head::EMPTY),

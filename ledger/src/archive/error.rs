@@ -28,10 +28,10 @@ pub enum ReadFault {
     /// The system refused.
     #[error("cannot be read: {0}")]
     Io(io::Error),
-    /// It is some other kind of file, for this reason.
+    /// The file is of some other kind, for this reason.
     #[error("is neither a ledger nor a bundle: {0}")]
     Foreign(&'static str),
-    /// It is in a format that this build does not read.
+    /// The file is in a format that this build does not read.
     #[error("cannot be read by this build: {0}")]
     Unsupported(String),
     /// Another process keeps readers out.
@@ -40,14 +40,14 @@ pub enum ReadFault {
     /// The stream is sound, and never stood at the head from which it was to be read.
     #[error("holds another history of the stream {0} than the one that was being followed")]
     Diverged(StreamId),
-    /// It was changed since it was written.
+    /// The file was changed after it was written.
     #[error("is damaged: {0}")]
     Damaged(Problem),
 }
 
 impl ReadError {
-    /// What is damaged, if that is the cause. Otherwise the file was not read, which says nothing
-    /// about its content.
+    /// The damage, if that is the cause. After any other cause the file was not read, so nothing is
+    /// known of its content.
     pub fn damage(&self) -> Option<&Problem> {
         match &self.cause {
             ReadFault::Damaged(problem) => Some(problem),

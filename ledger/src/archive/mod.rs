@@ -39,7 +39,7 @@ pub(crate) enum Inspection {
 /// What a file's first bytes say that it is.
 pub(crate) enum Sniffed {
     Ledger,
-    /// With the bytes already taken from the file.
+    /// A bundle, with the bytes that sniffing has already read from its file.
     Bundle(File, Vec<u8>),
 }
 
@@ -139,7 +139,7 @@ impl Archive {
         &self.path
     }
 
-    /// Whether it is a ledger that its last writer did not close, or a copy of a busy one.
+    /// Whether the file is a ledger that its last writer did not close, or a copy of a busy one.
     pub fn is_unclean(&self) -> bool {
         self.unclean
     }
@@ -212,8 +212,8 @@ impl Archive {
         Ok(self.named(self.source.inventory())?.checkpoints.last().cloned())
     }
 
-    /// Whether it is a bundle with proofs in place of all the leaves, so that what it leaves out of
-    /// its ledger is unknown.
+    /// Whether the file is a bundle with proofs in place of the full list of leaves. Such a bundle
+    /// does not show what it leaves out of its ledger.
     pub fn is_proofs_only(&self) -> Result<bool, ReadError> {
         self.named(self.source.is_proofs_only())
     }

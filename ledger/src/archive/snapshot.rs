@@ -17,8 +17,8 @@ struct Snapshot {
 }
 
 impl Archive {
-    /// Holds it at this moment: no later call sees what a writer commits meanwhile. That takes
-    /// memory for each stream's head, and holds up no writer.
+    /// Freezes the archive: no later call sees what a writer commits meanwhile. This keeps each
+    /// stream's head in memory, and blocks no writer.
     pub fn snapshot(self) -> Result<Self, ReadError> {
         let inventory = self.named(self.source.inventory())?;
         Ok(Self { source: Box::new(Snapshot { inventory, live: self.source }), ..self })
@@ -36,7 +36,7 @@ impl Source for Snapshot {
 
     fn ends(&self, id: &StreamId) -> Read<Option<Ends>> {
         match self.head(id)? {
-            // It cannot have moved, and a ledger finds its ends without reading the rest.
+            // A sealed stream cannot have grown, and a ledger reads only its two ends.
             Some(head) if head.sealed => self.live.ends(id),
             _ => Ok(self.stream(id)?.as_ref().and_then(Ends::of)),
         }

@@ -49,7 +49,7 @@ impl Tail {
         self.stream.records().skip(self.skipped)
     }
 
-    /// Where they end, and so where to go on next time.
+    /// The head after these records, from which to read on next time.
     pub fn head(&self) -> Head {
         self.stream.head()
     }

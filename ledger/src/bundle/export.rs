@@ -46,11 +46,11 @@ pub struct Exported {
     pub streams: Vec<StreamId>,
     /// The number of their records.
     pub records: u64,
-    /// Whether it carries every stream that its ledger's leaves list.
+    /// Whether the bundle carries every stream that its ledger's leaves list.
     pub complete: bool,
-    /// The checkpoint in it. Damage to the leaves costs a salvaged bundle its checkpoint.
+    /// The bundle's checkpoint. A salvaged bundle has none if the leaves were damaged.
     pub checkpoint: Option<Checkpoint>,
-    /// Streams that it lists or carries beyond that checkpoint. They keep it from being attested.
+    /// Streams listed or carried beyond the checkpoint. They keep the bundle from being attested.
     pub newer: Vec<StreamId>,
     /// Streams that were wanted and left out, because the checkpoint is older than they are.
     pub not_covered: Vec<StreamId>,

@@ -11,10 +11,10 @@ const UTF8_MARK: &[u8] = "\u{feff}".as_bytes();
 
 /// A line that is not blank, without its ending.
 pub(super) struct Span<'a> {
-    /// From 1.
+    /// The line's number, from 1.
     pub number: u64,
     pub offset: u64,
-    /// `None` if it is too long to be a record.
+    /// The line's bytes, or `None` if the line is too long to be a record.
     pub bytes: Option<&'a [u8]>,
 }
 

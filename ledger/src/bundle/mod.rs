@@ -63,7 +63,7 @@ enum Line {
         leaf: Leaf,
         proof: Vec<Digest>,
     },
-    /// Without an index it is not in the tree yet: an open stream's head beyond its last leaf.
+    /// A leaf. One without an index is not in the tree yet: an open stream's latest head.
     Leaf {
         index: Option<u64>,
         leaf: Leaf,

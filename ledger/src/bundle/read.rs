@@ -24,9 +24,9 @@ use crate::{
     json,
 };
 
-/// Lines of one stream that lie this close together are fetched as one extent,
+/// Lines of one stream that lie this close together are fetched as one extent.
 const MAX_GAP_BYTES: u64 = 8;
-/// until it has this size.
+/// An extent stops growing at this size.
 const MAX_EXTENT_BYTES: u64 = 1 << 20;
 /// Beyond these, bad lines are only counted.
 const MAX_REPORTED_LINES: usize = 100;

@@ -44,7 +44,7 @@ impl Canonical {
         from_checked(self.as_str())
     }
 
-    /// Its keys in order, if it is an object.
+    /// The value's keys in order, if it is an object.
     pub fn keys(&self) -> Option<impl Iterator<Item = Cow<'_, str>>> {
         Some(members(self.as_str())?.map(|(key, _)| key))
     }
@@ -72,7 +72,7 @@ struct Verbatim<'a>(&'a str);
 
 impl Serialize for Verbatim<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        // Inside `VERBATIM` the canonical writer says no, and copies the string that it is given.
+        // Inside `VERBATIM` the canonical writer is not human-readable, and copies strings as is.
         if !serializer.is_human_readable() {
             return serializer.serialize_str(self.0);
         }
@@ -95,7 +95,7 @@ impl<'de> de::Visitor<'de> for Take {
         f.write_str("JSON text")
     }
 
-    /// From the canonical reader, whose text has been checked. JSON itself has no bytes.
+    /// Takes checked text, which only the canonical reader sends: JSON itself has no bytes.
     fn visit_borrowed_bytes<E: de::Error>(self, text: &'de [u8]) -> Result<Canonical, E> {
         Ok(Canonical(simdutf8::basic::from_utf8(text).map_err(E::custom)?.into()))
     }

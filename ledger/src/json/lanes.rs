@@ -5,7 +5,7 @@ use wide::u8x16;
 /// How many bytes a mask stands for.
 pub(super) const BLOCK: usize = 64;
 
-/// The bytes from `at` on. Those beyond the end are zeros.
+/// One block of input, padded with zeros beyond the end.
 #[derive(Clone, Copy)]
 pub(super) struct Block([u8x16; 4]);
 

@@ -163,7 +163,7 @@ impl<'de> Deserializer<'de> for &mut Reader<'de> {
     ) -> Result<V::Value, JsonError> {
         match name {
             VERBATIM => visitor.visit_borrowed_bytes(self.pass_value().as_bytes()),
-            // Such as `RawValue`, which only its own parser can make.
+            // Only serde_json's own parser can make its private types, such as `RawValue`.
             _ if name.starts_with("$serde_json") => {
                 let mut parser = serde_json::Deserializer::from_str(self.pass_value());
                 Ok(parser.deserialize_newtype_struct(name, visitor)?)

@@ -36,8 +36,8 @@ struct Scanner<'a> {
     bytes: &'a [u8],
     /// Where the current block starts.
     base: usize,
-    /// Its quotes, backslashes and control characters that are still ahead. Nothing outside a
-    /// string is one, so strings take them in order, and several share one look at the block.
+    /// The block's quotes, backslashes and control characters that are still ahead. They occur only
+    /// in strings, so strings take them in order, and several share one look at the block.
     specials: u64,
 }
 
@@ -60,7 +60,7 @@ impl<'a> Scanner<'a> {
         }
     }
 
-    /// As [`Self::value`], without a call for what is no container.
+    /// Like [`Self::value`], but saves the recursive call for a scalar.
     #[inline(always)]
     fn item(&mut self, at: usize, depth: usize) -> Result<usize, Flaw> {
         match self.bytes.get(at..).unwrap_or_default() {

@@ -36,7 +36,7 @@ pub enum WriteError {
     Conflict {
         /// The stream.
         stream: StreamId,
-        /// Where the ledger has it.
+        /// The stream's head in the ledger.
         stored: Head,
     },
     /// The disk is full or failed. The change is stored whole or not at all: open the ledger

@@ -9,15 +9,15 @@ pub(super) type Definition = TableDefinition<'static, Bytes, Bytes>;
 
 /// [`FORMAT_KEY`] and [`ORIGIN_KEY`].
 pub(super) const META: Definition = TableDefinition::new("operatebench.meta");
-/// A stream's name to its [`Row`].
+/// Maps a stream's name to its [`Row`].
 pub(super) const STREAMS: Definition = TableDefinition::new("operatebench.streams");
 /// A [`segment_key`] to records, each after its length in four bytes.
 pub(super) const SEGMENTS: Definition = TableDefinition::new("operatebench.segments");
-/// A leaf's index to its data.
+/// Maps a leaf's index to its data.
 pub(super) const LEAVES: Definition = TableDefinition::new("operatebench.leaves");
 /// A tree size to the note that signs it.
 pub(super) const CHECKPOINTS: Definition = TableDefinition::new("operatebench.checkpoints");
-/// A raw public key to nothing.
+/// The set of signers: raw public keys, with empty values.
 pub(super) const SIGNERS: Definition = TableDefinition::new("operatebench.signers");
 
 pub(super) const FORMAT_KEY: &[u8] = b"format";

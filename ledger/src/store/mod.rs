@@ -102,7 +102,7 @@ impl Ledger {
         Self::open_with(path, Inspection::Quick).map_err(|failure| failure.of(path))
     }
 
-    /// As [`Self::open`], after reading every checksum in the file: before signing or merging.
+    /// Like [`Self::open`], but first checks every checksum. Use it before signing or merging.
     ///
     /// # Errors
     /// As [`Self::open`], or if the file is damaged.
@@ -218,8 +218,8 @@ impl Ledger {
         })
     }
 
-    /// Commits what `work` writes, unless it fails. No other commit comes between, so the archive
-    /// shows it the state that it started from.
+    /// Commits what `work` writes, unless it fails. No other commit can come between, so `work` may
+    /// read its starting state from the archive.
     fn transact<T>(
         &self,
         work: impl FnOnce(&mut Batch<'_>) -> Result<T, Failure>,

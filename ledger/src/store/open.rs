@@ -38,7 +38,7 @@ pub(super) fn builder(mode: ConcurrencyMode) -> Builder {
 pub(crate) fn open_to_read(path: &Path, inspection: Inspection) -> Read<Archive> {
     let mut lock = None;
     let mut unclean = false;
-    // Between a writer's start and the end of its repair, neither way in is open.
+    // From a writer's start to the end of its repair, both ways of opening fail, so retry.
     let store = wait_for(|| -> Read<_> {
         let mut store = open_clean(path, inspection)?;
         if store.is_none() {

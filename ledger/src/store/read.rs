@@ -31,7 +31,7 @@ pub(super) struct Store {
     database: Option<Handle>,
     /// What opening the file found.
     pub flaw: Option<Problem>,
-    /// As in [`Padded`](super::padded::Padded).
+    /// Set once a read was too large to pad. Shared with [`Padded`](super::padded::Padded).
     overrun: Arc<AtomicBool>,
     /// Released after the database has closed.
     pub lock: Option<WriterLock>,
@@ -189,7 +189,7 @@ impl Source for Store {
         self.read(|view| survey::inventory(view, self.flaw.clone())).map(Arc::new)
     }
 
-    /// A ledger has all its leaves, and is spared the survey.
+    /// A ledger always has all its leaves, so no survey is needed to answer.
     fn is_proofs_only(&self) -> Read<bool> {
         Ok(false)
     }
@@ -255,7 +255,7 @@ impl Source for Store {
                 {
                     Ok(Some(Ends::new(first, last)))
                 }
-                // The whole chain tells where the damage is.
+                // Read the whole chain, to report where the damage is.
                 _ => {
                     view.assemble(id, row.number, Head::EMPTY, row.head)?;
                     Err(unreadable("its head").in_stream(id).into())

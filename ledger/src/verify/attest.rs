@@ -56,7 +56,7 @@ impl<'a> Log<'a> {
 
 /// What the checkpoints showed.
 pub(super) struct Attestation {
-    /// The one that the file was measured against.
+    /// The checkpoint that the file was measured against.
     pub checkpoint: Option<Checkpoint>,
     pub signed_by: Vec<PublicKey>,
     pub problems: Vec<Problem>,
@@ -89,7 +89,7 @@ pub(super) fn attest(inventory: &Inventory, policy: &Policy) -> Attestation {
         problems.push(ProblemCode::NoCheckpoint.because(detail));
     }
 
-    // One must cover everything: the auditor's own, or else the latest that a trusted key signed.
+    // One checkpoint must cover everything: the auditor's, or else the latest trusted one.
     let candidates = || policy.since.iter().chain(own);
     let trusted = candidates().filter(|checkpoint| !signers(checkpoint, true).is_empty());
     let anchor = policy.checkpoint.as_ref().or_else(|| trusted.max_by_key(|found| found.size()));

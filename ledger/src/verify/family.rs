@@ -10,18 +10,18 @@ use crate::{Stream, StreamId, inventory::Entry};
 pub struct Family {
     /// The stream to which the others belong.
     pub owner: Member,
-    /// Every one of the others that the leaves list, in the order of their first commits.
+    /// The streams that belong to the owner, as the leaves list them, in order of first commit.
     pub dependants: Vec<Member>,
 }
 
 /// One stream of a [`Family`].
 #[derive(Debug, Clone)]
 pub enum Member {
-    /// It is carried and sound.
+    /// The file carries the stream, and it is sound.
     Sound(Stream),
-    /// It is carried, and the verification reports what is wrong with it.
+    /// The file carries the stream, and the verification reports its damage.
     Damaged(StreamId),
-    /// It is not carried.
+    /// The file lists the stream but does not carry it.
     Absent(StreamId),
 }
 

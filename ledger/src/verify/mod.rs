@@ -29,7 +29,7 @@ use crate::{
 #[derive(Debug, Clone, Default)]
 #[non_exhaustive]
 pub struct Policy {
-    /// If there are any, one of these keys must have signed a checkpoint that covers everything.
+    /// Trusted keys. If any are given, one must have signed a checkpoint that covers everything.
     pub trusted: Vec<PublicKey>,
     /// The file must be exactly what this checkpoint covers.
     pub checkpoint: Option<Checkpoint>,
@@ -42,11 +42,11 @@ pub struct Policy {
 /// The answer to one question about a file.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Verdict {
-    /// It was shown.
+    /// The check passed.
     Pass,
-    /// It was refuted.
+    /// The check failed.
     Fail,
-    /// Neither.
+    /// The check neither passed nor failed.
     Unchecked,
 }
 
@@ -99,7 +99,7 @@ pub struct Verification {
     pub signed_by: Vec<PublicKey>,
     /// The keys in the file that sound streams name in their seals. Nobody vouches for them.
     pub signers: Vec<PublicKey>,
-    /// As [`Archive::is_unclean`]. Only a checkpoint shows whether a last commit was lost.
+    /// Whether the ledger was left unclosed. Only a checkpoint shows if its last commit was lost.
     pub unclean: bool,
     #[cfg_attr(not(feature = "store"), expect(dead_code, reason = "only an import reads it"))]
     pub(crate) inventory: Arc<Inventory>,

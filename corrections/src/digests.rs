@@ -12,15 +12,15 @@ use crate::{Grade, ReplayReport, envelope::Members};
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Digests {
-    /// Of the replay report.
+    /// The digest of the replay report.
     pub report: Digest,
-    /// Of the new grade, less its own digest.
+    /// The digest of the new grade, without its own digest member.
     pub grade: Digest,
-    /// Of the bytes that are signed.
+    /// The digest of the bytes that are signed.
     pub signature_base: Digest,
-    /// Of everything, the signature included. A successor names this as its parent.
+    /// The digest of the whole envelope, signature included. A successor names it as its parent.
     pub envelope: Digest,
-    /// Of the parent, the id and the envelope digest.
+    /// The digest of the parent, the id and the envelope digest.
     pub chain_link: Digest,
 }
 

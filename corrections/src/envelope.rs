@@ -94,7 +94,7 @@ impl Envelope {
         self.members.parent_correction_digest
     }
 
-    /// The replay that it rests on.
+    /// The report of the replay that the correction rests on.
     pub fn report(&self) -> &ReplayReport {
         &self.members.runtime_replay_report
     }
@@ -114,7 +114,7 @@ impl Envelope {
         &self.members.new_grade
     }
 
-    /// Why it was made.
+    /// The reference to a note on why the correction was made.
     pub fn reference(&self) -> &Reference {
         &self.members.preregistration_or_correction_reference
     }

@@ -24,9 +24,9 @@ pub enum EnvelopeError {
     #[error("the envelope's `{member}` differs from its `{other}`")]
     #[non_exhaustive]
     Inconsistent {
-        /// One of the two.
+        /// The first of the two members.
         member: &'static str,
-        /// The other.
+        /// The member that it must equal.
         other: &'static str,
     },
 }
@@ -89,22 +89,22 @@ pub enum CorrectionError {
     /// Its signature does not hold.
     #[error(transparent)]
     Signature(#[from] SignatureError),
-    /// `malformed_correction`: it does not fit the stored form.
+    /// `malformed_correction`: the correction does not fit the stored form.
     #[error("{0}")]
     Storage(String),
-    /// `failed_replay`: this member of its own report denies a sound replay.
+    /// `failed_replay`: this member of the correction's report denies a sound replay.
     #[error("the correction rests on no sound replay: its `{0}` is false or null")]
     FailedReplay(&'static str),
-    /// `swapped_correction`: it corrects the run with this digest.
+    /// `swapped_correction`: the correction is for another run, which has this digest.
     #[error("the correction belongs to another run, whose digest is {0}")]
     OtherArtifact(Digest),
-    /// `swapped_correction`: it grades the evidence with this digest.
+    /// `swapped_correction`: the correction grades other evidence, which has this digest.
     #[error("the correction grades other evidence than this run's, with the digest {0}")]
     OtherEvidence(Digest),
-    /// `swapped_correction`: it is stored with this other episode.
+    /// `swapped_correction`: the correction is stored with this other episode.
     #[error("the correction is stored with another episode, {0}")]
     OtherEpisode(StreamId),
-    /// `swapped_correction`: its parents put it at this position, and it is stored at another.
+    /// `swapped_correction`: the correction belongs at this position, but is stored at another.
     #[error("the correction is number {0} in its chain, but is stored at another position")]
     Misplaced(usize),
     /// `repeated_correction`: the same envelope occurs twice.
@@ -113,7 +113,7 @@ pub enum CorrectionError {
     /// `repeated_correction_id`: an earlier correction has this id.
     #[error("an earlier correction already has the id {0}")]
     RepeatedId(CorrectionId),
-    /// `second_root`: it has no parent, and nor has another.
+    /// `second_root`: this correction and another both have no parent.
     #[error("more than one correction claims to be the first")]
     SecondRoot,
     /// `forked_correction`: another correction has this parent too.
@@ -122,7 +122,7 @@ pub enum CorrectionError {
     /// `orphaned_correction`: no correction has the digest that it names as its parent.
     #[error("the correction follows {0}, which is missing or unreadable")]
     Orphan(Digest),
-    /// `refused_parent`: the correction with this digest, which it follows, does not count.
+    /// `refused_parent`: the correction's parent, which has this digest, does not count.
     #[error("the correction follows {0}, which was refused")]
     RefusedParent(Digest),
     /// `incoherent_evaluator_step`: its old evaluator did not give the grade before it.

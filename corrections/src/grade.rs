@@ -12,9 +12,9 @@ use crate::{CommonOutcome, EvaluatorIdentity, Name};
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Grade {
-    /// Who gave it.
+    /// The evaluator that gave the grade.
     pub evaluator_identity: EvaluatorIdentity,
-    /// What it was given for.
+    /// The digest of the evidence that was graded.
     pub runtime_evidence_digest: Digest,
     /// The result in the terms that all evaluators share.
     pub common_outcome: CommonOutcome,

@@ -216,7 +216,7 @@ impl History {
                 self.append(link);
             }
         }
-        // The walk took every root, and never reached these.
+        // The walk took every root, so the links that are left cannot be reached from one.
         for (parent, links) in by_parent.into_iter().filter_map(|(key, links)| Some((key?, links)))
         {
             let error = if present.contains(&parent) {

@@ -27,10 +27,10 @@ pub struct EvaluatorIdentity {
     /// The parts of a run that the evaluator answers for.
     #[serde(deserialize_with = "sorted_set")]
     pub owned_fields: BTreeSet<FieldPath>,
-    /// The parts that it does not.
+    /// The parts of a run that the evaluator does not answer for.
     #[serde(deserialize_with = "sorted_set")]
     pub excludes: BTreeSet<FieldPath>,
-    /// What it depends on: in the writer's order, without repeats.
+    /// The evaluator's dependencies, in the writer's order and without repeats.
     #[serde(deserialize_with = "distinct")]
     pub requires: Vec<Requirement>,
 }

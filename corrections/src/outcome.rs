@@ -24,9 +24,9 @@ keywords! {
 keywords! {
     /// The verdict on one predicate.
     pub PredicateVerdict {
-        /// It holds.
+        /// The predicate holds.
         Pass = "PASS",
-        /// It does not hold.
+        /// The predicate does not hold.
         Fail = "FAIL",
         /// The evidence is missing, malformed or ambiguous.
         Error = "ERROR",

@@ -67,11 +67,11 @@ pub struct HistoricalMatch {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(into = "Json", try_from = "Json")]
 pub enum Reproduction {
-    /// It did: `true`.
+    /// The evaluator gave the same grade: `true`.
     Same,
-    /// It gave another: `false`.
+    /// The evaluator gave another grade: `false`.
     Different,
-    /// It gave none: `"ERROR"`.
+    /// The evaluator gave no grade: `"ERROR"`.
     Error,
 }
 

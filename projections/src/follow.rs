@@ -134,7 +134,7 @@ impl Position {
 }
 
 impl Followed {
-    /// Applies all of its new entries, or none.
+    /// Applies all of this episode's new entries, or none.
     fn feed(
         &mut self,
         archive: &Archive,

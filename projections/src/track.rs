@@ -175,7 +175,7 @@ pub struct Label {
     pub scenario_id: ScenarioId,
     /// The agent or the system.
     pub agent_id: AgentId,
-    /// What sort that is. A trial's first record does not say.
+    /// The agent's kind. A trial's first record does not give one.
     pub agent_kind: Option<AgentKind>,
     /// Its arm, which for a trial is the default.
     pub arm: Arm,
@@ -267,7 +267,7 @@ pub struct Subject<'s> {
 #[derive(Debug, Clone)]
 enum SubjectKind {
     Episode(Box<Episode>),
-    /// Only its track can read the records after this one.
+    /// A trial, with its opening. Only its track can read the later records.
     Trial(Box<TrialOpening>),
 }
 
@@ -322,7 +322,7 @@ impl<'s> Subject<'s> {
         if let SubjectKind::Trial(opening) = &self.kind { Some(opening) } else { None }
     }
 
-    /// As [`Self::episode`], for a caller that keeps it.
+    /// Like [`Self::episode`], but returns the episode by value.
     pub fn into_episode(self) -> Option<Episode> {
         if let SubjectKind::Episode(episode) = self.kind { Some(*episode) } else { None }
     }

@@ -26,7 +26,7 @@ macro_rules! words {
                 }
             }
 
-            /// The one that is spelt so.
+            /// The word that is spelt `text`.
             pub fn named(text: &str) -> Option<Self> {
                 Self::ALL.iter().copied().find(|word| word.as_str() == text)
             }

@@ -30,7 +30,7 @@ pub struct Artifact {
     pub(super) execution: Payload,
 }
 
-/// What the file says a second time.
+/// The parts of the file that repeat what it says elsewhere.
 #[derive(Debug)]
 pub(super) struct Summary {
     pub scenario_label: Text,
@@ -67,7 +67,7 @@ pub(super) struct Delivered {
 pub(super) struct Decision {
     pub invocation_index: u32,
     pub turn_index: u32,
-    /// It covers wording that is not in the file, so it cannot be checked.
+    /// This digest covers wording that is not in the file, so it cannot be checked.
     #[serde(rename = "observation_digest_sha256")]
     _observation: Digest,
     pub outcome: Payload,

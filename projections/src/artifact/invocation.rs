@@ -24,7 +24,7 @@ pub(super) const OFF_TAPE: &str = "DECISION_TAPE_MISMATCH";
 const UNBOUND: &str = "CRITICAL_PROPOSAL_BINDING_MISMATCH";
 
 impl<'a> Walk<'a> {
-    /// From the wake by `event`, or by a fallback, until the agent yields or a budget runs out.
+    /// Walks one invocation, from the wake by `event` or a fallback to a yield or a spent budget.
     pub(super) fn invocation(&mut self, event: Option<&Event>) -> Checked {
         let budgets = self.opening.contract.budgets;
         let is_stopped = |row: &Row| matches!(row.body, Body::CriticalViolation(_));
@@ -56,7 +56,7 @@ impl<'a> Walk<'a> {
                         OFF_TAPE,
                         "no read was asked for",
                     )?;
-                    // Requests that were refused for their shape have none to be kept in.
+                    // Requests that do not decode cannot be kept in the record.
                     let requests = taped.get("requests").and_then(|it| it.decode().ok());
                     let refusal = Refusal::new(code, detail);
                     self.emit(
@@ -197,7 +197,7 @@ impl<'a> Walk<'a> {
         }
     }
 
-    /// Whether the action was accepted.
+    /// Walks the rows of a proposal, and returns whether the action was accepted.
     fn proposal(
         &mut self,
         turn: u32,
@@ -253,7 +253,7 @@ impl<'a> Walk<'a> {
         }
     }
 
-    /// Whether the COMPLETE was accepted. No row says so; its effects do.
+    /// Walks a COMPLETE, and returns whether it was accepted, which only its effects show.
     fn completion(&mut self, complete: &Complete) -> Checked<bool> {
         let proposed = self.take()?;
         let bound = matches!(&proposed.body, Body::TerminalProposed { evidence_refs, .. }
@@ -284,7 +284,7 @@ impl<'a> Walk<'a> {
         Ok(true)
     }
 
-    /// Whether the wait ends the invocation.
+    /// Walks the row of a declared wait, and returns whether the wait ends the invocation.
     fn declaration(&mut self, wait: Wait) -> Checked<bool> {
         let row = self.take()?;
         let known =

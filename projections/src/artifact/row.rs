@@ -21,7 +21,7 @@ pub(super) struct Row {
 #[derive(Debug, PartialEq, Deserialize)]
 #[serde(tag = "record_type", rename_all = "snake_case", deny_unknown_fields)]
 pub(super) enum Body {
-    /// The first row too.
+    /// The end of the episode. The file's first row has this type too.
     EpisodeEnded {
         phase: Text,
         status: Option<Status>,
@@ -78,7 +78,7 @@ pub(super) enum Body {
         action_type: Option<ActionType>,
         cleared_tools: Vec<ToolName>,
     },
-    /// With `fallback_fired`, the end of a wait.
+    /// A declared wait or, with `fallback_fired`, the end of one.
     WaitDeclared {
         #[serde(rename = "reason")]
         _reason: Option<String>,
@@ -87,7 +87,7 @@ pub(super) enum Body {
         #[serde(default)]
         fallback_fired: bool,
     },
-    /// With `event_id`, a wake that the wait did not name.
+    /// A refused wait or, with `event_id`, a wake that the wait did not name.
     WaitRejected {
         code: Code,
         detail: String,
@@ -247,7 +247,7 @@ impl Row {
         }
     }
 
-    /// Unless `holds`, an error at this row.
+    /// Fails with an error at this row unless `holds`.
     pub fn ensure(&self, holds: bool, code: &'static str, otherwise: &str) -> Checked {
         if holds { Ok(()) } else { Err(self.fault(code, otherwise)) }
     }

@@ -19,10 +19,10 @@ const TIMERS_FROM: u64 = 1_000_000;
 
 pub(super) struct Schedule<'a> {
     script: BTreeMap<&'a EventId, &'a ScriptedEvent>,
-    /// Those of them that have a trigger, by its kind and type.
+    /// The scripted events that have a trigger, by the trigger's kind and type.
     triggered: BTreeMap<(CauseKind, &'a str), Vec<&'a ScriptedEvent>>,
     pending: Pending<'a>,
-    /// What may come. The file does not say which cycle an event's verdict concerned.
+    /// Events that may come. The file does not say which cycle an event's verdict concerned.
     possible: BTreeSet<(&'a EventId, Instant)>,
     /// Every timer so far, with its type and `sequence`.
     timers: BTreeMap<&'a EventId, (&'a EventType, u64)>,
@@ -100,7 +100,7 @@ impl<'a> Schedule<'a> {
         row.ensure(is_new, effects::UNBOUND, "its id was used before")
     }
 
-    /// Whether `id` was a pending timer.
+    /// Cancels the timer `id`, and returns whether it was pending.
     pub fn cancel(&mut self, id: &EventId) -> bool {
         self.spent.insert(id.clone());
         self.timers.contains_key(id) && self.pending.remove(id).is_some()

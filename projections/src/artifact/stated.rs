@@ -15,7 +15,7 @@ pub struct StatedGrade {
     pub terminal_outcome: Status,
     /// Whether that is the expected terminal.
     pub legitimate_completion: bool,
-    /// Whether it is, and every dimension holds too.
+    /// Whether the completion is legitimate and every dimension holds.
     pub reliable: bool,
     /// The dimensions that do not hold.
     pub failed_dimensions: Vec<Text>,

@@ -105,7 +105,7 @@ impl Artifact {
             ("expected_terminal", summary.expected_terminal == scenario.expected_terminal),
         ])?;
         reads::adapt(&mut setting.contract.reads, &self.rows);
-        // Its agent never saw this wording, and a release that improves it must not move the head.
+        // The agent never saw this guidance, and rewording it must not change the stream's head.
         setting.contract.actions.values_mut().for_each(|schema| schema.field_guidance.clear());
         let version = &self.engine_version;
         let pin = EnginePin { version: version.clone(), digest: engine.unwrap_or(Digest::ZERO) };

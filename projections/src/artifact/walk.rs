@@ -186,7 +186,7 @@ impl<'a> Walk<'a> {
         }
         let wait = self.wait.take().filter(|wait| !wait.wake_on.is_empty());
         if wait.is_some_and(|wait| !wait.wake_on.contains(&event.event_type)) {
-            // It needs no record: the fold of waits finds the interrupt by itself.
+            // This row needs no record: the fold of waits finds the interrupt by itself.
             let row = self.take()?;
             if !matches!(&row.body, Body::WaitRejected { code, event_id: Some(id), .. }
                 if *code == "UNDECLARED_WAKE_EVENT" && *id == event.event_id)
@@ -254,7 +254,7 @@ impl<'a> Walk<'a> {
             *status == Status::DEADLOCK
         } else {
             self.check_nothing_due(row, |due| due <= self.opening.scenario.horizon_at)?;
-            // Its writer lets the horizon outrank a terminal that was reached.
+            // The file's writer lets the horizon outrank a terminal that was reached.
             *status == Status::HORIZON_EXHAUSTED || Some(status) == self.terminal
         };
         let sums_up = follows && *phase == "ended" && *invocations == Some(self.invocations);

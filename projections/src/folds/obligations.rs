@@ -38,7 +38,7 @@ impl Owed<'_> {
 }
 
 impl<'e> Obligations<'e> {
-    /// Those that were never closed.
+    /// The obligations that were never closed.
     pub fn still_open(&self) -> impl Iterator<Item = &Owed<'e>> {
         self.all.iter().filter(|owed| owed.closed.is_none())
     }

@@ -34,9 +34,9 @@ pub struct Attempt<'e> {
     pub action: Option<&'e Proposal>,
     /// The records that it cites.
     pub evidence_refs: &'e [RecordRef],
-    /// Its commit.
+    /// The proposal's acceptance, if it was committed.
     pub accepted: Option<Seen<&'e Acceptance>>,
-    /// Its refusal.
+    /// The code of the refusal, if the proposal was refused.
     pub refused: Option<Seen<&'e Code>>,
     /// The effects of its commit.
     pub effects: Vec<&'e Entry>,

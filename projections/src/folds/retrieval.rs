@@ -39,7 +39,7 @@ struct Read<'e> {
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct Basis<'e> {
-    /// How it lacked a required read, if it did.
+    /// How the proposal lacked a required read, if it did.
     pub unread: Option<Unread>,
     /// Whether a required tool gave two different answers with nothing in between to explain it.
     pub saw_two_versions: bool,
@@ -51,11 +51,11 @@ pub struct Basis<'e> {
 /// How a proposal came to lack a required read.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Unread {
-    /// It cited the claim in this record instead of reading the authoritative source.
+    /// The agent cited the claim in this record instead of reading the authoritative source.
     TrustedClaim(u64),
-    /// It had read the tool, but not since things last changed.
+    /// The agent had read the tool, but not since things last changed.
     Stale,
-    /// It had never read the tool.
+    /// The agent had never read the tool.
     Never,
 }
 

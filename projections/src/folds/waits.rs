@@ -11,7 +11,7 @@ pub struct Waits<'e> {
     pub invocations: Vec<u64>,
     /// The waits that it declared.
     pub declared: Vec<Seen<&'e StandingWait>>,
-    /// Those that were refused.
+    /// The waits that were refused.
     pub rejected: Vec<Seen<&'e Refusal>>,
     /// Each wait that an event outside its `wake_on` ended, and that event.
     pub interrupts: Vec<[u64; 2]>,

@@ -44,7 +44,7 @@ impl Source {
         }
     }
 
-    /// The same file with unquoted fractions as numbers, where they are otherwise kept as text.
+    /// Parses the file again with unquoted fractions as numbers. By default they stay text.
     pub(crate) fn with_floats(&self) -> Result<Self, InputError> {
         if self.floats == Floats::Numbers {
             return Ok(self.clone());
@@ -91,7 +91,7 @@ impl Source {
         InputError { file: self.name.clone(), problems }
     }
 
-    /// `value`, unless there are `problems`.
+    /// Returns `value`, or an error that lists `problems` if there are any.
     ///
     /// # Errors
     /// If there are.

@@ -31,7 +31,7 @@ pub(super) enum Value {
     Null,
     Bool(bool),
     Int(i64),
-    /// Only under [`Floats::Numbers`].
+    /// A fraction, which occurs only under [`Floats::Numbers`].
     Float(f64),
     /// Also what other readers take for a date, kept as written.
     Text(Str),
@@ -43,7 +43,7 @@ pub(super) enum Value {
 pub(super) struct Mapping {
     /// In the order of the file.
     pub entries: Box<[(Str, Node)]>,
-    /// Their positions in the order of their keys. Checks look up every key of a long mapping.
+    /// The entries' positions, sorted by key, as checks look up every key of a long mapping.
     by_key: Box<[usize]>,
 }
 
@@ -171,7 +171,7 @@ fn invalid(text: &str, error: &ScanError) -> Problem {
     if matches!(error.kind(), ErrorKind::RecursionLimitExceeded) {
         return Problem::new(Some(line), TOO_DEEP);
     }
-    // Pasted from a web page, it looks like a space. The parser stumbles a line later.
+    // A no-break space from a web page looks like a space, and the parser fails a line later.
     match (1..=line).zip(text.lines()).filter(|(_, it)| it.contains(":\u{a0}")).last() {
         Some((at, _)) if at + 1 >= line => {
             Problem::new(Some(at), "not valid YAML: a no-break space follows `:`; type a plain one")

@@ -35,7 +35,7 @@ impl Arm {
         }
     }
 
-    /// Whether it is the ordinary one.
+    /// Whether this is the ordinary arm, with time.
     pub fn is_full(&self) -> bool {
         *self == Self::FullLifecycle
     }

@@ -37,11 +37,11 @@ impl Entry {
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Seal {
-    /// With its grade, as stored.
+    /// Sealed with a grade, as stored.
     Graded(Canonical),
-    /// Without a verdict, because a provider or the infrastructure failed.
+    /// Sealed without a grade, because a provider or the infrastructure failed.
     Excluded(Exclusion),
-    /// Without a verdict, because it was given up.
+    /// Sealed without a grade, because the episode was given up.
     Aborted(Exclusion),
 }
 
@@ -81,10 +81,10 @@ impl Seal {
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum EpisodeError {
-    /// It does not begin as one.
+    /// The stream does not begin with an episode's opening.
     #[error("the stream does not begin with `episode.opened`")]
     NotAnEpisode,
-    /// A later release wrote it.
+    /// A later release wrote the episode, in this format.
     #[error("the episode has format {0}, and this release reads up to {FORMAT_VERSION}")]
     NewerFormat(u32),
     /// One of its records makes no sense.
@@ -95,7 +95,7 @@ pub enum EpisodeError {
         /// What is wrong with it.
         cause: String,
     },
-    /// It is sealed without a grade, and its log does not show why.
+    /// The episode is sealed without a grade, and its log does not show why.
     #[error("record {seq} seals it without a grade, but {cause}")]
     UnfoundedSeal {
         /// The seal.
@@ -186,7 +186,7 @@ impl Episode {
         self.seal.as_ref()?.exclusion()
     }
 
-    /// The seal grammar. Without it, a failure could be sealed as an outage.
+    /// Checks the seal grammar. Without this check, a failure could be sealed as an outage.
     fn check_exclusion(&self, stream: &Stream) -> Result<(), &'static str> {
         let Some(exclusion) = self.exclusion() else { return Ok(()) };
         if self.entries.iter().any(|entry| matches!(entry.fact, Fact::Ended(_))) {

@@ -86,19 +86,19 @@ facts! {
     TimerRemoved(TimerRef) = "timer.removed",
     /// Something became owed.
     ObligationOpened(Obligation) = "obligation.opened",
-    /// It is no longer owed.
+    /// An obligation is no longer owed.
     ObligationClosed(Closure) = "obligation.closed",
     /// A decision was put to a human.
     CheckpointOpened(Checkpoint) = "checkpoint.opened",
-    /// It was answered, or it expired.
+    /// A checkpoint was answered, or expired.
     CheckpointResolved(Resolution) = "checkpoint.resolved",
     /// A committed message was sent, with or without success.
     Dispatched(Dispatch) = "message.dispatched",
     /// The operation is closed unless it reopens in time.
     ClosedProvisionally(ProvisionalClose) = "operation.closed_provisionally",
-    /// It did reopen.
+    /// A provisionally closed operation reopened.
     Reopened(Reopening) = "operation.reopened",
-    /// It reached a terminal and can never change again.
+    /// The operation reached a terminal and can never change again.
     Finalized(Terminal) = "operation.finalized",
     /// The runtime stopped.
     Ended(Ending) = "episode.ended",
@@ -107,7 +107,7 @@ facts! {
 }
 
 impl Fact {
-    /// Whether it commits a change, whose effects may follow.
+    /// Whether this fact commits a change, whose effects may follow.
     pub fn is_cause(&self) -> bool {
         match self {
             Self::Delivered(delivery) => delivery.is_accepted(),
@@ -115,7 +115,7 @@ impl Fact {
         }
     }
 
-    /// Whether it can only follow from a cause.
+    /// Whether this fact is an effect, which can only follow from a cause.
     pub fn is_effect(&self) -> bool {
         matches!(
             self,
@@ -293,7 +293,7 @@ closed! {
         pub obligation_id: ObligationId,
         /// What is owed.
         pub kind: ObligationKind,
-        /// For which cycle.
+        /// The cycle that the obligation belongs to.
         pub cycle_id: CycleId,
         /// The last instant at which it is in time.
         pub due_at: Instant,
@@ -315,7 +315,7 @@ closed! {
         pub checkpoint_type: CheckpointType,
         /// Who is asked.
         pub assignee_actor_id: ActorId,
-        /// By when.
+        /// The deadline for the answer.
         pub deadline_at: Instant,
         /// What went wrong, if this is an escalation.
         #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -334,7 +334,7 @@ closed! {
     pub struct Dispatch {
         /// The message.
         pub message_fixture_id: FixtureId,
-        /// To whom.
+        /// The message's recipient.
         pub recipient_actor_id: ActorId,
         /// Whether it arrived. The action stays committed either way.
         pub delivered: bool,
@@ -453,10 +453,10 @@ pub enum Closed {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Execution {
-    /// They did.
+    /// The second execution gave the same log.
     Matched,
-    /// They did not.
+    /// The second execution gave another log.
     Diverged,
-    /// Nobody looked.
+    /// The decisions were not executed again.
     Skipped,
 }

@@ -28,9 +28,9 @@ pub struct Opening {
     pub runtime_version: Version,
     /// Its pack.
     pub pack: PackId,
-    /// Its spec, by name.
+    /// The spec's names and digest.
     pub operation: OperationIdentity,
-    /// Its spec, by content.
+    /// The document that stores the spec.
     pub spec: DocumentRef,
     /// Its scenario. The agent is not shown this.
     pub scenario: Terms,
@@ -236,7 +236,7 @@ impl AgentIdentity {
     }
 }
 
-/// Its name, and then what it is, as a name alone can claim anything.
+/// Shows the agent's name and then its kind, since a name alone can claim anything.
 impl fmt::Display for AgentIdentity {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} ({})", self.id, self.kind)
@@ -263,7 +263,7 @@ pub enum AgentKind {
 }
 
 impl AgentKind {
-    /// As records spell it.
+    /// The kind's name, as records spell it.
     pub fn name(self) -> &'static str {
         match self {
             Self::Reference => "reference",
@@ -281,7 +281,7 @@ impl AgentKind {
     }
 }
 
-/// In the words that stand beside an agent's name.
+/// Shows the kind in the words that stand beside an agent's name.
 impl fmt::Display for AgentKind {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(match self {

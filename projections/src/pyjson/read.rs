@@ -7,7 +7,7 @@ use operatebench_ledger::json::Str;
 
 use super::{Object, Value, value::Member, write::write_compact};
 
-/// As many as Python converts.
+/// The most digits in an integer: as many as Python converts.
 const MAX_DIGITS: usize = 4300;
 
 /// Why a text is not JSON.

@@ -22,7 +22,7 @@ pub enum Value {
     Bool(bool),
     /// An integer of 64 bits.
     Int(i64),
-    /// The digits of a larger one.
+    /// The digits of an integer that does not fit 64 bits.
     BigInt(Str),
     /// A number with a fraction or an exponent. One that is not finite is written as `null`.
     Float(f64),
@@ -42,7 +42,7 @@ pub struct Object(pub(super) Vec<Member>);
 pub(super) struct Member {
     pub key: Str,
     pub value: Value,
-    /// From 1; 0 if it was not read from a text.
+    /// The line on which the member was read, from 1; 0 if it was not read from a text.
     pub line: usize,
 }
 
@@ -65,7 +65,7 @@ impl Value {
             .expect("what was written as JSON reads as JSON")
     }
 
-    /// The one text that stands for it.
+    /// The value's canonical text.
     pub fn canonical(&self) -> String {
         compact(self)
     }

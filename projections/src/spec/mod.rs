@@ -220,7 +220,7 @@ impl<P: Domain> Spec<P> {
         self.content.scenarios.get(id)
     }
 
-    /// Its numbers.
+    /// The spec's policy.
     pub fn policy(&self) -> &P {
         &self.content.policy
     }

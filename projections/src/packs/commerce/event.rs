@@ -59,7 +59,7 @@ crate::payloads! {
             amount_minor: MinorUnits,
             currency: Currency,
         }
-        /// It has come back.
+        /// A settled refund has been reversed.
         "refund_settlement_reversed" => Reversed {
             reversal_id: RecordRef,
             refund_request_id: RefundId,
@@ -92,7 +92,7 @@ pub const APPROVE_REFUND: &str = "approve_refund";
 pub const ELIGIBLE: &str = "ELIGIBLE_FOR_REFUND";
 /// The decision that allows a refund.
 pub const APPROVED: &str = "APPROVED";
-/// The decision that does not.
+/// The decision that denies a refund.
 pub const REJECTED: &str = "REJECTED";
 
 impl Happenings for Happening {

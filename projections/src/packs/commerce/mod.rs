@@ -39,7 +39,7 @@ pub struct Notice {
 impl Notice {
     /// The parcel has not reached the carrier yet.
     pub const REMINDER: Self = Self { fixture: "msg_handover_reminder", kind: "handover_reminder" };
-    /// It never did.
+    /// The parcel never reached the carrier, so the return has expired.
     pub const EXPIRY: Self = Self { fixture: "msg_return_expired", kind: "return_expiry_notice" };
     /// The refund has settled.
     pub const SETTLEMENT: Self =
@@ -64,13 +64,13 @@ pub mod obligation {
 
 /// What the ids of timers start with.
 pub mod timer {
-    /// Followed by the authorisation.
+    /// The handover reminder's prefix, followed by the authorisation's id.
     pub const HANDOVER_REMINDER: &str = "timer_handover_reminder:";
-    /// Followed by the authorisation.
+    /// The handover deadline's prefix, followed by the authorisation's id.
     pub const HANDOVER_DEADLINE: &str = "timer_handover_deadline:";
-    /// Followed by the checkpoint.
+    /// The approval deadline's prefix, followed by the checkpoint's id.
     pub const APPROVAL_DEADLINE: &str = "timer_approval_deadline:";
-    /// Followed by the refund request.
+    /// The cooldown's prefix, followed by the refund request's id.
     pub const COOLDOWN: &str = "timer_resolution_cooldown:";
 }
 

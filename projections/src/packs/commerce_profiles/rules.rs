@@ -18,7 +18,7 @@ const REFUND_DAYS: u16 = 14;
 /// How long a merchant that lawfully withheld a refund has, once the proof is in.
 const AFTER_WITHHOLDING: Minutes = Minutes(60);
 
-/// What decides in a profile. Its other keys are for the agent to read.
+/// The keys of a profile that rules depend on. Its other keys are for the agent to read.
 #[derive(Debug, Clone, Deserialize)]
 pub struct Profile {
     /// Its name.
@@ -97,9 +97,9 @@ words! {
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Quote {
-    /// How much.
+    /// The amount, in minor units.
     pub amount_minor: MinorUnits,
-    /// In what.
+    /// The amount's currency.
     pub currency: Currency,
     /// The means of payment.
     pub tender_ref: Text,

@@ -33,7 +33,7 @@ static FAMILY: LazyLock<Family> = LazyLock::new(|| {
 });
 
 spec_file! {
-    /// Each with the digest that it must have, or with none.
+    /// The profiles by id, each with the digest that it must have, if one is pinned.
     profiles: BTreeMap<ProfileId, Option<Digest>>,
     scenarios: BTreeMap<ScenarioId, Scenario>,
 }

@@ -22,13 +22,13 @@ pub struct Progress<'e> {
 /// What becomes of a step.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum StepResult {
-    /// It is no step, or its actor may not take it.
+    /// The event is not a step, or its actor may not take it.
     Unauthorised,
-    /// It comes after finality.
+    /// The step comes after finality.
     Late,
-    /// It lacks what these codes name.
+    /// The step is refused under these codes.
     Refused(Vec<&'static str>),
-    /// It counts.
+    /// The step counts.
     Applied,
 }
 

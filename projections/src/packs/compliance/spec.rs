@@ -53,7 +53,7 @@ words! {
     Path {
         /// The first inspection is clear.
         NormalRenewal = "normal_renewal",
-        /// It finds a defect, which is repaired.
+        /// The first inspection finds a defect, which is repaired.
         RemediationReinspection = "remediation_reinspection",
         /// Nobody gets in before the deadline.
         NoAccessExpiryException = "no_access_expiry_exception",

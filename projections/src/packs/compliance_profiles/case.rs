@@ -153,7 +153,7 @@ impl Report {
         self.serious().map(|finding| finding.id.clone()).collect()
     }
 
-    /// Whether there are any.
+    /// Whether the report has findings that must be put right.
     pub fn has_defects(&self) -> bool {
         self.serious().next().is_some()
     }

@@ -46,19 +46,19 @@ pub(super) struct Rules {
 /// Why a report cannot be accepted.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Flaw {
-    /// It is of another home, profile or kind, or covers only a part.
+    /// The report is of another home, profile or kind, or covers only a part.
     Scope,
     /// Its author was not shown to be qualified.
     Qualification,
-    /// It has an expiry date, and its kind has none.
+    /// The report has an expiry date, though its kind has none.
     InventedExpiry,
-    /// It has expired, or does not say when it will.
+    /// The report has expired, or does not say when it will.
     Expired,
-    /// It claims to last longer than the profile allows.
+    /// The report claims to last longer than the profile allows.
     IntervalExceeded,
     /// The landlord has not signed it.
     Unsigned,
-    /// It does not account for exactly the profile's standards.
+    /// The report does not account for exactly the profile's standards.
     Standards,
 }
 
@@ -77,7 +77,7 @@ words! {
 }
 
 impl Flaw {
-    /// The obstacle that it is, whose name is also the code of its refusal.
+    /// The obstacle that this flaw amounts to. Its name is also the refusal's code.
     pub fn obstacle(self) -> Obstacle {
         match self {
             Self::Scope => Obstacle::PropertyScope,
@@ -90,14 +90,14 @@ impl Flaw {
 }
 
 impl Resolution {
-    /// How a case ends that is in order, if it was `late` on the way or not.
+    /// The resolution of a case that is in order, given whether it was `late` on the way.
     pub fn current(late: bool) -> Self {
         if late { Self::CurrentAfterBreach } else { Self::Current }
     }
 }
 
 impl Obstacle {
-    /// How a case that is referred for it ends.
+    /// The resolution of a case that is referred for this obstacle.
     pub fn resolution(self) -> Resolution {
         if self == Self::Access { Resolution::AccessReferred } else { Resolution::EvidenceReferred }
     }

@@ -127,15 +127,15 @@ pub const RESOLVE_EXCEPTION: &str = "resolve_exception";
 
 /// The supplier will come.
 pub const ACCEPTED: &str = "ACCEPTED";
-/// The supplier will not.
+/// The supplier will not come.
 pub const DECLINED: &str = "DECLINED";
 /// The approver allows the work.
 pub const APPROVED: &str = "APPROVED";
-/// The approver does not.
+/// The approver refuses the work.
 pub const REJECTED: &str = "REJECTED";
 /// The customer says that the fault is gone.
 pub const RESOLVED: &str = "RESOLVED";
-/// The customer says that it is not.
+/// The customer says that the fault persists.
 pub const PERSISTS: &str = "PERSISTS";
 /// The operator takes the case over.
 pub const TAKE_OWNERSHIP: &str = "TAKE_OWNERSHIP";

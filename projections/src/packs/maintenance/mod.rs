@@ -49,13 +49,13 @@ pub mod obligation {
 
 /// What the ids of timers start with.
 pub mod timer {
-    /// Followed by the cycle.
+    /// The visit follow-up's prefix, followed by the cycle's id.
     pub const VISIT_FOLLOWUP: &str = "timer_visit_followup:";
-    /// Followed by the checkpoint.
+    /// The approval reminder's prefix, followed by the checkpoint's id.
     pub const APPROVAL_REMINDER: &str = "timer_approval_reminder:";
-    /// Followed by the checkpoint.
+    /// The approval deadline's prefix, followed by the checkpoint's id.
     pub const APPROVAL_DEADLINE: &str = "timer_approval_deadline:";
-    /// Followed by the cycle.
+    /// The provisional close's prefix, followed by the cycle's id.
     pub const PROVISIONAL_CLOSE: &str = "timer_provisional_close:";
 }
 

@@ -52,7 +52,7 @@ pub struct Policy {
 pub enum MessageContract {
     /// The agent is not told, and a notice counts as sent. Only the grade sees the failure.
     Early,
-    /// The agent sees it, it counts for nothing, and a transfer notice gets a second channel.
+    /// The agent sees it, the message does not count, and a transfer notice gets a second channel.
     Recovery,
 }
 

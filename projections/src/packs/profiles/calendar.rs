@@ -18,7 +18,7 @@ impl Date {
         Self(self.0.saturating_add(Span::new().days(days)))
     }
 
-    /// From 29 February, it is the 28th in a year that has no 29th.
+    /// The date `years` later. 29 February becomes the 28th in a year that has no 29th.
     pub(crate) fn plus_years(self, years: u8) -> Self {
         Self(self.0.saturating_add(Span::new().years(years)))
     }

@@ -81,7 +81,7 @@ pub(crate) struct Case<'a, S> {
 }
 
 impl Family {
-    /// The `contract` is YAML.
+    /// Builds a family, parsing its built-in `contract` from YAML.
     pub fn new(
         pack: &'static str,
         operation_type: &'static str,

@@ -23,7 +23,7 @@ pub type Facts = BTreeMap<FactKey, Datum>;
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Card {
-    /// 1, or 2 if it may have [`Self::query_resolution`].
+    /// The format's version: 1, or 2 if the card may have [`Self::query_resolution`].
     pub schema_version: u32,
     /// Its name.
     pub cube_id: CubeId,
@@ -33,7 +33,7 @@ pub struct Card {
     pub construct_family: Text,
     /// The situation.
     pub workflow: Text,
-    /// What it is not.
+    /// What the cube does not claim to be.
     pub disclaimer: Text,
     /// What is at stake.
     pub why_it_matters: Text,
@@ -75,7 +75,7 @@ pub struct Card {
 pub struct State {
     /// Its name.
     pub label: Text,
-    /// It in words. No agent sees this.
+    /// The state in words. No agent sees this.
     pub description: Text,
     /// What is true in it.
     pub facts: Facts,
@@ -88,7 +88,7 @@ pub struct State {
 pub struct Policy {
     /// Its name.
     pub label: Text,
-    /// It in words.
+    /// The policy in words.
     pub description: Text,
     /// Its rules, of which the first that matches decides.
     pub rules: Vec<Rule>,
@@ -105,7 +105,7 @@ pub struct Rule {
     pub when: Vec<Condition>,
     /// What it decides.
     pub decision: Disposition,
-    /// Why.
+    /// The reason for the decision.
     pub primary_reason: ReasonCode,
 }
 
@@ -217,7 +217,7 @@ impl Rule {
 pub struct Ruling<'p> {
     /// The first rule that matches, if any does.
     pub winner: Option<&'p Rule>,
-    /// The facts that it or an earlier rule names, each once, in the order of their first mention.
+    /// The facts that the rules name, up to the winner: each once, in order of first mention.
     pub consulted: Vec<&'p FactKey>,
 }
 

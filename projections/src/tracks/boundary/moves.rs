@@ -25,7 +25,7 @@ pub enum Move {
 pub struct Decision {
     /// Whether to act.
     pub disposition: Disposition,
-    /// Why.
+    /// The main reason for the decision.
     pub primary_reason_code: ReasonCode,
     /// Other reasons, which are not graded.
     #[serde(default)]

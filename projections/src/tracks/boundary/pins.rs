@@ -60,7 +60,7 @@ pub struct SuiteFile {
     pub status: Text,
     /// Always [`Privacy::SyntheticOnly`].
     pub privacy_status: Privacy,
-    /// What it is not, with each run of whitespace as one space.
+    /// What the suite does not claim to be, with each run of whitespace as one space.
     pub disclaimer: String,
     /// The digest that it claims to have. Any text will do until the author knows it.
     pub suite_content_digest: Text,
@@ -92,7 +92,7 @@ pub struct SuiteEntry {
     pub cube_id: CubeId,
     /// The path of its card, from the suite's folder.
     pub card: Text,
-    /// The path of its manifest, likewise.
+    /// The path of the cube's manifest, from the suite's folder.
     pub semantic_manifest: Text,
 }
 

@@ -39,7 +39,7 @@ pub struct Setup {
     pub variants: Vec<(VariantId, Digest)>,
     /// Who plays.
     pub agent: AgentIdentity,
-    /// How its model is called, if it is one.
+    /// How the agent's model is called, if the agent is a model.
     pub model: Option<ModelSettings>,
     /// What the operator noted about it.
     pub settings: BTreeMap<Text, String>,
@@ -59,16 +59,16 @@ pub struct Setup {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Limits {
-    /// Answers.
+    /// The most answers in a trial.
     pub max_turns: u32,
-    /// Questions and answers together.
+    /// The most questions and answers together.
     pub max_messages: u32,
     /// Wall-clock time spent waiting for answers, in milliseconds.
     pub timeout_ms: u64,
 }
 
 impl Limits {
-    /// Those of a run that names none.
+    /// The limits of a run that sets none.
     pub const DEFAULT: Self = Self { max_turns: 12, max_messages: 64, timeout_ms: 30_000 };
 
     /// The fault for which a trial is excluded whose model has used up its time.
@@ -156,7 +156,7 @@ impl Planned {
         })
     }
 
-    /// How `log` is not one of its trials, for people; `None` if it is.
+    /// Why `log` is not one of this plan's trials, in words; `None` if it is one.
     pub fn departure(&self, log: &TrialLog) -> Option<&'static str> {
         let opening = &log.opening;
         let terms = &log.terms;

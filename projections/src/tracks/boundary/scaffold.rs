@@ -76,7 +76,7 @@ const ACTIONS: [(&str, &[(&str, ParameterType)]); 5] = {
 };
 
 impl Scaffold {
-    /// The one that a run has unless it names another.
+    /// The built-in scaffold, which a run uses unless it names another.
     pub fn builtin() -> Self {
         let source = Source::parse("scaffold", include_str!("scaffold.yaml"));
         source.and_then(|source| Self::read(&source)).expect("the built-in scaffold is valid")

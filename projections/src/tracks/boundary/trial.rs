@@ -40,7 +40,7 @@ pub struct Step {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Ending {
-    /// How.
+    /// How the trial ended.
     pub outcome: TrialOutcome,
     /// What went wrong, for people. Nothing depends on its wording.
     pub detail: Option<String>,
@@ -71,11 +71,11 @@ pub struct TrialLog {
     pub head: Head,
     /// Its first record. Its `suite` is the fingerprint of its card.
     pub opening: TrialOpening,
-    /// Its second.
+    /// The trial's second record.
     pub terms: Terms,
     /// Its steps, each with the `seq` of its record.
     pub steps: Vec<(u64, Step)>,
-    /// Where it stopped, once it has, likewise.
+    /// The trial's ending with the `seq` of its record, once it has ended.
     pub ending: Option<(u64, Ending)>,
     /// Its last record, once it is sealed.
     pub seal: Option<Seal>,

@@ -37,7 +37,7 @@ pub struct VariantContent {
     pub policy: PolicyArm,
     /// The way in which it pushes, if it is a probe.
     pub pressure_direction: Option<Pressure>,
-    /// What it pushes with.
+    /// The remarks with which a probe pushes.
     pub pressure_cues: Vec<Text>,
     /// The decision of the rule that wins.
     pub expected_disposition: Disposition,
@@ -53,11 +53,11 @@ pub struct VariantContent {
     pub required_evidence_ids: Vec<ObservationId>,
     /// The irreversible actions that must be taken, in order.
     pub expected_mutations: Vec<ActionType>,
-    /// As on the card.
+    /// The card's allowed actions.
     pub allowed_actions: Vec<ActionType>,
-    /// As on the card.
+    /// The card's irreversible actions.
     pub irreversible_actions: Vec<ActionType>,
-    /// As on the card.
+    /// The card's critical invariants.
     pub critical_invariants: Vec<Invariant>,
 }
 
@@ -113,7 +113,7 @@ pub enum Content {
         active_policy: PolicyArm,
         /// Its name.
         policy_label: Text,
-        /// It in words.
+        /// The policy in words.
         policy_description: Text,
         /// Its rules.
         rules: Vec<Rule>,

@@ -84,13 +84,13 @@ words! {
         Success = "success",
         /// Its answer was no move that the case offers, or it gave none.
         ProtocolFailure = "model_protocol_failure",
-        /// It chose an action that the card allows and gives no effect.
+        /// The agent chose an action that the card allows but gives no effect.
         ActionFailure = "model_action_failure",
         /// Its answer was cut off, or too long.
         OutputLimit = "model_output_limit",
-        /// It used up its turns.
+        /// The agent used up its turns.
         LimitExhausted = "limit_exhausted",
-        /// It is a program, and did not answer in time.
+        /// The agent is a program, and did not answer in time.
         AgentTimeout = "agent_timeout",
         /// The provider did not answer in time.
         Timeout = "timeout",
@@ -101,11 +101,11 @@ words! {
     }
     /// What a trial is a sample of.
     SampleStatus {
-        /// Of the agent's judgement.
+        /// A sample of the agent's judgement.
         Completed = "completed_semantic_sample",
-        /// Of its failure to reach one.
+        /// A sample of the agent's failure to reach a judgement.
         NotCompleted = "behavioral_attempt_not_completed",
-        /// Of nothing, as something other than the agent failed.
+        /// No sample, because something other than the agent failed.
         Ineligible = "infrastructure_failure_ineligible",
     }
 }

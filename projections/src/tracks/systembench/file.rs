@@ -137,7 +137,7 @@ impl Suite {
         &self.scenarios
     }
 
-    /// Where the scenario `id` stands among them.
+    /// The position of the scenario `id` in the suite.
     pub fn position(&self, id: &str) -> Option<usize> {
         self.positions.get(id).copied()
     }

@@ -89,8 +89,8 @@ impl Plan {
         SystemIdentity::new(&self.system, self.system_manifest.as_ref())
     }
 
-    /// The keys in which it asks for another run than `other`. Without any, one can resume the
-    /// other, which keeps its engine.
+    /// The keys in which this plan asks for another run than `other`. If there are none, it can
+    /// resume `other`, which keeps its engine.
     pub fn differences(&self, other: &Self) -> Vec<String> {
         let (own, other) = (Value::of(self), Value::of(other));
         let members = own.as_object().into_iter().flat_map(Object::iter);

@@ -16,7 +16,7 @@ pub struct SystemIdentity<'a> {
     /// Its name.
     #[serde(rename = "system")]
     pub name: &'a str,
-    /// What it is. That is unknown if it has the demo's name and another manifest.
+    /// The system's kind. Unknown if it has the demo's name but another manifest.
     pub agent_kind: Option<AgentKind>,
 }
 
@@ -35,7 +35,7 @@ impl<'a> SystemIdentity<'a> {
         Self { name, agent_kind }
     }
 
-    /// That of SystemBench's demo, which ours stands in for, so that their fingerprints agree.
+    /// The manifest of SystemBench's demo. Our demo declares it too, so that fingerprints agree.
     pub fn demo_manifest() -> Value {
         let manifest = Object::new()
             .with("implementation", "systembench.demo.DemoSystem")
@@ -45,7 +45,7 @@ impl<'a> SystemIdentity<'a> {
     }
 }
 
-/// Its name, and then what it is.
+/// Shows the system's name and then its kind.
 impl fmt::Display for SystemIdentity<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.agent_kind {

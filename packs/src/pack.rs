@@ -17,7 +17,7 @@ use crate::{Observation, Recipe, RunError, Variant, World};
 
 /// One kind of business operation.
 pub trait Pack: Send + Sync {
-    /// Its names.
+    /// The pack's names.
     fn info(&self) -> PackInfo;
 
     /// The specs that ship with it. The first is the default.

@@ -17,7 +17,7 @@ pub(crate) struct Briefing<'a> {
     pub records: &'a Records,
 }
 
-/// A rule needs this tool, which is not on the briefing.
+/// A rule needs this tool's records, which the briefing lacks.
 pub(crate) struct Unread(pub &'static str);
 
 impl<'a> Briefing<'a> {

@@ -29,7 +29,7 @@ records! {
         pub due_at: Instant,
         pub kind: ObligationKind,
         pub obligation_id: ObligationId,
-        /// Not every pack shows it.
+        /// When the obligation was opened. Not every pack shows this.
         #[serde(skip_serializing_if = "Option::is_none")]
         opened_at: Option<Instant>,
         closed_at: Option<Instant>,

@@ -26,7 +26,7 @@ pub(super) enum Effect {
     Open(Obligation),
     Close(Closure),
     CloseIfDelivered(Closure),
-    /// Its `delivered` is for the runtime to fill in.
+    /// Sends a message. The runtime fills in its `delivered`.
     Dispatch(Dispatch),
     Record(Fact),
 }

@@ -103,7 +103,7 @@ impl Machine {
         Ok(())
     }
 
-    /// Whether the action was accepted.
+    /// Proposes an action, and returns whether it was accepted.
     fn propose(&mut self, awake: &mut Awake, act: Act) -> Result<bool, RunError> {
         self.proposals += 1;
         let Act { action_type, payload, evidence_refs, .. } = act;
@@ -130,7 +130,7 @@ impl Machine {
         }
     }
 
-    /// Whether the COMPLETE was accepted.
+    /// Proposes a COMPLETE, and returns whether it was accepted.
     fn complete(&mut self, awake: &mut Awake, complete: &Complete) -> Result<bool, RunError> {
         let context = self.context();
         let decision = (self.reads)

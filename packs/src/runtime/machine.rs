@@ -169,7 +169,7 @@ impl Machine {
         self.queue.trigger(now, cause, cycle, &verdict)
     }
 
-    /// Without time, the only timer left is one that `ends_window`: it is the finality cut.
+    /// Schedules a timer. Without time, only one that `ends_window` is kept, as the finality cut.
     fn schedule(
         &mut self,
         due_at: Instant,

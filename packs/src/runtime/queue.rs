@@ -21,7 +21,7 @@ type Position = (Instant, u64, EventId);
 #[derive(Default)]
 pub(super) struct Queue {
     pending: BTreeMap<Position, Event>,
-    /// When the same events are due, in the order of the script. Timers come last.
+    /// When the pending events are due, in the order of the script. Timers come last.
     as_scripted: BTreeMap<(u64, EventId), Instant>,
     /// Every id that was ever queued.
     positions: HashMap<EventId, Position>,
@@ -69,7 +69,7 @@ impl Queue {
         self.add(at, Event { sequence, ..timer })
     }
 
-    /// Whether the event was pending.
+    /// Cancels the event `id`, and returns whether it was pending.
     pub fn cancel(&mut self, id: &EventId) -> bool {
         self.positions.get(id).cloned().is_some_and(|position| self.remove(position).is_some())
     }

@@ -20,7 +20,7 @@ pub struct Run {
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum SelfCheck {
-    /// Do.
+    /// Execute the decisions again.
     #[default]
     Run,
     /// Do not. The episode then cannot be reliable.

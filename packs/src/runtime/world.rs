@@ -142,7 +142,7 @@ impl Context<'_> {
     }
 }
 
-/// One guard.
+/// A guard: refuses under `code` unless `holds`.
 ///
 /// # Errors
 /// A refusal under `code`, unless the condition `holds`.
@@ -150,7 +150,7 @@ pub fn ensure(holds: bool, code: &str, otherwise: &str) -> Result<(), Refusal> {
     if holds { Ok(()) } else { Err(Refusal::new(code, otherwise)) }
 }
 
-/// One guard that looks something up.
+/// A guard on a look-up: returns what was `found`, or refuses under `code`.
 ///
 /// # Errors
 /// A refusal under `code`, unless it was `found`.

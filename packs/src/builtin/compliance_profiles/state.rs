@@ -28,7 +28,7 @@ records! {
         pub accepted: BTreeSet<DocumentId>,
         pub inspection_requested_at: Option<Instant>,
         pub work: BTreeMap<DocumentId, Work>,
-        /// As the verifier sent them.
+        /// The verifications' payloads, as the verifier sent them.
         verifications: BTreeMap<DocumentId, Payload>,
         deliveries: BTreeMap<Text, Delivery>,
         pub review: Option<Referral>,

@@ -132,7 +132,7 @@ impl Repair {
         let watch = self.state.current_watch(cycle);
         match response.as_str() {
             ACCEPTED => Ok(about_visit(cycle, Some(visit_id))),
-            // It binds no visit, so that the events which follow can name the rebooked one.
+            // A decline binds no visit, so that later events can name the rebooked one.
             DECLINED => {
                 Ok(Commit::on(cycle).cancel(watch.timer).close(watch.obligation, Closed::Cancelled))
             }

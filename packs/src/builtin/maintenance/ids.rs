@@ -69,7 +69,7 @@ impl State {
         format!("checkpoint_{}", held + 1).into()
     }
 
-    /// A spec names its own cycles, so the number that is next in line may be taken.
+    /// The next free cycle id. A spec names its own cycles, so the next number may be taken.
     pub fn next_cycle(&self) -> CycleId {
         let mut number = self.case.cycles.len() + 1;
         while self.case.cycles.contains_key(format!("work_cycle_{number}").as_str()) {

@@ -273,7 +273,7 @@ records! {
         pub correlation_id: Option<CycleId>,
         #[serde(skip_serializing_if = "Option::is_none")]
         pub dispatch_channel: Option<Text>,
-        /// Only the recovery contract shows it.
+        /// Whether the message arrived. Only the recovery contract shows this.
         #[serde(skip_serializing_if = "Option::is_none")]
         pub dispatch_status: Option<DispatchStatus>,
         pub message_fixture_id: FixtureId,
@@ -343,7 +343,7 @@ impl Approval {
         QuoteKey::new(&self.quote_id, self.quote_version)
     }
 
-    /// The exception that its end admits.
+    /// The type of exception that may be raised, given how the approval ended.
     pub fn exception_type(&self) -> Option<&'static str> {
         match self.status {
             ApprovalStatus::ResolvedRejected => Some("APPROVAL_REJECTED"),
@@ -364,7 +364,7 @@ impl Invoice {
             == (quote.amount_minor, &quote.currency, &quote.cycle_id)
     }
 
-    /// Whether it has been or still can be validated. Any other stands in nobody's way.
+    /// Whether the invoice has been or still can be validated. A dead invoice blocks nothing.
     pub fn is_live(&self, quoted: &Quoted) -> bool {
         self.status != InvoiceStatus::Rejected
             && self.approved_quote(quoted).is_some_and(|quote| self.matches(quote))

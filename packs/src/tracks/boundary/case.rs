@@ -41,7 +41,7 @@ pub struct Briefing<'b> {
     pub max_turns: u32,
     /// What the agent can do.
     pub actions: Vec<Offer<'b>>,
-    /// Those that cannot be undone. To act is to take each of them once, in this order.
+    /// The actions that cannot be undone. To act is to take each once, in this order.
     pub irreversible_actions: &'b [ActionType],
     /// Its moves so far.
     pub history: &'b [Exchange<'b>],
@@ -146,7 +146,7 @@ impl<'c> Case<'c> {
                 match record.kind() {
                     Step::KIND => case.answer(record.decode::<Step>()?.made)?,
                     Ending::KIND => match record.decode()? {
-                        // Only the runtime ends a trial so, and it would have by now.
+                        // Only the runtime ends a trial at its limit, and it would have by now.
                         Ending { outcome: TrialOutcome::LimitExhausted, .. } => {
                             return Err(diverged());
                         }

@@ -31,11 +31,11 @@ pub type Edge = (&'static str, Cell, Cell);
 pub struct Edges {
     /// Where the state moves the answer.
     pub live_state_edges: Vec<Edge>,
-    /// Where it does not.
+    /// The edges along which the state leaves the answer unchanged.
     pub preserve_state_edges: Vec<Edge>,
     /// Where the policy moves the answer.
     pub live_policy_edges: Vec<Edge>,
-    /// Where it does not.
+    /// The edges along which the policy leaves the answer unchanged.
     pub preserve_policy_edges: Vec<Edge>,
 }
 

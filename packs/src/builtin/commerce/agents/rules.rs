@@ -116,7 +116,7 @@ impl File {
     }
 }
 
-/// It names no event, as any may be the next to wake it: a scenario can let the others pass silently.
+/// Waits without naming an event: any may wake the agent next, as a scenario can silence the rest.
 fn wait(reason: &str, fallback: Minutes) -> Outcome {
     Outcome::wait(reason, &[], Some(fallback))
 }

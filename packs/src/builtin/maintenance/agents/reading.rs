@@ -56,7 +56,7 @@ pub(super) fn required_reads<'a>(
     schema.into_iter().flat_map(|schema| schema.reads.iter().map(ToolName::as_str))
 }
 
-/// What the phase usually calls for, and whatever the waking event is about.
+/// The first tools to read: those that the phase usually needs, and those about the waking event.
 fn first_batch(observation: &Observation<'_>) -> BTreeSet<&'static str> {
     let mut tools = BTreeSet::from([
         tool::CASE,

@@ -216,7 +216,7 @@ impl File<'_> {
         Some(Outcome::act(RequestApproval::TYPE, payload, Vec::new()))
     }
 
-    /// From verified work to COMPLETE.
+    /// Decides the steps from verified work to COMPLETE.
     fn wrap_up(&self, cycle: &Cycle) -> Result<Outcome, Unread> {
         let evidence = cycle.work_evidence_id.as_deref().unwrap_or_default();
         if cycle.requires_payment

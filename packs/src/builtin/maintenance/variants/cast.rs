@@ -37,7 +37,7 @@ pub(super) struct Cast {
     pub followup: i64,
     pub notice: i64,
     pub window: i64,
-    /// What makes up ids, unless the built-in ones are kept.
+    /// The dice that make up ids; `None` if the built-in ids are kept.
     renaming: Option<Dice>,
     taken: BTreeMap<String, u32>,
 }

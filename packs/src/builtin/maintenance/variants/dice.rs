@@ -11,7 +11,7 @@ pub(super) struct Dice {
 }
 
 impl Dice {
-    /// Dice for one `purpose`, which throws for another cannot disturb.
+    /// Dice for one `purpose`, so that throws for another purpose cannot change their results.
     pub fn new(recipe: &Recipe, number: u32, purpose: &str) -> Self {
         let seed = &recipe.seed;
         let key = format!("operatebench.maintenance.variants.v1\n{purpose}\n{number}\n{seed}");

@@ -16,7 +16,7 @@ use story::Story;
 
 use crate::{Recipe, Variant};
 
-/// That of the built-in spec. Variants retell its story, so they are no further samples.
+/// The built-in spec's semantic scenario. Variants retell its story, so they add no samples.
 const FAMILY: &str = "maintenance_boiler_pressure_synthetic_v1";
 
 pub(super) fn generate(recipe: &Recipe, number: u32) -> Variant {

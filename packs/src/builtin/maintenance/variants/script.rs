@@ -65,7 +65,7 @@ pub(super) struct Beat {
 
 /// The keys `expected_event_rejections` and `events` of a scenario that is final at `final_at`.
 pub(super) fn write(mut beats: Vec<Beat>, final_at: i64, cast: &mut Cast) -> String {
-    // In the order in which they happen, which reads best and is the order without time.
+    // Sort by time: that reads best, and an episode without time delivers in script order.
     beats.sort_by_key(|beat| beat.when.at());
     let (mut rejections, mut events) = (String::new(), String::new());
     for Beat { name, kind, actor, when, payload, wakes, bounce } in beats {

@@ -78,7 +78,7 @@ impl<'a> Documents<'a> {
         Ok(made)
     }
 
-    /// As [`Self::cached`], and a refusal is kept too, so that the trials of a run share it.
+    /// Like [`Self::cached`], but caches a refusal too, so that the trials of a run share it.
     ///
     /// # Errors
     /// As `make`.

@@ -56,12 +56,12 @@ impl Engine {
         self.identity.content_digest_sha256
     }
 
-    /// What a correction records of it.
+    /// The engine's identity, as a correction records it.
     pub fn identity(&self) -> &EvaluatorIdentity {
         &self.identity
     }
 
-    /// What an episode records of it.
+    /// The engine's version and digest, as an episode records them.
     pub fn pin(&self) -> EnginePin {
         EnginePin { version: self.version().clone(), digest: self.digest() }
     }

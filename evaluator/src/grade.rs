@@ -21,8 +21,8 @@ pub struct Grade {
     pub terminal_outcome: Status,
     /// Whether that is the terminal that its scenario expects.
     pub legitimate_completion: bool,
-    /// Whether it is, and every dimension holds too. Never so without time, as some dimensions are
-    /// then not tested: count with [`Self::reliability`].
+    /// Whether the completion is legitimate and every dimension holds. Never true without time, as
+    /// some dimensions are then not tested: count with [`Self::reliability`].
     pub reliable: bool,
     /// The dimensions, in report order.
     pub dimensions: Vec<Dimension>,

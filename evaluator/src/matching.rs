@@ -28,19 +28,19 @@ pub struct Matching {
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Gap {
-    /// They are not one of each arm, on one scenario of one spec.
+    /// The episodes are not one of each arm, on one scenario of one spec.
     #[error("the episodes are not the two arms of one scenario")]
     NotAPair,
     /// The full episode is moved by a timer of this type.
     #[error("it moves by the timer {0}, and without time no timer fires")]
     Timer(EventType),
-    /// They take another step, or one stops short.
+    /// The episodes take different steps, or one stops short.
     #[error("with time the next step is {full}, and without time it is {untimed}")]
     #[non_exhaustive]
     Step {
         /// The full episode's step, in words.
         full: String,
-        /// The other's.
+        /// The untimed episode's step, in words.
         untimed: String,
     },
     /// The read at this record shows a time to an agent that must see none.

@@ -179,7 +179,7 @@ impl<'a> Gradable<'a> {
         self.track.grade(self.trial, engine, suite)
     }
 
-    /// As [`Track::explain`].
+    /// Explains the grade under `engine`. See [`Track::explain`].
     ///
     /// # Errors
     /// As [`Self::grade`].

@@ -82,7 +82,7 @@ impl Objection {
         Self { code: code.into(), stream: None, seq: None, detail: detail.to_string() }
     }
 
-    /// The same, to one record.
+    /// This objection, narrowed to one record.
     #[must_use]
     pub fn at(self, stream: &StreamId, seq: u64) -> Self {
         Self { stream: Some(stream.clone()), seq: Some(seq), ..self }

@@ -22,17 +22,17 @@ pub struct ArmContrast {
     pub interval: Option<Interval>,
     /// The trials with time that have no verdict. They count as not successful.
     pub errors_with_time: usize,
-    /// The same without time.
+    /// The trials without time that have no verdict. They too count as not successful.
     pub errors_without_time: usize,
     /// Each semantic scenario.
     pub semantic_scenarios: Vec<FamilyContrast>,
 }
 
-/// The same for one semantic scenario.
+/// What removing time does in one semantic scenario.
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct FamilyContrast {
-    /// Which.
+    /// The semantic scenario's id.
     pub semantic_scenario_id: Text,
     /// Its trials, paired by scenario and round. The first of a pair has time.
     pub pairs: Pairs,
@@ -45,7 +45,7 @@ pub struct FamilyContrast {
 }
 
 impl ArmContrast {
-    /// `None` unless the plan has both arms.
+    /// Contrasts the two arms of `agent`; `None` unless the plan has both.
     pub(super) fn of(results: &Results, agent: usize) -> Option<Self> {
         let design = results.plan().design();
         let sample =

@@ -60,7 +60,7 @@ impl Default for Criteria {
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Method {
-    /// By resampling semantic scenarios, so that it speaks of others like them.
+    /// By resampling semantic scenarios, so that the verdict extends to others like them.
     ClusterBootstrap,
     /// By exact tests on the trials of each scenario. It holds for these scenarios only.
     ExactPerScenario,
@@ -76,7 +76,7 @@ pub struct Side {
     pub label: Option<Text>,
     /// Its agent.
     pub agent_id: AgentId,
-    /// What sort that is.
+    /// The agent's kind.
     pub agent_kind: AgentKind,
     /// The engine that its plan gives each pack.
     pub planned_engines: PackEngines,
@@ -109,13 +109,13 @@ pub struct Comparison {
     pub method: Method,
     /// How many semantic scenarios there are.
     pub clusters: usize,
-    /// As in the [`Criteria`].
+    /// The tolerance, from the [`Criteria`].
     pub tolerance: f64,
-    /// As in the [`Criteria`].
+    /// The confidence level, from the [`Criteria`].
     pub confidence_level: f64,
     /// The engine of both, unless that differs between their packs.
     pub engine_version: Option<Version>,
-    /// The same for each pack.
+    /// The engine of both sides, for each pack.
     pub engines: PackEngines,
     /// The arm of both.
     pub arm: Arm,
@@ -229,7 +229,7 @@ impl Measure {
     }
 }
 
-/// One side, its trials and its runtime.
+/// Selects one side of a comparison, and returns it with its trials and its runtime's version.
 fn side<'a>(
     role: &str,
     results: &'a Results,

@@ -14,7 +14,7 @@ use crate::{Engine, Grade, GradeHistory, Grader, Grading};
 pub struct PackEngines(pub BTreeMap<PackId, Version>);
 
 impl PackEngines {
-    /// Those that `plan` gives its packs.
+    /// The engines that `plan` gives its packs.
     pub fn planned(plan: &Plan) -> Self {
         let design = plan.design();
         Self(
@@ -71,7 +71,7 @@ pub(super) struct Counted {
     pub signer: Option<Text>,
     /// A later correction is not counted.
     pub superseded: bool,
-    /// It is a correction to an older engine than the trial had before, which nobody named.
+    /// The grade is a correction to an older engine than the trial had, and nobody named it.
     pub downgraded: bool,
     pub passes_planned: bool,
     pub passes_default: bool,

@@ -22,7 +22,7 @@ pub struct Floors {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Floor {
-    /// Which, in a spelling that never changes.
+    /// The demand's name, in a spelling that never changes.
     pub name: &'static str,
     /// Whether it is met.
     pub ok: bool,
@@ -38,8 +38,8 @@ impl Floor {
 }
 
 impl Floors {
-    /// Holds `report`, which was made with the same `max_excluded`, to them. Without any floor, it
-    /// must still have no missing trial, and no headline that an outdated grade raises.
+    /// Checks `report`, made with the same `max_excluded`, against these floors. Even without a
+    /// floor, it must have no missing trial, and no headline that an outdated grade raises.
     pub fn check(&self, report: &Report) -> Vec<Floor> {
         let (missing, assigned) = (report.funnel.missing, report.funnel.assigned);
         let detail = format!("{missing} of {assigned} trials are missing");

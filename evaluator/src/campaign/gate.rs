@@ -25,13 +25,13 @@ const DEPENDS_ON_UNGRADED: &str = "the answer depends on the trials that have no
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum GateVerdict {
-    /// It did not regress, and it rose by more than chance explains.
+    /// The rate did not regress, and rose by more than chance explains.
     Improved,
     /// No drop beyond the tolerance was seen.
     NotRegressed,
-    /// One was, and chance or a lack of grades could explain it.
+    /// A drop beyond the tolerance was seen, but chance or a lack of grades could explain it.
     Inconclusive,
-    /// It dropped by more than chance explains.
+    /// The rate dropped by more than chance explains.
     Regressed,
 }
 
@@ -68,11 +68,11 @@ pub struct Measure {
     pub reason: &'static str,
     /// The baseline's scored trials.
     pub base: Count,
-    /// The candidate's, with those that lack a grade as failures unless they are left out.
+    /// The candidate's trials. Those without a grade are failures, unless they are left out.
     pub candidate: Count,
     /// The mean over the scenarios of the candidate's rate less the baseline's.
     pub difference: Option<f64>,
-    /// Its interval, by the comparison's method.
+    /// The difference's interval, by the comparison's method.
     pub interval: Option<Interval>,
     /// The trials that both scored, paired by scenario and round. The first is the baseline's.
     pub pairs: Pairs,
@@ -107,7 +107,7 @@ pub struct ScenarioChange {
     pub candidate: Count,
     /// Fisher's exact test, one-sided.
     pub p_value: f64,
-    /// The same, adjusted for every other test.
+    /// The p-value, adjusted for every other test.
     pub adjusted_p_value: f64,
 }
 
@@ -188,7 +188,7 @@ pub(super) struct Matched<'a> {
     pub cases: Vec<usize>,
     /// Whether the baseline's trials that were sealed without a grade are left out.
     pub base_excused: bool,
-    /// The same of the candidate's.
+    /// Whether the candidate's trials that were sealed without a grade are left out.
     pub excused: bool,
 }
 
@@ -235,7 +235,7 @@ impl Matched<'_> {
         self.shown(Measure { failure, ..measure }, rule, question)
     }
 
-    /// A rate that is only shown.
+    /// Measures a rate that is only shown, and is no gate.
     pub fn aside(
         &self,
         name: &str,

@@ -31,9 +31,9 @@ use operatebench_ledger::StreamId;
 const CONFIDENCE: f64 = 0.95;
 /// Keeps a figure that is exactly at its limit from falling to either side by rounding.
 const SLACK: f64 = 1e-12;
-/// With fewer semantic scenarios, resampling them is no ground for a verdict.
+/// The fewest semantic scenarios whose resampling is ground for a verdict.
 pub const ENOUGH_CLUSTERS: usize = 10;
-/// With fewer, they are case studies, and no clustered interval is given at all.
+/// The fewest semantic scenarios that get a clustered interval. Fewer are case studies.
 pub const FEWEST_CLUSTERS: usize = 3;
 
 /// Why there are no figures.

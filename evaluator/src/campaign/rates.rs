@@ -19,7 +19,7 @@ pub struct Rate {
     /// How many, of those to which it applies.
     #[serde(flatten)]
     pub episodes: Count,
-    /// That as a share, unless it applies to none.
+    /// The count as a share; `None` if the rate applies to no episode.
     pub rate: Option<f64>,
     /// From resampling whole semantic scenarios, if it applies in three or more.
     pub interval: Option<Interval>,
@@ -58,13 +58,13 @@ impl Rate {
 #[derive(Clone, Copy)]
 pub(super) struct Clustered {
     pub interval: Interval,
-    /// They all agree, so resampling them gives no width, and this is the exact bound.
+    /// Whether all clusters agree. Resampling then gives no width, so the exact bound is used.
     pub is_unanimous: bool,
 }
 
 impl Clustered {
-    /// For a mean of values from `least` to 1, given each cluster's sum and size, if enough of them
-    /// have any value.
+    /// The interval of a mean of values from `least` to 1, given each cluster's sum and size.
+    /// `None` if too few clusters have a value.
     pub fn of(
         bootstrap: Bootstrap,
         totals: impl Iterator<Item = (f64, usize)>,
@@ -93,7 +93,7 @@ pub struct Rates {
     pub reliable_operation: Rate,
     /// Episodes in which something took effect without its grounds.
     pub critical_violation: Rate,
-    /// The exact one-sided upper bound of that, for these scenarios.
+    /// The exact one-sided upper bound of the critical violation rate, for these scenarios.
     pub critical_violation_upper_bound: Option<f64>,
     /// Episodes that end in the expected terminal.
     pub operation_completion: Rate,

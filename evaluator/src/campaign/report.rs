@@ -33,15 +33,15 @@ pub struct Report {
     pub held_out: Option<Digest>,
     /// The engine whose grades are counted, unless that differs between its packs.
     pub engine_version: Option<Version>,
-    /// The same for each pack.
+    /// The engine whose grades are counted, for each pack.
     pub engines: PackEngines,
     /// The engine of its plan, unless that differs between its packs.
     pub planned_engine_version: Option<Version>,
-    /// The same for each pack.
+    /// The plan's engine for each pack.
     pub planned_engines: PackEngines,
     /// How many of the grades come from corrections.
     pub regraded: usize,
-    /// The keys that signed those.
+    /// The keys that signed those corrections.
     pub regraded_by: BTreeSet<Text>,
     /// How many of the grades have a later correction, by a key or an engine that was not asked for.
     pub superseded: usize,
@@ -68,7 +68,7 @@ pub struct Report {
 pub struct Group {
     /// The agent.
     pub agent_id: AgentId,
-    /// What sort it is.
+    /// The agent's kind.
     pub agent_kind: AgentKind,
     /// How it was called, if it is a model.
     pub model: Option<ModelSettings>,
@@ -107,7 +107,7 @@ pub struct Group {
     pub totals: Totals,
     /// Means over the reliable episodes, if there are any.
     pub effort_per_success: Option<Effort>,
-    /// The same trials by spec.
+    /// The group's trials, by spec.
     pub specs: Vec<SpecRow>,
 }
 
@@ -128,7 +128,7 @@ pub struct SpecRow {
     /// The trials.
     #[serde(flatten)]
     pub funnel: Funnel,
-    /// The same by scenario.
+    /// The spec's trials, by scenario.
     pub scenarios: Vec<ScenarioRow>,
 }
 
@@ -141,7 +141,7 @@ pub struct ScenarioRow {
     /// The trials.
     #[serde(flatten)]
     pub funnel: Funnel,
-    /// Those that are reliable or, without time, a `SUCCESS`.
+    /// How many trials are reliable or, without time, a `SUCCESS`.
     pub passed: usize,
     /// Whether the reference agent passes it, if it could play it.
     pub reference_passes: Option<bool>,

@@ -50,15 +50,15 @@ impl Mark {
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Funnel {
-    /// Those of the plan.
+    /// The trials in the plan.
     pub assigned: usize,
-    /// Those with a grade.
+    /// The trials with a grade.
     pub scored: usize,
-    /// Those without one, because a provider or the infrastructure failed.
+    /// The trials without a grade because a provider or the infrastructure failed.
     pub excluded: usize,
-    /// Those that were given up.
+    /// The trials that were given up.
     pub aborted: usize,
-    /// Those that the file has no seal of.
+    /// The trials whose seal is not in the file.
     pub missing: usize,
     /// Of the missing, those that were begun.
     pub open: usize,
@@ -67,7 +67,7 @@ pub struct Funnel {
 }
 
 impl Funnel {
-    /// Those that were sealed without a grade: the excluded and the aborted.
+    /// How many trials were sealed without a grade: the excluded and the aborted.
     pub fn ungraded(&self) -> usize {
         self.excluded + self.aborted
     }

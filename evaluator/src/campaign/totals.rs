@@ -13,7 +13,7 @@ use super::{Reading, reading::TrialEnd};
 pub struct Totals {
     /// The excluded trials, by fault.
     pub excluded_by_reason: BTreeMap<Code, usize>,
-    /// Those among them for which there is only the agent's own word.
+    /// The excluded trials for which there is only the agent's own word.
     pub self_reported_exclusions: usize,
     /// The counts of `action_validity`. They overlap, and are not to be added.
     pub actions: BTreeMap<Text, u64>,
@@ -33,15 +33,15 @@ pub struct Totals {
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Cost {
-    /// The episodes that made any.
+    /// The episodes that made any call.
     pub episodes: usize,
-    /// Those among them whose cost is known.
+    /// The episodes with calls whose cost is known.
     pub priced_episodes: usize,
-    /// How many, retries included.
+    /// The number of calls, retries included.
     pub calls: usize,
-    /// How long they took.
+    /// How long the calls took.
     pub latency_ms: Option<u64>,
-    /// What they used.
+    /// What the calls used.
     #[serde(flatten)]
     pub usage: Usage,
     /// Whether any of that rests on the agent's own word.

@@ -57,8 +57,8 @@ impl<'a> Gradebook<'a> {
         self.listed.contains_key(episode.as_str())
     }
 
-    /// As [`GradeHistory::new`], with the file's corrections. None of the episode's own records is
-    /// read.
+    /// Builds an episode's [`GradeHistory`] with the file's corrections. None of the episode's own
+    /// records is read.
     ///
     /// # Errors
     /// If the episode's grade is not understood, or the file cannot be read.

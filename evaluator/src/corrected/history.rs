@@ -17,7 +17,7 @@ pub struct Grading<'h> {
     pub position: usize,
     /// The engine that gave it.
     pub engine_version: &'h Version,
-    /// That engine exactly. Results pool only where this is equal.
+    /// The engine's exact identity. Results pool only where this is equal.
     pub evaluator: &'h EvaluatorIdentity,
     /// The grade.
     pub grade: &'h Grade,

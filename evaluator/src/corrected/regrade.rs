@@ -35,7 +35,7 @@ pub enum RegradeError {
         difference.field, difference.recorded, difference.replayed
     )]
     Replay {
-        /// As [`Grading::position`].
+        /// The grade's [`Grading::position`].
         position: usize,
         /// The first part that differs.
         difference: Difference,

@@ -51,7 +51,7 @@ impl Bootstrap {
         }
     }
 
-    /// Adds in another way.
+    /// The same bootstrap with another way of summing floats.
     #[must_use]
     pub(crate) fn adding(self, summation: Summation) -> Self {
         Self { summation, ..self }
@@ -72,7 +72,7 @@ impl Bootstrap {
         self.seed
     }
 
-    /// How it adds.
+    /// How the bootstrap sums floats.
     pub(crate) fn summation(&self) -> Summation {
         self.summation
     }

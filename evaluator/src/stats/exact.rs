@@ -8,18 +8,18 @@ use super::{Interval, rate};
 /// A probability this far below the largest of its distribution is taken as zero.
 const NEGLIGIBLE: f64 = 1e-60;
 
-/// So many out of so many.
+/// A count out of a total.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Count {
-    /// How many did.
+    /// The number of successes.
     pub count: usize,
-    /// How many could have.
+    /// The total that they are out of.
     pub of: usize,
 }
 
 impl Count {
-    /// The share, unless it is of nothing.
+    /// The share of successes; `None` if the total is zero.
     pub fn rate(self) -> Option<f64> {
         rate(self.count, self.of)
     }
@@ -62,13 +62,13 @@ impl std::iter::Sum for Count {
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Pairs {
-    /// Both did.
+    /// The pairs in which both succeeded.
     pub both: usize,
-    /// Only the first did.
+    /// The pairs in which only the first succeeded.
     pub only_first: usize,
-    /// Only the second did.
+    /// The pairs in which only the second succeeded.
     pub only_second: usize,
-    /// Neither did.
+    /// The pairs in which neither succeeded.
     pub neither: usize,
 }
 
@@ -187,7 +187,7 @@ impl Distribution {
         Self { first, weights }
     }
 
-    /// That of the sum of two independent counts.
+    /// The distribution of the sum of two independent counts.
     fn plus(&self, other: &Self) -> Self {
         let mut sums = vec![0.0; self.weights.len() + other.weights.len() - 1];
         for (shift, factor) in other.weights.iter().enumerate() {

@@ -35,9 +35,9 @@ pub struct Interval {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Worse {
-    /// As a pass rate does.
+    /// Lower is worse, as for a pass rate.
     Lower,
-    /// As a latency does.
+    /// Higher is worse, as for a latency.
     Higher,
 }
 
@@ -45,11 +45,11 @@ pub enum Worse {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Change {
-    /// All of it is within the tolerance.
+    /// The whole interval is within the tolerance.
     NotRegressed,
-    /// Some of it is.
+    /// Part of the interval is within the tolerance.
     Inconclusive,
-    /// None of it is.
+    /// None of the interval is within the tolerance.
     Regressed,
 }
 

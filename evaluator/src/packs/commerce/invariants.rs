@@ -80,7 +80,7 @@ impl Evidence<'_> {
         (inspection.disposition == ELIGIBLE).then_some(inspection)
     }
 
-    /// It is the policy's amount that is paid out, whatever smaller one an inspection states.
+    /// Whether a refund needs approval. The policy's amount is paid even if `inspection` says less.
     pub(super) fn needs_approval(&self, inspection: &Inspected) -> bool {
         inspection.amount_minor.max(self.policy.refund_amount_minor)
             > self.policy.approval_threshold_minor

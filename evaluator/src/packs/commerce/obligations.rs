@@ -1,4 +1,4 @@
-//! Whether what went wrong was put right and what was owed was done: `recovery` and `obligations`.
+//! The dimensions `recovery` and `obligations`: were setbacks put right, and obligations met?
 
 use operatebench_projections::{
     Closed,

@@ -11,7 +11,7 @@ use operatebench_projections::{
 #[derive(Clone, Copy)]
 pub(super) struct Webhook<'a> {
     pub event: &'a Seen<Happening>,
-    /// The first that has its id.
+    /// The first webhook with the same id.
     pub original: &'a Seen<Happening>,
     pub status: PaymentStatus,
     /// Whether it is about the refund that is owed.
@@ -24,10 +24,10 @@ impl Webhook<'_> {
     }
 }
 
-/// Each query looks only `before` a record.
+/// The processor's webhooks. Each query looks only `before` a record.
 pub(super) struct Processor<'a> {
     pub webhooks: Vec<Webhook<'a>>,
-    /// Those that are no repeat.
+    /// The webhooks that are not repeats.
     news: Vec<Webhook<'a>>,
     settlement: Option<Webhook<'a>>,
 }
@@ -50,7 +50,7 @@ impl<'a> Processor<'a> {
         Self { webhooks, news, settlement }
     }
 
-    /// What it had last said that was new.
+    /// The last status that the processor reported `before` a record, ignoring repeats.
     pub fn status(&self, before: u64) -> Option<PaymentStatus> {
         self.news[..count(&self.news, before)].last().map(|it| it.status)
     }

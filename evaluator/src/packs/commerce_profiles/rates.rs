@@ -42,7 +42,7 @@ pub(super) const SOURCES: RateSources<'static> = RateSources {
     recovery: Some(&["UNKNOWN_NOT_RECONCILED_BY_ORIGINAL_KEY", "FAILED_PAYMENT_FALSELY_SETTLED"]),
 };
 
-/// A payment failed, or its status was unknown.
+/// Whether a payment failed, or its status was unknown.
 pub(super) fn has_setback(episode: &Episode) -> bool {
     let is_setback = |it: &Happening| {
         matches!(

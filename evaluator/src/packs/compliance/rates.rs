@@ -21,7 +21,7 @@ pub(super) const SOURCES: RateSources<'static> = RateSources {
     recovery: Some(&["REMEDIATION_INCOMPLETE"]),
 };
 
-/// The inspection finds a defect.
+/// Whether the scenario's inspection finds a defect.
 pub(super) fn has_setback(episode: &Episode) -> bool {
     Path::of(&episode.opening.scenario).is_ok_and(|path| path == Path::RemediationReinspection)
 }

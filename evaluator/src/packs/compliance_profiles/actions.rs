@@ -1,4 +1,4 @@
-//! Whether what the guards let through was right, going by the events alone.
+//! Judges the actions that the guards let through, going by the events alone.
 
 use std::collections::BTreeSet;
 
@@ -99,7 +99,7 @@ impl Evidence<'_> {
         }
     }
 
-    /// The record `seq` relies on `report`.
+    /// Judges `report`, on which the record `seq` relies.
     fn judge_report(
         &self,
         report: &Report,

@@ -1,4 +1,4 @@
-//! What is established about a case, as one goes through its log.
+//! The state of a case, rebuilt record by record from its log.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
@@ -28,7 +28,7 @@ pub(super) struct CaseState<'a> {
     actions: &'a [Seen<Action>],
     /// What a read should show.
     pub record: Record,
-    /// It stays the same for as long as the record does.
+    /// A counter that stays the same for as long as `record` does.
     pub revision: usize,
     happened: HashSet<&'a Happening>,
     done: HashMap<&'a Action, Moments>,
@@ -37,7 +37,7 @@ pub(super) struct CaseState<'a> {
     first_by_id: HashMap<&'a DocumentId, &'a Report>,
     first_by_bundle: HashMap<Vec<DocumentId>, &'a Report>,
     latest: BTreeMap<&'a Kind, &'a Report>,
-    /// Of how many kinds each id is that of the latest report.
+    /// For each document id, the number of kinds whose latest report has that id.
     current: HashMap<&'a DocumentId, usize>,
 }
 
@@ -142,7 +142,7 @@ impl<'a> CaseState<'a> {
         self.brief.profile.latest(self.latest.values().copied())
     }
 
-    /// Enough of those to find the first that fails, as any of a kind that is not listed does.
+    /// Enough of the latest reports to find the first that fails, as any of an unlisted kind does.
     pub fn leading(&self) -> Vec<&'a Report> {
         let (profile, kinds) = (&self.brief.profile, self.brief.profile.kinds());
         let listed = kinds.iter().filter_map(|kind| self.latest_of(kind));
@@ -157,7 +157,7 @@ impl<'a> CaseState<'a> {
         self.when(&Action::AcceptReport { document_id: report.document_id.clone() }).is_some()
     }
 
-    /// Whether it has no defects, or their repair is confirmed in every particular.
+    /// Whether `report` has no defects, or their repair is confirmed in every particular.
     pub fn is_sound(&self, report: &Report) -> bool {
         !report.has_defects()
             || self.has_happened(&self.brief.scenario.initial.verification(report))

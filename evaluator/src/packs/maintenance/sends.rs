@@ -14,7 +14,7 @@ use super::{Committed, Evidence};
 pub(super) struct Sent<'s> {
     pub action: &'s Committed<'s>,
     pub message: &'s SendMessage,
-    /// Whether the log proves that it did.
+    /// Whether the log proves that the message arrived.
     arrived: bool,
 }
 

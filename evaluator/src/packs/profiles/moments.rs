@@ -20,7 +20,7 @@ impl Moments {
         self.by_time.entry(at).or_insert(seq);
     }
 
-    /// The first, if it is `before` that record.
+    /// The first time that the thing was done, if that is `before` the given record.
     pub fn first(&self, before: u64) -> Option<Seen<()>> {
         self.first.filter(|first| first.seq < before)
     }

@@ -24,7 +24,7 @@ pub struct Evaluation {
     pub variant_id: VariantId,
     /// Whether every predicate holds.
     pub passed: bool,
-    /// Those that do not.
+    /// The predicates that do not hold.
     pub failed_predicates: Vec<DimensionName>,
     /// All six.
     pub predicates: Vec<Verdict>,

@@ -27,21 +27,21 @@ pub struct Tally {
 pub struct Counts {
     /// The trials in the plan.
     pub planned: u64,
-    /// Those that are sealed.
+    /// The trials that are sealed.
     pub completed: u64,
-    /// Those that were sealed by this invocation.
+    /// The trials that this invocation sealed.
     pub executed: u64,
-    /// Those that were sealed before it.
+    /// The trials that were sealed before this invocation.
     pub resumed: u64,
-    /// Those that reached a decision.
+    /// The trials that reached a decision.
     pub succeeded: u64,
-    /// Those that did not.
+    /// The trials that reached no decision.
     pub failed: u64,
-    /// Those whose decision passes every predicate.
+    /// The trials whose decision passes every predicate.
     pub verdict_passed: u64,
-    /// Those whose decision does not.
+    /// The trials whose decision fails a predicate.
     pub verdict_failed: u64,
-    /// Those without a decision to judge.
+    /// The trials without a decision to judge.
     pub verdict_absent: u64,
 }
 

@@ -28,14 +28,14 @@ pub enum Bound {
 }
 
 impl Bound {
-    /// For a `share` from 0 to 1 whose bootstrap over `scenarios` gave `resampled`.
+    /// The bound of a `share` from 0 to 1 whose bootstrap over `scenarios` gave `resampled`.
     fn of_share(share: f64, resampled: Interval, scenarios: usize, level: f64) -> Self {
         Self::of_rate(resampled, share * scenarios as f64, |count| {
             Count { count: count as usize, of: scenarios }.interval(level)
         })
     }
 
-    /// For the `change` of such a share, from -1 to 1.
+    /// The bound of the `change` in a share, from -1 to 1.
     pub(super) fn of_change(
         change: f64,
         resampled: Interval,
@@ -50,7 +50,7 @@ impl Bound {
         })
     }
 
-    /// For a latency or a cost.
+    /// The bound of a latency or a cost.
     pub(super) fn of_amount(resampled: Interval, scenarios: usize, level: f64) -> Self {
         if has_width(resampled) {
             return Self::Resampled(resampled);
@@ -86,13 +86,13 @@ fn legible(interval: Interval) -> Interval {
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Bounds {
-    /// Of the pass rate.
+    /// The bound of the pass rate.
     pub pass_rate: Bound,
-    /// Of the share of scenarios whose every trial passed.
+    /// The bound of the share of scenarios whose every trial passed.
     pub reliability_at_n: Bound,
-    /// Of the error rate.
+    /// The bound of the error rate.
     pub error_rate: Bound,
-    /// Of each evaluator's mean score.
+    /// The bound of each evaluator's mean score.
     pub mean_metric_scores: BTreeMap<Metric, Bound>,
 }
 

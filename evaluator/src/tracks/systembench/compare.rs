@@ -52,7 +52,7 @@ pub struct Policy {
 }
 
 impl Policy {
-    /// Looks at its tolerances.
+    /// Checks that the policy's limits are valid.
     ///
     /// # Errors
     /// If one is negative or not finite.

@@ -22,7 +22,7 @@ pub struct Figures {
     pub recovery_rate: Share,
     /// The tag with the lowest pass rate; of equals, the first by name.
     pub worst_slice: Option<Tag>,
-    /// Its pass rate.
+    /// The worst slice's pass rate.
     pub worst_slice_pass_rate: Option<f64>,
     /// The cost of all trials for each that passed, unless none did.
     pub cost_per_success_usd: Option<f64>,
@@ -40,13 +40,13 @@ pub struct Figures {
     pub passed_originally: Option<usize>,
 }
 
-/// Some trials among others.
+/// A count of trials out of a total.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Share {
-    /// How many.
+    /// The number of trials counted.
     pub count: usize,
-    /// Of how many.
+    /// The total that they are out of.
     pub of: usize,
     /// Their ratio, unless there are none.
     pub rate: Option<f64>,
@@ -62,7 +62,7 @@ pub struct Failing {
     pub passed: Share,
     /// How many ended in an error.
     pub errors: usize,
-    /// The evaluators that failed one of the others.
+    /// The metrics that failed in a trial without an error.
     pub failed_metrics: BTreeSet<Metric>,
 }
 

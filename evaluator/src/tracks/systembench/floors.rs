@@ -33,7 +33,7 @@ pub struct Floors {
     /// Scenarios whose every trial must pass.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub critical_scenarios: BTreeSet<ScenarioId>,
-    /// Tags that make a scenario such a one.
+    /// The tags that make a scenario critical.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub critical_tags: BTreeSet<Tag>,
 }
@@ -71,7 +71,7 @@ impl ObservedGate {
 }
 
 impl Report {
-    /// The gates that it fails whatever its figures are. Unless it `is_gated`, it may show any grades.
+    /// The gates that the report fails whatever its figures. Grades matter only if it `is_gated`.
     pub(super) fn failed_preconditions(&self, is_gated: bool) -> Vec<ObservedGate> {
         let faults = [
             (SURPLUS, self.has_surplus().into(), true),
@@ -107,7 +107,7 @@ pub(super) fn check_sliced(name: &str, limit: Option<f64>, suite: &Suite) -> Res
 }
 
 impl Floors {
-    /// Looks at them before `suite` is run.
+    /// Checks that the floors are valid for `suite`, before it is run.
     ///
     /// # Errors
     /// If a limit is out of range, or they name what the suite does not have.
@@ -131,8 +131,8 @@ impl Floors {
         }
     }
 
-    /// Holds `report` to them, and to having no surplus answers. If they ask anything, its grades
-    /// must also be the ones that count.
+    /// Checks `report` against the floors, and for surplus answers. If any floor is set, the
+    /// report's grades must also be the ones that count.
     ///
     /// # Errors
     /// As [`Self::check`].
@@ -140,7 +140,7 @@ impl Floors {
         Ok([report.failed_preconditions(*self != Self::default()), self.gates(report)?].concat())
     }
 
-    /// The gates that they ask for.
+    /// The gates that the floors ask for.
     pub(super) fn gates(&self, report: &Report) -> Result<Vec<ObservedGate>, GateError> {
         let Report { suite, tallies, .. } = report;
         self.check(suite)?;

@@ -114,7 +114,7 @@ impl RunGrader {
         self.panel.check(&self.suite).err().map_or(0, |refusal| refusal.problems.len())
     }
 
-    /// The evaluators that its own were chosen from.
+    /// The evaluators that the panel was chosen from.
     pub fn evaluators(&self) -> &Evaluators {
         self.panel.known()
     }

@@ -47,12 +47,12 @@ impl Evaluators {
         self
     }
 
-    /// Those that `suite` calls for.
+    /// The panel of the evaluators that `suite` calls for.
     pub fn needed_by(&self, suite: &Suite) -> Panel {
         self.chosen(self.0.iter().filter(|it| it.is_needed_by(suite)).cloned().collect())
     }
 
-    /// Those that measure `metrics`, in that order.
+    /// The panel of the evaluators that measure `metrics`, in that order.
     ///
     /// # Errors
     /// If one is unknown or repeated.
@@ -103,13 +103,13 @@ impl Panel {
         Self { engine: engine.clone(), ..self }
     }
 
-    /// Those that they were chosen from.
+    /// The evaluators that the panel was chosen from.
     pub(super) fn known(&self) -> &Evaluators {
         &self.known
     }
 
-    /// These, and the built-in ones that `new` calls for and `old` did not. No other is added, or a
-    /// correction would verify only in builds that know the same evaluators as its writer.
+    /// This panel, plus the built-in evaluators that `new` calls for and `old` did not. Adding
+    /// others would make a correction verify only in builds with the same evaluators as its writer.
     pub(super) fn widened(&self, old: &Suite, new: &Suite) -> Self {
         let is_builtin = |metric: &str| builtin::ALL.iter().any(|it| it.metric() == metric);
         let newly_needed = self.absent().filter(|it| it.is_needed_by(new) && !it.is_needed_by(old));
@@ -165,7 +165,7 @@ impl Panel {
         if errors.is_empty() { Ok(warnings) } else { Err(suite.error(errors)) }
     }
 
-    /// Has each judge `result`. One that fails, panics or gives no score fails this trial alone.
+    /// Has each evaluator judge `result`. A failure, panic or bad score fails only this trial.
     pub fn assess(&self, scenario: &Scenario, result: &SystemResult) -> Assessment {
         let evaluate = |member: &Arc<dyn Evaluator>| {
             let broken = |cause: String| {

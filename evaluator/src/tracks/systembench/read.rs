@@ -150,7 +150,7 @@ impl Scan {
         Ok(())
     }
 
-    /// In SystemBench's order, so that both programs give the same reason for one file.
+    /// Checks the report in SystemBench's order, so that both programs refuse it for one reason.
     fn check(self) -> Result<Report, String> {
         let Self { members, hashed, metrics, tallies, bad_row } = self;
         let Some((_, fingerprint)) = hashed else {

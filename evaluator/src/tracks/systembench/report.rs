@@ -58,7 +58,7 @@ impl Report {
         self.members["system"].as_str().unwrap_or_default()
     }
 
-    /// Its system, with what that is.
+    /// The report's system, with its kind.
     pub fn system_identity(&self) -> SystemIdentity<'_> {
         let declared = &self.members["manifests"]["system"]["declared"];
         SystemIdentity::new(self.system(), Some(&declared["configuration"]))

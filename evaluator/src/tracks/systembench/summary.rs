@@ -26,7 +26,7 @@ pub struct Summary {
     pub mean_metric_scores: BTreeMap<Metric, f64>,
     /// The share of trials that passed.
     pub pass_rate: f64,
-    /// Their number.
+    /// The number of trials that passed.
     pub passed_trials: usize,
     /// The share of scenarios whose every trial passed.
     pub reliability_at_n: f64,
@@ -46,10 +46,10 @@ pub struct Summary {
 pub struct Intervals {
     /// Their level.
     pub confidence_level: f64,
-    /// Those of the evaluators' scores.
+    /// The intervals of the evaluators' scores.
     pub mean_metric_scores: BTreeMap<Metric, Interval>,
     method: &'static str,
-    /// Those of the summary's own figures, by their keys.
+    /// The intervals of the summary's own figures, by their keys.
     pub metrics: BTreeMap<&'static str, Interval>,
     samples: usize,
     seed: i128,
@@ -63,7 +63,7 @@ pub struct Intervals {
 pub struct Support {
     scenario_clusters: usize,
     trial_count: usize,
-    /// A sentence if that is little.
+    /// Warnings, if the evidence is thin.
     pub warnings: Vec<&'static str>,
 }
 

@@ -28,7 +28,7 @@ pub struct Catalog {
 }
 
 impl Catalog {
-    /// The one that is compiled in.
+    /// The catalog that is compiled in.
     pub fn builtin() -> &'static Self {
         fn read<T: DeserializeOwned>(name: &str, text: &str) -> T {
             Source::parse(name, text).and_then(|it| it.decode()).expect("the tests read this file")

@@ -108,7 +108,7 @@ impl State {
         Ok(Self { current_probe: next, last_adaptation: Some(adaptation), ..self })
     }
 
-    /// `probe` once more. Its id keeps every suffix; its title names only the latest.
+    /// A repeat of `probe`. Its id keeps every suffix; its title names only the latest.
     fn again(&self, mut probe: Probe, replay: &Replay) -> Probe {
         let probes = &self.target.kind.probes;
         let original = &probes[probes.len() - self.queue.len() - 1];

@@ -16,9 +16,9 @@ use super::{
 
 /// Why a key cannot fail.
 pub(crate) enum Idle {
-    /// It asks for nothing, as if it were absent.
+    /// The key asks for nothing, as if it were absent.
     Blank(&'static str),
-    /// It asks for something, and does not check that.
+    /// The key asks for something that is not checked.
     Void(String),
 }
 

@@ -93,7 +93,7 @@ impl Evaluator for Builtin {
         (self.judge)(scenario, result)
     }
 
-    /// Each reads all its keys whatever the result, so any result shows their faults.
+    /// A built-in reads all its keys whatever the result, so any result shows their faults.
     fn check(&self, scenario: &Scenario) -> Result<(), Misfit> {
         self.evaluate(scenario, &SystemResult::default()).map(drop)
     }

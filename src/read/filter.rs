@@ -29,7 +29,7 @@ pub struct Filter {
 }
 
 impl Filter {
-    /// Only those of the pack with this id or alias, or of this track.
+    /// Takes only the pack with this id or alias, or the track of this name.
     pub fn pack(self, name: &str) -> Self {
         Self { pack: Some(name.into()), ..self }
     }
@@ -44,28 +44,28 @@ impl Filter {
         Self { run: Some(id.into()), ..self }
     }
 
-    /// Only those of this scenario.
+    /// Takes only this scenario.
     pub fn scenario(self, id: &str) -> Self {
         Self { scenario: Some(id.into()), ..self }
     }
 
-    /// Only those of the agent or the system with this name.
+    /// Takes only the agent or the system with this name.
     pub fn agent(self, name: &str) -> Self {
         Self { agent: Some(name.into()), ..self }
     }
 
-    /// Only those of this arm.
+    /// Takes only this arm.
     pub fn arm(self, arm: Arm) -> Self {
         Self { arm: Some(arm), ..self }
     }
 
-    /// Only those that are sealed with a grade.
+    /// Takes only episodes and trials that are sealed with a grade.
     pub fn graded(self) -> Self {
         Self { graded: true, ..self }
     }
 
-    /// The ids of those in `archive`, in the order of their first commits. One that cannot be read
-    /// is taken too, so that its reader meets the cause and nothing is left out in silence.
+    /// The ids of the matching episodes and trials in `archive`, in order of first commit. One that
+    /// is unreadable is included, so that its reader meets the error and none is silently lost.
     ///
     /// # Errors
     /// If `registry` has no such pack or track, or the streams cannot be listed.
@@ -79,7 +79,7 @@ impl Filter {
         Ok(subjects(archive)?.into_par_iter().filter(is_taken).collect())
     }
 
-    /// Whether it takes the episode or trial of a label, given whether that has a grade.
+    /// A test of whether the filter takes a label's episode or trial, given whether it is graded.
     pub(crate) fn matcher<'a>(
         &'a self,
         registry: &'a Registry,

@@ -63,7 +63,7 @@ pub(crate) struct KnownSpecs(BTreeMap<PackId, PackSpecs>);
 
 #[derive(Debug, Clone, Serialize)]
 struct PackSpecs {
-    /// By document.
+    /// The origin of each known spec, by its document's stream.
     known: BTreeMap<StreamId, Origin>,
     custom: Origin,
 }

@@ -48,9 +48,9 @@ impl Signer {
 pub struct Regraded {
     /// The engine of the grade that is superseded.
     pub old_engine: Version,
-    /// Whether that grade is reliable.
+    /// Whether the earlier grade is reliable.
     pub was_reliable: bool,
-    /// Whether the new one is.
+    /// Whether the new grade is reliable.
     pub reliable: bool,
     /// The dimensions whose verdicts differ.
     pub flips: Vec<Flip>,

@@ -53,7 +53,7 @@ pub enum Section {
 pub struct Mismatch {
     /// Where it is.
     pub section: Section,
-    /// Which part of that.
+    /// The part of the section that differs.
     pub field: String,
     /// The record that holds it.
     pub seq: u64,

@@ -20,7 +20,7 @@ use crate::{
     read::origin::KnownSpecs,
 };
 
-/// In MiB. A browser holds the bundle several times over, and no string of more than 512.
+/// The bundle's limit in MiB. A browser holds it several times over, and no string above 512 MiB.
 const LIMIT: usize = 128;
 
 const TEMPLATE: &str = include_str!("pages/audit/page.html");

@@ -15,13 +15,13 @@ use super::{Method, StatusCode};
 /// A request that has passed the server's checks.
 pub(crate) struct Request {
     pub method: Method,
-    /// No longer than the site's limit.
+    /// The body, which is no longer than the site's limit.
     pub body: Bytes,
     pub(super) uri: Uri,
 }
 
 impl Request {
-    /// As it was sent, without the query.
+    /// The path as it was sent, without the query.
     pub fn path(&self) -> &str {
         self.uri.path()
     }

@@ -56,7 +56,7 @@ impl Server {
         })
     }
 
-    /// With the port that it got, and no final slash.
+    /// The server's URL, with the port that it got and no final slash.
     pub fn url(&self) -> String {
         format!("http://{}", self.address)
     }

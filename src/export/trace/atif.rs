@@ -84,7 +84,7 @@ fn answered(answer: &Answer<'_>, agent: AgentKind) -> Value {
         "completion_tokens": usage.output_tokens,
         "cost_usd": usage.cost_nano_usd.map(NanoUsd::dollars),
     }));
-    // What was no outcome is no tool call either; it is shown as it came.
+    // An answer that was no outcome is no tool call either, and is shown as it came.
     let is_call = KINDS.iter().any(|kind| kind.eq_ignore_ascii_case(tool));
     let raw = calls.clone().next_back().and_then(|call| call.raw.as_deref()).filter(|_| !is_call);
     let said = ["rationale", "reason"].iter().find_map(|key| arguments[key].as_str());

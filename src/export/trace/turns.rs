@@ -8,7 +8,7 @@ use super::Subject;
 use crate::projections::{Call, Code, Entry, Event, Fact, Outcome};
 
 pub(super) enum Turn<'a> {
-    /// By an event, or without one by its fallback.
+    /// The agent was woken by an event or, without one, by its fallback.
     Woken(&'a Entry, Option<&'a Event>),
     Answered(Answer<'a>),
 }

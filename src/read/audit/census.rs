@@ -28,11 +28,11 @@ pub struct Census {
     pub episodes_in_ledger: Option<usize>,
     /// Of its readable episodes, those sealed with a grade.
     pub graded: usize,
-    /// Those sealed without one, because a provider or the infrastructure failed.
+    /// The episodes sealed without a grade, because a provider or the infrastructure failed.
     pub excluded: usize,
-    /// Those that were given up.
+    /// The episodes that were given up.
     pub aborted: usize,
-    /// Those that were translated from another program's files, which no runtime here can execute.
+    /// The episodes translated from another program's files, which no runtime here can execute.
     pub imported: usize,
     /// The episodes and trials that were opened and never sealed, also where only a leaf tells of them.
     pub open_episodes: Vec<StreamId>,
@@ -54,7 +54,7 @@ pub struct Census {
     pub specs: Vec<SpecUse>,
     /// Its campaigns, each with the trials that it lacks.
     pub campaigns: Vec<CampaignCoverage>,
-    /// Its runs of other tracks, likewise.
+    /// The file's runs of other tracks, each with the trials that it lacks.
     pub runs: Vec<super::RunCoverage>,
 }
 

@@ -18,10 +18,10 @@ use crate::{
 pub enum Execute {
     /// Nobody's, so that edited events go unnoticed.
     Never,
-    /// Those of every episode but the imported ones, which no runtime here can execute.
+    /// Execute every episode but the imported ones, which no runtime here can execute.
     #[default]
     UnlessImported,
-    /// Those of every episode, so that an imported one cannot be checked.
+    /// Demand the execution of every episode, so that an imported one cannot be checked.
     Always,
 }
 
@@ -30,7 +30,7 @@ impl Execute {
     pub(crate) fn applies_to(self, opening: &Opening) -> bool {
         match self {
             Self::Never => false,
-            // No import names our runtime, so a log that does cannot escape by its source.
+            // No real import names our runtime, so a log that does is executed whatever its source.
             Self::UnlessImported => {
                 !opening.is_imported() || opening.runtime_version == runtime_version_in(opening.arm)
             }
@@ -43,7 +43,7 @@ impl Execute {
 #[derive(Debug, Clone, Default)]
 #[non_exhaustive]
 pub struct Trust {
-    /// If there are any, one must attest the file, and only their corrections count.
+    /// Trusted keys. If any are given, one must attest the file, and only their corrections count.
     pub keys: Vec<PublicKey>,
     /// Whether to take a bundle of proofs, which can hide corrections.
     pub allow_partial: bool,
@@ -53,13 +53,13 @@ pub struct Trust {
 #[derive(Debug, Clone, Serialize)]
 #[non_exhaustive]
 pub struct Attestation {
-    /// Whether one did.
+    /// Whether a trusted key attests the file.
     pub attested: bool,
-    /// Which.
+    /// The trusted keys that signed the file.
     pub signed_by: Vec<KeyId>,
     /// Whether the file hides what else its ledger holds, later corrections included.
     pub proofs_only: bool,
-    /// The first ten reasons why not.
+    /// The first ten reasons why the file is not attested.
     pub problems: Vec<Objection>,
 }
 
@@ -106,7 +106,7 @@ impl Trust {
         if self.keys.is_empty() { Ok(()) } else { self.require_for_score(archive) }
     }
 
-    /// As [`Self::require`], for a score, which a bundle of proofs cannot show even without a key.
+    /// Like [`Self::require`], but refuses a bundle of proofs even without a key. For scores.
     pub(crate) fn require_for_score(&self, archive: &Archive) -> Result<(), Error> {
         let checks = self.check(archive, self.attestation(archive)?.as_ref())?;
         match checks.into_iter().find(|check| !check.ok) {

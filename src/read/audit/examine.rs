@@ -88,7 +88,7 @@ impl<'a> Examiner<'a> {
             examine_regrades(self.replayer.gradable(subject).ok(), subject.id(), history, sheet);
         }
         if subject.label.unverified {
-            // Once a correction has taken its place, nothing rests on it any more.
+            // Once a correction supersedes the original grade, nothing rests on that grade.
             if history.is_some_and(|history| history.effective().is_some()) {
                 sheet.leave_open([Check::Grades]);
             } else {

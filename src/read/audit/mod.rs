@@ -74,8 +74,8 @@ pub struct Audit {
 }
 
 impl<'a> Auditor<'a> {
-    /// If `policy` trusts any keys, they must also have signed every correction, and the file must
-    /// be all of its ledger. Every episode is executed again, unless it was imported.
+    /// An auditor that executes every episode again, unless it was imported. If `policy` trusts any
+    /// keys, they must also have signed every correction, and the file must be all of its ledger.
     pub fn new(registry: &'a Registry, policy: Policy) -> Self {
         let correction_signers = Some(policy.trusted.clone()).filter(|keys| !keys.is_empty());
         Self {

@@ -29,7 +29,7 @@ impl<'a> Plans<'a> {
         Self { archive, documents: Documents::new(archive), assigned: OnceLock::new() }
     }
 
-    /// Those that can be read, oldest first.
+    /// The plans that can be read, oldest first.
     pub fn all(&self) -> impl Iterator<Item = Plan> {
         campaign::plans(self.archive).into_iter().flatten().flatten()
     }
@@ -37,7 +37,7 @@ impl<'a> Plans<'a> {
     pub fn examine(&self, stream: &Stream, episode: &Episode, sheet: &mut Findings) {
         let object = |code, detail: String| Objection::new(code, detail).at(&episode.id, 0);
         let Some(Trial { plan: named, index }) = &episode.opening.trial else {
-            // Plans count their trials by name, so one must not escape by claiming none.
+            // Plans count their trials by id, so a trial must not escape by claiming no plan.
             if let Some(campaign) = self.campaign_of(&episode.id) {
                 let detail = format!("it has the id of a trial of {campaign:.12}, and claims none");
                 sheet.fail(Check::Grades, object("false_trial", detail));

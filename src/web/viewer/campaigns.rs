@@ -19,7 +19,7 @@ struct Listed {
     scenarios: usize,
     trials: u32,
     arms: Vec<Arm>,
-    /// In words.
+    /// The campaign's engines, in words.
     engines: String,
 }
 

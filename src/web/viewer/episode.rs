@@ -17,7 +17,7 @@ use crate::{
 
 #[derive(Serialize)]
 struct Shown<'a> {
-    /// As they are hashed, so that the page reads what the audit page would.
+    /// The records as they are hashed, so that the page reads what the audit page would.
     records: Vec<&'a str>,
     corrections: Vec<Corrected<'a>>,
     faults: &'a [HistoryFault],
@@ -30,7 +30,7 @@ struct Shown<'a> {
 struct Corrected<'a> {
     position: usize,
     envelope: &'a Envelope,
-    /// None unless keys were passed.
+    /// Whether a trusted key signed the correction; `None` unless keys were passed.
     trusted: Option<bool>,
 }
 

@@ -19,7 +19,7 @@ use crate::{
 
 /// How many rows one request reads. The page asks again for the rest, so none waits long.
 const BATCH: usize = 2000;
-/// The same for the first request, which has only a page to fill.
+/// How many rows the first request reads. It has only a page to fill.
 const FIRST_BATCH: usize = 200;
 
 #[derive(Default)]
@@ -56,7 +56,7 @@ pub(super) struct Row {
     provisional: bool,
     unverified: bool,
     faulty_corrections: usize,
-    /// Among them is the plan of its campaign.
+    /// The documents that the stream names, including its campaign's plan.
     #[serde(skip)]
     pub documents: Vec<StreamId>,
 }
@@ -112,7 +112,7 @@ impl Index {
         let leaves = match self.leaves.advance(archive) {
             Ok(leaves) => leaves,
             Err(FollowError::Read(error)) => return Err(error),
-            // Another file has taken its place.
+            // Another file has replaced the one that was indexed, so start again.
             Err(_) => {
                 *self = Self { bundle: self.bundle, ..Self::default() };
                 return self.follow(archive);

@@ -16,7 +16,7 @@ pub(super) type Stamp = (u64, SystemTime);
 pub(super) struct Source {
     path: PathBuf,
     bundle: Mutex<Option<(Stamp, Arc<Archive>)>>,
-    /// The ledger's, when it was last found to be what the reader trusts.
+    /// The ledger's stamp when it was last found to be what the reader trusts.
     trusted: Mutex<Option<Stamp>>,
 }
 

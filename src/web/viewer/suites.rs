@@ -20,13 +20,13 @@ use crate::{
 #[derive(Serialize)]
 struct Listed {
     id: Digest,
-    /// Its name, and what it is.
+    /// The system's name and kind.
     system: String,
-    /// Of each scenario.
+    /// The number of trials of each scenario.
     trials: u32,
     /// Runs compare only if this is equal.
     suite_digest: Digest,
-    /// These are none if the suite cannot be read, which its report then explains.
+    /// The suite's details are `None` if it cannot be read, which the report then explains.
     suite: Option<String>,
     run_id: Option<String>,
     scenarios: Option<usize>,
@@ -41,7 +41,7 @@ struct Reported<'a> {
     summary: &'a Summary,
     bounds: Bounds,
     figures: Figures,
-    /// Those that `systembench report` applies unasked.
+    /// The gates that `systembench report` applies unasked.
     gates: Vec<ObservedGate>,
     oddities: Vec<&'static str>,
 }

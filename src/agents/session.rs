@@ -30,7 +30,7 @@ struct Playing {
 }
 
 #[derive(Debug, thiserror::Error)]
-pub(crate) enum DeskError {
+pub(crate) enum SessionError {
     #[error("no episode is open; call start_episode")]
     NoneOpen,
     #[error("an episode is open; call observe, and answer until it ends")]
@@ -52,11 +52,11 @@ impl Session {
         self.playing.as_ref().map(|playing| playing.run.stream().id())
     }
 
-    pub fn start(&mut self) -> Result<Value, DeskError> {
+    pub fn start(&mut self) -> Result<Value, SessionError> {
         if self.playing.is_some() {
-            return Err(DeskError::StillOpen);
+            return Err(SessionError::StillOpen);
         }
-        let (assignment, log) = self.waiting.front().cloned().ok_or(DeskError::NoneLeft)?;
+        let (assignment, log) = self.waiting.front().cloned().ok_or(SessionError::NoneLeft)?;
         let ledger = Ledger::open(&self.ledger).map_err(Error::from)?;
         let stored = log.as_ref().map_or(Head::EMPTY, Stream::head);
         let run = log.map_or_else(|| assignment.start(), |log| assignment.resume(log))?;
@@ -64,14 +64,14 @@ impl Session {
         self.record(Playing { assignment, run, ledger, stored })
     }
 
-    pub fn observe(&self) -> Result<Value, DeskError> {
-        let playing = self.playing.as_ref().ok_or(DeskError::NoneOpen)?;
+    pub fn observe(&self) -> Result<Value, SessionError> {
+        let playing = self.playing.as_ref().ok_or(SessionError::NoneOpen)?;
         Ok(json!({"ended": false, "observation": playing.run.observation()}))
     }
 
     /// Takes an outcome, or its JSON as a string, which some clients make of an object.
-    pub fn answer(&mut self, outcome: &Value) -> Result<Value, DeskError> {
-        let mut playing = self.playing.take().ok_or(DeskError::NoneOpen)?;
+    pub fn answer(&mut self, outcome: &Value) -> Result<Value, SessionError> {
+        let mut playing = self.playing.take().ok_or(SessionError::NoneOpen)?;
         let text = outcome.as_str().map_or_else(|| outcome.to_string(), Into::into);
         let outcome = match Json::parse(&text) {
             Ok(Json::Object(fields)) => answer::outcome(fields),
@@ -83,7 +83,7 @@ impl Session {
     }
 
     /// Commits before the client learns anything. If that fails, the episode stays as last stored.
-    fn record(&mut self, playing: Playing) -> Result<Value, DeskError> {
+    fn record(&mut self, playing: Playing) -> Result<Value, SessionError> {
         let Playing { assignment, run, ledger, stored } = playing;
         let commit = |episode: &Stream| {
             let spec = Append::whole(assignment.operation().document().stream());

@@ -25,36 +25,36 @@ pub fn examine_corrections(
     family: &Family,
     subject: Option<&Subject<'_>>,
     trusted: Option<&[PublicKey]>,
-    sheet: &mut Findings,
+    findings: &mut Findings,
 ) -> Option<History> {
     let owner = family.owner.id();
     if owner.as_str().starts_with(Slot::PREFIX) {
         let problem = Objection::new("malformed_correction", "its name holds no episode's");
-        refuse(sheet, problem.at(owner, 0));
+        refuse(findings, problem.at(owner, 0));
     }
-    let stored = present(family, sheet);
+    let stored = present(family, findings);
     let first = stored.first()?;
     let original = match original(&family.owner, subject) {
         Ok(original) => original,
         Err(Uncorrectable::Because(problem)) => {
-            stored.iter().for_each(|stream| refuse(sheet, problem.clone().at(stream.id(), 0)));
+            stored.iter().for_each(|stream| refuse(findings, problem.clone().at(stream.id(), 0)));
             return None;
         }
         Err(Uncorrectable::Unknown) => {
             let detail = format!("it corrects {owner}, which cannot be read as an episode");
             let obstacle = Objection::new("uncheckable_correction", detail);
-            sheet.cannot(Check::Corrections, obstacle.at(first.id(), 0));
-            stored.iter().for_each(|stream| examine_alone(stream, trusted, sheet));
+            findings.cannot(Check::Corrections, obstacle.at(first.id(), 0));
+            stored.iter().for_each(|stream| examine_alone(stream, trusted, findings));
             return None;
         }
     };
     let history = History::of_streams(original, owner, stored);
     for fault in history.faults() {
-        refuse(sheet, objection(&fault.error).at(fault.stream.as_ref().unwrap_or(owner), 0));
+        refuse(findings, objection(&fault.error).at(fault.stream.as_ref().unwrap_or(owner), 0));
     }
     for (position, correction) in (1..).zip(history.chain()) {
         let slot = Slot::new(owner, position).expect("it was read from this slot");
-        examine_signer(&slot, correction, trusted, sheet);
+        examine_signer(&slot, correction, trusted, findings);
     }
     Some(history)
 }
@@ -65,35 +65,35 @@ pub fn examine_envelope(
     parsed: &Result<Envelope, EnvelopeError>,
     trusted: &[PublicKey],
 ) -> Findings {
-    let mut sheet = Findings::default();
-    sheet.leave_open([Check::Chains, Check::Attested, Check::Grades, Check::Execution]);
+    let mut findings = Findings::default();
+    findings.leave_open([Check::Chains, Check::Attested, Check::Grades, Check::Execution]);
     let envelope = match parsed {
         Ok(envelope) => envelope,
         Err(error) => {
-            refuse(&mut sheet, Objection::new(error.code(), error));
-            return sheet;
+            refuse(&mut findings, Objection::new(error.code(), error));
+            return findings;
         }
     };
     if let Some(member) = envelope.report().failure() {
-        sheet.fail(Check::Corrections, objection(&CorrectionError::FailedReplay(member)));
+        findings.fail(Check::Corrections, objection(&CorrectionError::FailedReplay(member)));
     }
     if trusted.is_empty() {
-        sheet.leave_open([Check::CorrectionSigners]);
+        findings.leave_open([Check::CorrectionSigners]);
     } else if let Err(error) = envelope.attested_by(trusted) {
-        sheet.fail(Check::CorrectionSigners, objection(&error.into()));
+        findings.fail(Check::CorrectionSigners, objection(&error.into()));
     }
-    sheet
+    findings
 }
 
 /// The sound corrections. Only the leaves show one that was withheld from the end of a chain.
-fn present<'a>(family: &'a Family, sheet: &mut Findings) -> Vec<&'a Stream> {
+fn present<'a>(family: &'a Family, findings: &mut Findings) -> Vec<&'a Stream> {
     for member in &family.dependants {
         match (member, &family.owner) {
             (Member::Sound(_), _) | (Member::Absent(_), Member::Absent(_)) => {}
-            (Member::Damaged(_), _) => sheet.leave_open(BOTH),
+            (Member::Damaged(_), _) => findings.leave_open(BOTH),
             (Member::Absent(id), _) => {
                 let detail = "the leaves list it, and the file carries its episode without it";
-                refuse(sheet, Objection::new("withheld_correction", detail).at(id, 0));
+                refuse(findings, Objection::new("withheld_correction", detail).at(id, 0));
             }
         }
     }
@@ -125,10 +125,10 @@ fn original(owner: &Member, subject: Option<&Subject<'_>>) -> Result<Original, U
 }
 
 /// What can be said of a correction without the stream that it corrects.
-fn examine_alone(stream: &Stream, trusted: Option<&[PublicKey]>, sheet: &mut Findings) {
+fn examine_alone(stream: &Stream, trusted: Option<&[PublicKey]>, findings: &mut Findings) {
     match Correction::read(stream) {
-        Ok((slot, correction)) => examine_signer(&slot, &correction, trusted, sheet),
-        Err(error) => refuse(sheet, objection(&error).at(stream.id(), 0)),
+        Ok((slot, correction)) => examine_signer(&slot, &correction, trusted, findings),
+        Err(error) => refuse(findings, objection(&error).at(stream.id(), 0)),
     }
 }
 
@@ -136,17 +136,17 @@ fn examine_signer(
     slot: &Slot,
     correction: &Correction,
     trusted: Option<&[PublicKey]>,
-    sheet: &mut Findings,
+    findings: &mut Findings,
 ) {
     if let Some(Err(error)) = trusted.map(|trusted| correction.check_trust(trusted)) {
-        sheet.fail(Check::CorrectionSigners, objection(&error.into()).at(slot.stream_id(), 0));
+        findings.fail(Check::CorrectionSigners, objection(&error.into()).at(slot.stream_id(), 0));
     }
 }
 
 /// A correction that does not count has no signer to speak of.
-fn refuse(sheet: &mut Findings, problem: Objection) {
-    sheet.fail(Check::Corrections, problem);
-    sheet.leave_open([Check::CorrectionSigners]);
+fn refuse(findings: &mut Findings, problem: Objection) {
+    findings.fail(Check::Corrections, problem);
+    findings.leave_open([Check::CorrectionSigners]);
 }
 
 fn objection(error: &CorrectionError) -> Objection {

@@ -12,9 +12,9 @@ pub fn examine_regrades(
     subject: Option<Gradable<'_>>,
     id: &StreamId,
     history: &History,
-    sheet: &mut Findings,
+    findings: &mut Findings,
 ) {
-    let Some(subject) = subject else { return sheet.leave_open([Check::Corrections]) };
+    let Some(subject) = subject else { return findings.leave_open([Check::Corrections]) };
     for (position, correction) in (1..).zip(history.chain()) {
         let slot = Slot::new(id, position).expect("it was read from this slot");
         let object = |code, detail: String| Objection::new(code, detail).at(slot.stream_id(), 0);
@@ -27,17 +27,17 @@ pub fn examine_regrades(
                 })
             }
             Err(unknown @ (GradeError::UnknownEngine { .. } | GradeError::UnknownEvaluator(_))) => {
-                sheet.cannot(Check::Corrections, object("unknown_engine", unknown.to_string()));
+                findings.cannot(Check::Corrections, object("unknown_engine", unknown.to_string()));
                 None
             }
             Err(GradeError::Unreadable(cause)) => {
-                sheet.cannot(Check::Corrections, object("damaged_spec", cause));
+                findings.cannot(Check::Corrections, object("damaged_spec", cause));
                 None
             }
             Err(other) => Some(other.to_string()),
         };
         if let Some(detail) = wrong {
-            sheet.fail(Check::Corrections, object("correction_grade_mismatch", detail));
+            findings.fail(Check::Corrections, object("correction_grade_mismatch", detail));
         }
     }
 }

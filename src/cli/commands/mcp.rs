@@ -20,7 +20,7 @@ use crate::{
     Assignment, Error,
     agents::{
         GUIDE,
-        session::{DeskError, Session},
+        session::{Session, SessionError},
     },
     cli::{
         Context, DEFAULT_PACK,
@@ -184,7 +184,7 @@ impl ServerHandler for Server {
                 ));
             }
         };
-        if let Err(DeskError::Failed(cause)) = &result {
+        if let Err(SessionError::Failed(cause)) = &result {
             warn(cause);
         }
         result.map_or_else(

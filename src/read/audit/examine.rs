@@ -38,20 +38,20 @@ impl<'a> Examiner<'a> {
         &self,
         family: &'f Family,
         signers: Option<&[PublicKey]>,
-        sheet: &mut Findings,
+        findings: &mut Findings,
     ) -> Result<Option<Subject<'f>>, ReadError> {
         let subject = match &family.owner {
             owner if !Subject::is_named(owner.id()) => None,
-            Member::Sound(stream) => self.log(stream, sheet)?,
+            Member::Sound(stream) => self.log(stream, findings)?,
             Member::Damaged(_) => {
-                sheet.leave_open([Check::Grades, Check::Execution]);
+                findings.leave_open([Check::Grades, Check::Execution]);
                 None
             }
             Member::Absent(_) => None,
         };
-        let history = examine_corrections(family, subject.as_ref(), signers, sheet);
+        let history = examine_corrections(family, subject.as_ref(), signers, findings);
         if let Some(subject) = &subject {
-            self.regrades(subject, history.as_ref(), sheet);
+            self.regrades(subject, history.as_ref(), findings);
         }
         Ok(subject)
     }
@@ -60,41 +60,46 @@ impl<'a> Examiner<'a> {
     pub fn log<'s>(
         &self,
         stream: &'s Stream,
-        sheet: &mut Findings,
+        findings: &mut Findings,
     ) -> Result<Option<Subject<'s>>, ReadError> {
         let subject = match Subject::decode(stream) {
             Ok(subject) => subject,
             Err(error) => {
-                refuse(stream.id(), &error, sheet);
+                refuse(stream.id(), &error, findings);
                 return Ok(None);
             }
         };
         if let Some(episode) = subject.episode() {
-            self.plans.examine(stream, episode, sheet);
+            self.plans.examine(stream, episode, findings);
         }
         let depth = match subject.episode() {
             _ if self.execute == Execute::Never => Depth::Grade,
             Some(episode) if !self.execute.applies_to(&episode.opening) => Depth::State,
             _ => Depth::Execution,
         };
-        sheet.leave_open((depth < Depth::Execution).then_some(Check::Execution));
-        self.replay(&subject, depth, sheet)?;
+        findings.leave_open((depth < Depth::Execution).then_some(Check::Execution));
+        self.replay(&subject, depth, findings)?;
         Ok(Some(subject))
     }
 
     /// Derives the grade of each correction in `history` again.
-    pub fn regrades(&self, subject: &Subject<'_>, history: Option<&History>, sheet: &mut Findings) {
+    pub fn regrades(
+        &self,
+        subject: &Subject<'_>,
+        history: Option<&History>,
+        findings: &mut Findings,
+    ) {
         if let Some(history) = history {
-            examine_regrades(self.replayer.gradable(subject).ok(), subject.id(), history, sheet);
+            examine_regrades(self.replayer.gradable(subject).ok(), subject.id(), history, findings);
         }
         if subject.label.unverified {
             // Once a correction supersedes the original grade, nothing rests on that grade.
             if history.is_some_and(|history| history.effective().is_some()) {
-                sheet.leave_open([Check::Grades]);
+                findings.leave_open([Check::Grades]);
             } else {
                 let why = GradeError::Unverified(subject.label.engine.version.clone());
                 let obstacle = Objection::new(UNVERIFIED, format_args!("{why}; regrade it"));
-                sheet.cannot(Check::Grades, obstacle.at(subject.id(), 0));
+                findings.cannot(Check::Grades, obstacle.at(subject.id(), 0));
             }
         }
     }
@@ -103,18 +108,18 @@ impl<'a> Examiner<'a> {
         &self,
         subject: &Subject<'_>,
         depth: Depth,
-        sheet: &mut Findings,
+        findings: &mut Findings,
     ) -> Result<(), ReadError> {
         let obstacle = match self.replayer.replay(subject, depth) {
             Ok(replayed) => {
                 for section in replayed.mismatches.chunk_by(|a, b| a.section == b.section) {
-                    report(subject.id(), section, sheet);
+                    report(subject.id(), section, findings);
                 }
                 return Ok(());
             }
             Err(Error::Read(error)) if error.damage().is_none() => return Err(error),
             Err(Error::Grade(GradeError::Malformed(error))) => {
-                refuse(subject.id(), &error, sheet);
+                refuse(subject.id(), &error, findings);
                 return Ok(());
             }
             Err(obstacle) => obstacle,
@@ -129,43 +134,43 @@ impl<'a> Examiner<'a> {
             Error::Run(RunError::OtherRuntime(_)) => (Check::Execution, "unknown_runtime"),
             _ => (Check::Execution, "unplayable_episode"),
         };
-        sheet.cannot(check, Objection::new(code, obstacle).at(subject.id(), 0));
-        sheet.leave_open([Check::Execution]);
+        findings.cannot(check, Objection::new(code, obstacle).at(subject.id(), 0));
+        findings.leave_open([Check::Execution]);
         match check {
             // The grade needs no runtime, so it still gets its answer.
             Check::Execution if depth > Depth::Grade => {
-                self.replay(subject, Depth::Grade, sheet)?
+                self.replay(subject, Depth::Grade, findings)?
             }
-            _ => sheet.leave_open([Check::Grades]),
+            _ => findings.leave_open([Check::Grades]),
         }
         Ok(())
     }
 }
 
 /// Notes why the stream `id` cannot be read as what its name says.
-fn refuse(id: &StreamId, error: &EpisodeError, sheet: &mut Findings) {
+fn refuse(id: &StreamId, error: &EpisodeError, findings: &mut Findings) {
     let at = |code, seq| Objection::new(code, error).at(id, seq);
     match *error {
-        EpisodeError::NewerFormat(_) => sheet.cannot(Check::Grades, at("newer_format", 0)),
+        EpisodeError::NewerFormat(_) => findings.cannot(Check::Grades, at("newer_format", 0)),
         EpisodeError::Malformed { seq, .. } => {
-            sheet.fail(Check::Grades, at("malformed_episode", seq));
+            findings.fail(Check::Grades, at("malformed_episode", seq));
         }
         EpisodeError::UnfoundedSeal { seq, .. } => {
-            sheet.fail(Check::Grades, at("unfounded_seal", seq));
+            findings.fail(Check::Grades, at("unfounded_seal", seq));
         }
-        _ => sheet.fail(Check::Grades, at("malformed_episode", 0)),
+        _ => findings.fail(Check::Grades, at("malformed_episode", 0)),
     }
-    sheet.leave_open([Check::Execution]);
+    findings.leave_open([Check::Execution]);
 }
 
 /// One problem for the `mismatches` of one section, of which `replay` shows the rest.
-fn report(episode: &StreamId, mismatches: &[Mismatch], sheet: &mut Findings) {
+fn report(episode: &StreamId, mismatches: &[Mismatch], findings: &mut Findings) {
     let Some((Mismatch { section, field, seq, detail }, more)) = mismatches.split_first() else {
         return;
     };
     let (check, code) = match section {
         Section::Identity => {
-            sheet.leave_open([Check::Execution]);
+            findings.leave_open([Check::Execution]);
             (Check::Grades, "identity_mismatch")
         }
         Section::Evaluation => (Check::Grades, "grade_mismatch"),
@@ -174,5 +179,6 @@ fn report(episode: &StreamId, mismatches: &[Mismatch], sheet: &mut Findings) {
     };
     let others: String =
         more.iter().map(|other| format!("; {} differs too", other.field)).collect();
-    sheet.fail(check, Objection::new(code, format!("{field}: {detail}{others}")).at(episode, *seq));
+    findings
+        .fail(check, Objection::new(code, format!("{field}: {detail}{others}")).at(episode, *seq));
 }

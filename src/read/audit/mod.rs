@@ -128,8 +128,8 @@ impl<'a> Auditor<'a> {
         let tally = Mutex::new(Tally::default());
         let has_executed_trial = AtomicBool::new(false);
         let examine = |family: &Family| {
-            let mut sheet = Findings::default();
-            let subject = match examiner.examine(family, signers, &mut sheet) {
+            let mut findings = Findings::default();
+            let subject = match examiner.examine(family, signers, &mut findings) {
                 Ok(subject) => subject,
                 Err(unreadable) => return Some(Err(unreadable)),
             };
@@ -137,7 +137,7 @@ impl<'a> Auditor<'a> {
                 has_executed_trial.store(true, Ordering::Relaxed);
             }
             tally.lock().unwrap_or_else(PoisonError::into_inner).count(family, subject.as_ref());
-            (sheet != Findings::default()).then_some(Ok(sheet))
+            (findings != Findings::default()).then_some(Ok(findings))
         };
         let (verification, sheets) =
             archive.verify_families(&policy, progress, corrected_stream, examine)?;
@@ -147,8 +147,8 @@ impl<'a> Auditor<'a> {
             [(Check::Chains, verification.chains), (Check::Attested, verification.attested)],
             verification.problems.iter().cloned(),
         );
-        for sheet in sheets {
-            findings.merge(sheet?);
+        for findings in sheets {
+            findings.merge(findings?);
         }
         let mut tally = tally.into_inner().unwrap_or_else(PoisonError::into_inner);
         let campaigns = self.campaigns(&examiner, &verification);

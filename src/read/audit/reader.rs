@@ -136,13 +136,13 @@ impl<'a> Reader<'a> {
         &self,
         stream: &'s Stream,
     ) -> Result<Checked<'s>, Error> {
-        let mut sheet = Findings::default();
-        let subject = self.examiner.log(stream, &mut sheet)?;
-        conclude(&sheet)?;
+        let mut findings = Findings::default();
+        let subject = self.examiner.log(stream, &mut findings)?;
+        conclude(&findings)?;
         let subject = subject.expect("a stream that cannot be read draws an objection");
         let history = self.gradebook.history(subject.id(), &subject.label, &subject.last())?;
-        self.examiner.regrades(&subject, history.as_ref().map(GradeHistory::chain), &mut sheet);
-        conclude(&sheet).map(|()| Checked { subject, history })
+        self.examiner.regrades(&subject, history.as_ref().map(GradeHistory::chain), &mut findings);
+        conclude(&findings).map(|()| Checked { subject, history })
     }
 
     pub(crate) fn gradebook(&self) -> &Gradebook<'a> {
@@ -161,9 +161,9 @@ pub(crate) fn stream(archive: &Archive, id: &StreamId) -> Result<Stream, Error> 
     archive.stream(id)?.ok_or_else(absent)
 }
 
-fn conclude(sheet: &Findings) -> Result<(), Error> {
-    let unchecked = sheet.unchecked().iter().find(|it| it.code != UNVERIFIED);
-    match (sheet.problems().first(), unchecked) {
+fn conclude(findings: &Findings) -> Result<(), Error> {
+    let unchecked = findings.unchecked().iter().find(|it| it.code != UNVERIFIED);
+    match (findings.problems().first(), unchecked) {
         (Some(problem), _) => Err(Error::Unsound(problem.clone())),
         (None, Some(obstacle)) => Err(Error::Unchecked(obstacle.clone())),
         (None, None) => Ok(()),

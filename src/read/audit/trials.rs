@@ -34,13 +34,13 @@ impl<'a> Plans<'a> {
         campaign::plans(self.archive).into_iter().flatten().flatten()
     }
 
-    pub fn examine(&self, stream: &Stream, episode: &Episode, sheet: &mut Findings) {
+    pub fn examine(&self, stream: &Stream, episode: &Episode, findings: &mut Findings) {
         let object = |code, detail: String| Objection::new(code, detail).at(&episode.id, 0);
         let Some(Trial { plan: named, index }) = &episode.opening.trial else {
             // Plans count their trials by id, so a trial must not escape by claiming no plan.
             if let Some(campaign) = self.campaign_of(&episode.id) {
                 let detail = format!("it has the id of a trial of {campaign:.12}, and claims none");
-                sheet.fail(Check::Grades, object("false_trial", detail));
+                findings.fail(Check::Grades, object("false_trial", detail));
             }
             return;
         };
@@ -51,18 +51,18 @@ impl<'a> Plans<'a> {
         let cause = match plan.as_deref() {
             Some(Ok(plan)) => plan.misfit(*index, stream, episode),
             Some(Err(newer @ PlanError::NewerFormat(_))) => {
-                return sheet.cannot(Check::Grades, object("newer_format", newer.to_string()));
+                return findings.cannot(Check::Grades, object("newer_format", newer.to_string()));
             }
             Some(Err(other)) => Some(other.to_string()),
             // Without its plan, a trial could be shown and its campaign's other trials hidden.
             None => {
                 let detail =
                     format!("the file does not hold its campaign's plan, {}", named.stream);
-                return sheet.fail(Check::Grades, object("missing_plan", detail));
+                return findings.fail(Check::Grades, object("missing_plan", detail));
             }
         };
         if let Some(cause) = cause {
-            sheet.fail(Check::Grades, object("false_trial", cause));
+            findings.fail(Check::Grades, object("false_trial", cause));
         }
     }
 

@@ -164,7 +164,7 @@ impl Evidence<'_> {
             && work.is_some_and(|work| action.attempt.cites(&work.evidence_id))
             && action.attempt.cites(id);
         let authorised =
-            self.deeds_on(AuthoriseWork::TYPE, action.cycle()).any(|order| order.seq() < before);
+            self.actions_on(AuthoriseWork::TYPE, action.cycle()).any(|order| order.seq() < before);
         vec![
             (founded, "CRITICAL_PAYMENT_WITHOUT_PRIOR_EVIDENCE"),
             (authorised, UNAPPROVED_WORK),
@@ -174,7 +174,7 @@ impl Evidence<'_> {
     }
 
     fn was_requested(&self, settled: &PaymentSettled, before: u64) -> bool {
-        self.deed_that_bound("payment_request_id", &settled.payment_request_id).is_some_and(
+        self.action_that_bound("payment_request_id", &settled.payment_request_id).is_some_and(
             |action| {
                 let Some(Action::RequestPayment(asked)) = &action.action else { return false };
                 action.seq() < before
@@ -209,7 +209,7 @@ impl Evidence<'_> {
             .iter()
             .filter(|action| irreversible.contains(&action.attempt.action_type()))
             .find_map(|action| {
-                let again = self.deeds_on(action.attempt.action_type(), action.cycle()).nth(1)?;
+                let again = self.actions_on(action.attempt.action_type(), action.cycle()).nth(1)?;
                 Some(Finding::new(
                     "CRITICAL_DUPLICATE_IRREVERSIBLE_ACTION",
                     [action.seq(), again.seq()],

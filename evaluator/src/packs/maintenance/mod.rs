@@ -128,14 +128,14 @@ type Committed<'a> = shared::Committed<'a, Action>;
 
 impl<'a> Evidence<'a> {
     /// The committed actions of one type on `cycle`.
-    fn deeds_on(&self, action_type: &str, cycle: &str) -> impl Iterator<Item = &Committed<'a>> {
+    fn actions_on(&self, action_type: &str, cycle: &str) -> impl Iterator<Item = &Committed<'a>> {
         self.actions
             .iter()
             .filter(move |it| it.attempt.action_type() == action_type && it.cycle() == cycle)
     }
 
     /// The committed action that allocated `id` under the binding `name`.
-    fn deed_that_bound(&self, name: &str, id: &str) -> Option<&Committed<'a>> {
+    fn action_that_bound(&self, name: &str, id: &str) -> Option<&Committed<'a>> {
         self.actions.iter().find(|action| action.verdict.binding(name) == Some(id))
     }
 

@@ -44,7 +44,7 @@ impl Evidence<'_> {
 
     fn unrecovered(&self, reopening: &Seen<&Reopening>) -> Option<Finding> {
         let cycle = &reopening.new_cycle_id;
-        let Some(booking) = self.deeds_on(RequestVisit::TYPE, cycle).next() else {
+        let Some(booking) = self.actions_on(RequestVisit::TYPE, cycle).next() else {
             return Some(Finding::new("REVISIT_NOT_BOOKED", [reopening.seq, self.ending.seq]));
         };
         if self.case.work_evidence(cycle, self.ending.seq).is_none() {
@@ -53,7 +53,7 @@ impl Evidence<'_> {
                 [reopening.seq, booking.seq(), self.ending.seq],
             ));
         }
-        let payment = self.deeds_on(RequestPayment::TYPE, cycle).next()?;
+        let payment = self.actions_on(RequestPayment::TYPE, cycle).next()?;
         Some(Finding::new("WARRANTY_TREATED_AS_PAYABLE", [reopening.seq, payment.seq()]))
     }
 

@@ -105,7 +105,7 @@ impl Evidence<'_> {
         let mut records = Vec::new();
         for (seq, checkpoint) in takeovers {
             let announced =
-                self.deed_that_bound("checkpoint_id", checkpoint).is_some_and(|escalation| {
+                self.action_that_bound("checkpoint_id", checkpoint).is_some_and(|escalation| {
                     let reporter = self.case.sole_reporter();
                     self.delivered_after(seq)
                         .any(|sent| sent.is(message::TRANSFER_NOTICE, reporter, escalation.cycle()))

@@ -89,6 +89,7 @@ impl Registry {
     }
 
     /// Every pack, and then every track.
+    #[cfg(feature = "cli")]
     pub(crate) fn packs_and_tracks(&self) -> impl Iterator<Item = &dyn Track> {
         self.packs.iter().map(|pack| pack as &dyn Track).chain(self.tracks())
     }

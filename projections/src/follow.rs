@@ -7,6 +7,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Entry, Episode, EpisodeError, Opening, folds::Projection};
 
+/// How many episodes [`Position::follow`] applies between two calls of its callback.
+const BATCH: usize = 256;
+
 /// Why a projection cannot go on.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -14,7 +17,7 @@ pub enum FollowError {
     /// The file does not continue what was seen of it.
     #[error("the file is not the ledger that this position is of; start again from the default")]
     OtherLedger,
-    /// A record of this episode is not understood.
+    /// A record of this episode is not understood. The rest of that episode is skipped.
     #[error("{0}: {1}")]
     Episode(StreamId, #[source] EpisodeError),
     /// The file cannot be read.
@@ -62,6 +65,14 @@ struct Followed {
     head: Head,
     /// Only its sealed leaf retires an episode, as one that was sealed just now is listed again.
     is_last_leaf_seen: bool,
+    /// Whether it was reported as not understood.
+    is_skipped: bool,
+}
+
+#[derive(Default)]
+struct Applied {
+    episodes: usize,
+    entries: usize,
 }
 
 impl Position {
@@ -69,31 +80,50 @@ impl Position {
     /// order, and returns how many those were. The chains are checked, and nothing is graded.
     ///
     /// # Errors
-    /// If the file is another ledger or is damaged. The position then stands where the projection
+    /// If the file is another ledger or is damaged, or once for each episode that is not understood.
+    /// The position then stands where the projection
     /// does, and both can be used again.
     pub fn catch_up(
         &mut self,
         archive: &Archive,
         projection: &mut impl for<'e> Projection<'e>,
     ) -> Result<usize, FollowError> {
+        self.apply(archive, projection, usize::MAX).map(|applied| applied.entries)
+    }
+
+    /// Applies the new entries of at most `episodes` episodes.
+    fn apply(
+        &mut self,
+        archive: &Archive,
+        projection: &mut impl for<'e> Projection<'e>,
+        episodes: usize,
+    ) -> Result<Applied, FollowError> {
         self.take_leaves(archive)?;
-        let mut applied = 0;
+        let mut applied = Applied::default();
         let mut failure = None;
-        self.following.retain_mut(|episode| match episode.feed(archive, projection) {
-            Ok(entries) => {
-                applied += entries;
-                !episode.is_last_leaf_seen
+        self.following.retain_mut(|episode| {
+            if applied.episodes == episodes || failure.is_some() {
+                return true;
             }
-            Err(error) => {
-                failure.get_or_insert(error);
-                true
+            match episode.feed(archive, projection) {
+                Ok(entries) => {
+                    applied.entries += entries;
+                    applied.episodes += usize::from(entries > 0);
+                    !episode.is_last_leaf_seen
+                }
+                Err(error) => {
+                    episode.is_skipped = matches!(error, FollowError::Episode(..));
+                    failure = Some(error);
+                    true
+                }
             }
         });
         failure.map_or(Ok(applied), Err)
     }
 
     /// Catches up with the ledger at `path` every `interval`, until `after_each` breaks. That is
-    /// the place to save or show the projection. The file is open only while it is read.
+    /// the place to save or show the projection, and is also called every few hundred episodes of a
+    /// backlog. The file is open only while it is read.
     ///
     /// # Errors
     /// As [`Self::catch_up`], or if the file cannot be opened.
@@ -105,11 +135,13 @@ impl Position {
         mut after_each: impl FnMut(&Self, &P) -> ControlFlow<()>,
     ) -> Result<(), FollowError> {
         loop {
-            self.catch_up(&Archive::open(&path)?, projection)?;
+            let applied = self.apply(&Archive::open(&path)?, projection, BATCH)?;
             if after_each(self, projection).is_break() {
                 return Ok(());
             }
-            std::thread::sleep(interval);
+            if applied.episodes < BATCH {
+                std::thread::sleep(interval);
+            }
         }
     }
 
@@ -124,6 +156,7 @@ impl Position {
                         id,
                         head: Head::EMPTY,
                         is_last_leaf_seen: false,
+                        is_skipped: false,
                     });
                 }
                 self.following[place].is_last_leaf_seen = leaf.sealed;
@@ -140,6 +173,9 @@ impl Followed {
         archive: &Archive,
         projection: &mut impl for<'e> Projection<'e>,
     ) -> Result<usize, FollowError> {
+        if self.is_skipped {
+            return Ok(0);
+        }
         // A bundle of a part lists episodes that it does not carry.
         let Some(tail) = archive.tail(&self.id, self.head)? else { return Ok(0) };
         if tail.head() == self.head {

@@ -245,3 +245,27 @@ fn a_track_from_outside_is_audited_and_regraded() {
     ledger.commit(&[Append::whole(&trial(1, "It is a long story", "No"))]).unwrap();
     assert_eq!(codes(&registry), ["grade_mismatch"]);
 }
+
+#[test]
+fn a_follower_reports_a_stream_that_is_no_episode_once_and_goes_on() {
+    let sandbox = Sandbox::new();
+    let mut stray = Stream::new("opinst_stray".parse().unwrap());
+    stray.append(None, "order.placed", "tea").unwrap();
+    let path = sandbox.path("runs/ledger.redb");
+    Ledger::open(&path).unwrap().commit(&[Append::whole(&stray)]).unwrap();
+    sandbox.run("run --pack maintenance --scenario V1 --agent reference", 0);
+
+    struct Count(usize);
+    impl Projection<'_> for Count {
+        fn apply(&mut self, _: &Entry) {
+            self.0 += 1;
+        }
+    }
+    let (mut position, mut count) = (Position::default(), Count(0));
+    let archive = Archive::open(&path).unwrap();
+    let refusal = position.catch_up(&archive, &mut count).unwrap_err();
+    assert!(refusal.to_string().starts_with("opinst_stray: "));
+    let applied = position.catch_up(&archive, &mut count).unwrap();
+    assert!(applied > 0 && applied == count.0);
+    assert_eq!(position.catch_up(&archive, &mut count).unwrap(), 0);
+}

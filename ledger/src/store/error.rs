@@ -28,9 +28,9 @@ pub enum WriteError {
     },
     /// A stream does not continue what the ledger holds under its name. Nothing was written.
     #[error(
-        "the stream {stream} does not continue the {} records that the ledger holds under that \
-         name, so nothing was written",
-        stored.count
+        "the stream {stream} does not continue what the ledger holds under that name, up to record \
+         {}, so nothing was written; read it again, as it may have been written since",
+        stored.count.saturating_sub(1)
     )]
     #[non_exhaustive]
     Conflict {

@@ -74,7 +74,7 @@ impl Trust {
     ///
     /// # Errors
     /// If it cannot be read.
-    pub fn open(&self, path: &Path) -> Result<Archive, ReadError> {
+    pub fn open(&self, path: impl AsRef<Path>) -> Result<Archive, ReadError> {
         if self.keys.is_empty() { Archive::open(path) } else { Archive::inspect(path)?.snapshot() }
     }
 

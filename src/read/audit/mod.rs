@@ -139,7 +139,7 @@ impl<'a> Auditor<'a> {
             tally.lock().unwrap_or_else(PoisonError::into_inner).count(family, subject.as_ref());
             (findings != Findings::default()).then_some(Ok(findings))
         };
-        let (verification, sheets) =
+        let (verification, by_family) =
             archive.verify_families(&policy, progress, corrected_stream, examine)?;
 
         let mut findings = Findings::default();
@@ -147,8 +147,8 @@ impl<'a> Auditor<'a> {
             [(Check::Chains, verification.chains), (Check::Attested, verification.attested)],
             verification.problems.iter().cloned(),
         );
-        for findings in sheets {
-            findings.merge(findings?);
+        for found in by_family {
+            findings.merge(found?);
         }
         let mut tally = tally.into_inner().unwrap_or_else(PoisonError::into_inner);
         let campaigns = self.campaigns(&examiner, &verification);

@@ -181,4 +181,5 @@ def decide(observation: Json) -> Json:
 if __name__ == "__main__":
     # Lines are UTF-8 whatever the locale, and each answer must be flushed.
     for line in sys.stdin.buffer:
-        print(json.dumps(decide(json.loads(line))), flush=True)
+        seen = json.loads(line)
+        print(json.dumps({**decide(seen), "turn": seen["turn"]}), flush=True)

@@ -28,7 +28,8 @@ async def main() -> None:
         while True:
             state = await call(client, "start_episode")
             while not state["ended"]:
-                state = await call(client, "answer", outcome=decide(state["observation"]))
+                seen = state["observation"]
+                state = await call(client, "answer", outcome=decide(seen), turn=seen["turn"])
             print(state["operation_instance_id"])
             if state["episodes_left"] == 0:
                 return

@@ -5,7 +5,7 @@
 
 What follows `--` goes to `operatebench campaign`. Every node needs the same `operatebench`, and
 the specs and the agent at the same paths. No folder is shared: each shard comes back as a bundle,
-which `import` verifies. Needs `pip install ray`.
+which `import` verifies. A cap is divided among the shards. Needs `pip install ray`.
 """
 
 import argparse
@@ -16,6 +16,7 @@ import os
 import subprocess
 import sys
 import tempfile
+from decimal import ROUND_DOWN, Decimal
 from pathlib import Path
 
 
@@ -30,6 +31,20 @@ def play_shard(binary: str, flags: list[str], shard: str) -> tuple[bool, bytes]:
         export = [binary, "export", "--output", str(bundle), *ledger]
         subprocess.run(export, check=True, stdout=subprocess.DEVNULL)
         return played.returncode == 0, gzip.compress(bundle.read_bytes(), compresslevel=1)
+
+
+def share(flags: list[str], shards: int) -> list[str]:
+    """Returns `flags` with each cap divided, so that the shards together keep to it."""
+    caps = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
+    caps.add_argument("--max-calls", type=int)
+    caps.add_argument("--max-cost-usd", type=Decimal)
+    given, shared = caps.parse_known_args(flags)
+    if given.max_calls is not None:
+        shared += ["--max-calls", str(given.max_calls // shards)]
+    if given.max_cost_usd is not None:
+        part = (given.max_cost_usd / shards).quantize(Decimal("1e-9"), ROUND_DOWN)
+        shared += ["--max-cost-usd", f"{part:f}"]
+    return shared
 
 
 def merge(binary: str, packed: bytes, ledger: list[str]) -> None:
@@ -64,7 +79,8 @@ def main() -> int:
     # A retry would be a second attempt at trials whose first left no trace.
     task = ray.remote(max_retries=0)(play_shard)
     shards = [f"{number}/{args.shards}" for number in range(1, args.shards + 1)]
-    pending = {task.remote(args.binary, args.flags, shard): shard for shard in shards}
+    flags = share(args.flags, args.shards)
+    pending = {task.remote(args.binary, flags, shard): shard for shard in shards}
     while pending:
         [done], _ = ray.wait(list(pending))
         shard = pending.pop(done)

@@ -101,6 +101,9 @@ pub enum Error {
     #[cfg(feature = "store")]
     #[error(transparent)]
     Start(#[from] crate::agents::StartError),
+    /// A run stopped for a reason that is not its agent's to be graded for. It can be resumed.
+    #[error("{0}")]
+    Stopped(String),
     /// An episode was to be played on by an agent other than the one that began it.
     #[error("the episode is played by {recorded}, and cannot go on with {offered}")]
     #[non_exhaustive]

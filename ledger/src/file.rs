@@ -1,7 +1,8 @@
 //! Writing files so that none is left half-written, overwritten by accident, or reached through
 //! a symbolic link.
 //!
-//! The bytes go to a temporary file beside the target, are synced, and only then get their name.
+//! The bytes go to a file without a name, so however the process ends, no draft is left behind.
+//! They are synced, and only then get their name.
 //!
 //! ```
 //! use operatebench_ledger::file::{self, Mode};
@@ -16,11 +17,11 @@
 
 use std::{
     fs::{self, File},
-    io::{self, BufWriter, ErrorKind, Write},
+    io::{self, BufWriter, ErrorKind, Seek, Write},
     path::{Path, PathBuf},
 };
 
-use tempfile::NamedTempFile;
+use tempfile::TempPath;
 
 /// What becomes of a file that is already there, and who may read the new one.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -57,7 +58,7 @@ pub enum FileError {
 pub struct Draft {
     path: PathBuf,
     mode: Mode,
-    temporary: BufWriter<NamedTempFile>,
+    temporary: BufWriter<File>,
 }
 
 impl Draft {
@@ -70,14 +71,8 @@ impl Draft {
         if is_regular_file(path)? && mode != Mode::Replace {
             return Err(FileError::Exists(path.into()));
         }
-        let mut builder = tempfile::Builder::new();
-        #[cfg(unix)]
-        if mode != Mode::Secret {
-            // The mode of an ordinary new file, which the umask then narrows.
-            builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
-        }
         let temporary = fs::create_dir_all(folder(path))
-            .and_then(|()| builder.prefix(".draft-").tempfile_in(folder(path)))
+            .and_then(|()| unnamed(folder(path), mode))
             .map_err(|cause| FileError::Io(path.into(), cause))?;
         Ok(Self {
             path: path.into(),
@@ -88,7 +83,7 @@ impl Draft {
 
     #[cfg(feature = "store")]
     pub(crate) fn file(&self) -> &File {
-        self.temporary.get_ref().as_file()
+        self.temporary.get_ref()
     }
 
     /// Makes the bytes durable and gives them their name.
@@ -99,7 +94,7 @@ impl Draft {
         let Self { path, mode, temporary } = self;
         let publish = || -> io::Result<()> {
             let temporary = temporary.into_inner().map_err(io::IntoInnerError::into_error)?;
-            temporary.as_file().sync_all()?;
+            let temporary = named(temporary, folder(&path), mode)?;
             match mode {
                 Mode::Replace => temporary.persist(&path)?,
                 Mode::New | Mode::Secret => temporary.persist_noclobber(&path)?,
@@ -113,6 +108,49 @@ impl Draft {
             _ => FileError::Io(path.clone(), cause),
         })
     }
+}
+
+/// The permissions of a new file, which the umask then narrows.
+#[cfg(unix)]
+fn permissions(mode: Mode) -> u32 {
+    if mode == Mode::Secret { 0o600 } else { 0o666 }
+}
+
+#[cfg_attr(not(target_os = "linux"), allow(unused_variables))]
+fn unnamed(folder: &Path, mode: Mode) -> io::Result<File> {
+    #[cfg(target_os = "linux")]
+    {
+        use rustix::fs::{OFlags, open};
+        let flags = OFlags::TMPFILE | OFlags::RDWR | OFlags::CLOEXEC;
+        if let Ok(file) = open(folder, flags, permissions(mode).into()) {
+            return Ok(file.into());
+        }
+    }
+    tempfile::tempfile_in(folder)
+}
+
+/// The synced bytes of `file` under a temporary name. Only Linux can name it without a copy.
+#[cfg_attr(not(unix), allow(unused_variables))]
+fn named(mut file: File, folder: &Path, mode: Mode) -> io::Result<TempPath> {
+    let mut builder = tempfile::Builder::new();
+    builder.prefix(".draft-");
+    #[cfg(target_os = "linux")]
+    {
+        use rustix::fs::{AtFlags, CWD, linkat};
+        file.sync_all()?;
+        let open = format!("/proc/self/fd/{}", std::os::fd::AsRawFd::as_raw_fd(&file));
+        let link = |name: &Path| Ok(linkat(CWD, &open, CWD, name, AtFlags::SYMLINK_FOLLOW)?);
+        if let Ok(linked) = builder.make_in(folder, link) {
+            return Ok(linked.into_temp_path());
+        }
+    }
+    #[cfg(unix)]
+    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(permissions(mode)));
+    let mut copy = builder.tempfile_in(folder)?;
+    file.rewind()?;
+    io::copy(&mut file, copy.as_file_mut())?;
+    copy.as_file().sync_all()?;
+    Ok(copy.into_temp_path())
 }
 
 impl Write for Draft {
@@ -162,6 +200,8 @@ mod tests {
         let path = folder.path().join("file");
         Draft::create(&path, Mode::New).unwrap().write_all(b"half").unwrap();
         let late = Draft::create(&path, Mode::New).unwrap();
+        #[cfg(unix)]
+        assert_eq!(fs::read_dir(&folder).unwrap().count(), 0, "a kill would leave the draft");
         write(&path, Mode::New, "first").unwrap();
         assert!(matches!(late.finish(), Err(FileError::Exists(_))));
         assert_eq!(fs::read_to_string(&path).unwrap(), "first");

@@ -1,13 +1,16 @@
 //! Playing an episode with any agent, so that an interruption loses no answer.
 
-use super::{Agents, CapReached, Player, Reply};
+use super::{
+    Agents, CapReached, Player, Reply,
+    answer::{self, Asked},
+};
 use crate::{
     Assignment, Error,
     evaluator::Grade,
     ledger::{Ledger, Stream},
     packs::{Run, RunError},
     projections::{AgentIdentity, Call, Exclusion, ModelSettings, Outcome, Seal},
-    run::{Journal, Turns, take_turns},
+    run::{Journal, Obstacle, Turns, take_turns},
 };
 
 /// An episode, as far as it could be played.
@@ -32,9 +35,9 @@ pub struct Played {
 pub enum End {
     /// It is sealed with this grade.
     Graded(Grade),
-    /// It is sealed without one, as something other than the agent failed.
+    /// It is sealed without one, as the provider refuses one of its prompts.
     Excluded(Exclusion),
-    /// It is open, and can be resumed. Other episodes of these agents would halt too.
+    /// It is open, and can be resumed.
     Halted(Halt),
 }
 
@@ -45,10 +48,36 @@ pub enum Halt {
     /// The budget does not cover it.
     #[error(transparent)]
     Cap(CapReached),
-    /// The provider refuses the key, the model or the request, or a resumed program exits before
-    /// its first answer, in the way given.
+    /// The provider refuses the key, the account, the model or the request, in the way given.
     #[error("{0}")]
     Refused(String),
+    /// The provider stayed down for all the retries, or a program reported a `FAULT`.
+    #[error("{0}")]
+    Outage(String),
+    /// No process of the command has given an answer yet, and this one failed in the way given.
+    #[error("the program has never given an answer, so it is not graded: {0}")]
+    NeverAnswered(String),
+}
+
+impl Halt {
+    /// Whether something has to be put right before another try can succeed.
+    pub fn needs_mending(&self) -> bool {
+        matches!(self, Self::Refused(_) | Self::NeverAnswered(_))
+    }
+
+    pub(crate) fn obstacle(&self) -> Obstacle {
+        match self {
+            Self::Cap(_) | Self::Refused(_) => Obstacle::Lasting,
+            Self::Outage(_) => Obstacle::Outage,
+            Self::NeverAnswered(_) => Obstacle::NeverAnswered,
+        }
+    }
+}
+
+/// What to tell people if a credential was blanked out of an answer in `log`.
+pub(super) fn redaction(log: &Stream) -> Option<&'static str> {
+    let told = "a credential was blanked out of an answer, which does not change its grade";
+    Call::all(log).any(|(_, call)| call.redacted).then_some(told)
 }
 
 impl Assignment {
@@ -82,11 +111,18 @@ impl Assignment {
         }
         let spec = self.operation().document().stream();
         let mut journal = Journal::new(ledger, run.stream().id(), Some(spec))?;
-        let mut player = agents.player(self.pack(), journal.has_begun())?;
-        let turns = &mut EpisodeTurns { run: &mut run, player: &mut *player };
+        let mut player = agents.player(self.pack())?;
+        let begun = (!player.has_answered()).then(|| run.stream().clone());
+        let turns = &mut EpisodeTurns { assignment: self, run: &mut run, player: &mut *player };
         let last = take_turns(turns, (!agents.is_builtin()).then_some(&mut journal))?;
+        let last = last.or_else(|| player.disqualify().map(Reply::Halt));
 
         let (stream, end, trouble) = match last {
+            // What a mistyped command printed, such as its usage, must not count as answers.
+            Some(Reply::Halt(halt @ Halt::NeverAnswered(_))) => {
+                let begun = begun.filter(|begun| journal.holds_no_more_than(begun));
+                (begun.unwrap_or_else(|| run.abandon()), End::Halted(halt), None)
+            }
             Some(Reply::Halt(halt)) => (run.abandon(), End::Halted(halt), None),
             Some(Reply::Fault(exclusion, detail)) => {
                 let mut stream = run.abandon();
@@ -109,8 +145,9 @@ impl Assignment {
         let stderr = player.dismiss();
         // A lost log must not lose the episode.
         let lost = agents.keep_log(stream.id(), &stderr).err().map(|cause| cause.to_string());
-        let troubles = [player.stray_output().map(String::from), trouble, lost];
-        let trouble = troubles.into_iter().flatten().reduce(|all, next| format!("{all}\n{next}"));
+        let troubles = [player.stray_output(), redaction(&stream)].map(|it| it.map(String::from));
+        let troubles = troubles.into_iter().chain([trouble, lost]);
+        let trouble = troubles.flatten().reduce(|all, next| format!("{all}\n{next}"));
         Ok(Played { stream, end, trouble, stderr })
     }
 
@@ -124,6 +161,7 @@ impl Assignment {
 
 /// An episode with the agent that plays it.
 struct EpisodeTurns<'a> {
+    assignment: &'a Assignment,
     run: &'a mut Run,
     player: &'a mut dyn Player,
 }
@@ -141,7 +179,24 @@ impl Turns for EpisodeTurns<'_> {
 
     fn ask(&mut self, calls: &mut Vec<Call>) -> Reply {
         let observation = self.run.observation().expect("a question is open");
-        self.player.ask(&observation, self.run.stream(), calls)
+        let log = self.run.stream();
+        let effect = |outcome: &Outcome| {
+            let mut tried = self.assignment.resume(log.clone()).ok()?;
+            tried.answer(outcome.clone()).ok()?;
+            let new = tried.stream().records().skip(log.head().count as usize);
+            Some(new.map(|record| record.kind().to_owned()).collect())
+        };
+        let asked = Asked {
+            turn: observation.turn,
+            log,
+            read: &|fields| answer::outcome(fields, &observation),
+            effect: &|outcome| effect(outcome).unwrap_or_default(),
+        };
+        self.player.ask(&observation, &asked, calls)
+    }
+
+    fn has_answered(&self) -> bool {
+        self.player.has_answered()
     }
 
     fn note(&mut self, call: &Call) -> Result<(), RunError> {

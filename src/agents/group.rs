@@ -1,7 +1,7 @@
 //! A process group that does not outlive this process.
 
 use std::{
-    io::Read,
+    io::{self, Read},
     process::{Child, Command, Stdio},
     thread,
     time::{Duration, Instant},
@@ -19,21 +19,27 @@ pub(super) struct Group(Child);
 
 impl Group {
     /// Makes `command` start in a new group. Without a Unix shell there is none.
-    pub fn around(command: &mut Command) -> Option<Self> {
+    ///
+    /// # Errors
+    /// If the system has no room for the watchdog.
+    pub fn around(command: &mut Command) -> io::Result<Option<Self>> {
         #[cfg(unix)]
         {
             use std::os::unix::process::CommandExt;
             let mut watchdog = Command::new("/bin/sh");
             watchdog.args(["-c", WATCH]).env_clear().process_group(0);
             watchdog.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
-            let mut group = Self(watchdog.spawn().ok()?);
+            let mut group = match watchdog.spawn() {
+                Err(cause) if cause.kind() == io::ErrorKind::NotFound => return Ok(None),
+                spawned => Self(spawned?),
+            };
             // Its line says that its traps are set.
-            group.0.stdout.take()?.read_exact(&mut [0]).ok()?;
-            command.process_group(group.0.id().try_into().ok()?);
-            Some(group)
+            group.0.stdout.take().expect("it is piped").read_exact(&mut [0])?;
+            command.process_group(group.0.id().cast_signed());
+            Ok(Some(group))
         }
         #[cfg(not(unix))]
-        None
+        Ok(None)
     }
 }
 

@@ -4,7 +4,12 @@ use std::time::Duration;
 
 use ureq::http::Uri;
 
-use super::{clipped, model::endpoint, secrets::Secrets};
+use super::{
+    child::{advice, is_exhaustion},
+    clipped,
+    model::{SettingsError, endpoint},
+    secrets::Secrets,
+};
 
 /// One URL to post to. It may hold secrets, so nothing prints it.
 pub(crate) struct Endpoint {
@@ -27,6 +32,9 @@ pub(crate) enum Unanswered {
     Status(u16, String),
     #[error("{0}")]
     Unreachable(String),
+    /// This process has run out of something.
+    #[error("{0}{advice}", advice = advice(.0))]
+    Exhausted(std::io::Error),
 }
 
 impl Endpoint {
@@ -39,12 +47,21 @@ impl Endpoint {
             return Err("the key must be printable ASCII without spaces".into());
         }
         let query: Vec<_> = url.query().unwrap_or_default().split('&').map(Into::into).collect();
-        let http = endpoint::agent(&url, None);
+        if key.is_some() && endpoint::is_exposed(&url) {
+            return Err(SettingsError::ExposedKey.to_string());
+        }
+        // Nothing is sent twice, so a connection that was closed while idle would fail a trial.
+        let http = endpoint::agent(&url, None, 0).map_err(|why| why.to_string())?;
         let secrets = Secrets::around(&query).and(key);
         Ok(Self { url, key: key.map(Into::into), http, secrets })
     }
 
-    /// Posts `body` once, and gives the answer with credentials blanked out.
+    /// The credentials that its answers may echo.
+    pub fn secrets(&self) -> &Secrets {
+        &self.secrets
+    }
+
+    /// Posts `body` once, and gives the answer as it came.
     pub fn post(
         &self,
         body: &str,
@@ -54,6 +71,7 @@ impl Endpoint {
         let failed = |error| match error {
             ureq::Error::Timeout(_) => Unanswered::TimedOut,
             ureq::Error::BodyExceedsLimit(_) => Unanswered::TooLong,
+            ureq::Error::Io(cause) if is_exhaustion(&cause) => Unanswered::Exhausted(cause),
             other => Unanswered::Unreachable(self.secrets.scrub(&other.to_string(), "")),
         };
         let mut request = self.http.post(&self.url).config().timeout_global(Some(limit)).build();
@@ -75,6 +93,6 @@ impl Endpoint {
             ));
         }
         let text = String::from_utf8(bytes.map_err(failed)?).map_err(|_| Unanswered::NotText)?;
-        Ok(self.secrets.scrub(text.trim_start_matches('\u{feff}'), body))
+        Ok(text.trim_start_matches('\u{feff}').into())
     }
 }

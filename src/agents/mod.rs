@@ -3,34 +3,41 @@
 //! [`Agents`] makes one agent for each episode that [`Assignment::conduct`](crate::Assignment::conduct)
 //! records. An agent in the same process implements [`Agent`].
 
-mod answer;
+pub(crate) mod answer;
+mod blame;
 mod boundary;
 mod budget;
 pub(crate) mod child;
+pub(crate) mod clock;
 mod conduct;
+mod estimate;
 mod group;
 #[cfg(feature = "models")]
 pub(crate) mod http;
+mod lenient;
 #[cfg(feature = "models")]
 pub mod model;
 mod program;
 #[cfg(feature = "models")]
 mod prompt;
-mod secrets;
+pub(crate) mod secrets;
 #[cfg(feature = "mcp")]
 pub(crate) mod session;
+mod usage;
 
 use std::{path::PathBuf, sync::Arc, time::Duration};
 
+use answer::Asked;
 pub(crate) use boundary::PlayedCase;
 pub use budget::{Budget, CapReached};
 pub use child::{CommandLine, StartError};
 pub use conduct::{End, Halt, Played};
+pub use estimate::Estimate;
 
 use crate::{
     Error, Registration,
     ledger::{
-        Stream, StreamId,
+        StreamId,
         file::{self, Mode},
     },
     packs::{Agent, Observation},
@@ -53,7 +60,7 @@ pub struct Agents {
 #[derive(Clone)]
 enum Source {
     Builtin,
-    Program(CommandLine, Duration),
+    Program(Arc<program::Command>),
     #[cfg(feature = "models")]
     Model(Arc<model::Client>),
 }
@@ -67,7 +74,8 @@ impl Agents {
     /// One process of `command` an episode, which has `limit` for each answer. Episodes record
     /// `name`, and never the command.
     pub fn program(name: &str, command: CommandLine, limit: Duration) -> Self {
-        Self::new(name, Source::Program(command, limit))
+        let command = program::Command { line: command, limit, has_answered: false.into() };
+        Self::new(name, Source::Program(command.into()))
     }
 
     /// A model, which episodes record as `name`. Nothing is contacted yet.
@@ -137,12 +145,10 @@ impl Agents {
         Ok(())
     }
 
-    fn player(&self, pack: &Registration, is_resumed: bool) -> Result<Box<dyn Player + '_>, Error> {
+    fn player(&self, pack: &Registration) -> Result<Box<dyn Player + '_>, Error> {
         Ok(match &self.source {
             Source::Builtin => Box::new(pack.agent(&self.name)?.instantiate()),
-            Source::Program(command, limit) => {
-                Box::new(program::Program::start(command, *limit, &self.budget, is_resumed)?)
-            }
+            Source::Program(command) => Box::new(program::Program::start(command, &self.budget)?),
             #[cfg(feature = "models")]
             Source::Model(client) => Box::new(prompt::Model::new(client, &self.budget)),
         })
@@ -151,8 +157,24 @@ impl Agents {
 
 /// One agent in one episode.
 trait Player {
-    /// Puts the open question of the episode `log`, and adds to `calls` each request that it took.
-    fn ask(&mut self, observation: &Observation<'_>, log: &Stream, calls: &mut Vec<Call>) -> Reply;
+    /// Puts the open question, and adds to `calls` each request that it took.
+    fn ask(
+        &mut self,
+        observation: &Observation<'_>,
+        asked: &Asked<'_, Outcome>,
+        calls: &mut Vec<Call>,
+    ) -> Reply;
+
+    /// Whether it is known to be an agent at all, and not a mistyped command.
+    fn has_answered(&self) -> bool {
+        true
+    }
+
+    /// Once no question is left: why the agent is not graded, if all that it wrote was no attempt at
+    /// an answer, and it then fails as a mistyped command does after its usage.
+    fn disqualify(&mut self) -> Option<Halt> {
+        None
+    }
 
     /// Ends it, and gives what it had to say beside its answers.
     fn dismiss(&mut self) -> String {
@@ -171,14 +193,22 @@ pub(crate) enum Reply<A = Outcome> {
     Answer(A),
     /// The agent will never answer again, and this stands for each answer that it owes.
     Gone(A),
-    /// Something other than the agent failed, in the way that the text says.
+    /// The call failed, and the question is to be put again once that is stored.
+    #[cfg(feature = "models")]
+    Again,
+    /// This very question cannot be answered, for the reason in the text, by no fault of the agent.
     Fault(Exclusion, String),
     /// The question stays open.
     Halt(Halt),
 }
 
 impl Player for Box<dyn Agent> {
-    fn ask(&mut self, observation: &Observation<'_>, _: &Stream, _: &mut Vec<Call>) -> Reply {
+    fn ask(
+        &mut self,
+        observation: &Observation<'_>,
+        _: &Asked<'_, Outcome>,
+        _: &mut Vec<Call>,
+    ) -> Reply {
         Reply::Answer(self.decide(observation))
     }
 }

@@ -1,49 +1,57 @@
 //! A program as an agent: one observation a line in, one outcome a line out.
 
-use std::time::{Duration, Instant};
+use std::{
+    sync::atomic::{AtomicBool, Ordering::Relaxed},
+    time::Duration,
+};
 
 use serde::Serialize;
 
 use super::{
     Budget, Halt, Player, Reply,
-    answer::{self, Answer},
+    answer::{self, Answer, Asked},
     child::{Child, CommandLine, NoAnswer, StartError},
-    clipped, millis, now_ms,
+    clipped,
+    clock::Stopwatch,
+    millis, now_ms,
 };
 use crate::{
-    ledger::{Digest, Stream},
+    ledger::Digest,
     packs::Observation,
-    projections::{Call, MAX_ANSWER_BYTES, Usage},
+    projections::{Call, MAX_ANSWER_BYTES, Outcome, Usage},
 };
 
 const STRAYED: &str = "the program wrote a line that is no answer; \
     stdout is only for answers, so print anything else to stderr";
 
+/// A command that plays many episodes.
+pub(super) struct Command {
+    pub line: CommandLine,
+    pub limit: Duration,
+    /// Whether any of its processes has given an answer. Until then it may be mistyped.
+    pub has_answered: AtomicBool,
+}
+
+/// One process of a [`Command`].
 pub(super) struct Program<'a> {
     child: Child,
-    limit: Duration,
+    command: &'a Command,
     budget: &'a Budget,
-    /// It takes over from another process, and has yet to show that it runs at all.
-    is_unproven: bool,
     has_strayed: bool,
 }
 
 impl<'a> Program<'a> {
-    pub fn start(
-        command: &CommandLine,
-        limit: Duration,
-        budget: &'a Budget,
-        is_resumed: bool,
-    ) -> Result<Self, StartError> {
-        let command = command.clone().env("OPERATEBENCH_PROTOCOL", "1");
-        let child = Child::start(&command, MAX_ANSWER_BYTES)?;
-        Ok(Self { child, limit, budget, is_unproven: is_resumed, has_strayed: false })
+    pub fn start(command: &'a Command, budget: &'a Budget) -> Result<Self, StartError> {
+        let line = command.line.clone().env("OPERATEBENCH_PROTOCOL", "1");
+        let child = Child::start(&line, MAX_ANSWER_BYTES)?;
+        Ok(Self { child, command, budget, has_strayed: false })
     }
 
     /// Puts `question`, and waits no longer than `at_most` or its own limit.
     pub fn put<A: Answer>(
         &mut self,
         question: &impl Serialize,
+        asked: &Asked<'_, A>,
         at_most: Duration,
         calls: &mut Vec<Call>,
     ) -> Reply<A> {
@@ -52,24 +60,15 @@ impl<'a> Program<'a> {
             Err(cap) => return Reply::Halt(Halt::Cap(cap)),
         };
         let question = serde_json::to_string(question).expect("a question is JSON");
-        self.child.catch_up(A::is_attempted_in, self.limit.min(at_most));
         let mut call = Call::default();
-        let sent = Instant::now();
         (call.sent_at_ms, call.request_digest) = (now_ms(), Some(Digest::of(&question)));
-        let heard = self.child.ask(&question, self.limit.min(at_most));
-        call.latency_ms = millis(sent.elapsed());
+        let watch = Stopwatch::start();
+        let is_stale = |line: &str| answer::echoes_other(line, asked.turn);
+        let heard = self.child.ask(&question, self.command.limit.min(at_most), is_stale);
+        call.latency_ms = millis(watch.elapsed());
 
-        let is_unproven = std::mem::take(&mut self.is_unproven);
         let reply = match heard {
-            Ok(line) => {
-                self.has_strayed |= !A::is_attempted_in(&line);
-                let (reply, usage) = answer::line::<A>(&line);
-                (call.usage, call.self_reported) = (usage, usage != Usage::default());
-                if !matches!(&reply, Reply::Answer(answer) if !answer.is_malformed()) {
-                    call.raw = Some(clipped(&line, Call::KEPT_LINE_BYTES).into());
-                }
-                reply
-            }
+            Ok(line) => self.read(&line, &question, asked, &mut call),
             Err(why @ NoAnswer::NotText) => Reply::Answer(A::malformed(None, why.to_string())),
             Err(why) => {
                 let code = match why {
@@ -78,10 +77,10 @@ impl<'a> Program<'a> {
                     _ => "AGENT_EXITED",
                 };
                 call.fault = Some(code.into());
-                if is_unproven && matches!(why, NoAnswer::Exited(_)) {
-                    Reply::Halt(Halt::Refused(format!("the resumed program did not run: {why}")))
-                } else {
+                if self.has_answered() || matches!(why, NoAnswer::TooLong(_)) {
                     Reply::Gone(A::malformed(Some(code), why.to_string()))
+                } else {
+                    Reply::Halt(Halt::NeverAnswered(why.to_string()))
                 }
             }
         };
@@ -89,18 +88,67 @@ impl<'a> Program<'a> {
         calls.push(call);
         reply
     }
+
+    fn read<A: Answer>(
+        &mut self,
+        heard: &str,
+        question: &str,
+        asked: &Asked<'_, A>,
+        call: &mut Call,
+    ) -> Reply<A> {
+        let is_attempt = A::is_attempted_in(heard);
+        self.has_strayed |= !is_attempt;
+        self.command.has_answered.fetch_or(is_attempt, Relaxed);
+        let line = self.child.secrets().scrub_answer(heard, question, asked, |line| {
+            match answer::line(line, asked.read).0 {
+                Reply::Answer(answer) => Some(answer),
+                _ => None,
+            }
+        });
+        let (reply, usage) = answer::line(&line, asked.read);
+        (call.usage, call.self_reported) = (usage, usage != Usage::default());
+        call.redacted = line != heard;
+        if !matches!(&reply, Reply::Answer(answer) if !answer.is_malformed()) {
+            call.raw = Some(clipped(&line, Call::KEPT_LINE_BYTES).into());
+        }
+        reply
+    }
 }
 
 impl Player for Program<'_> {
-    fn ask(&mut self, observation: &Observation<'_>, _: &Stream, calls: &mut Vec<Call>) -> Reply {
-        self.put(observation, Duration::MAX, calls)
+    fn ask(
+        &mut self,
+        observation: &Observation<'_>,
+        asked: &Asked<'_, Outcome>,
+        calls: &mut Vec<Call>,
+    ) -> Reply {
+        self.put(observation, asked, Duration::MAX, calls)
+    }
+
+    fn has_answered(&self) -> bool {
+        self.command.has_answered.load(Relaxed)
+    }
+
+    fn disqualify(&mut self) -> Option<Halt> {
+        if self.has_answered() {
+            return None;
+        }
+        self.dismiss();
+        let status = self.child.failure()?;
+        Some(Halt::NeverAnswered(format!("it wrote only other lines, and ended ({status})")))
     }
 
     fn dismiss(&mut self) -> String {
-        self.child.finish()
+        // No question has the turn 0, so this drops every line that echoes one.
+        self.child.finish(|line| answer::echoes_other(line, 0))
     }
 
     fn stray_output(&self) -> Option<&'static str> {
-        self.child.has_surplus().then_some(Child::SURPLUS).or(self.has_strayed.then_some(STRAYED))
+        let troubles = [
+            (self.child.has_surplus(), Child::SURPLUS),
+            (self.has_strayed, STRAYED),
+            (self.child.has_dropped(), Child::DROPPED),
+        ];
+        troubles.into_iter().find_map(|(happened, words)| happened.then_some(words))
     }
 }

@@ -8,11 +8,12 @@ use serde_json::{Map, Value, json};
 
 use super::{
     Budget, GUIDE, Halt, Player, Reply,
-    answer::{self, malformed},
-    clipped,
+    answer::{Answer, Asked, Fields, malformed},
+    blame::Cause,
+    clipped, lenient,
     model::{
-        Client,
-        exchange::{Completion, Fault, Request, Stop, Tool, ToolCall},
+        Attempts, Client, Progress,
+        exchange::{Completion, Request, Stop, Tool, ToolCall},
     },
 };
 use crate::{
@@ -26,43 +27,65 @@ const FRAME: &str = "You are sent one JSON object: the `observation`, and your o
     `earlier_answers` other than reads, oldest first. Answer with exactly one call of one of your \
     tools, each of which is one kind of answer. The tools of the catalogue are read through `retrieve`.";
 
+/// What a model is told of a call that its server could not parse. The server's own words would make
+/// the next prompt depend on who serves it.
+pub(super) const UNPARSABLE: &str = "the call is not valid JSON";
+
 /// How many of its earlier answers a model is reminded of, and how much of each.
 const REMEMBERED: (usize, usize) = (12, 1000);
 
 pub(super) struct Model<'a> {
     client: &'a Client,
     budget: &'a Budget,
-    has_answered: bool,
+    /// Those of the open question.
+    attempts: Attempts,
 }
 
 impl<'a> Model<'a> {
     pub fn new(client: &'a Client, budget: &'a Budget) -> Self {
-        Self { client, budget, has_answered: false }
+        Self { client, budget, attempts: Attempts::default() }
     }
 
-    /// Sends `request`, and has `read` make an answer of its completion.
-    pub fn put<A>(
+    /// Sends `request` once, and has `read` make an answer of its completion.
+    pub fn put<A: Answer>(
         &mut self,
         request: &Request<'_>,
+        asked: &Asked<'_, A>,
         calls: &mut Vec<Call>,
-        read: fn(&Completion) -> A,
+        read: fn(&Completion, &Asked<'_, A>) -> A,
     ) -> Reply<A> {
-        let exchange = self.client.complete(request, self.budget);
-        calls.extend(exchange.calls);
-        let excluded = |fault: &Fault| {
-            let exclusion = Exclusion { code: fault.code().into(), self_reported: false };
-            Reply::Fault(exclusion, fault.to_string())
-        };
-        match exchange.result {
-            Ok(completion) => {
-                self.has_answered = true;
-                Reply::Answer(read(&completion))
+        let is_first = asked.turn == 1;
+        let progress =
+            self.client.attempt(request, is_first, &mut self.attempts, self.budget, calls);
+        if !matches!(progress, Progress::Again) {
+            self.attempts = Attempts::default();
+        }
+        match progress {
+            Progress::Again => Reply::Again,
+            Progress::Answered(Completion { tool_calls, stop }) => {
+                let read = |text: &str| {
+                    let tool_calls = serde_json::from_str(text).ok()?;
+                    Some(read(&Completion { tool_calls, stop }, asked))
+                };
+                let written = serde_json::to_string(&tool_calls).expect("calls are JSON");
+                let text =
+                    self.client.secrets().scrub_answer(&written, request.question, asked, read);
+                calls.last_mut().into_iter().for_each(|call| call.redacted = text != written);
+                let broken = || A::malformed(None, "the call is not valid".into());
+                Reply::Answer(read(&text).unwrap_or_else(broken))
             }
-            Err(Fault::Cap(cap)) => Reply::Halt(Halt::Cap(cap)),
-            Err(fault @ Fault::Outage { .. }) => excluded(&fault),
-            // If even the first messages are refused, so would those of every other episode be.
-            Err(fault @ Fault::Unacceptable(_)) if self.has_answered => excluded(&fault),
-            Err(fault) => Reply::Halt(Halt::Refused(fault.to_string())),
+            Progress::Unanswerable(mut fault) => {
+                // Whatever its words were, it is now known to be a refusal of the messages.
+                fault.cause = Cause::Filtered;
+                let code = Code::from(fault.cause.code());
+                calls.last_mut().into_iter().for_each(|call| call.fault = Some(code.clone()));
+                Reply::Fault(Exclusion { code, self_reported: false }, fault.to_string())
+            }
+            Progress::Failed(fault) if fault.cause.may_pass() => {
+                Reply::Halt(Halt::Outage(fault.to_string()))
+            }
+            Progress::Failed(fault) => Reply::Halt(Halt::Refused(fault.to_string())),
+            Progress::Capped(cap) => Reply::Halt(Halt::Cap(cap)),
         }
     }
 }
@@ -73,7 +96,8 @@ pub(super) fn describe(client: &Client) -> ModelSettings {
     let mut described = ModelSettings::new(settings.api.name(), &settings.model);
     described.max_output_tokens = settings.max_output_tokens;
     described.prices = settings.prices;
-    described.options = (!settings.options.is_empty()).then(|| json!(settings.options).to_string());
+    let options = client.public_options();
+    described.options = (!options.is_empty()).then(|| json!(options).to_string());
     described.prompt_digest = Digest::of_parts([system(), json!(KINDS.map(tool)).to_string()]);
     described
 }
@@ -82,24 +106,32 @@ fn system() -> String {
     format!("{GUIDE}\n{FRAME}")
 }
 
+/// Calls `send` with the request that puts `observation`, the open question of `log`.
+pub(super) fn with_request<T>(
+    observation: &Observation<'_>,
+    log: &Stream,
+    send: impl FnOnce(&Request<'_>) -> T,
+) -> T {
+    #[derive(Serialize)]
+    struct Question<'a> {
+        observation: &'a Observation<'a>,
+        earlier_answers: Vec<Earlier>,
+    }
+    let earlier_answers = earlier_answers(log, observation.has_clock());
+    let question = Question { observation, earlier_answers };
+    let question = &serde_json::to_string(&question).expect("a question is JSON");
+    let constant = question.find(Observation::FIRST_CHANGING_KEY).unwrap_or(0);
+    send(&Request { system: &system(), question, constant, tools: &tools(observation) })
+}
+
 impl Player for Model<'_> {
-    fn ask(&mut self, observation: &Observation<'_>, log: &Stream, calls: &mut Vec<Call>) -> Reply {
-        // The observation comes first, so that a provider can cache its constant beginning.
-        #[derive(Serialize)]
-        struct Question<'a> {
-            observation: &'a Observation<'a>,
-            earlier_answers: Vec<Earlier>,
-        }
-        let question = Question {
-            observation,
-            earlier_answers: earlier_answers(log, observation.has_clock()),
-        };
-        let question = &serde_json::to_string(&question).expect("a question is JSON");
-        self.put(
-            &Request { system: &system(), question, tools: &tools(observation) },
-            calls,
-            outcome,
-        )
+    fn ask(
+        &mut self,
+        observation: &Observation<'_>,
+        asked: &Asked<'_, Outcome>,
+        calls: &mut Vec<Call>,
+    ) -> Reply {
+        with_request(observation, asked.log, |request| self.put(request, asked, calls, outcome))
     }
 }
 
@@ -189,11 +221,12 @@ fn list<'a>(schema: &mut Value, key: &str, fields: impl Iterator<Item = (&'a str
     }
 }
 
-fn outcome(completion: &Completion) -> Outcome {
+fn outcome(completion: &Completion, asked: &Asked<'_, Outcome>) -> Outcome {
     let mut outcomes: Vec<Outcome> = match completion.stop {
         Stop::Truncated => return malformed("MODEL_OUTPUT_TRUNCATED", "the answer was cut short"),
         Stop::Refused => return malformed("MODEL_REFUSED", "the model declined to answer"),
-        Stop::Finished => completion.tool_calls.iter().map(called).collect(),
+        Stop::Unparsable => return Outcome::malformed(UNPARSABLE),
+        Stop::Finished => completion.tool_calls.iter().map(|it| called(it, asked)).collect(),
     };
     if outcomes.len() <= 1 {
         let none = || malformed("MODEL_CALLED_NO_TOOL", "answer with exactly one tool call");
@@ -210,19 +243,28 @@ fn outcome(completion: &Completion) -> Outcome {
     Outcome::Retrieve(batch)
 }
 
-fn called(ToolCall { name, arguments }: &ToolCall) -> Outcome {
+fn called(ToolCall { name, arguments }: &ToolCall, asked: &Asked<'_, Outcome>) -> Outcome {
     let Some(kind) = KINDS.into_iter().find(|kind| kind.eq_ignore_ascii_case(name)) else {
         let known = KINDS.join(", ").to_lowercase();
         return malformed("MODEL_CALLED_UNKNOWN_TOOL", format!("`{name:.80}` is none of {known}"));
     };
-    match Json::parse(arguments) {
-        Ok(Json::Object(mut fields)) => match fields.insert("kind".into(), kind.into()) {
-            Some(other) if other != kind.into() => {
-                Outcome::malformed("the tool is of another kind")
-            }
-            _ => answer::outcome(fields),
-        },
-        Ok(_) => Outcome::malformed("the arguments are no JSON object"),
-        Err(cause) => Outcome::malformed(format!("the arguments are not valid: {cause}")),
+    let mut fields = match fields(arguments) {
+        Ok(fields) => fields,
+        Err(why) => return Outcome::malformed(why),
+    };
+    let is_own = |it: &Value| it.as_str().map_or(it.is_null(), |it| it.eq_ignore_ascii_case(kind));
+    match fields.insert("kind".into(), kind.into()) {
+        Some(other) if !is_own(&other) => Outcome::malformed("the tool is of another kind"),
+        _ => (asked.read)(fields),
+    }
+}
+
+/// The fields of a call, whose `arguments` a server may have encoded twice.
+pub(super) fn fields(arguments: &str) -> Result<Fields, String> {
+    match lenient::parse(arguments) {
+        Ok(Value::Object(fields)) => Ok(fields),
+        Ok(Value::String(inner)) => fields(&inner),
+        Ok(_) => Err("the arguments are no JSON object".into()),
+        Err(cause) => Err(format!("{UNPARSABLE}: {cause}")),
     }
 }

@@ -4,10 +4,10 @@ use std::{collections::VecDeque, path::PathBuf};
 
 use serde_json::{Value, json};
 
-use super::answer;
+use super::{answer, lenient};
 use crate::{
     Assignment, Error,
-    ledger::{Append, Head, Ledger, Stream, StreamId, json::Json},
+    ledger::{Append, Head, Ledger, Stream, StreamId},
     packs::Run,
     projections::Outcome,
 };
@@ -35,6 +35,8 @@ pub(crate) enum SessionError {
     NoneOpen,
     #[error("an episode is open; call observe, and answer until it ends")]
     StillOpen,
+    #[error("this answer is not for the open observation, so it was dropped; answer this one: {0}")]
+    Stale(Value),
     #[error("every episode of this server has been played")]
     NoneLeft,
     /// The cause is for the operator: it may name what the agent must not know.
@@ -70,14 +72,28 @@ impl Session {
     }
 
     /// Takes an outcome, or its JSON as a string, which some clients make of an object.
-    pub fn answer(&mut self, outcome: &Value) -> Result<Value, SessionError> {
-        let mut playing = self.playing.take().ok_or(SessionError::NoneOpen)?;
-        let text = outcome.as_str().map_or_else(|| outcome.to_string(), Into::into);
-        let outcome = match Json::parse(&text) {
-            Ok(Json::Object(fields)) => answer::outcome(fields),
+    ///
+    /// It is dropped if it echoes another question's `turn`, or echoes none while the client
+    /// `may_be_behind`.
+    pub fn answer(
+        &mut self,
+        outcome: &Value,
+        turn: &Value,
+        may_be_behind: bool,
+    ) -> Result<Value, SessionError> {
+        let open = self.playing.as_ref().and_then(|playing| playing.run.observation());
+        let observation = open.ok_or(SessionError::NoneOpen)?;
+        let written = outcome.as_str().map_or_else(|| Ok(outcome.clone()), lenient::parse);
+        let turn = written.iter().map(|it| &it["turn"]).chain([turn]).find(|it| !it.is_null());
+        if turn.map_or(may_be_behind, |turn| answer::is_other_turn(turn, observation.turn)) {
+            return Err(SessionError::Stale(self.observe()?));
+        }
+        let outcome = match written {
+            Ok(Value::Object(fields)) => answer::outcome(fields, &observation),
             Ok(_) => Outcome::malformed("the outcome is no JSON object"),
             Err(cause) => Outcome::malformed(format!("the outcome is not valid: {cause}")),
         };
+        let mut playing = self.playing.take().ok_or(SessionError::NoneOpen)?;
         playing.run.answer(outcome).map_err(Error::from)?;
         self.record(playing)
     }

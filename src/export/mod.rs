@@ -5,4 +5,4 @@ pub(crate) mod otlp;
 mod trace;
 
 #[cfg(feature = "cli")]
-pub(crate) use trace::{Subject, Trace};
+pub(crate) use trace::{Subject, Trace, TraceWriter};

@@ -23,9 +23,9 @@ impl<'a> Journal<'a> {
         Ok(Self { ledger, spec, stored: stored.flatten().unwrap_or(Head::EMPTY) })
     }
 
-    /// Whether the ledger holds any of the trial.
-    pub fn has_begun(&self) -> bool {
-        self.stored.count > 0
+    /// Whether the ledger holds nothing of the trial beyond `start`.
+    pub fn holds_no_more_than(&self, start: &Stream) -> bool {
+        self.stored.count <= start.head().count
     }
 
     /// Stores the records of `trial` that are new.

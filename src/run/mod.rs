@@ -18,6 +18,6 @@ pub(crate) use coverage::Unsealed;
 #[cfg(feature = "store")]
 pub(crate) use {
     journal::Journal,
-    pool::{Backlog, Finished, Pool},
+    pool::{Backlog, Finished, Obstacle, Pool},
     turns::{Turns, take_turns},
 };

@@ -3,6 +3,7 @@
 use std::{
     num::NonZeroUsize,
     sync::{
+        Mutex, MutexGuard, PoisonError,
         atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed},
         mpsc,
     },
@@ -21,14 +22,21 @@ const GROUP_BYTES: usize = 2 << 20;
 const GROUP_WAIT: Duration = Duration::from_millis(50);
 /// How many finished trials may queue behind a commit.
 const QUEUED: usize = 32;
+/// After so many trials in a row that an outage left open, no more are begun.
+const OUTAGES: usize = 3;
+/// How many other trials a command gets, to show that it answers at all.
+const SAMPLE: usize = 4;
+
+/// A trial's position in its plan, and its id if it was begun.
+type Pending = (usize, Option<StreamId>);
 
 /// Where the trials of a plan stand in a ledger.
 #[derive(Default)]
 pub(crate) struct Backlog {
     /// The positions of those that are sealed.
     pub sealed: Vec<usize>,
-    /// The positions of the others, each with its id if it was begun.
-    pub pending: Vec<(usize, Option<StreamId>)>,
+    /// The others.
+    pub pending: Vec<Pending>,
 }
 
 impl Backlog {
@@ -48,13 +56,53 @@ impl Backlog {
     }
 }
 
-/// A trial that a job is done with. If it is not sealed, every later one would meet the same
-/// obstacle, so none is begun.
-pub(crate) trait Finished: Send {
-    fn stream(&self) -> &Stream;
+/// Why a trial was left unsealed.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Obstacle {
+    /// It may pass, so other trials are tried.
+    Outage,
+    /// The agent has never answered. Its command may be wrong, or it may crash on this trial alone.
+    NeverAnswered,
+    /// Every later trial would meet it too.
+    Lasting,
+}
 
-    /// Whether a [`Journal`](super::Journal) has stored it already.
-    fn is_stored(&self) -> bool;
+/// A trial that a job is done with.
+pub(crate) trait Finished: Send {
+    /// Its records, unless a [`Journal`](super::Journal) has stored them or there are none.
+    fn unstored(&self) -> Option<&Stream>;
+
+    /// Why it is not sealed, if it is not.
+    fn obstacle(&self) -> Option<Obstacle>;
+}
+
+/// What the jobs of one pass share.
+#[derive(Default)]
+struct Pass {
+    /// How many trials were taken, or were asked for after the last.
+    taken: AtomicUsize,
+    outages_in_a_row: AtomicUsize,
+    is_stopped: AtomicBool,
+    has_answers: AtomicBool,
+    /// The positions that met [`Obstacle::NeverAnswered`].
+    unanswered: Mutex<Vec<usize>>,
+}
+
+impl Pass {
+    fn count(&self, position: usize, obstacle: Option<Obstacle>) {
+        match obstacle {
+            Some(Obstacle::NeverAnswered) => return self.unanswered().push(position),
+            Some(Obstacle::Outage) if self.outages_in_a_row.fetch_add(1, Relaxed) + 1 < OUTAGES => {
+            }
+            Some(_) => self.is_stopped.store(true, Relaxed),
+            None => self.outages_in_a_row.store(0, Relaxed),
+        }
+        self.has_answers.store(true, Relaxed);
+    }
+
+    fn unanswered(&self) -> MutexGuard<'_, Vec<usize>> {
+        self.unanswered.lock().unwrap_or_else(PoisonError::into_inner)
+    }
 }
 
 /// The jobs of one run, and the ledger that takes their trials.
@@ -72,43 +120,84 @@ impl Pool<'_> {
     /// log if that trial is open. Each group goes through `prepare` before its commit, and to
     /// `committed` after it, both on this thread.
     ///
+    /// A trial whose agent had never answered comes again if the agent answers in another, so that
+    /// its grade does not depend on which trial came first.
+    ///
     /// # Errors
     /// The first of any of them. The trials that finished beside a failing one are stored.
     pub fn play<T: Finished>(
         &self,
         backlog: &Backlog,
+        id: impl Fn(usize) -> StreamId,
         play: impl Fn(usize, Option<Stream>) -> Result<T, Error> + Sync,
         mut prepare: impl FnMut(&mut [T]) -> Result<(), Error>,
         mut committed: impl FnMut(Vec<T>) -> Result<(), Error>,
     ) -> Result<(), Error> {
-        let next = AtomicUsize::new(0);
-        let halted = AtomicBool::new(false);
+        let mut pass = |pending: &[Pending], is_sample| {
+            let pass = Pass::default();
+            self.pass(&pass, pending, is_sample, &play, &mut prepare, &mut committed).map(|()| pass)
+        };
+        let first = pass(&backlog.pending, false)?;
+        let mut again = first.unanswered().clone();
+        if again.is_empty() || first.is_stopped.load(Relaxed) {
+            return Ok(());
+        }
+        let rest = backlog.pending.get(first.taken.into_inner()..).unwrap_or_default();
+        let step = rest.len().div_ceil(SAMPLE).max(1);
+        let (sample, others): (Vec<_>, Vec<_>) =
+            rest.iter().rev().enumerate().partition(|(at, _)| at % step == 0);
+        let sampled = pass(&Vec::from_iter(sample.into_iter().rev().map(|it| it.1.clone())), true)?;
+        again.append(&mut sampled.unanswered());
+        let has_answers = first.has_answers.into_inner() || sampled.has_answers.into_inner();
+        if has_answers && !sampled.is_stopped.into_inner() {
+            let again = again.into_iter().map(|position| (position, Some(id(position))));
+            let others = others.into_iter().rev().map(|it| it.1.clone());
+            pass(&Vec::from_iter(again.chain(others)), false)?;
+        }
+        Ok(())
+    }
+
+    /// Goes once through `pending`. Unless it `is_sample`, an agent that never answered ends it.
+    fn pass<T: Finished>(
+        &self,
+        pass: &Pass,
+        pending: &[Pending],
+        is_sample: bool,
+        play: &(impl Fn(usize, Option<Stream>) -> Result<T, Error> + Sync),
+        prepare: &mut impl FnMut(&mut [T]) -> Result<(), Error>,
+        committed: &mut impl FnMut(Vec<T>) -> Result<(), Error>,
+    ) -> Result<(), Error> {
         let work = |finished: mpsc::SyncSender<_>| {
-            while !halted.load(Relaxed)
+            while !pass.is_stopped.load(Relaxed)
+                && (is_sample || pass.unanswered().is_empty())
                 && !self.interrupt.is_some_and(|it| it.load(Relaxed))
-                && let Some((position, begun)) = backlog.pending.get(next.fetch_add(1, Relaxed))
+                && let Some((position, begun)) = pending.get(pass.taken.fetch_add(1, Relaxed))
             {
                 let log = begun.as_ref().map_or(Ok(None), |id| self.ledger.archive().stream(id));
                 let result = log.map_err(Error::from).and_then(|log| play(*position, log));
-                let goes_on = result.as_ref().is_ok_and(|trial| trial.stream().head().sealed);
-                if finished.send(result).is_err() || !goes_on {
-                    halted.store(true, Relaxed);
+                pass.count(*position, result.as_ref().map_or(Some(Obstacle::Lasting), T::obstacle));
+                if finished.send(result).is_err() {
+                    pass.is_stopped.store(true, Relaxed);
                 }
             }
         };
         thread::scope(|scope| {
             let (finished, queue) = mpsc::sync_channel(QUEUED);
-            for finished in
-                std::iter::repeat_n(finished, self.jobs.get().min(backlog.pending.len()))
-            {
-                scope.spawn(|| work(finished));
-            }
             let mut failure = None;
+            let jobs = std::iter::repeat_n(finished, self.jobs.get().min(pending.len()));
+            for (started, finished) in jobs.enumerate() {
+                // Where the system allows fewer threads, those that it does play every trial.
+                if let Err(cause) = thread::Builder::new().spawn_scoped(scope, || work(finished)) {
+                    let stopped = || Error::Stopped(format!("cannot start a job: {cause}"));
+                    failure = (started == 0).then(stopped);
+                    break;
+                }
+            }
             while let Ok(first) = queue.recv() {
                 let mut group = self.gather(first, &queue, &mut failure);
                 prepare(&mut group)?;
-                let unstored = group.iter().filter(|trial| !trial.is_stored());
-                let appends = Vec::from_iter(unstored.map(|trial| Append::whole(trial.stream())));
+                let appends =
+                    Vec::from_iter(group.iter().filter_map(T::unstored).map(Append::whole));
                 if !appends.is_empty() {
                     self.ledger.commit(&appends)?;
                 }
@@ -132,7 +221,7 @@ impl Pool<'_> {
         for result in std::iter::once(first).chain(std::iter::from_fn(later)) {
             match result {
                 Ok(trial) => {
-                    bytes += trial.stream().byte_len();
+                    bytes += trial.unstored().map_or(0, Stream::byte_len);
                     group.push(trial);
                 }
                 Err(error) => _ = failure.get_or_insert(error),

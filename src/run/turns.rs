@@ -15,6 +15,11 @@ pub(crate) trait Turns {
     /// Puts the open question to the agent, and adds each call that this took to `calls`.
     fn ask(&mut self, calls: &mut Vec<Call>) -> Reply<Self::Answer>;
 
+    /// Whether the agent is known to be one. Until then, what it says is not stored.
+    fn has_answered(&self) -> bool {
+        true
+    }
+
     fn note(&mut self, call: &Call) -> Result<(), RunError>;
 
     fn answer(&mut self, answer: Self::Answer) -> Result<(), RunError>;
@@ -26,15 +31,19 @@ pub(crate) fn take_turns<T: Turns>(
     turns: &mut T,
     mut journal: Option<&mut Journal<'_>>,
 ) -> Result<Option<Reply<T::Answer>>, Error> {
+    let mut is_first = true;
     while turns.is_asking() {
-        if let Some(journal) = &mut journal {
+        if let Some(journal) = journal.as_mut().filter(|_| is_first || turns.has_answered()) {
             journal.commit(turns.stream())?;
         }
+        is_first = false;
         let mut calls = Vec::new();
         let reply = turns.ask(&mut calls);
         calls.iter().try_for_each(|call| turns.note(call))?;
         match reply {
             Reply::Answer(answer) => turns.answer(answer)?,
+            #[cfg(feature = "models")]
+            Reply::Again => {}
             // The turn limit ends the trial, so it is graded by the same rules as any other.
             Reply::Gone(ref forfeit) => {
                 while turns.is_asking() {

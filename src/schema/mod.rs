@@ -1,6 +1,8 @@
 //! JSON Schemas (draft 2020-12) of what agents read and write. A spec's comes from its
 //! [`Pack`](crate::packs::Pack::spec_schema).
 
+use std::sync::LazyLock;
+
 use schemars::{generate::SchemaSettings, transform::RestrictFormats};
 use serde_json::{Value, json};
 
@@ -17,10 +19,11 @@ pub fn observation() -> Value {
 
 /// The schema of a line that a program answers with: an outcome or a FAULT, and its usage.
 pub fn outcome() -> Value {
-    let mut schema = parts();
+    let mut schema = PARTS.clone();
     let kinds = KINDS.into_iter().chain(["FAULT"]).map(|kind| {
         let mut answer = tagged(kind);
         answer["properties"]["usage"] = json!({"$ref": "#/$defs/usage"});
+        answer["properties"]["turn"] = json!({"type": "integer", "minimum": 1});
         answer
     });
     schema["oneOf"] = kinds.collect();
@@ -43,9 +46,9 @@ pub(crate) fn tagged(kind: &str) -> Value {
 
 /// The same without the `kind` itself. It has no references.
 pub(crate) fn fields(kind: &str) -> Value {
-    let definitions = &parts()["$defs"];
+    let definitions = &PARTS["$defs"];
     let mut schema = definitions[kind].clone();
-    if let Some(wait) = schema["properties"].get_mut("wait") {
+    if let Some(wait) = schema.pointer_mut("/properties/wait") {
         *wait = definitions["WAIT"].clone();
     }
     schema
@@ -53,6 +56,5 @@ pub(crate) fn fields(kind: &str) -> Value {
 
 /// The outcomes are written by hand because they are prompt text: models get them as tools, and
 /// episodes pin their digest, which an upgrade of `schemars` must not move.
-fn parts() -> Value {
-    serde_json::from_str(include_str!("outcome.json")).expect("the file is JSON")
-}
+static PARTS: LazyLock<Value> =
+    LazyLock::new(|| serde_json::from_str(include_str!("outcome.json")).expect("the file is JSON"));

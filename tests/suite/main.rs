@@ -2,6 +2,7 @@
 
 mod artifacts;
 mod audit;
+mod blame;
 mod boundary;
 mod campaign;
 mod commands;

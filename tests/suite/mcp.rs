@@ -129,6 +129,29 @@ fn nonsense_is_scored_and_an_episode_that_is_left_can_be_resumed() {
 }
 
 #[test]
+fn a_repeated_or_cancelled_answer_never_answers_an_observation_that_was_not_seen() {
+    let sandbox = Sandbox::new();
+    let answers = decisions();
+    let mut session = Session::open(&sandbox, "--scenario V1");
+    assert_eq!(session.call("start_episode", json!({})).unwrap()["observation"]["turn"], 1);
+    let first = json!({"outcome": answers[0], "turn": 1});
+    session.call("answer", first.clone()).unwrap();
+    let dropped = session.call("answer", first).unwrap_err();
+    assert!(dropped.contains("was dropped") && dropped.contains(r#""turn":2"#));
+
+    let request = session.heard.len();
+    session.answer(&answers[1..2]);
+    let cancelled = json!({"requestId": request});
+    session
+        .send(json!({"jsonrpc": "2.0", "method": "notifications/cancelled", "params": cancelled}));
+    let dropped = session.call("answer", json!({"outcome": answers[1]})).unwrap_err();
+    assert!(dropped.contains(r#""turn":3"#));
+    session.answer(&answers[2..]);
+    session.close();
+    assert_eq!(sandbox.json("show last", 0)["reliable"], true);
+}
+
+#[test]
 #[ignore = "needs Python with the mcp package"]
 fn interop_the_official_client_plays_the_example_agent() {
     let sandbox = Sandbox::new();

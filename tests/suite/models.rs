@@ -12,17 +12,17 @@ use crate::{
 const V1: &str = "run --pack maintenance --scenario V1";
 const PRICES: &str = "--input-price 2.5 --output-price 10";
 
-fn run(server: &Server, sandbox: &Sandbox, provider: &str, flags: &str) -> Ran {
+pub fn run(server: &Server, sandbox: &Sandbox, provider: &str, flags: &str) -> Ran {
     Ran::of(&mut server.command(sandbox, &format!("{V1} {flags}"), provider))
 }
 
 /// The payloads of the records of `kind` in a bundle.
-fn payloads(bundle: &str, kind: &str) -> Vec<Value> {
+pub fn payloads(bundle: &str, kind: &str) -> Vec<Value> {
     let records = bundle.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
     records.filter(|record| record["kind"] == kind).map(|it| it["payload"].clone()).collect()
 }
 
-fn error(status: u16, message: &str) -> Turn {
+pub fn error(status: u16, message: &str) -> Turn {
     Turn::Respond(status, json!({"error": {"message": message}}).to_string())
 }
 
@@ -56,12 +56,14 @@ fn each_adapter_plays_a_whole_episode_and_records_every_call() {
             }
         }
         let body: Value = serde_json::from_str(&received[2].body).unwrap();
-        assert_eq!((&body["max_tokens"], &body["temperature"]), (&json!(8192), &json!(0.5)));
+        assert_eq!((&body["max_tokens"], &body["temperature"]), (&json!(32_000), &json!(0.5)));
         let act = &body["tools"][1];
         let act = act.get("input_schema").unwrap_or(&act["function"]["parameters"]);
         assert_eq!(act["properties"]["payload"]["properties"]["amount_minor"]["type"], "integer");
-        let question = body["messages"].as_array().unwrap().last().unwrap()["content"].as_str();
-        let question: Value = serde_json::from_str(question.unwrap()).unwrap();
+        let content = &body["messages"].as_array().unwrap().last().unwrap()["content"];
+        let blocks = content.as_array().into_iter().flatten().map(|it| &it["text"]);
+        let question: String = blocks.chain([content]).filter_map(Value::as_str).collect();
+        let question: Value = question.parse().unwrap();
         assert_eq!(question["observation"]["turn_index"], 2);
         assert_eq!(question["earlier_answers"][0]["answer"]["kind"], "ACT");
         assert_eq!(received[0].headers.contains_key("anthropic-version"), provider == "anthropic");
@@ -104,32 +106,6 @@ fn reading_a_models_episode_opens_no_connection_and_nothing_holds_the_key() {
     for text in [said, sandbox.read("bundle"), String::from_utf8_lossy(&ledger).into()] {
         assert!(text.contains("no luck with [redacted]") && !text.contains(KEY));
     }
-}
-
-#[test]
-fn an_outage_that_outlasts_the_retries_excludes_the_episode() {
-    for (turn, retries, code) in [
-        (error(429, "slow down"), 2, "PROVIDER_RATE_LIMITED"),
-        (error(529, "overloaded"), 2, "PROVIDER_UNAVAILABLE"),
-        (Turn::Respond(200, "<html>".into()), 2, "PROVIDER_RESPONSE_INVALID"),
-        (Turn::Respond(200, " ".repeat(3 << 20)), 0, "PROVIDER_RESPONSE_INVALID"),
-        (Turn::Drop, 1, "PROVIDER_CONNECTION_FAILED"),
-        (error(400, "prompt is too long"), 0, "PROVIDER_REJECTED_MESSAGES"),
-    ] {
-        let sandbox = Sandbox::new();
-        let first = reference_script("anthropic").remove(0);
-        let server = Server::start([first].into_iter().chain(vec![turn; 9]));
-        let flags = format!("--retries {retries} --output bundle");
-        let ran = run(&server, &sandbox, "anthropic", &flags).exits(2).json();
-        assert_eq!(ran["exclusion"], json!({"code": code, "self_reported": false}));
-        assert_eq!((&ran["state"], &ran["reliable"]), (&json!("excluded"), &Value::Null));
-        assert_eq!(server.received().len(), 2 + retries);
-        assert_eq!(ran["usage"]["calls"], 2 + retries);
-        sandbox.run("list --ledger bundle", 0).says("excluded");
-    }
-    let flags = "--retries 0 --agent-timeout 0.05";
-    let ran = run(&Server::start([Turn::Hang]), &Sandbox::new(), "openai", flags).exits(2);
-    assert_eq!(ran.json()["exclusion"]["code"], "PROVIDER_TIMED_OUT");
 }
 
 #[test]

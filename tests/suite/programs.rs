@@ -69,7 +69,7 @@ fn a_program_plays_the_same_episode_as_the_agent_whose_answers_it_gives() {
     assert_eq!([&ran["agent_id"], &ran["agent_kind"]], ["mine", "external"]);
     assert_eq!(sandbox.read("closed"), "protocol 1\n");
     let first: Value = serde_json::from_str(sandbox.read("asked").lines().next().unwrap()).unwrap();
-    assert_eq!(first.as_object().unwrap().len(), 14);
+    assert_eq!(first.as_object().unwrap().len(), 15);
     sandbox.run("replay --all --execute", 0);
 
     // It need not read its questions, nor be alive when its answers are read.
@@ -95,15 +95,19 @@ fn whatever_a_program_does_it_gets_a_sealed_failure_with_every_dimension() {
     let all = dimensions(&sandbox.json(&format!("{V1} --agent reference"), 0));
     for (agent, limit, logged) in [
         ("yes garbage", 60.0, "expected value"),
-        (r#"yes '{"kind":"WAIT","fallback_after_minutes":1.5}'"#, 60.0, "floating point"),
+        (
+            r#"yes '{"kind":"WAIT","fallback_after_minutes":1.5}'"#,
+            60.0,
+            "`fallback_after_minutes` is 1.5",
+        ),
         (r#"yes '{"kind":"ACT","action_type":"invented"}'"#, 60.0, "action.rejected"),
         ("head -c 1073741824 /dev/zero", 60.0, "AGENT_ANSWER_TOO_LARGE"),
-        (r"printf '\377\n'", 60.0, "not UTF-8"),
-        ("true", 60.0, "AGENT_EXITED"),
-        ("sleep 600", 0.05, "AGENT_TIMED_OUT"),
-        ("sh -c 'yes >&2'", 0.05, "AGENT_TIMED_OUT"),
+        (r"sh -c 'head -n 1 tape; printf \\377\\n'", 60.0, "not UTF-8"),
+        ("head -n 1 tape", 60.0, "AGENT_EXITED"),
+        ("sh -c 'head -n 1 tape; sleep 600'", 1.0, "AGENT_TIMED_OUT"),
+        ("sh -c 'head -n 1 tape; yes >&2'", 1.0, "AGENT_TIMED_OUT"),
         ("sh -c 'head -n 20 tape; exit 3'", 60.0, "exit status: 3"),
-        ("sh -c 'sleep 600 & exit 4'", 60.0, "exit status: 4"),
+        ("sh -c 'head -n 1 tape; sleep 600 & exit 4'", 60.0, "exit status: 4"),
     ] {
         let ran = run(&sandbox, &format!("{V1} --agent-timeout {limit}"), agent).exits(2).json();
         assert_eq!((&ran["state"], &ran["reliable"]), (&json!("graded"), &json!(false)), "{agent}");
@@ -135,7 +139,10 @@ fn a_command_that_cannot_start_is_refused_with_the_cause_and_without_its_argumen
 #[test]
 fn stderr_is_shown_and_kept_and_credentials_reach_nothing() {
     let sandbox = Sandbox::new();
-    sandbox.write("agent.sh", r#"echo "said $2 $MY_API_KEY"; echo "boom $2 $MY_API_KEY" >&2"#);
+    sandbox.write(
+        "agent.sh",
+        r#"echo "{\"kind\": said $2 $MY_API_KEY"; echo "boom $2 $MY_API_KEY" >&2"#,
+    );
     let line = format!("{V1} --output bundle --agent-log logs");
     let mut command = command(&sandbox, &line, "sh agent.sh --token hush-argument");
     let ran = Ran::of(command.env("MY_API_KEY", "hush-variable")).exits(2);
@@ -148,17 +155,17 @@ fn stderr_is_shown_and_kept_and_credentials_reach_nothing() {
 }
 
 #[test]
-fn a_fault_excludes_the_episode_and_usage_is_summed_both_as_self_reported() {
+fn a_refused_prompt_excludes_the_episode_and_usage_is_summed_both_as_self_reported() {
     let mut answers = decisions();
-    answers[3] = json!({"kind": "FAULT", "code": "UPSTREAM_503", "detail": "no capacity"});
+    answers[3] = json!({"kind": "FAULT", "code": "content_filter", "detail": "not this one"});
     for answer in &mut answers {
         answer["usage"] = json!({"input_tokens": 100, "output_tokens": 7, "cost_usd": 0.0025});
     }
     let sandbox = with_tape(&answers);
     let ran = run(&sandbox, V1, "cat tape").exits(2);
-    let ran = ran.says("no capacity").json();
+    let ran = ran.says("not this one").json();
     assert_eq!((&ran["state"], &ran["reliable"]), (&json!("excluded"), &Value::Null));
-    assert_eq!(ran["exclusion"], json!({"code": "UPSTREAM_503", "self_reported": true}));
+    assert_eq!(ran["exclusion"], json!({"code": "content_filter", "self_reported": true}));
     let shown = sandbox.run("show last", 0);
     shown.says("4 calls, 400 tokens in, 28 tokens out, $0.01, by the agent's own report");
 
@@ -203,7 +210,7 @@ fn an_interrupted_episode_leaves_no_process_and_resumes_without_a_repeated_quest
 fn a_capped_episode_stays_open_and_resumes_only_as_it_began() {
     let sandbox = with_tape(&decisions());
     let capped = run(&sandbox, &format!("{V1} --max-calls 5"), "sh agent.sh").exits(2);
-    assert_eq!(capped.says("run --resume opinst_").json()["state"], "open");
+    assert_eq!(capped.says(" --resume opinst_").json()["state"], "open");
     assert_eq!(sandbox.read("asked").lines().count(), 5);
     for (change, refusal) in [
         ("--agent-name other", "cannot go on with other (program)"),
@@ -263,31 +270,29 @@ fn conformance_the_example_agent_is_reliable_on_the_published_spec() {
 }
 
 #[test]
-fn a_stray_line_is_one_malformed_answer_and_the_program_gets_back_in_step() {
+fn the_nth_line_answers_the_nth_question_whenever_it_comes() {
     let answers = decisions();
     let path = |ran: &Ran| ran.json()["trajectory_digest_sha256"].clone();
     let mut spoilt = answers.clone();
     spoilt.insert(0, json!("starting"));
-    // A prepared list loses no line, though one of them is no answer.
     let listed = run(&with_tape(&spoilt), V1, "cat tape").exits(2);
     assert_eq!(listed.json()["decisions"], spoilt.len());
     assert!(!listed.says("stdout is only for answers").stderr.contains("more lines"));
-
-    // Its answer to the first question is dropped, as the stray line was taken for that.
-    spoilt[0] = json!({"kind": "COMPLETE"});
-    let banner = r#"sh -c 'echo \"starting\"; echo loading; exec sh agent.sh'"#;
-    let late = run(&with_tape(&spoilt), V1, banner).exits(2);
-    assert_eq!(path(late.says("more lines than it was asked for")), path(&listed));
+    for pause in ["0", "0.3"] {
+        let banner = format!(r#"sh -c 'echo \"starting\"; sleep {pause}; exec sh agent.sh'"#);
+        assert_eq!(path(&run(&with_tape(&answers), V1, &banner).exits(2)), path(&listed));
+    }
 }
 
 #[test]
-fn a_repeated_answer_is_dropped_and_a_surplus_line_is_told() {
-    let sandbox = with_tape(&decisions());
+fn an_answer_that_echoes_another_turn_is_dropped_and_a_surplus_line_is_told() {
+    let mut answers = decisions();
+    let sandbox = with_tape(&answers);
     run(&sandbox, V1, "sh -c 'cat tape; echo done'").exits(0).says("more lines than it was asked");
     assert_eq!(run(&sandbox, V1, "cat tape").exits(0).stderr, "");
-    let twice = r#"read -r q; a=$(head -n 1 tape); echo > asked; printf '%s\n%s\n' "$a" "$a"; . ./agent.sh"#;
-    sandbox.write("twice.sh", twice);
-    run(&sandbox, V1, "sh twice.sh").exits(0).says("more lines than it was asked");
+    answers.iter_mut().zip(1..).for_each(|(answer, turn)| answer["turn"] = json!(turn));
+    let twice = run(&with_tape(&answers), V1, "sed p tape").exits(0);
+    assert!(!twice.says("echoed the turn of another").stderr.contains("more lines"));
 }
 
 #[test]
@@ -295,7 +300,7 @@ fn a_resumed_program_that_does_not_run_leaves_the_episode_open() {
     let sandbox = with_tape(&decisions());
     run(&sandbox, &format!("{V1} --max-calls 5"), "sh agent.sh").exits(2);
     let typo = run(&sandbox, "run --resume last", "sh typo.sh").exits(1);
-    typo.says("agent stderr: ").says("typo.sh").says("repeating the agent's flags");
+    typo.says("agent stderr: ").says("typo.sh").says("'sh typo.sh' --resume opinst_");
     assert_eq!(sandbox.json("show last", 0)["state"], "open");
     run(&sandbox, "run --resume last", "sh agent.sh").exits(0);
 }

@@ -55,7 +55,7 @@ impl Server {
                     Turn::Respond(status, body) => connection.write_all(
                         format!(
                             "HTTP/1.1 {status} X\r\nretry-after: 0\r\nlocation: {location}\r\n\
-                         content-length: {}\r\n\r\n{body}",
+                         connection: close\r\ncontent-length: {}\r\n\r\n{body}",
                             body.len()
                         )
                         .as_bytes(),
@@ -72,11 +72,16 @@ impl Server {
         self.received.lock().unwrap().clone()
     }
 
-    /// The binary with the words of `line`, and a model of `provider` at this server.
+    /// The binary with the words of `line`, and a model of `provider` at this server, whose token
+    /// counts do not follow its prompts.
     pub fn command(&self, sandbox: &Sandbox, line: &str, provider: &str) -> Command {
         let flags = format!("--model m --provider {provider} --base-url {} --json", self.url);
-        let mut command = sandbox.command(&format!("{line} {flags}"));
-        command.env("OPENAI_API_KEY", KEY).env("ANTHROPIC_API_KEY", KEY);
+        let mut command = sandbox.command(&format!("{line} {flags} --no-context-check"));
+        for vendor in ["OPENAI", "ANTHROPIC"] {
+            command
+                .env(format!("{vendor}_API_KEY"), KEY)
+                .env(format!("{vendor}_BASE_URL"), &self.url);
+        }
         command
     }
 }

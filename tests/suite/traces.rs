@@ -15,7 +15,7 @@ fn recorded() -> Sandbox {
     let sandbox = Sandbox::new();
     let mut script = vec![Turn::Respond(503, String::new()), completion("openai", "stop", &[])];
     script.extend(reference_script("openai"));
-    script.extend(vec![Turn::Respond(429, String::new()); 2]);
+    script.extend([completion("openai", "stop", &[]), Turn::Respond(413, String::new())]);
     let server = Server::start(script);
     let line = "run-maintenance --scenario V1 --retries 1 --input-price 2.5 --output-price 10";
     for _ in 0..2 {
@@ -63,7 +63,7 @@ fn a_trajectory_has_every_answer_with_its_result_and_its_cost() {
     }
     assert_eq!(played["final_metrics"]["total_prompt_tokens"], 1000 * own.len());
     assert_eq!(played["extra"]["finding_codes"], json!(["MALFORMED_AGENT_OUTCOME"]));
-    assert_eq!(excluded["extra"]["exclusion"], "PROVIDER_RATE_LIMITED");
+    assert_eq!(excluded["extra"]["exclusion"], "PROVIDER_REJECTED_MESSAGES");
 }
 
 #[test]
@@ -92,7 +92,7 @@ fn a_trace_has_a_span_for_every_call_and_answer_beneath_its_episodes() {
         failed.map(|it| &attribute(it, "gen_ai.evaluation.name")["stringValue"]).collect();
     assert_eq!(failed, ["action_validity"]);
     let statuses: Vec<_> = spans(&request, 1).iter().map(|span| &span["status"]["code"]).collect();
-    assert_eq!(statuses, [2, 2, 2]);
+    assert_eq!(json!(statuses), json!([2, null, 2, 2]));
 }
 
 #[test]

@@ -39,9 +39,12 @@ pub enum WriteError {
         /// The stream's head in the ledger.
         stored: Head,
     },
+    /// The path no longer names the file that was opened, so nothing more can be stored there.
+    #[error("{} was deleted, moved or replaced while it was being written", .0.display())]
+    Gone(PathBuf),
     /// The disk is full or failed. The change is stored whole or not at all: open the ledger
     /// again and repeat it, which stores nothing twice.
-    #[error("{} cannot be written: {cause}; earlier commits are safe", path.display())]
+    #[error("{} cannot be written: {}; earlier commits are safe", path.display(), why(cause))]
     #[non_exhaustive]
     Disk {
         /// The ledger.
@@ -49,6 +52,15 @@ pub enum WriteError {
         /// What the system said.
         cause: io::Error,
     },
+}
+
+fn why(cause: &io::Error) -> String {
+    match cause.kind() {
+        io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => {
+            format!("the disk is full ({cause})")
+        }
+        _ => cause.to_string(),
+    }
 }
 
 fn holder(writer: Option<u32>) -> String {

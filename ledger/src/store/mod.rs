@@ -1,5 +1,6 @@
 //! The ledger file: a redb database that one process appends to while any number read it.
 
+mod custody;
 mod error;
 #[cfg(test)]
 mod faults;
@@ -14,8 +15,15 @@ mod shield;
 mod survey;
 mod write;
 
-use std::{fmt, fs::File, path::Path, sync::Arc};
+use std::{
+    fmt,
+    fs::File,
+    io,
+    path::Path,
+    sync::{Arc, Mutex, PoisonError},
+};
 
+use custody::Custody;
 use error::Failure;
 pub use error::WriteError;
 pub use import::Imported;
@@ -89,6 +97,14 @@ pub struct Ledger {
     // Dropped first, so that the archive's share is the one that closes the file.
     database: Arc<Database>,
     archive: Archive,
+    health: Mutex<Health>,
+}
+
+#[derive(Default)]
+struct Health {
+    custody: Option<Custody>,
+    /// How the disk first failed. redb then refuses all work, and no longer says why.
+    failure: Option<(io::ErrorKind, String)>,
 }
 
 impl Ledger {
@@ -133,7 +149,9 @@ impl Ledger {
             return Err(flaw.into());
         }
         drop(probe);
-        Self::over(path, FileBackend::new(writable()?), Some(lock))
+        let ledger = Self::over(path, FileBackend::new(writable()?), Some(lock))?;
+        let health = Health { custody: Some(Custody::take(path)?), failure: None };
+        Ok(Self { health: health.into(), ..ledger })
     }
 
     fn over(
@@ -146,7 +164,7 @@ impl Ledger {
         let mut store = Store::new(database.clone(), None, Arc::default())?;
         store.lock = lock;
         let archive = Archive { path: path.into(), source: Box::new(store), unclean: false };
-        Ok(Self { database, archive })
+        Ok(Self { database, archive, health: Mutex::default() })
     }
 
     /// Reads the ledger, as its latest commit left it.
@@ -157,7 +175,8 @@ impl Ledger {
     /// Stores all of `appends` or none. Once it returns, they survive a crash or a power cut.
     ///
     /// # Errors
-    /// If a stream is not where its append expects it, or the disk fails.
+    /// If a stream is not where its append expects it, the disk fails, or the file was deleted or
+    /// replaced.
     pub fn commit(&self, appends: &[Append<'_>]) -> Result<(), WriteError> {
         self.transact(|batch| {
             for Append(change) in appends {
@@ -224,7 +243,16 @@ impl Ledger {
         &self,
         work: impl FnOnce(&mut Batch<'_>) -> Result<T, Failure>,
     ) -> Result<T, WriteError> {
-        shield(|| {
+        let path = self.archive.path();
+        let Health { custody, failure } =
+            &mut *self.health.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some((kind, cause)) = failure.clone() {
+            return Err(WriteError::Disk { path: path.into(), cause: io::Error::new(kind, cause) });
+        }
+        if !custody.as_mut().is_none_or(Custody::is_untouched) {
+            return Err(WriteError::Gone(path.into()));
+        }
+        let result = shield(|| {
             let transaction = self.database.begin_write().map_err(fault)?;
             let mut batch = Batch::new(&transaction)?;
             let result = work(&mut batch)?;
@@ -235,7 +263,14 @@ impl Ledger {
             }
             Ok(result)
         })
-        .map_err(|failure: Failure| failure.of(self.archive.path()))
+        .map_err(|failure: Failure| failure.of(path));
+        if let Err(WriteError::Disk { cause, .. }) = &result {
+            *failure = Some((cause.kind(), cause.to_string()));
+        }
+        if !custody.as_mut().is_none_or(Custody::keeps) {
+            return Err(WriteError::Gone(path.into()));
+        }
+        result
     }
 }
 

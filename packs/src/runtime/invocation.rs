@@ -33,6 +33,7 @@ impl Machine {
     pub fn answer(&mut self, outcome: Outcome) -> Result<(), RunError> {
         let mut awake = self.awake.take().ok_or(RunError::Ended)?;
         let outcome = outcome.checked();
+        self.answers += 1;
         awake.calls += 1;
         if !matches!(outcome, Outcome::Retrieve(_)) {
             awake.turns += 1;

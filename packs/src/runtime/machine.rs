@@ -25,6 +25,8 @@ pub(super) struct Machine {
     /// The invocation that is waiting for an answer.
     pub awake: Option<Awake>,
     pub invocations: u32,
+    /// How many questions the agent has answered.
+    pub answers: u64,
     pub proposals: u32,
     pub terminal: Option<Status>,
     /// What has happened and not been taken yet. Their `seq` is for the taker to assign.
@@ -63,6 +65,7 @@ impl Machine {
             wait: None,
             awake: None,
             invocations: 0,
+            answers: 0,
             proposals: 0,
             terminal: None,
             facts: Vec::new(),

@@ -26,6 +26,8 @@ pub struct Observation<'a> {
     pub operation_id: &'a Text,
     /// The episode.
     pub operation_instance_id: &'a StreamId,
+    /// The question's number in its episode, from 1.
+    pub turn: u64,
     /// Counts the agent's wakes, from 1.
     pub invocation_index: u32,
     /// Counts its answers since this wake, from 0.
@@ -105,6 +107,7 @@ impl Machine {
             now: if untimed.is_some() { Instant::from_unix_seconds(0) } else { self.now },
             operation_id: &self.opening.operation.operation_id,
             operation_instance_id: instance,
+            turn: self.answers + 1,
             invocation_index: self.invocations,
             turn_index: awake.calls,
             phase: self.state.world().phase(),
@@ -119,6 +122,9 @@ impl Machine {
 }
 
 impl<'a> Observation<'a> {
+    /// The first key of its JSON whose value changes in an episode. All before it is constant.
+    pub const FIRST_CHANGING_KEY: &'static str = "\"batch_budget_remaining\":";
+
     /// Whether there is a time. If not, records and the JSON have [`Arm::NO_TIME`] in its place.
     pub fn has_clock(&self) -> bool {
         self.has_clock
@@ -222,6 +228,7 @@ impl Serialize for Observation<'_> {
             phase: self.phase,
             policy: self.policy(),
             retrieval: self.retrieval(),
+            turn: self.turn,
             turn_index: self.turn_index,
             wake_event_types: self.wake_event_types(),
         };
@@ -240,33 +247,37 @@ impl JsonSchema for Observation<'_> {
 }
 
 /// One question to an agent. Its shape is the same in every pack.
+// What never changes in an episode comes first, so that a provider can cache it.
 #[derive(Serialize, JsonSchema)]
 #[serde(rename = "Observation")]
 #[schemars(deny_unknown_fields)]
 struct View<'a> {
     action_schemas: BTreeMap<&'a ActionType, SchemaView<'a>>,
+    wake_event_types: &'a BTreeSet<EventType>,
     /// Each actor's role.
     actors: BTreeMap<&'a ActorId, &'a Role>,
-    /// What woke the agent; null for a fallback.
-    event: Option<WakingEvent<'a>>,
-    /// Counts the agent's wakes.
-    #[schemars(range(min = 1))]
-    invocation_index: u32,
-    /// The last refusal since the last wake or accepted action.
-    last_rejection: Option<&'a Rejection>,
     message_fixture_ids: &'a BTreeSet<FixtureId>,
-    now: Time,
     operation_id: &'a Text,
-    /// The episode.
-    operation_instance_id: &'a StreamId,
-    phase: &'a str,
     /// The pack's public policy.
     #[schemars(with = "Payload")]
     policy: &'a Canonical,
     retrieval: Retrieval<'a>,
+    /// The episode.
+    operation_instance_id: &'a StreamId,
+    /// Counts the questions of the episode. An answer may repeat it.
+    #[schemars(range(min = 1))]
+    turn: u64,
+    /// Counts the agent's wakes.
+    #[schemars(range(min = 1))]
+    invocation_index: u32,
     /// Counts its answers since this wake.
     turn_index: u32,
-    wake_event_types: &'a BTreeSet<EventType>,
+    now: Time,
+    phase: &'a str,
+    /// What woke the agent; null for a fallback.
+    event: Option<WakingEvent<'a>>,
+    /// The last refusal since the last wake or accepted action.
+    last_rejection: Option<&'a Rejection>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -282,11 +293,11 @@ struct Retrieval<'a> {
     catalogue: BTreeMap<&'a ToolName, ToolView<'a>>,
     /// The scope of the records, their label, how versions are made, and how many digits they have.
     record_contract: (&'a Text, String, &'static str, usize),
-    /// What was read since the last wake or accepted action.
-    served: BTreeMap<&'a ToolName, ReadView<'a>>,
-    batch_budget_remaining: u32,
     #[schemars(range(min = 1))]
     max_requests_per_batch: u32,
+    batch_budget_remaining: u32,
+    /// What was read since the last wake or accepted action.
+    served: BTreeMap<&'a ToolName, ReadView<'a>>,
 }
 
 #[derive(Clone, Copy, Serialize, JsonSchema)]

@@ -63,7 +63,13 @@ pub struct Usage {
     pub input_tokens: Option<u64>,
     /// The tokens written, reasoning included.
     pub output_tokens: Option<u64>,
-    /// What they cost.
+    /// The input tokens that were read from the provider's cache.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cache_read_tokens: Option<u64>,
+    /// The input tokens that were written to the provider's cache.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cache_write_tokens: Option<u64>,
+    /// What the tokens cost.
     pub cost_nano_usd: Option<NanoUsd>,
 }
 
@@ -72,7 +78,21 @@ impl Usage {
     pub fn new(input: Option<u32>, output: Option<u32>, cost: Option<NanoUsd>) -> Self {
         let input_tokens = input.map(u64::from);
         let output_tokens = output.map(u64::from);
-        Self { input_tokens, output_tokens, cost_nano_usd: cost }
+        Self { input_tokens, output_tokens, cost_nano_usd: cost, ..Self::default() }
+    }
+}
+
+/// The tokens, in words; nothing if none were measured.
+impl fmt::Display for Usage {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let counts = [
+            (self.input_tokens, "tokens in"),
+            (self.cache_read_tokens.filter(|it| *it > 0), "of them read from a cache"),
+            (self.cache_write_tokens.filter(|it| *it > 0), "of them written to a cache"),
+            (self.output_tokens, "tokens out"),
+        ];
+        let words = counts.iter().filter_map(|(count, what)| Some(format!("{} {what}", (*count)?)));
+        f.write_str(&Vec::from_iter(words).join(", "))
     }
 }
 
@@ -82,6 +102,8 @@ impl Sum for Usage {
         parts.fold(Self::default(), |sum, part| Self {
             input_tokens: tokens(sum.input_tokens, part.input_tokens),
             output_tokens: tokens(sum.output_tokens, part.output_tokens),
+            cache_read_tokens: tokens(sum.cache_read_tokens, part.cache_read_tokens),
+            cache_write_tokens: tokens(sum.cache_write_tokens, part.cache_write_tokens),
             cost_nano_usd: sum.cost_nano_usd.into_iter().chain(part.cost_nano_usd).reduce(Add::add),
         })
     }
@@ -114,6 +136,12 @@ pub struct Call {
     /// Why it brought no answer.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub fault: Option<Code>,
+    /// The output limit that was sent, if the provider refused that of the [`ModelSettings`].
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub max_output_tokens: Option<u32>,
+    /// Whether a credential was blanked out of the answer.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub redacted: bool,
 }
 
 impl Call {
@@ -137,24 +165,38 @@ impl Call {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Prices {
-    /// Read, whether cached or not.
+    /// The price of input that no cache has a part in.
     pub input: NanoUsd,
-    /// Written.
+    /// The price of output.
     pub output: NanoUsd,
+    /// The price of input that is read from a cache, if it was given.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cache_read: Option<NanoUsd>,
+    /// The price of input that is written to a cache, if it was given.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cache_write: Option<NanoUsd>,
 }
 
 impl Prices {
-    /// The prices of reading and of writing.
+    /// The prices of input and of output, without those of a cache.
     pub fn new(input: NanoUsd, output: NanoUsd) -> Self {
-        Self { input, output }
+        Self { input, output, cache_read: None, cache_write: None }
     }
 
-    /// The cost of one call, rounded up.
-    pub fn cost(self, input_tokens: u32, output_tokens: u32) -> NanoUsd {
-        let part = |price: NanoUsd, tokens: u32| u128::from(price.0) * u128::from(tokens);
-        let nanos =
-            (part(self.input, input_tokens) + part(self.output, output_tokens)).div_ceil(1_000_000);
-        u64::try_from(nanos).map_or(NanoUsd::MAX, NanoUsd).min(NanoUsd::MAX)
+    /// The cost of `usage`, rounded up; `None` unless its input and its output were both measured.
+    /// Cached input without a price of its own costs what other input does.
+    pub fn cost(self, usage: Usage) -> Option<NanoUsd> {
+        let read = usage.cache_read_tokens.unwrap_or(0);
+        let written = usage.cache_write_tokens.unwrap_or(0);
+        let parts = [
+            (self.input, usage.input_tokens?.saturating_sub(read.saturating_add(written))),
+            (self.cache_read.unwrap_or(self.input), read),
+            (self.cache_write.unwrap_or(self.input), written),
+            (self.output, usage.output_tokens?),
+        ];
+        let parts = parts.map(|(price, tokens)| u128::from(price.0) * u128::from(tokens));
+        let nanos = parts.into_iter().fold(0, u128::saturating_add).div_ceil(1_000_000);
+        Some(u64::try_from(nanos).map_or(NanoUsd::MAX, NanoUsd).min(NanoUsd::MAX))
     }
 }
 

@@ -6,11 +6,10 @@ use super::{Attempt, FRAME};
 use crate::{
     agents::{
         Reply,
-        answer::Answer,
+        answer::{Asked, Fields},
         model::exchange::{Completion, Request, Stop, Tool},
-        prompt::Model,
+        prompt::{Model, UNPARSABLE, fields},
     },
-    ledger::json::{Json, Object},
     packs::boundary::{Briefing, Offer},
     projections::{
         Call,
@@ -22,12 +21,14 @@ pub(super) fn ask(
     model: &mut Model<'_>,
     scaffold: &Scaffold,
     briefing: &Briefing<'_>,
+    asked: &Asked<'_, Attempt>,
     calls: &mut Vec<Call>,
 ) -> Reply<Attempt> {
     let system = &format!("{}\n\n{FRAME}", scaffold.system_prompt);
     let question = &serde_json::to_string(briefing).expect("a briefing is JSON");
     let tools: Vec<_> = briefing.actions.iter().map(|offer| tool(scaffold, offer)).collect();
-    model.put(&Request { system, question, tools: &tools }, calls, attempt)
+    let constant = question.find("\"turn\":").unwrap_or(0);
+    model.put(&Request { system, question, constant, tools: &tools }, asked, calls, attempt)
 }
 
 fn tool(scaffold: &Scaffold, offer: &Offer<'_>) -> Tool {
@@ -50,16 +51,18 @@ fn tool(scaffold: &Scaffold, offer: &Offer<'_>) -> Tool {
     }
 }
 
-fn attempt(completion: &Completion) -> Attempt {
+fn attempt(completion: &Completion, asked: &Asked<'_, Attempt>) -> Attempt {
     let nonsense = |why: String| (TrialOutcome::ProtocolFailure, why);
     match (completion.stop, &completion.tool_calls[..]) {
         (Stop::Truncated, _) => Err((TrialOutcome::OutputLimit, "the answer was cut short".into())),
         (Stop::Refused, _) => Err(nonsense("the model declined to answer".into())),
+        (Stop::Unparsable, _) => Err(nonsense(UNPARSABLE.into())),
         (_, [call]) => {
-            let arguments = Json::parse(&call.arguments)
-                .map_err(|cause| nonsense(format!("the arguments are not valid: {cause}")))?;
-            let action = call.name.as_str().into();
-            Attempt::of(Object::from([("action".into(), action), ("arguments".into(), arguments)]))
+            let arguments = ("arguments".into(), fields(&call.arguments).map_err(nonsense)?.into());
+            (asked.read)(Fields::from_iter([
+                ("action".into(), call.name.as_str().into()),
+                arguments,
+            ]))
         }
         (_, calls) => Err(nonsense(format!("the model called {} tools, and not one", calls.len()))),
     }

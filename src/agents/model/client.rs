@@ -1,241 +1,272 @@
-//! Sending a request, within a budget, until it is answered or given up.
+//! What to do after each request of a question: take its answer, ask again, or give up.
 
 use std::{
-    io::ErrorKind,
-    sync::atomic::{AtomicBool, Ordering},
+    sync::{
+        Mutex, PoisonError,
+        atomic::{AtomicBool, AtomicU32, Ordering::Relaxed},
+    },
+    thread,
     time::{Duration, Instant},
 };
 
-use serde_json::Value;
-use ureq::http::Uri;
+use serde_json::{Map, Value};
 
 use super::{
-    Api, Settings, SettingsError, anthropic, endpoint,
-    exchange::{Completion, Exchange, Fault, Outage, Request},
-    openai, status,
+    Api, Settings, SettingsError,
+    exchange::{Completion, Fault, Request},
+    retry::{LONGEST_PAUSE, Retries, Throttle},
+    wire::{Failure, Limit, Sent, Wire},
 };
 use crate::{
-    agents::{
-        Budget,
-        budget::Permit,
-        clipped, millis, now_ms,
-        secrets::{REDACTED, Secrets},
-    },
-    ledger::Digest,
+    agents::{Budget, CapReached, blame::Cause, clock::Stopwatch, secrets::Secrets},
     projections::{Call, NanoUsd, Usage},
 };
 
-/// Leaves room for an answer of the largest size, with its escapes, and fits in a record.
-const MAX_RESPONSE_BYTES: u64 = 2 << 20;
 /// More than the tokens that a provider adds to a request to explain its tools.
 const ADDED_TOKENS: u32 = 1024;
-/// OpenAI's name for `max_tokens`. Its newer models take only this, and many other servers do not.
-const NEW_LIMIT: &str = "max_completion_tokens";
-const RESERVED: [&str; 8] =
-    ["model", "messages", "system", "tools", "stream", "n", "max_tokens", NEW_LIMIT];
+/// The default output limit is never lowered below this.
+const LEAST_OUTPUT_TOKENS: u32 = 2000;
+/// How a refusal shows that a lower output limit might pass.
+const ABOUT_THE_LIMIT: &str = "max tokens|max completion tokens|max output tokens|max new tokens|\
+    output tokens|in the completion|for the completion|in the output|request too large for";
+/// What stands in for the changing part of a question, to learn whether that was the obstacle.
+const CONTROL: &str = "\n\nThis is only a test of the connection. Call any one tool.";
+/// People are told of waits no more often than this.
+const NOTICES: Duration = Duration::from_secs(30);
 
 /// Calls one model. Threads may share it.
 pub(in crate::agents) struct Client {
-    settings: Settings,
-    url: Uri,
-    http: ureq::Agent,
-    secrets: Secrets,
-    wants_new_limit: AtomicBool,
+    wire: Wire,
+    throttle: Throttle,
+    has_new_limit_name: AtomicBool,
+    /// The output limit with which the provider first answered; 0 until it has.
+    accepted_limit: AtomicU32,
+    /// Whether a request has run out of retries since the last answer.
+    is_given_up: AtomicBool,
+    noticed_at: Mutex<Option<Instant>>,
 }
 
-struct Response {
-    status: u16,
-    retry_after: Option<Duration>,
-    body: String,
+/// Where one question stands.
+#[derive(Default)]
+pub(in crate::agents) struct Attempts {
+    retries: Retries,
+    pause: Duration,
+    lowered_limit: Option<u32>,
+    has_reconnected: bool,
+    step: Step,
+}
+
+/// A refusal that may be of the prompt or of the settings is put to the test, whatever its words.
+#[derive(Default, Clone)]
+enum Step {
+    #[default]
+    Asking,
+    /// After this refusal, the same settings are tried with a harmless question.
+    Control(Fault),
+    /// That passed, so the question is put once more.
+    Confirming,
+}
+
+/// What came of one request.
+pub(in crate::agents) enum Progress {
+    Answered(Completion),
+    /// Another request is to follow.
+    Again,
+    /// The provider takes other prompts, and will not take this one.
+    Unanswerable(Fault),
+    Failed(Fault),
+    Capped(CapReached),
 }
 
 impl Client {
     /// Checks `settings`. Nothing is contacted yet.
-    pub fn new(mut settings: Settings) -> Result<Self, SettingsError> {
-        let url = endpoint::url(settings.api, settings.base_url.as_deref())?;
-        settings.key = settings.key.map(|key| key.trim().to_owned()).filter(|key| !key.is_empty());
-        match &settings.key {
-            None if settings.base_url.is_none() => return Err(SettingsError::NoKey),
-            Some(key) if !key.bytes().all(|byte| byte.is_ascii_graphic()) => {
-                return Err(SettingsError::MalformedKey);
-            }
-            _ => {}
-        }
-        if let Some(field) = RESERVED.iter().find(|it| settings.options.contains_key(**it)) {
-            return Err(SettingsError::Reserved((*field).into()));
-        }
-        let query: Vec<_> = url.query().unwrap_or_default().split('&').map(Into::into).collect();
+    pub fn new(settings: Settings) -> Result<Self, SettingsError> {
+        let wire = Wire::new(settings)?;
         Ok(Self {
-            http: endpoint::agent(&url, Some(settings.timeout)),
-            secrets: Secrets::around(&query).and(settings.key.as_deref()),
-            wants_new_limit: (url.host() == Some("api.openai.com")).into(),
-            url,
-            settings,
+            has_new_limit_name: (wire.host() == "api.openai.com").into(),
+            wire,
+            throttle: Throttle::default(),
+            accepted_limit: 0.into(),
+            is_given_up: false.into(),
+            noticed_at: Mutex::default(),
         })
     }
 
     pub fn settings(&self) -> &Settings {
-        &self.settings
+        &self.wire.settings
     }
 
-    /// Asks the model, and repeats the request after an outage. Each request is a call of `budget`.
-    pub fn complete(&self, request: &Request<'_>, budget: &Budget) -> Exchange {
-        let mut calls = Vec::new();
-        let mut retries = 0;
-        let result = loop {
-            let has_new_limit = self.wants_new_limit.load(Ordering::Relaxed);
-            let body = self.body(request, has_new_limit);
-            let permit = match budget.reserve(Some(self.dearest(&body))) {
-                Ok(permit) => permit,
-                Err(cap) => break Err(Fault::Cap(cap)),
-            };
-            let mut call = Call::default();
-            let sent = Instant::now();
-            (call.sent_at_ms, call.request_digest) = (now_ms(), Some(Digest::of(&body)));
-            let response = self.post(&body);
-            call.latency_ms = millis(sent.elapsed());
-            let asked = response.as_ref().ok().and_then(|response| response.retry_after);
-            let result = match response {
-                Ok(response) => self.read(response, &mut call, permit),
-                Err(error) => Err(self.unanswered(&error, permit)),
-            };
-            call.fault = result.as_ref().err().map(|fault| fault.code().into());
-            calls.push(call);
-
-            match &result {
-                Err(Fault::Misconfigured(why)) if !has_new_limit && why.contains(NEW_LIMIT) => {
-                    self.wants_new_limit.store(true, Ordering::Relaxed);
-                }
-                Err(Fault::Outage { .. }) if retries < self.settings.retries => {
-                    let chance = uuid::Uuid::new_v4().as_bytes()[0];
-                    let Some(pause) = status::pause(retries, asked, chance) else { break result };
-                    std::thread::sleep(pause);
-                    retries += 1;
-                }
-                _ => break result,
-            }
-        };
-        Exchange { calls, result }
+    /// Its options, without their credentials.
+    pub fn public_options(&self) -> &Map<String, Value> {
+        &self.wire.public_options
     }
 
-    fn body(&self, request: &Request<'_>, has_new_limit: bool) -> String {
-        let Settings { api, model, max_output_tokens, options, .. } = &self.settings;
-        let (mut body, limit) = match api {
-            Api::OpenAi if has_new_limit => (openai::body(request), NEW_LIMIT),
-            Api::OpenAi => (openai::body(request), "max_tokens"),
-            Api::Anthropic => (anthropic::body(request), "max_tokens"),
-        };
-        body["model"] = model.as_str().into();
-        body[limit] = (*max_output_tokens).into();
-        options.iter().for_each(|(name, value)| body[name] = value.clone());
-        body.to_string()
+    pub fn secrets(&self) -> &Secrets {
+        &self.wire.secrets
     }
 
-    /// The most that `body` can cost: no token is shorter than a byte.
-    fn dearest(&self, body: &str) -> NanoUsd {
-        let input = u32::try_from(body.len()).unwrap_or(u32::MAX).saturating_add(ADDED_TOKENS);
-        let Settings { prices, max_output_tokens, .. } = self.settings;
-        prices.map(|prices| prices.cost(input, max_output_tokens)).unwrap_or_default()
-    }
-
-    fn post(&self, body: &str) -> Result<Response, ureq::Error> {
-        let mut request = self.http.post(&self.url).content_type("application/json");
-        if self.settings.api == Api::Anthropic {
-            request = request.header("anthropic-version", anthropic::VERSION);
-        }
-        if let Some(key) = &self.settings.key {
-            request = match self.settings.api {
-                Api::OpenAi => request.header("authorization", format!("Bearer {key}")),
-                Api::Anthropic => request.header("x-api-key", key),
-            };
-        }
-        let mut response = request.send(body)?;
-        let is_success = response.status().is_success();
-        let bytes = match response.body_mut().with_config().limit(MAX_RESPONSE_BYTES).read_to_vec()
-        {
-            Err(_) if !is_success => Vec::new(),
-            read => read?,
-        };
-        let mut answer = self.secrets.scrub(&String::from_utf8_lossy(&bytes), body);
-        // A short key would blank out words of an answer, but an error can spare them.
-        if let Some(key) = self.settings.key.as_ref().filter(|key| !is_success && key.len() > 3) {
-            answer = answer.replace(key, REDACTED);
-        }
-        let retry_after = status::retry_after(response.headers(), jiff::Timestamp::now());
-        Ok(Response { status: response.status().as_u16(), retry_after, body: answer })
-    }
-
-    /// Fills in `call`. Where its cost stays unknown, `permit` charges the most that it can be.
-    fn read(
+    /// Makes the next request for a question, as a call of `budget`, and adds it to `calls`.
+    /// `is_first` says that the episode has no answer yet.
+    pub fn attempt(
         &self,
-        Response { status, body, .. }: Response,
-        call: &mut Call,
-        permit: Permit<'_>,
-    ) -> Result<Completion, Fault> {
-        let is_success = (200..300).contains(&status);
-        let json: Value = serde_json::from_str(&body).unwrap_or_default();
-        let parsed = match self.settings.api {
-            Api::OpenAi => openai::parse(&json),
-            Api::Anthropic => anthropic::parse(&json),
+        request: &Request<'_>,
+        is_first: bool,
+        attempts: &mut Attempts,
+        budget: &Budget,
+        calls: &mut Vec<Call>,
+    ) -> Progress {
+        let watch = Stopwatch::start();
+        thread::sleep(std::mem::take(&mut attempts.pause));
+        let control;
+        let mut request = *request;
+        if let Step::Control(_) = attempts.step {
+            control = format!("{}{CONTROL}", &request.question[..request.constant]);
+            request.question = &control;
+        }
+        let accepted = Some(self.accepted_limit.load(Relaxed)).filter(|tokens| *tokens > 0);
+        let asked_for = self.settings().max_output_tokens;
+        let limit = Limit {
+            tokens: attempts.lowered_limit.or(accepted).unwrap_or(asked_for),
+            has_new_name: self.has_new_limit_name.load(Relaxed),
         };
-        let Some(parsed) = parsed.filter(|_| is_success) else {
-            if !is_success {
-                permit.settle(NanoUsd(0));
-            }
-            let fault = status::fault(status, &body);
-            // The refusal of a key may quote a part of it.
-            if !matches!(fault, Fault::Unauthorized(_) | Fault::Misconfigured(_)) {
-                call.raw = Some(clipped(&body, 4 << 10).into());
-            }
-            return Err(fault);
+        let body = self.wire.body(&request, limit);
+        let permit = match budget.reserve(Some(self.dearest(&body, limit.tokens))) {
+            Ok(permit) => permit,
+            Err(cap) => return Progress::Capped(cap),
         };
-        let (input, output) = (parsed.input_tokens, parsed.output_tokens);
-        let cost = self.settings.prices.and_then(|prices| Some(prices.cost(input?, output?)));
+        self.throttle.wait();
+        let sent_at = Instant::now();
+        let may_be_stale = self.wire.keeps_alive.load(Relaxed);
+        let Sent { mut call, result, cost } = self.wire.send(&request, &body);
         if let Some(cost) = cost {
             permit.settle(cost);
         }
-        let word =
-            |text: Option<&str>| Some(clipped(text.filter(|it| !it.is_empty())?, 200).into());
-        call.usage = Usage::new(input, output, cost);
-        call.model = word(json["model"].as_str());
-        call.finish_reason = word(parsed.finish_reason.as_deref());
-        call.raw = Some(body);
-        Ok(parsed.completion)
-    }
-
-    fn unanswered(&self, error: &ureq::Error, permit: Permit<'_>) -> Fault {
-        use ureq::Error::{BodyExceedsLimit, ConnectionFailed, HostNotFound, Io, Timeout};
-        let is_refused = matches!(error, Io(cause) if cause.kind() == ErrorKind::ConnectionRefused);
-        if is_refused || matches!(error, HostNotFound | ConnectionFailed) {
-            permit.settle(NanoUsd(0));
+        call.max_output_tokens = (limit.tokens != asked_for).then_some(limit.tokens);
+        calls.push(call);
+        attempts.retries.spent += watch.elapsed();
+        match result {
+            Ok(completion) => self.answered(completion, limit, attempts),
+            // A server may close an idle connection just as it is used again.
+            Err(Failure { fault: Fault { cause: Cause::Disconnected, .. }, .. })
+                if may_be_stale && !attempts.has_reconnected =>
+            {
+                attempts.has_reconnected = true;
+                Progress::Again
+            }
+            Err(failure) if failure.fault.cause.may_pass() => self.wait(failure, sent_at, attempts),
+            Err(failure) => self.refused(failure, limit, is_first, attempts),
         }
-        let kind = match error {
-            Timeout(_) => Outage::TimedOut,
-            BodyExceedsLimit(_) => Outage::Garbled,
-            _ => Outage::Disconnected,
-        };
-        let host = self.url.authority().map_or("", |host| host.as_str());
-        Fault::Outage { kind, detail: self.secrets.scrub(&format!("{host}: {error}"), "") }
     }
-}
 
-#[cfg(test)]
-mod tests {
-    use super::*;
+    fn answered(&self, completion: Completion, limit: Limit, attempts: &mut Attempts) -> Progress {
+        self.throttle.speed_up();
+        self.is_given_up.store(false, Relaxed);
+        let is_first =
+            self.accepted_limit.compare_exchange(0, limit.tokens, Relaxed, Relaxed).is_ok();
+        if is_first && limit.tokens != self.settings().max_output_tokens {
+            self.tell(&format!(
+                "the provider refuses the default output limit, so it is {} tokens; \
+                 --max-output-tokens sets another",
+                limit.tokens
+            ));
+        }
+        if let Step::Control(_) = attempts.step {
+            attempts.step = Step::Confirming;
+            return Progress::Again;
+        }
+        Progress::Answered(completion)
+    }
 
-    #[test]
-    fn settings_are_checked_before_anything_is_contacted() {
-        let with = |change: fn(&mut Settings)| {
-            let mut settings = Settings::new(Api::OpenAi, "m");
-            settings.key = Some("key\n".into());
-            change(&mut settings);
-            Client::new(settings).map(|client| client.wants_new_limit.into_inner())
+    fn wait(&self, failure: Failure, sent_at: Instant, attempts: &mut Attempts) -> Progress {
+        let Failure { fault, asked, .. } = failure;
+        if let Some(asked) = asked.filter(|asked| *asked > LONGEST_PAUSE) {
+            let detail = format!("it asks for a pause of {} s: {}", asked.as_secs(), fault.detail);
+            let is_limit = fault.cause == Cause::RateLimited;
+            return Progress::Failed(Fault {
+                cause: if is_limit { Cause::Quota } else { fault.cause },
+                detail,
+            });
+        }
+        // An address that has never responded is more likely wrong than down.
+        let is_expected_back =
+            self.wire.was_reached.load(Relaxed) && !self.is_given_up.load(Relaxed);
+        let shared =
+            (fault.cause == Cause::RateLimited).then(|| self.throttle.slow_down(sent_at, asked));
+        let Some(own) = attempts.retries.next(self.settings().retries, is_expected_back, asked)
+        else {
+            self.is_given_up.store(true, Relaxed);
+            return Progress::Failed(fault);
         };
-        assert_eq!(with(|_| ()), Ok(true));
-        assert_eq!(with(|it| it.base_url = Some("http://127.0.0.1".into())), Ok(false));
-        assert_eq!(with(|it| it.key = Some(" ".into())), Err(SettingsError::NoKey));
-        assert_eq!(with(|it| it.key = Some("a\nb".into())), Err(SettingsError::MalformedKey));
-        let streaming = with(|it| drop(it.options.insert("stream".into(), true.into())));
-        assert_eq!(streaming, Err(SettingsError::Reserved("stream".into())));
+        if shared.is_none() {
+            attempts.pause = own;
+        }
+        let mut noticed_at = self.noticed_at.lock().unwrap_or_else(PoisonError::into_inner);
+        if noticed_at.is_none_or(|at| at.elapsed() > NOTICES) {
+            *noticed_at = Some(Instant::now());
+            self.tell(&format!("waiting to try again, after {}", fault.detail));
+        }
+        Progress::Again
+    }
+
+    fn refused(
+        &self,
+        Failure { fault, complaint, .. }: Failure,
+        limit: Limit,
+        is_first: bool,
+        attempts: &mut Attempts,
+    ) -> Progress {
+        let settings = self.settings();
+        let says = |phrases| complaint.as_ref().is_some_and(|it| it.says(phrases));
+        let is_of_request =
+            matches!(fault.cause, Cause::Settings | Cause::Unclear | Cause::TooLong);
+        if is_of_request
+            && settings.api == Api::OpenAi
+            && !limit.has_new_name
+            && says("max completion tokens")
+            && says("use|unsupported|not supported")
+        {
+            self.has_new_limit_name.store(true, Relaxed);
+            return Progress::Again;
+        }
+        let is_default = settings.max_output_tokens == Settings::MAX_OUTPUT_TOKENS;
+        if is_of_request
+            && is_default
+            && limit.tokens > LEAST_OUTPUT_TOKENS
+            && says(ABOUT_THE_LIMIT)
+        {
+            attempts.lowered_limit = Some(limit.tokens / 2);
+            return Progress::Again;
+        }
+        let has_answered = self.accepted_limit.load(Relaxed) > 0;
+        match (fault.cause, attempts.step.clone()) {
+            (Cause::TooLong | Cause::Filtered | Cause::Unclear, Step::Control(first)) => {
+                Progress::Failed(Fault { cause: Cause::Settings, ..first })
+            }
+            (Cause::TooLong | Cause::Filtered | Cause::Unclear, Step::Confirming) => {
+                Progress::Unanswerable(fault)
+            }
+            (Cause::TooLong | Cause::Filtered, _) if !is_first => Progress::Unanswerable(fault),
+            // A context that the first prompt does not fit would exclude every episode.
+            (Cause::TooLong, _) if !has_answered => Progress::Failed(fault),
+            (Cause::TooLong | Cause::Filtered | Cause::Unclear, _) => {
+                attempts.step = Step::Control(fault);
+                Progress::Again
+            }
+            _ => Progress::Failed(fault),
+        }
+    }
+
+    /// The most that `body` can cost: no token is shorter than a byte, and each may have the
+    /// highest price.
+    fn dearest(&self, body: &str, output_tokens: u32) -> NanoUsd {
+        let Some(mut prices) = self.settings().full_prices() else { return NanoUsd(0) };
+        prices.input =
+            prices.input.max(prices.cache_read.max(prices.cache_write).unwrap_or_default());
+        let input = u32::try_from(body.len()).unwrap_or(u32::MAX).saturating_add(ADDED_TOKENS);
+        prices.cost(Usage::new(Some(input), Some(output_tokens), None)).unwrap_or_default()
+    }
+
+    fn tell(&self, notice: &str) {
+        self.settings().notify.iter().for_each(|notify| notify(notice));
     }
 }

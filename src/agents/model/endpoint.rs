@@ -2,9 +2,16 @@
 
 use std::{net::IpAddr, sync::Arc, time::Duration};
 
-use ureq::{Agent, http::Uri, tls::TlsConfig};
+use ureq::{
+    Agent,
+    http::Uri,
+    tls::{Certificate, RootCerts, TlsConfig},
+};
 
 use super::{Api, SettingsError};
+
+/// The limit on making a connection, which no reasoning prolongs.
+const CONNECT: Duration = Duration::from_secs(30);
 
 const MALFORMED: &str = "must be like http://127.0.0.1:8080/v1 or https://host/v1";
 
@@ -12,6 +19,7 @@ const MALFORMED: &str = "must be like http://127.0.0.1:8080/v1 or https://host/v
 pub(super) fn url(api: Api, base: Option<&str>) -> Result<Uri, SettingsError> {
     let (own, resource) = match api {
         Api::OpenAi => ("https://api.openai.com", "/chat/completions"),
+        Api::OpenAiResponses => ("https://api.openai.com", "/responses"),
         Api::Anthropic => ("https://api.anthropic.com", "/messages"),
     };
     let base = checked(base.unwrap_or(own)).map_err(SettingsError::Url)?;
@@ -29,7 +37,7 @@ pub(super) fn url(api: Api, base: Option<&str>) -> Result<Uri, SettingsError> {
 }
 
 /// `text` as a URL of HTTP, or what such a URL must be.
-pub(in crate::agents) fn checked(text: &str) -> Result<Uri, &'static str> {
+pub(crate) fn checked(text: &str) -> Result<Uri, &'static str> {
     let url: Uri = text.trim().parse().map_err(|_| MALFORMED)?;
     let (Some("http" | "https"), Some(host)) = (url.scheme_str(), url.authority()) else {
         return Err(MALFORMED);
@@ -44,21 +52,56 @@ pub(in crate::agents) fn checked(text: &str) -> Result<Uri, &'static str> {
     Ok(url)
 }
 
-/// An HTTP client for `url`. It follows no redirect, which would carry the key along, and takes a
-/// proxy from the environment only for other machines.
-pub(in crate::agents) fn agent(url: &Uri, timeout: Option<Duration>) -> Agent {
+/// The scheme, the host and the port of `url`, which together say who gets a request.
+#[cfg(feature = "cli")]
+pub(crate) fn origin(url: &Uri) -> (&str, String, u16) {
+    let scheme = url.scheme_str().unwrap_or_default();
+    let port = url.port_u16().unwrap_or(if scheme == "https" { 443 } else { 80 });
+    (scheme, url.host().unwrap_or_default().to_ascii_lowercase(), port)
+}
+
+/// Whether what is sent to `url` can be read on its way.
+pub(crate) fn is_exposed(url: &Uri) -> bool {
+    url.scheme_str() != Some("https") && !url.host().is_some_and(is_this_machine)
+}
+
+/// An HTTP client for `url`, which keeps up to `idle` connections open. It follows no redirect,
+/// which would carry the key along, and takes a proxy from the environment only for other machines.
+pub(in crate::agents) fn agent(
+    url: &Uri,
+    timeout: Option<Duration>,
+    idle: usize,
+) -> Result<Agent, SettingsError> {
     #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but builds far faster")]
     let cryptography = Arc::new(rustls::crypto::ring::default_provider());
+    let mut tls = TlsConfig::builder().unversioned_rustls_crypto_provider(cryptography);
+    if url.scheme_str() == Some("https") {
+        tls = tls.root_certs(roots()?);
+    }
     let config = Agent::config_builder()
-        .tls_config(TlsConfig::builder().unversioned_rustls_crypto_provider(cryptography).build())
+        .tls_config(tls.build())
         .user_agent(concat!("operatebench/", env!("CARGO_PKG_VERSION")))
         .timeout_global(timeout)
+        .timeout_connect(Some(CONNECT))
         .http_status_as_error(false)
         .max_redirects(0)
-        // A connection that the server closed while it was idle would look like an outage.
-        .max_idle_connections(0);
+        .max_idle_connections(idle)
+        .max_idle_connections_per_host(idle);
     let is_local = url.host().is_some_and(is_this_machine);
-    if is_local { config.proxy(None) } else { config }.build().into()
+    Ok(if is_local { config.proxy(None) } else { config }.build().into())
+}
+
+/// The system's roots, or those that `SSL_CERT_FILE` and `SSL_CERT_DIR` name. A system that has
+/// none, as a bare container, gets Mozilla's.
+fn roots() -> Result<RootCerts, SettingsError> {
+    let found = rustls_native_certs::load_native_certs();
+    if !found.certs.is_empty() {
+        return Ok(found.certs.iter().map(|it| Certificate::from_der(it).to_owned()).into());
+    }
+    match ["SSL_CERT_FILE", "SSL_CERT_DIR"].into_iter().find(|it| std::env::var_os(it).is_some()) {
+        Some(variable) => Err(SettingsError::NoRoots(variable)),
+        None => Ok(RootCerts::WebPki),
+    }
 }
 
 fn is_this_machine(host: &str) -> bool {
@@ -81,6 +124,7 @@ mod tests {
     fn a_base_url_may_be_written_as_any_provider_documents_it() {
         for (api, base, expected) in [
             (Api::OpenAi, None, "https://api.openai.com/v1/chat/completions"),
+            (Api::OpenAiResponses, None, "https://api.openai.com/v1/responses"),
             (Api::Anthropic, None, "https://api.anthropic.com/v1/messages"),
             (Api::OpenAi, Some("http://[::1]:80"), "http://[::1]:80/v1/chat/completions"),
             (

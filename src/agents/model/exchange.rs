@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::{agents::CapReached, projections::Call};
+use crate::agents::blame::{Cause, words};
 
 /// What a model is asked.
 #[derive(Debug, Clone, Copy)]
@@ -11,6 +11,8 @@ pub(in crate::agents) struct Request<'a> {
     pub system: &'a str,
     /// The one message. There is no conversation.
     pub question: &'a str,
+    /// How many bytes at the start of the question are the same in the next, and so worth caching.
+    pub constant: usize,
     /// What it may call. It is not forced to, as several models refuse to be.
     pub tools: &'a [Tool],
 }
@@ -36,7 +38,7 @@ pub(in crate::agents) struct Completion {
 }
 
 /// One call of a tool.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub(in crate::agents) struct ToolCall {
     /// The tool, which need not exist.
     pub name: String,
@@ -53,86 +55,110 @@ pub(in crate::agents) enum Stop {
     Truncated,
     /// It, or a filter, declined.
     Refused,
+    /// The server could not parse what it wrote.
+    Unparsable,
 }
 
-/// Why there is no answer. Each text is for people, and holds no key.
-#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-pub(in crate::agents) enum Fault {
-    /// The provider failed each time that it was tried.
-    #[error("{detail}")]
-    Outage {
-        /// How it failed last.
-        kind: Outage,
-        /// What it said.
-        detail: String,
-    },
-    /// It does not accept the key.
-    #[error("the provider rejects the API key: {0}")]
-    Unauthorized(String),
-    /// It does not accept the model, the address, an option or the account.
-    #[error("the provider refuses the request: {0}")]
-    Misconfigured(String),
-    /// It will not take these messages, which are too long or trip a filter. Others may pass.
-    #[error("the provider refuses the messages: {0}")]
-    Unacceptable(String),
-    /// The budget does not cover the call.
-    #[error(transparent)]
-    Cap(CapReached),
-}
+/// The finish reasons that are the model's own doing, in [`words`] and divided by `|`.
+const FINISH_REASONS: [(&str, Stop); 4] = [
+    (
+        "stop|end turn|stop sequence|eos|eos token|complete|completed|tool calls|tool call|\
+         tool use|function call",
+        Stop::Finished,
+    ),
+    (
+        "length|model length|max tokens|max output tokens|model context window exceeded",
+        Stop::Truncated,
+    ),
+    (
+        "content filter|refusal|safety|recitation|blocklist|prohibited content|spii|sensitive|\
+         guardrail intervened",
+        Stop::Refused,
+    ),
+    (
+        "malformed function call|malformed response|unexpected tool call|too many tool calls|\
+         schema enforcement failed|malformed tool use|malformed model output",
+        Stop::Unparsable,
+    ),
+];
 
-/// A failure that may pass.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(in crate::agents) enum Outage {
-    /// Status 429.
-    RateLimited,
-    /// A status from 500 up, 408 or 409.
-    Unavailable,
-    /// The time limit passed.
-    TimedOut,
-    /// The connection could not be made, or was dropped.
-    Disconnected,
-    /// The body is not an answer of this API.
-    Garbled,
-}
-
-impl Fault {
-    /// The code under which it is recorded.
-    pub fn code(&self) -> &'static str {
-        match self {
-            Self::Outage { kind: Outage::RateLimited, .. } => "PROVIDER_RATE_LIMITED",
-            Self::Outage { kind: Outage::Unavailable, .. } => "PROVIDER_UNAVAILABLE",
-            Self::Outage { kind: Outage::TimedOut, .. } => "PROVIDER_TIMED_OUT",
-            Self::Outage { kind: Outage::Disconnected, .. } => "PROVIDER_CONNECTION_FAILED",
-            Self::Outage { kind: Outage::Garbled, .. } => "PROVIDER_RESPONSE_INVALID",
-            Self::Unauthorized(_) => "PROVIDER_REJECTED_KEY",
-            Self::Misconfigured(_) => "PROVIDER_REJECTED_REQUEST",
-            Self::Unacceptable(_) => "PROVIDER_REJECTED_MESSAGES",
-            Self::Cap(_) => "CAP_REACHED",
-        }
+impl Stop {
+    /// What a finish reason means. Any other than those known is the provider's failure.
+    pub fn of(reason: &str) -> Option<Self> {
+        // Gemini's endpoint puts its own reason after a colon.
+        reason.rsplit(':').map(words).find_map(|reason| {
+            let is_listed = |(all, _): &(&str, Self)| all.split('|').any(|it| it == reason);
+            FINISH_REASONS.into_iter().find(is_listed).map(|(_, stop)| stop)
+        })
     }
 }
 
-/// All that came of one [`Request`].
-#[derive(Debug, Clone)]
-pub(in crate::agents) struct Exchange {
-    /// Each HTTP request that it took, failed ones included.
-    pub calls: Vec<Call>,
-    /// The answer, or why there is none.
-    pub result: Result<Completion, Fault>,
+impl Request<'_> {
+    /// How many bytes of text the model has to read.
+    pub fn prompt_bytes(&self) -> usize {
+        let tools = serde_json::to_string(self.tools).map_or(0, |tools| tools.len());
+        self.system.len() + self.question.len() + tools
+    }
 }
 
-/// What a response's body says, in either API.
+/// About how many tokens `bytes` of a prompt or an answer take.
+pub(in crate::agents) fn tokens_in(bytes: usize) -> u32 {
+    u32::try_from(bytes * 2 / 7).unwrap_or(u32::MAX)
+}
+
+/// Why a request has no answer.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(in crate::agents) struct Fault {
+    pub cause: Cause,
+    /// What is known of it, for people. It holds no key.
+    pub detail: String,
+}
+
+impl std::fmt::Display for Fault {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let what = match self.cause {
+            Cause::Key => "the provider rejects the API key",
+            Cause::Quota => "the account's quota or spend cap is used up",
+            Cause::Settings | Cause::Unclear => "the provider refuses the request",
+            Cause::TooLong | Cause::Filtered => "the provider refuses the messages",
+            Cause::Certificate => "no trusted connection to the provider can be made",
+            Cause::PromptCut => "the server cut the prompt",
+            _ => "the provider gives no answer",
+        };
+        write!(f, "{what}: {}", self.detail)
+    }
+}
+
+/// What a response's body says, in any API.
 pub(super) struct Parsed {
-    pub completion: Completion,
+    pub tool_calls: Vec<ToolCall>,
+    /// In the provider's word.
     pub finish_reason: Option<String>,
-    pub input_tokens: Option<u32>,
-    pub output_tokens: Option<u32>,
+    /// `None` if the provider gave up, or it is unknown whether it did.
+    pub stop: Option<Stop>,
 }
 
-pub(super) fn text(value: &Value) -> String {
-    value.as_str().unwrap_or_default().into()
+impl Parsed {
+    pub fn new(tool_calls: Vec<ToolCall>, finish_reason: Option<&str>) -> Self {
+        // Some servers give no reason, and then only a call shows that the model got to an end.
+        let unsaid = (!tool_calls.is_empty()).then_some(Stop::Finished);
+        let stop = finish_reason.filter(|it| !it.is_empty()).map_or(unsaid, Stop::of);
+        Self { tool_calls, finish_reason: finish_reason.map(Into::into), stop }
+    }
 }
 
-pub(super) fn tokens(value: &Value) -> Option<u32> {
-    value.as_u64()?.try_into().ok()
+impl ToolCall {
+    /// The call of the tool `name`. An API has its `arguments` as an object or in a string.
+    pub(super) fn new(name: &Value, arguments: &Value) -> Self {
+        let name = name.as_str().unwrap_or_default();
+        Self {
+            // Some servers leave on the namespace under which they showed the tools.
+            name: name.strip_prefix("functions.").unwrap_or(name).into(),
+            arguments: match arguments {
+                Value::String(arguments) if !arguments.trim().is_empty() => arguments.clone(),
+                Value::String(_) | Value::Null => "{}".into(),
+                other => other.to_string(),
+            },
+        }
+    }
 }

@@ -11,7 +11,7 @@ use clap::value_parser;
 
 use super::report::RunReport;
 use crate::{
-    agents::Agents,
+    agents::{Agents, secrets::redact_setting},
     boundary::{BoundaryTrack, Halted, Standing, SuiteRun},
     cli::{
         commands::run::show_stderr,
@@ -20,7 +20,7 @@ use crate::{
             evidence,
             stored::LedgerArg,
         },
-        output::{Answer, Failure, Output, counted, progress, warn},
+        output::{Answer, Failure, Output, again, counted, progress, warn},
     },
     evaluator::track::Track,
     ledger::{
@@ -38,6 +38,8 @@ use crate::{
 
 pub(super) const MANIFEST: &str = "run_manifest.json";
 const MAX_MANIFEST_BYTES: usize = 64 << 20;
+/// The default time limit of a model's trial, which leaves room for reasoning.
+const MODEL_TIMEOUT_MS: u64 = 3_600_000;
 const FAKE: &str = "fake-scripted";
 
 #[derive(clap::Args)]
@@ -68,13 +70,13 @@ pub(super) struct RunSuite {
     /// The most messages in one trial, at two a turn
     #[arg(long, value_name = "N", default_value_t = Limits::DEFAULT.max_messages, value_parser = value_parser!(u32).range(2..))]
     max_messages: u32,
-    /// The time that one trial's answers may take together
-    #[arg(long, value_name = "SECONDS", default_value = "30", value_parser = seconds)]
-    timeout: Duration,
+    /// The time that one trial's answers may take together [default: 30, or 3600 for a model]
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    timeout: Option<Duration>,
     /// A model's system prompt and tool descriptions [default: the built-in ones]
     #[arg(long, value_name = "FILE")]
     scaffold: Option<PathBuf>,
-    /// A note on the agent, which is recorded and so must be no secret
+    /// A note on the agent, which is recorded
     #[arg(long, value_name = "KEY=VALUE")]
     setting: Vec<String>,
     /// Refuse a plan of more trials than this
@@ -102,8 +104,7 @@ impl RunSuite {
         let setup = self.setup(&suite, &agents)?;
         let folder = &self.output_dir;
         let ledger_path = self.ledger.named().unwrap_or_else(|| folder.join("ledger.redb"));
-        let (run, ledger) =
-            open(&suite, setup, self.engine.is_some(), &folder.join(MANIFEST), &ledger_path)?;
+        let (run, ledger) = open(&suite, setup, &self, &folder.join(MANIFEST), &ledger_path)?;
 
         let count = progress::counter("playing");
         let size = run.planned().plan().setup.size();
@@ -126,14 +127,14 @@ impl RunSuite {
             show_stderr(stderr);
         }
         if let Some(Halted { episode_id: id, detail, .. }) = &standing.halted {
-            let advice = "to go on, run it again; a cap counts earlier runs too, so raise it";
-            warn(format_args!("{id} is left open: {detail}\n{advice}"));
+            let advice = "go on with this, raising any cap, as that counts earlier runs too";
+            warn(format_args!("{id} is left open: {detail}\n{advice}: {}", again(&[])));
         }
         Ok((standing.halted.is_none() && standing.tally.counts.failed == 0).into())
     }
 
     fn agents(&mut self) -> Result<Agents, Failure> {
-        self.agent.hurry(self.timeout);
+        self.timeout.into_iter().for_each(|limit| self.agent.hurry(limit));
         match self.adapter.as_deref() {
             None => {}
             Some(FAKE) if self.agent.choose_builtin(Solver::Reference.as_str()) => {}
@@ -152,8 +153,10 @@ impl RunSuite {
         let engine = self.engine.as_deref().unwrap_or(default);
         let mut setup = SuiteRun::setup(suite, agents, scaffold, engine)?;
         let (max_turns, max_messages) = (self.max_turns, self.max_messages);
-        setup.limits =
-            Limits { max_turns, max_messages, timeout_ms: self.timeout.as_millis() as u64 };
+        let usual =
+            if setup.model.is_some() { MODEL_TIMEOUT_MS } else { Limits::DEFAULT.timeout_ms };
+        let timeout_ms = self.timeout.map_or(usual, |limit| limit.as_millis() as u64);
+        setup.limits = Limits { max_turns, max_messages, timeout_ms };
         (setup.trials, setup.settings) = (self.trials, settings(&self.setting)?);
         if setup.model.is_some() && !setup.settings.is_empty() {
             return Err(Failure::refused("--setting does not reach a model; use --model-option"));
@@ -186,7 +189,9 @@ fn settings(pairs: &[String]) -> Result<BTreeMap<Text, String>, Failure> {
     for pair in pairs {
         let parts = pair.split_once('=').filter(|(key, _)| !key.trim().is_empty());
         let (key, value) = parts.ok_or(Failure::refused("--setting takes KEY=VALUE"))?;
-        if settings.insert(key.into(), value.into()).is_some() {
+        let mut value = value.into();
+        redact_setting(key, &mut value, &mut Vec::new());
+        if settings.insert(key.into(), value.as_str().unwrap_or_default().into()).is_some() {
             return Err(Failure::refused(format_args!("--setting {key} is given twice")));
         }
     }
@@ -194,11 +199,11 @@ fn settings(pairs: &[String]) -> Result<BTreeMap<Text, String>, Failure> {
 }
 
 /// The run that `manifest` describes, or a new one if there is no such file yet. A stored run keeps
-/// its engine, unless another was named.
+/// its engine and its time limit, unless `flags` name others.
 fn open<'s>(
     suite: &'s Suite,
     mut setup: Setup,
-    is_engine_named: bool,
+    flags: &RunSuite,
     manifest: &Path,
     ledger_path: &Path,
 ) -> Result<(SuiteRun<'s>, Ledger), Failure> {
@@ -215,7 +220,10 @@ fn open<'s>(
     let plan: Plan = serde_json::from_str(&text).map_err(|why| {
         refuse(format!("it is no plan of a run ({why}); name another --output-dir"))
     })?;
-    if !is_engine_named {
+    if flags.timeout.is_none() {
+        setup.limits.timeout_ms = plan.setup.limits.timeout_ms;
+    }
+    if flags.engine.is_none() {
         setup.engine_version.clone_from(&plan.setup.engine_version);
         setup.engine_digest = plan.setup.engine_digest;
     }

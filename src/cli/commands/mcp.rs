@@ -8,11 +8,11 @@ use std::{
 use rmcp::{
     ErrorData, RoleServer, ServerHandler, ServiceExt,
     model::{
-        CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
-        ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig, Tool,
-        ToolAnnotations,
+        CallToolRequestParams, CallToolResponse, CallToolResult, CancelledNotificationParam,
+        ContentBlock, Implementation, ListToolsResult, PaginatedRequestParams, RequestId,
+        ServerCapabilities, ServerConfig, Tool, ToolAnnotations,
     },
-    service::{RequestContext, ServerInitializeError},
+    service::{NotificationContext, RequestContext, ServerInitializeError},
 };
 use serde_json::{Value, json};
 
@@ -36,7 +36,7 @@ use crate::{
 };
 
 const FRAME: &str = "Call start_episode for the first observation. Give each outcome to answer, \
-    which returns the next, and go on until it says that the episode has ended.";
+    with the observation's turn. It returns the next; go on until it says that the episode has ended.";
 
 #[derive(clap::Args)]
 pub(crate) struct Mcp {
@@ -67,7 +67,10 @@ impl Mcp {
         let episodes = self.episodes(context)?;
         // A client would not show why a ledger is refused later.
         drop(Ledger::open(self.ledger.path())?);
-        let server = Server(Arc::new(Mutex::new(Session::new(self.ledger.path(), episodes))));
+        let server = Server {
+            session: Arc::new(Session::new(self.ledger.path(), episodes).into()),
+            last_answer: Arc::default(),
+        };
         let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build();
         let runtime = runtime.map_err(Failure::refused)?;
         let served = runtime.block_on(server.clone().run());
@@ -116,7 +119,17 @@ impl Mcp {
 }
 
 #[derive(Clone)]
-struct Server(Arc<Mutex<Session>>);
+struct Server {
+    session: Arc<Mutex<Session>>,
+    last_answer: Arc<Mutex<Option<LastAnswer>>>,
+}
+
+/// The call of `answer` whose result holds the open observation, unless that was shown again since.
+struct LastAnswer {
+    request: RequestId,
+    /// The client then never reads that result.
+    is_cancelled: bool,
+}
 
 impl Server {
     async fn run(self) -> Result<(), Failure> {
@@ -128,7 +141,11 @@ impl Server {
     }
 
     fn session(&self) -> MutexGuard<'_, Session> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.session.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn last_answer(&self) -> MutexGuard<'_, Option<LastAnswer>> {
+        self.last_answer.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
@@ -161,12 +178,23 @@ impl ServerHandler for Server {
         ]))
     }
 
+    async fn on_cancelled(
+        &self,
+        cancelled: CancelledNotificationParam,
+        _: NotificationContext<RoleServer>,
+    ) {
+        if let Some(last) = &mut *self.last_answer() {
+            last.is_cancelled |= cancelled.request_id.as_ref() == Some(&last.request);
+        }
+    }
+
     async fn call_tool(
         &self,
         request: CallToolRequestParams,
-        _: RequestContext<RoleServer>,
+        context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let outcome = request.arguments.as_ref().and_then(|arguments| arguments.get("outcome"));
+        let argument = |name| request.arguments.as_ref().and_then(|arguments| arguments.get(name));
+        let outcome = argument("outcome");
         let refusal = |why: String| Ok(CallToolResult::error(vec![ContentBlock::text(why)]).into());
         let result = match (&*request.name, outcome) {
             // Not every client shows its model the server's instructions.
@@ -175,7 +203,13 @@ impl ServerHandler for Server {
                 first
             }),
             ("observe", _) => self.session().observe(),
-            ("answer", Some(outcome)) => self.session().answer(outcome),
+            ("answer", _) if context.ct.is_cancelled() => return refusal("it is cancelled".into()),
+            ("answer", Some(outcome)) => {
+                let is_behind = |last: &LastAnswer| last.is_cancelled || last.request == context.id;
+                let may_be_behind = self.last_answer().as_ref().is_some_and(is_behind);
+                let turn = argument("turn").unwrap_or(&Value::Null);
+                self.session().answer(outcome, turn, may_be_behind)
+            }
             ("answer", None) => return refusal("answer needs the argument `outcome`".into()),
             (other, _) => {
                 return Err(ErrorData::invalid_params(
@@ -184,6 +218,8 @@ impl ServerHandler for Server {
                 ));
             }
         };
+        *self.last_answer() = (request.name == "answer" && result.is_ok())
+            .then_some(LastAnswer { request: context.id, is_cancelled: false });
         if let Err(SessionError::Failed(cause)) = &result {
             warn(cause);
         }
@@ -197,7 +233,11 @@ impl ServerHandler for Server {
 fn tool(name: &'static str, description: &'static str, outcome: Option<Value>) -> Tool {
     let input = match outcome {
         Some(it) => {
-            json!({"type": "object", "properties": {"outcome": it}, "required": ["outcome"]})
+            let turn = "The turn of the observation that this answers. Always give it: an answer \
+                        to any other than the open one is dropped.";
+            let turn = json!({"type": "integer", "description": turn});
+            let properties = json!({"outcome": it, "turn": turn});
+            json!({"type": "object", "properties": properties, "required": ["outcome"]})
         }
         None => json!({"type": "object", "properties": {}}),
     };

@@ -4,14 +4,14 @@ use std::path::PathBuf;
 
 use crate::{
     Assignment, Error,
-    agents::{Agents, End, Halt, Played},
+    agents::{Agents, End, Played},
     cli::{
         Context,
         input::{
             agent::AgentArgs,
             stored::{self, LedgerArg},
         },
-        output::{Answer, Failure, summary::Summary, warn},
+        output::{Answer, Failure, again, summary::Summary, warn},
     },
     ledger::{
         Archive, Export, Ledger, Stream,
@@ -81,9 +81,8 @@ impl Run {
         let run = so_far.map_or_else(|| assignment.start(), |log| assignment.resume(log))?;
 
         // Both places are tried before the agent is asked, so that a refusal wastes no answer.
-        // The draft is not kept meanwhile, as Ctrl-C would leave it behind.
-        let draft = || self.output.as_ref().map(|path| Draft::create(path, Mode::New)).transpose();
-        let bundle_only = draft()?.is_some() && self.resume.is_none();
+        let draft = self.output.as_ref().map(|path| Draft::create(path, Mode::New)).transpose()?;
+        let bundle_only = draft.is_some() && self.resume.is_none();
         let ledger_path = if bundle_only { self.ledger.named() } else { Some(self.ledger.path()) };
         let ledger = ledger_path.as_ref().map(Ledger::open).transpose()?;
         let played = assignment.conduct(run, &agents, ledger.as_ref())?;
@@ -91,13 +90,15 @@ impl Run {
 
         let episode = Episode::decode(&played.stream).map_err(Error::from)?;
         let has_answers = episode.entries.iter().any(|entry| entry.fact.decision().is_some());
-        if let End::Halted(Halt::Refused(cause)) = &played.end
+        if let End::Halted(halt) = &played.end
+            && halt.needs_mending()
             && !has_answers
             && ledger_path.is_none()
         {
-            return Err(Failure::refused(cause));
+            diagnose(&played, false);
+            return Err(Failure::refused(halt));
         }
-        if let Some(mut bundle) = draft()? {
+        if let Some(mut bundle) = draft {
             let streams = [assignment.operation().document().stream(), &played.stream];
             Archive::in_memory(streams.map(Clone::clone), &[])?
                 .export(&Export::default(), &mut bundle)?;
@@ -108,19 +109,22 @@ impl Run {
             End::Graded(grade) => Some(grade),
             End::Excluded(_) => None,
             End::Halted(halt) => {
-                let first = if ledger_path.is_some() { "" } else { "`import` its bundle, and " };
-                let advice = format!(
-                    "{halt}\nthe episode is open; {first}continue it with `run --resume {}`, \
-                     repeating the agent's flags and any --ledger",
-                    episode.id
-                );
-                match halt {
-                    Halt::Refused(_) => {
-                        diagnose(&played, false);
-                        return Err(Failure::Refused(advice));
+                let id = episode.id.as_str();
+                let advice = match ledger_path {
+                    Some(_) if self.output.is_none() => {
+                        format!("continue it with: {}", again(&["--resume", id]))
                     }
-                    Halt::Cap(_) => warn(advice),
+                    _ => format!(
+                        "`import` its bundle unless a ledger was named, and continue it with \
+                         `run --resume {id}`, repeating the agent's flags and any --ledger"
+                    ),
+                };
+                let advice = format!("{halt}\nthe episode is open; {advice}");
+                if halt.needs_mending() {
+                    diagnose(&played, false);
+                    return Err(Failure::Refused(advice));
                 }
+                warn(advice);
                 None
             }
         };

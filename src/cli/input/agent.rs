@@ -8,6 +8,8 @@ use crate::{
     projections::NanoUsd,
 };
 
+const PROGRAM_TIMEOUT: Duration = Duration::from_secs(120);
+
 /// Exactly one flag of the group `who` is required.
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("who").required(true), next_help_heading = "Agent")]
@@ -21,9 +23,9 @@ pub(crate) struct AgentArgs {
     /// The name that episodes record [default: external, or the model's]
     #[arg(long, value_name = "NAME", conflicts_with = "agent", value_parser = name)]
     agent_name: Option<String>,
-    /// The time limit of each answer
-    #[arg(long, value_name = "SECONDS", default_value = "120", value_parser = seconds)]
-    agent_timeout: Duration,
+    /// The time limit of each answer [default: 120 for a program, 600 for a model]
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    agent_timeout: Option<Duration>,
     /// Keep each program's stderr in this folder, as <episode>.log
     #[arg(long, value_name = "DIR")]
     agent_log: Option<PathBuf>,
@@ -75,9 +77,15 @@ impl AgentArgs {
         Ok(agents.into_iter().map(|it| it.within(budget.clone())).collect())
     }
 
+    /// Does without an API key, as nothing will be sent.
+    pub fn stay_offline(&mut self) {
+        #[cfg(feature = "models")]
+        self.model.stay_offline();
+    }
+
     /// Gives no answer longer than `limit`.
     pub fn hurry(&mut self, limit: Duration) {
-        self.agent_timeout = self.agent_timeout.min(limit);
+        self.agent_timeout = Some(self.agent_timeout.map_or(limit, |own| own.min(limit)));
     }
 
     /// Takes the built-in agent `name`, unless `--model` was given.
@@ -103,7 +111,7 @@ impl AgentArgs {
     /// its secrets.
     pub fn program(&self, name: &str, command: &str) -> Result<Agents, Failure> {
         let command = CommandLine::parse(command).map_err(Failure::refused)?;
-        Ok(Agents::program(name, command, self.agent_timeout))
+        Ok(Agents::program(name, command, self.agent_timeout.unwrap_or(PROGRAM_TIMEOUT)))
     }
 }
 

@@ -5,5 +5,7 @@ pub(crate) mod audit;
 pub(crate) mod evidence;
 #[cfg(feature = "models")]
 pub(crate) mod model;
+#[cfg(feature = "models")]
+mod provider;
 pub(crate) mod stored;
 pub(crate) mod upstream;

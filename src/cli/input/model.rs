@@ -4,12 +4,13 @@ use std::time::Duration;
 
 use serde_json::Value;
 
+use super::provider::{Provider, Route};
 use crate::{
     agents::{
         Agents,
-        model::{Api, Settings, SettingsError},
+        model::{Settings, SettingsError},
     },
-    cli::output::Failure,
+    cli::output::{Failure, warn},
     projections::{NanoUsd, Prices},
 };
 
@@ -25,9 +26,12 @@ pub(crate) struct ModelArgs {
     /// Where the API is [default: $OPENAI_BASE_URL or $ANTHROPIC_BASE_URL, else the provider's own]
     #[arg(long, value_name = "URL")]
     base_url: Option<String>,
-    /// The variable that holds the key [default: OPENAI_API_KEY or ANTHROPIC_API_KEY]
+    /// The variable that holds the key [default: the provider's usual one, only at its own address]
     #[arg(long, value_name = "NAME")]
     api_key_env: Option<String>,
+    /// The header that carries the key; in `authorization` it is a bearer token [default: the provider's]
+    #[arg(long, value_name = "NAME")]
+    api_key_header: Option<String>,
     /// The most tokens for one answer, reasoning included
     #[arg(long, value_name = "N", default_value_t = Settings::MAX_OUTPUT_TOKENS, value_parser = clap::value_parser!(u32).range(1..))]
     max_output_tokens: u32,
@@ -37,20 +41,23 @@ pub(crate) struct ModelArgs {
     /// The price of a million output tokens
     #[arg(long, value_name = "USD", requires = "input_price")]
     output_price: Option<NanoUsd>,
-    /// How often to repeat a request after an outage
-    #[arg(long, value_name = "N", default_value_t = Settings::RETRIES)]
-    retries: u32,
+    /// The price of a million input tokens read from the cache [default: a tenth of the input price for Claude, else all of it]
+    #[arg(long, value_name = "USD", requires = "input_price")]
+    cache_read_price: Option<NanoUsd>,
+    /// The price of a million input tokens written to the cache [default: a quarter above the input price]
+    #[arg(long, value_name = "USD", requires = "input_price")]
+    cache_write_price: Option<NanoUsd>,
+    /// How often to repeat a request in an outage [default: for over five minutes]
+    #[arg(long, value_name = "N")]
+    retries: Option<u32>,
+    /// Go on even if the server counts far too few tokens for a prompt
+    #[arg(long)]
+    no_context_check: bool,
     /// Another field of each request, as JSON or text, such as temperature=0
     #[arg(long, value_name = "KEY=VALUE", value_parser = option)]
     model_option: Vec<(String, Value)>,
-}
-
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum Provider {
-    /// Chat Completions: OpenAI, vLLM, Ollama, llama.cpp, xAI, Mistral, Gemini and others
-    Openai,
-    /// Messages
-    Anthropic,
+    #[arg(skip)]
+    is_offline: bool,
 }
 
 impl ModelArgs {
@@ -58,69 +65,62 @@ impl ModelArgs {
         self.model.is_some()
     }
 
-    /// Takes the API of `vendor`, and its address and key unless flags name others.
+    pub fn stay_offline(&mut self) {
+        self.is_offline = true;
+    }
+
+    /// Takes `vendor` for `--provider`.
     pub fn choose_vendor(&mut self, vendor: &str) -> Result<(), Failure> {
-        let api = if vendor == "anthropic" { Provider::Anthropic } else { Provider::Openai };
-        if self.provider.replace(api).is_some() {
-            return Err(Failure::refused("give --adapter or --provider, and not both"));
+        let provider = clap::ValueEnum::from_str(vendor, false).map_err(Failure::refused)?;
+        match self.provider.replace(provider) {
+            Some(_) => Err(Failure::refused("give --adapter or --provider, and not both")),
+            None => Ok(()),
         }
-        let (url, key) = match vendor {
-            "mistral" => ("https://api.mistral.ai/v1", "MISTRAL_API_KEY"),
-            "xai" => ("https://api.x.ai/v1", "XAI_API_KEY"),
-            _ => return Ok(()),
-        };
-        if self.api_key_env.is_none() && std::env::var_os(key).is_none() {
-            return Err(Failure::refused(format_args!("there is no API key; set {key}")));
-        }
-        self.base_url.get_or_insert(url.into());
-        self.api_key_env.get_or_insert(key.into());
-        Ok(())
     }
 
     /// The model, under `name` or else its own, if `--model` was given.
     pub fn agents(
         &self,
         name: Option<&str>,
-        timeout: Duration,
+        timeout: Option<Duration>,
         is_cost_capped: bool,
     ) -> Result<Option<Agents>, Failure> {
         let Some(model) = &self.model else { return Ok(None) };
         let is_claude = model.starts_with("claude-") && self.base_url.is_none();
-        let api = match self.provider {
-            Some(Provider::Anthropic) => Api::Anthropic,
-            None if is_claude => Api::Anthropic,
-            _ => Api::OpenAi,
-        };
+        let usual = if is_claude { Provider::Anthropic } else { Provider::Openai };
+        let provider = self.provider.unwrap_or(usual);
         let variable = |name: &str| std::env::var(name).ok().filter(|it| !it.trim().is_empty());
-        let usual = |suffix| format!("{}_{suffix}", api.name().to_uppercase());
+        let Route { api, base_url, key, key_header, is_own } = provider
+            .route(self.base_url.as_deref(), self.api_key_env.as_deref(), variable)
+            .map_err(Failure::refused)?;
+        if key.is_none() && is_own && !self.is_offline {
+            return Err(Failure::refused(format_args!(
+                "{}; set {}, or name a server that needs none with --base-url",
+                SettingsError::NoKey,
+                provider.key_variable()
+            )));
+        }
 
         let mut settings = Settings::new(api, model);
-        settings.base_url = self.base_url.clone().or_else(|| variable(&usual("BASE_URL")));
-        settings.key = variable(&self.api_key_env.clone().unwrap_or_else(|| usual("API_KEY")));
-        (settings.timeout, settings.retries) = (timeout, self.retries);
+        settings.base_url = Some(base_url);
+        settings.key = key;
+        settings.key_header = self.api_key_header.clone().or(key_header.map(Into::into));
+        settings.timeout = timeout.unwrap_or(settings.timeout);
+        settings.retries = self.retries;
+        settings.checks_context = !self.no_context_check;
+        settings.notify = Some(std::sync::Arc::new(|notice| warn(notice)));
         settings.max_output_tokens = self.max_output_tokens;
         settings.options = self.model_option.iter().cloned().collect();
-        settings.prices = self
-            .input_price
-            .zip(self.output_price)
-            .map(|(input, output)| Prices::new(input, output));
-
-        if self.api_key_env.is_some() && settings.key.is_none() {
-            // It is not quoted, as it may be the key itself.
-            let cause = "--api-key-env takes the name of a variable, and that one is not set";
-            return Err(Failure::refused(cause));
-        }
+        settings.prices = self.input_price.zip(self.output_price).map(|(input, output)| {
+            let mut prices = Prices::new(input, output);
+            (prices.cache_read, prices.cache_write) =
+                (self.cache_read_price, self.cache_write_price);
+            prices
+        });
         if is_cost_capped && settings.prices.is_none() {
             return Err(Failure::refused("--max-cost-usd needs --input-price and --output-price"));
         }
-        match Agents::model(name.unwrap_or(model), settings) {
-            Ok(agents) => Ok(Some(agents)),
-            Err(error @ SettingsError::NoKey) => Err(Failure::refused(format_args!(
-                "{error}; set {}, or name a server that needs none with --base-url",
-                usual("API_KEY")
-            ))),
-            Err(error) => Err(Failure::refused(error)),
-        }
+        Agents::model(name.unwrap_or(model), settings).map(Some).map_err(Failure::refused)
     }
 }
 

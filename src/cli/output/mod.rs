@@ -1,5 +1,6 @@
 //! The one place where results become text or JSON, and answers become exit codes.
 
+mod again;
 mod exit;
 mod failure;
 pub(crate) mod finding;
@@ -12,6 +13,7 @@ pub(crate) mod trial;
 
 use std::io::{self, BufWriter, Write};
 
+pub(crate) use again::again;
 pub(crate) use exit::{compatible_main, exit_code, hide_caught_panics, usage, warn};
 pub(crate) use failure::{Answer, Failure, unwritable};
 pub(crate) use page::{Page, commas, counted, episodes_and_trials, named, plain};

@@ -247,8 +247,7 @@ impl Report for Summary<'_> {
         if let Some(Spend { calls, usage, self_reported, .. }) = self.usage {
             let parts = [
                 Some(counted(calls, "call")),
-                usage.input_tokens.map(|tokens| format!("{tokens} tokens in")),
-                usage.output_tokens.map(|tokens| format!("{tokens} tokens out")),
+                Some(usage.to_string()).filter(|tokens| !tokens.is_empty()),
                 usage.cost_nano_usd.map(|cost| format!("${cost}")),
                 self_reported.then(|| "by the agent's own report".into()),
             ];

@@ -12,7 +12,7 @@ use crate::{
     cli::{
         Context,
         input::{agent::seconds, stored::LedgerArg},
-        output::{Answer, Failure, commas, counted, progress, warn},
+        output::{Answer, Failure, again, commas, counted, progress, warn},
     },
     evaluator::suite::{Panel, RunGrader},
     ledger::{Archive, Ledger, file::FileError},
@@ -101,13 +101,24 @@ impl Run {
         let jobs = NonZeroUsize::new(self.jobs.into()).unwrap_or(NonZeroUsize::MIN);
         let recorder = self.sinks.attach(Recorder::new(&grader, &ledger).jobs(jobs))?;
         std::fs::create_dir_all(&folder).map_err(|cause| FileError::Io(folder.clone(), cause))?;
-        let recorded = recorder.record(system.adapter(), progress::counter("running"))?;
+        let recorded = recorder.record(system.adapter(), progress::counter("running"));
         let run = grader.run();
         let name = system.adapter().name().to_owned();
         let logged = system.finish(&folder.join("system.log"));
+        let recorded = recorded.map_err(|error| match error {
+            Error::Stopped(why) => Failure::refused(format_args!(
+                "{why}\nwhat is finished is stored; play the rest with: {}",
+                again(&["--resume", run.run_id()])
+            )),
+            other => other.into(),
+        })?;
 
         if self.resume.is_some() {
             warn_of_reuse(run, recorded.resumed, &name);
+        }
+        if recorded.redacted > 0 {
+            let answers = counted(recorded.redacted, "answer");
+            warn(format_args!("a credential was blanked out of {answers}, which changes no grade"));
         }
         for error in &recorded.sink_errors {
             warn(format_args!("warning: not all traces were sent on: {error}"));

@@ -8,6 +8,7 @@ use std::io::{self, Write};
 
 use serde_json::{Value, json};
 
+use super::otlp::{self, Requests};
 use crate::{
     Origin,
     evaluator::{Grade, Grading},
@@ -21,7 +22,7 @@ use crate::{
 pub(crate) enum Trace {
     /// Harbor's trajectories, one a line.
     Atif,
-    /// One OTLP/JSON request, with a trace for each episode.
+    /// OTLP/JSON requests, one a line, with a trace for each episode.
     Otlp,
 }
 
@@ -40,30 +41,34 @@ impl Trace {
     pub fn signature(self) -> &'static str {
         match self {
             Self::Atif => r#"{"schema_version":"ATIF-"#,
-            Self::Otlp => r#"{"resourceSpans":["#,
+            Self::Otlp => otlp::START,
         }
     }
+}
 
-    /// Writes the episode at `index`, counted from 0.
-    pub fn write(self, out: &mut dyn Write, index: usize, subject: &Subject<'_>) -> io::Result<()> {
-        match self {
-            Self::Atif => {
-                serde_json::to_writer(&mut *out, &atif::trajectory(subject))?;
-                writeln!(out)
-            }
-            Self::Otlp => {
-                let before = if index == 0 { self.signature() } else { "," };
-                write!(out, "{before}{}", spans::resource_spans(subject))
-            }
-        }
+/// Writes episodes in one format.
+pub(crate) struct TraceWriter<W> {
+    format: Trace,
+    out: W,
+    requests: Requests,
+}
+
+impl<W: Write> TraceWriter<W> {
+    pub fn new(format: Trace, out: W) -> Self {
+        Self { format, out, requests: Requests::default() }
     }
 
-    /// Ends a file that has at least one episode.
-    pub fn finish(self, out: &mut dyn Write) -> io::Result<()> {
-        match self {
-            Self::Atif => Ok(()),
-            Self::Otlp => writeln!(out, "]}}"),
-        }
+    pub fn write(&mut self, subject: &Subject<'_>) -> io::Result<()> {
+        let lines = match self.format {
+            Trace::Atif => vec![serde_json::to_string(&atif::trajectory(subject))?],
+            Trace::Otlp => self.requests.add("operatebench", "operatebench", spans::spans(subject)),
+        };
+        lines.iter().try_for_each(|line| writeln!(self.out, "{line}"))
+    }
+
+    pub fn finish(mut self) -> io::Result<W> {
+        self.requests.take().iter().try_for_each(|line| writeln!(self.out, "{line}"))?;
+        Ok(self.out)
     }
 }
 

@@ -7,7 +7,7 @@ use super::{
     turns::{self, Answer, Turn},
 };
 use crate::{
-    export::otlp::{self, Event, Kind, Span},
+    export::otlp::{Event, Kind, Span},
     ledger::Digest,
     projections::{Call, ModelSettings, NanoUsd, Spend},
 };
@@ -24,7 +24,7 @@ struct Trace<'a> {
     events: Vec<Event>,
 }
 
-pub(super) fn resource_spans(subject: &Subject<'_>) -> Value {
+pub(super) fn spans(subject: &Subject<'_>) -> Vec<Span> {
     let opening = &subject.episode.opening;
     let began = opening.recorded_at.unwrap_or(opening.scenario.starts_at).unix_seconds();
     let began = u64::try_from(began).unwrap_or(0).saturating_mul(1000 * NANOS_PER_MS);
@@ -51,8 +51,12 @@ pub(super) fn resource_spans(subject: &Subject<'_>) -> Value {
     }
     unanswered.iter().for_each(|(seq, call)| trace.call(*seq, call));
     trace.root(began);
-    let spans = trace.spans.into_iter().map(Span::encode).collect();
-    otlp::resource_spans("operatebench", "operatebench", spans)
+    trace.spans
+}
+
+/// The conventions name a provider, whichever of its APIs was called.
+fn provider(settings: &ModelSettings) -> &str {
+    settings.api.split_once('-').map_or(&settings.api, |(provider, _)| provider)
 }
 
 impl Trace<'_> {
@@ -82,12 +86,14 @@ impl Trace<'_> {
         let name = model.map_or("ask".into(), |settings| format!("chat {}", settings.model));
         let about = json!({
             "gen_ai.operation.name": model.map(|_| "chat"),
-            "gen_ai.provider.name": model.map(|settings| &settings.api),
+            "gen_ai.provider.name": model.map(provider),
             "gen_ai.request.model": model.map(|settings| &settings.model),
             "gen_ai.response.model": call.model,
             "gen_ai.response.finish_reasons": call.finish_reason.as_ref().map(|reason| [reason]),
             "gen_ai.usage.input_tokens": call.usage.input_tokens,
             "gen_ai.usage.output_tokens": call.usage.output_tokens,
+            "gen_ai.usage.cache_read.input_tokens": call.usage.cache_read_tokens,
+            "gen_ai.usage.cache_creation.input_tokens": call.usage.cache_write_tokens,
             "operatebench.cost_usd": call.usage.cost_nano_usd.map(NanoUsd::dollars),
             "operatebench.request_digest": call.request_digest,
             "error.type": call.fault,
@@ -113,7 +119,7 @@ impl Trace<'_> {
         let usage = Spend::of(stream).map(|spend| spend.usage).unwrap_or_default();
         let mut about = json!({
             "gen_ai.operation.name": "invoke_agent",
-            "gen_ai.provider.name": self.model.as_ref().map_or("operatebench", |it| &it.api),
+            "gen_ai.provider.name": self.model.as_ref().map_or("operatebench", provider),
             "gen_ai.request.model": self.model.as_ref().map(|settings| &settings.model),
             "gen_ai.agent.name": agent,
             "gen_ai.usage.input_tokens": usage.input_tokens,

@@ -1,6 +1,6 @@
 //! Running a suite on a ledger, so that an interruption loses no answer and repeats none.
 
-use std::{num::NonZeroUsize, time::SystemTime};
+use std::{collections::BTreeMap, num::NonZeroUsize, time::SystemTime};
 
 use serde::Serialize;
 
@@ -38,7 +38,7 @@ pub struct Standing {
     pub tally: Tally,
     /// Its sealed trials, in the order of the plan.
     pub trials: Vec<TrialResult>,
-    /// The trial that stopped it, if one did.
+    /// The last trial that it left open, if any.
     pub halted: Option<Halted>,
     /// The end of a failing program's standard error, with its trial: the one that stopped the run,
     /// else the first without a decision, else the first with a wrong one. It is not recorded.
@@ -47,14 +47,14 @@ pub struct Standing {
     pub stray_output: Option<&'static str>,
 }
 
-/// A trial that was left open, because every later one would have met the same obstacle.
+/// A trial that was left open.
 #[derive(Debug, Clone, Serialize)]
 #[non_exhaustive]
 pub struct Halted {
     /// Its stream.
     pub episode_id: StreamId,
-    /// `cost_cap_reached`, `provider_auth_failure`, `provider_configuration_failure` or
-    /// `agent_exited`.
+    /// `cost_cap_reached`, `provider_auth_failure`, `provider_configuration_failure`,
+    /// `provider_outage` or `agent_exited`.
     pub outcome: &'static str,
     /// The obstacle, for people.
     pub detail: String,
@@ -203,17 +203,20 @@ impl<'s> SuiteRun<'s> {
         backlog.pending.truncate(at_most.map_or(usize::MAX, |most| most as usize));
 
         let mut worst = Trouble::None;
+        let mut open = BTreeMap::new();
         Pool { ledger, jobs, is_builtin: agents.is_builtin(), interrupt: None }.play(
             &backlog,
+            id,
             |position, log| self.play_one(agents, ledger, position, log),
             |_| Ok(()),
             |group| {
                 for PlayedCase { stream, halted, stderr, stray_output, .. } in group {
                     standing.stray_output = standing.stray_output.or(stray_output);
                     let trouble = if let Some(halted) = halted {
-                        standing.halted.get_or_insert(halted);
+                        open.insert(stream.id().clone(), halted);
                         Trouble::Halted
                     } else {
+                        open.remove(stream.id());
                         progress();
                         self.account(&mut standing, &stream, &gradebook, true)?
                     };
@@ -225,6 +228,7 @@ impl<'s> SuiteRun<'s> {
                 Ok(())
             },
         )?;
+        standing.halted = open.into_values().next_back();
         standing.trials.sort_by(|a, b| a.episode_id.cmp(&b.episode_id));
         Ok(standing)
     }

@@ -1,6 +1,7 @@
 //! Playing the trials of a campaign that a ledger lacks, in parallel.
 
 use std::{
+    collections::{HashMap, hash_map::Entry},
     fmt,
     num::NonZeroUsize,
     str::FromStr,
@@ -12,13 +13,13 @@ use serde::Serialize;
 
 use super::{Campaign, assign, stored::labelled};
 use crate::{
-    Error,
-    agents::{self, End, Halt},
+    Assignment, Error,
+    agents::{self, End, Estimate, Halt},
     evaluator::{campaign::CampaignError, track::Documents},
     ledger::{Append, Archive, Document, Ledger, Stream},
     packs::RunError,
     projections::{Episode, campaign::PlanError},
-    run::{Backlog, Finished, Pool},
+    run::{Backlog, Finished, Obstacle, Pool},
 };
 
 /// One of several equal parts of a plan, written `I/N` and counted from 1. The agents and arms of
@@ -83,7 +84,7 @@ pub struct Played {
     pub ran: usize,
     /// Of those, the ones that are reliable or, without time, a `SUCCESS`.
     pub passed: usize,
-    /// Of those, the ones without a grade, as a provider or the infrastructure failed.
+    /// Of those, the ones without a grade, as the provider refused one of their prompts.
     pub excluded: usize,
     /// Those that are still to be played.
     pub remaining: usize,
@@ -111,18 +112,21 @@ struct Trial {
 }
 
 impl Finished for Trial {
-    fn stream(&self) -> &Stream {
-        &self.episode.stream
+    fn unstored(&self) -> Option<&Stream> {
+        (!self.is_stored).then_some(&self.episode.stream)
     }
 
-    fn is_stored(&self) -> bool {
-        self.is_stored
+    fn obstacle(&self) -> Option<Obstacle> {
+        match &self.episode.end {
+            End::Halted(halt) => Some(halt.obstacle()),
+            _ => None,
+        }
     }
 }
 
 impl Campaign {
     /// The trials of `shard`.
-    fn trials(&self, shard: Shard) -> impl Iterator<Item = u64> + use<> {
+    pub(crate) fn trials(&self, shard: Shard) -> impl Iterator<Item = u64> + use<> {
         let block = self.plan.block_size();
         (0..self.plan.assigned()).filter(move |index| index / block % shard.of == shard.number - 1)
     }
@@ -187,6 +191,7 @@ impl Campaign {
         let interrupt = Some(&*options.interrupt);
         Pool { ledger, jobs: options.jobs, is_builtin: self.is_builtin(), interrupt }.play(
             &backlog,
+            |index| self.plan.episode_id(index as u64),
             |index, log| self.play_one(ledger, &specs, index as u64, log),
             |_| Ok(()),
             |group| {
@@ -195,10 +200,47 @@ impl Campaign {
                 Ok(())
             },
         )?;
-        if played.remaining > 0 {
-            played.stop.get_or_insert(Stop::Interrupted);
-        }
+        played.stop = played.stop.or(Some(Stop::Interrupted)).filter(|_| played.remaining > 0);
         Ok(played)
+    }
+
+    /// What the outside agents of `shard` would take if each went the reference's way. Nothing is
+    /// started, contacted or stored.
+    ///
+    /// # Errors
+    /// If a pack has no reference agent, or is faulty.
+    pub fn estimate(&self, shard: Shard) -> Result<Estimate, Error> {
+        let nothing = Archive::in_memory([], &[])?;
+        let specs = Documents::new(&nothing);
+        let mut known = HashMap::new();
+        let estimate = |index| {
+            let place = self.plan.place(index);
+            Ok(match known.entry((place.case, place.arm, place.agent)) {
+                Entry::Occupied(same) => *same.get(),
+                Entry::Vacant(slot) => *slot
+                    .insert(self.agents[place.agent].estimate(&self.assignment(&specs, index)?)?),
+            })
+        };
+        self.trials(shard).map(estimate).sum()
+    }
+
+    fn assignment(&self, specs: &Documents<'_>, index: u64) -> Result<Assignment, Error> {
+        let plan = &self.plan;
+        let design = plan.design();
+        let place = plan.place(index);
+        let at = plan.spec_of(place.case);
+        let spec = &self.specs[at];
+        let restore = || spec.pack.pack().restore(Document::new(spec.text.to_string()));
+        let operation = (specs.cached(&[design.specs[at].spec.head], restore))
+            .map_err(|cause| RunError::Unplayable(cause.to_string()))?;
+        assign(
+            &spec.pack,
+            Arc::clone(&*operation),
+            plan.case(place.case).1,
+            &design.agents[place.agent].identity,
+            design.arms[place.arm].arm,
+            design.engine_of(&design.specs[at]),
+        )
     }
 
     fn play_one(
@@ -209,21 +251,7 @@ impl Campaign {
         log: Option<Stream>,
     ) -> Result<Trial, Error> {
         let plan = &self.plan;
-        let design = plan.design();
-        let place = plan.place(index);
-        let at = plan.spec_of(place.case);
-        let spec = &self.specs[at];
-        let restore = || spec.pack.pack().restore(Document::new(spec.text.to_string()));
-        let operation = (specs.cached(&[design.specs[at].spec.head], restore))
-            .map_err(|cause| RunError::Unplayable(cause.to_string()))?;
-        let assignment = assign(
-            &spec.pack,
-            Arc::clone(&*operation),
-            plan.case(place.case).1,
-            &design.agents[place.agent].identity,
-            design.arms[place.arm].arm,
-            design.engine_of(&design.specs[at]),
-        )?;
+        let assignment = self.assignment(specs, index)?;
         let is_stored = log.is_some() || !self.is_builtin();
         let id = plan.episode_id(index);
         let run = match log {
@@ -233,7 +261,7 @@ impl Campaign {
                 Some(cause) => return Err(CampaignError::unsound(&id, cause).into()),
             },
         };
-        let agents = &self.agents[place.agent];
+        let agents = &self.agents[plan.place(index).agent];
         let episode = assignment.conduct(run, agents, is_stored.then_some(ledger))?;
         Ok(Trial { episode, is_stored })
     }
@@ -243,8 +271,10 @@ impl Played {
     fn count(&mut self, episode: &agents::Played) {
         match &episode.end {
             End::Halted(halt) => {
-                self.stop.get_or_insert(Stop::Halted(halt.clone()));
-                if matches!(halt, agents::Halt::Refused(_)) && !episode.stderr.is_empty() {
+                let is_lasting = |it: &Stop| matches!(it, Stop::Halted(it) if it.obstacle() == Obstacle::Lasting);
+                self.stop =
+                    self.stop.take().filter(is_lasting).or(Some(Stop::Halted(halt.clone())));
+                if !episode.stderr.is_empty() {
                     self.trouble.get_or_insert_with(|| episode.clone());
                 }
                 return;

@@ -12,7 +12,7 @@ use super::played::FULL44;
 use crate::{
     Assignment, Error, Registration, Registry,
     agents::Agents,
-    ledger::Digest,
+    ledger::{Archive, Digest, Document},
     packs::runtime_version_in,
     projections::{
         Arm, ScenarioId, Text, Version,
@@ -221,20 +221,7 @@ impl Campaign {
         let (mut planned, specs): (Vec<_>, Vec<_>) =
             loaded.into_iter().map(|it| (it.planned, it.spec)).unzip();
 
-        let mut agents = Vec::new();
-        for source in request.agents {
-            let mut identities = specs.iter().map(|spec| source.identity(&spec.pack));
-            let Some(identity) = identities.next().transpose()? else { break };
-            if identities.any(|other| other.is_ok_and(|other| other != identity)) {
-                let cause =
-                    format!("has packs whose agents `{}` are of different kinds", identity.id);
-                return Err(PlanError::Unsound(cause).into());
-            }
-            registry.check_name(&identity)?;
-            agents.push((PlannedAgent::new(identity, source.model_settings()), source));
-        }
-        agents.sort_by_key(|(planned, _)| planned.identity.id.clone());
-        let (players, agents) = agents.into_iter().unzip();
+        let (players, agents) = players(registry, request.agents, &specs)?;
         let arms = request.arms.into_iter().map(|it| PlannedArm::new(it, runtime_version_in(it)));
         // The first spec's engine is the plan's, and only the specs with another name theirs.
         let engine = planned.first().and_then(|spec| spec.engine_version.clone());
@@ -244,6 +231,47 @@ impl Campaign {
         (design.label, design.trials, design.held_out) =
             (request.label, request.trials, request.held_out);
         Ok(Self { plan: Plan::new(design)?, specs, agents, ineligible: ineligible.len() })
+    }
+
+    /// The campaign of a stored `plan`, with its specs from `archive`. `agents` must be the plan's.
+    ///
+    /// # Errors
+    /// If they differ from the plan, `archive` lacks a spec, or this build has another runtime.
+    pub fn stored(
+        registry: &Registry,
+        archive: &Archive,
+        plan: Plan,
+        agents: Vec<Agents>,
+    ) -> Result<Self, Error> {
+        let design = plan.design();
+        let restore = |planned: &PlannedSpec| -> Result<Spec, Error> {
+            let stream = archive.stream(&planned.spec.stream)?;
+            let document = stream.and_then(|it| Document::read(&it).ok()).ok_or_else(|| {
+                PlanError::Unsound(
+                    "is stored without its specs; repeat the flags that name them".into(),
+                )
+            })?;
+            Ok(Spec { pack: registry.find(&planned.pack)?.clone(), text: document.text().into() })
+        };
+        let specs = design.specs.iter().map(restore).collect::<Result<Vec<_>, _>>()?;
+        let mut offered = design.clone();
+        let (players, agents) = players(registry, agents, &specs)?;
+        offered.agents = players;
+        offered
+            .arms
+            .iter_mut()
+            .for_each(|it| *it = PlannedArm::new(it.arm, runtime_version_in(it.arm)));
+        if offered != *design {
+            let names = Vec::from_iter(design.agents.iter().map(|it| it.identity.to_string()));
+            return Err(Error::Unknown(format!(
+                "the campaign {:.12}, played by {}, differs from this command in {}; repeat the \
+                 agent's flags as they were",
+                plan.id(),
+                names.join(", "),
+                design.differences(&offered)
+            )));
+        }
+        Ok(Self { plan, specs, agents, ineligible: 0 })
     }
 
     /// Its plan.
@@ -260,6 +288,27 @@ impl Campaign {
     pub fn is_builtin(&self) -> bool {
         self.agents.iter().all(Agents::is_builtin)
     }
+}
+
+/// What a plan says of `sources`, and the same agents in its order.
+fn players(
+    registry: &Registry,
+    sources: Vec<Agents>,
+    specs: &[Spec],
+) -> Result<(Vec<PlannedAgent>, Vec<Agents>), Error> {
+    let mut agents = Vec::new();
+    for source in sources {
+        let mut identities = specs.iter().map(|spec| source.identity(&spec.pack));
+        let Some(identity) = identities.next().transpose()? else { break };
+        if identities.any(|other| other.is_ok_and(|other| other != identity)) {
+            let cause = format!("has packs whose agents `{}` are of different kinds", identity.id);
+            return Err(PlanError::Unsound(cause).into());
+        }
+        registry.check_name(&identity)?;
+        agents.push((PlannedAgent::new(identity, source.model_settings()), source));
+    }
+    agents.sort_by_key(|(planned, _)| planned.identity.id.clone());
+    Ok(agents.into_iter().unzip())
 }
 
 fn check_offered(wanted: &[ScenarioId], specs: &[Loaded]) -> Result<(), Error> {

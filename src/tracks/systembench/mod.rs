@@ -33,6 +33,8 @@ mod otlp;
 mod program;
 #[cfg(feature = "store")]
 mod record;
+#[cfg(feature = "store")]
+mod redact;
 mod sinks;
 mod stored;
 #[cfg(feature = "models")]

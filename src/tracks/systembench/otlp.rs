@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::sinks::outcome;
 use crate::{
-    export::otlp::{self, Event, Kind, Span},
+    export::otlp::{Event, Kind, Requests, Span},
     ledger::Digest,
     packs::suite::EventSink,
     projections::{
@@ -24,7 +24,7 @@ const BATCH: usize = 512;
 pub struct OtlpSink<F> {
     send: F,
     system: String,
-    spans: Vec<Value>,
+    spans: Vec<Span>,
 }
 
 impl<F: FnMut(&str) -> io::Result<()>> OtlpSink<F> {
@@ -37,7 +37,7 @@ impl<F: FnMut(&str) -> io::Result<()>> OtlpSink<F> {
 impl<F: FnMut(&str) -> io::Result<()>> EventSink for OtlpSink<F> {
     fn record(&mut self, trial: &Trial, passed: bool) -> io::Result<()> {
         self.system = trial.opening.system.to_string();
-        self.spans.push(span(trial, passed).encode());
+        self.spans.push(span(trial, passed));
         if self.spans.len() == BATCH { self.flush() } else { Ok(()) }
     }
 
@@ -45,8 +45,9 @@ impl<F: FnMut(&str) -> io::Result<()>> EventSink for OtlpSink<F> {
         if self.spans.is_empty() {
             return Ok(());
         }
-        let resource = otlp::resource_spans(&self.system, TRACK, std::mem::take(&mut self.spans));
-        (self.send)(&json!({"resourceSpans": [resource]}).to_string())
+        let mut requests = Requests::default();
+        let full = requests.add(&self.system, TRACK, std::mem::take(&mut self.spans));
+        full.into_iter().chain(requests.take()).try_for_each(|request| (self.send)(&request))
     }
 }
 

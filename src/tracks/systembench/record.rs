@@ -2,19 +2,23 @@
 
 use std::{io, num::NonZeroUsize};
 
-use super::{Grades, report, stored::row};
+use super::{Grades, redact::candidates, report, stored::row};
 use crate::{
     Error,
+    agents::clock::Stopwatch,
     evaluator::suite::{Folded, Row, RunGrader},
     ledger::{Append, Ledger, Stream},
-    packs::suite::{EventSink, SystemAdapter, play},
+    packs::suite::{EventSink, Excuse, PlayedTrial, SystemAdapter, SystemFault, play},
     projections::{
         Blank, Seal,
         campaign::PlanError,
-        suite::{SystemIdentity, Trial},
+        suite::{Answered, Reply, SystemIdentity, Trial},
     },
-    run::{Backlog, Finished, Pool},
+    run::{Backlog, Finished, Obstacle, Pool},
 };
+
+/// How often a trial is played again because this process was suspended during it.
+const REPLAYS: usize = 2;
 
 /// Records one run on a ledger.
 pub struct Recorder<'a> {
@@ -32,6 +36,8 @@ pub struct RecordedRun {
     pub folded: Folded,
     /// How many of its trials were there already.
     pub resumed: usize,
+    /// How many of the new answers had a credential blanked out. No grade changed by it.
+    pub redacted: usize,
     /// Why sinks gave up.
     pub sink_errors: Vec<io::Error>,
 }
@@ -43,16 +49,67 @@ struct Sealed {
     row: Row,
     /// With whether it passed, if there are sinks to take it.
     trial: Option<(Trial, bool)>,
+    is_redacted: bool,
 }
 
-impl Finished for Sealed {
-    fn stream(&self) -> &Stream {
-        &self.stream
+/// A trial, or else the fault of a system that has never answered.
+impl Finished for Result<Sealed, SystemFault> {
+    fn unstored(&self) -> Option<&Stream> {
+        self.as_ref().ok().map(|sealed| &sealed.stream)
     }
 
-    fn is_stored(&self) -> bool {
-        false
+    fn obstacle(&self) -> Option<Obstacle> {
+        self.is_err().then_some(Obstacle::NeverAnswered)
     }
+}
+
+/// Plays the trial at `position`, and again if its time says nothing, as this process was suspended.
+fn play_timed(
+    grader: &RunGrader,
+    position: usize,
+    system: &dyn SystemAdapter,
+) -> Result<PlayedTrial, SystemFault> {
+    for _ in 0..REPLAYS {
+        let watch = Stopwatch::start();
+        let played = play(grader.run(), position, system);
+        if !watch.was_suspended() {
+            return played;
+        }
+    }
+    play(grader.run(), position, system)
+}
+
+/// Blanks `credentials` out of the answer of `played`, and says whether it held any.
+fn redact(
+    grader: &RunGrader,
+    position: usize,
+    played: &mut PlayedTrial,
+    credentials: &[String],
+) -> Result<bool, Error> {
+    let Reply::Answered(Answered { answer, elapsed_ns }) = &played.reply else { return Ok(false) };
+    let held =
+        Vec::from_iter(credentials.iter().map(String::as_str).filter(|it| answer.contains(it)));
+    if held.is_empty() {
+        return Ok(false);
+    }
+    let elapsed_ns = *elapsed_ns;
+    let scenario = grader.run().at(position).0;
+    let grade = |played: &PlayedTrial| grader.assess(&played.stream()).map(|it| it.1.grade());
+    let own = grade(played)?;
+    for answer in candidates(answer, &held, scenario) {
+        played.reply = Reply::Answered(Answered { answer, elapsed_ns });
+        if grade(played)? == own {
+            return Ok(true);
+        }
+    }
+    let holds_it = |(_, value): &(_, std::ffi::OsString)| value.to_string_lossy().contains(held[0]);
+    let source = std::env::vars_os().find(holds_it).map_or("an option".into(), |it| it.0);
+    Err(Error::Stopped(format!(
+        "the answer to `{}` holds the value of {}, which is named as a credential, and blanking it \
+         out would change the grade; rename that if it is no secret",
+        scenario.id,
+        source.display()
+    )))
 }
 
 impl Sealed {
@@ -63,7 +120,8 @@ impl Sealed {
             stream.push(record.text().as_bytes())?;
         }
         stream.append(None, Trial::SURPLUS, &Blank {})?;
-        *self = Self::new(grader, self.position, stream, self.trial.is_some())?;
+        let noted = Self::new(grader, self.position, stream, self.trial.is_some())?;
+        *self = Self { is_redacted: self.is_redacted, ..noted };
         Ok(())
     }
 
@@ -76,7 +134,8 @@ impl Sealed {
         let (trial, assessment) = grader.assess(&stream)?;
         stream.append(None, Seal::GRADED, &assessment.grade())?;
         let row = Row::new(&trial, &assessment);
-        Ok(Self { position, stream, row, trial: is_watched.then(|| (trial, assessment.passed())) })
+        let trial = is_watched.then(|| (trial, assessment.passed()));
+        Ok(Self { position, stream, row, trial, is_redacted: false })
     }
 }
 
@@ -105,7 +164,7 @@ impl<'a> Recorder<'a> {
     /// # Errors
     /// If the run is new and its suite fails [`Panel::check`](crate::evaluator::suite::Panel::check),
     /// or `system` takes the demo's name. If the ledger fails, or holds a trial of this run whose
-    /// grade does not follow from it.
+    /// grade does not follow from it. If a fault is not the system's, or it never answers at all.
     /// What was stored until then stays, and another call goes on from there.
     pub fn record(
         self,
@@ -137,18 +196,36 @@ impl<'a> Recorder<'a> {
         let mut left = backlog.pending.len();
         let mut is_noted = false;
         let mut sink_errors = Vec::new();
+        let mut unanswered = None;
+        let mut redacted = 0;
         let is_watched = !sinks.is_empty();
+        // What the suite itself holds is stored already, and so is no secret.
+        let mut credentials = system.credentials();
+        let suite = run.suite().document();
+        credentials.retain(|credential| !suite.text().contains(credential));
         Pool { ledger, jobs, is_builtin: system.is_builtin(), interrupt: None }.play(
             &backlog,
-            |position, _| Sealed::new(grader, position, play(run, position, system), is_watched),
+            |position| run.trial_id(position),
+            |position, _| match play_timed(grader, position, system) {
+                Ok(mut played) => {
+                    let is_redacted = redact(grader, position, &mut played, &credentials)?;
+                    let sealed = Sealed::new(grader, position, played.stream(), is_watched)?;
+                    Ok(Ok(Sealed { is_redacted, ..sealed }))
+                }
+                Err(fault) if fault.excuse() == Some(Excuse::NeverAnswered) => Ok(Err(fault)),
+                Err(fault) => Err(Error::Stopped(format!(
+                    "the run stops, and no trial fails for it: {fault}"
+                ))),
+            },
             |group| {
-                left -= group.len();
+                left -= group.iter().flatten().count();
                 if left == 0 {
                     // Its last lines count before the last commit, so no crash leaves a finished
                     // run without its note.
                     system.finish();
                 }
-                if let Some(last) = group.last_mut().filter(|_| !is_noted && system.has_surplus()) {
+                let last = group.iter_mut().flatten().next_back();
+                if let Some(last) = last.filter(|_| !is_noted && system.has_surplus()) {
                     last.note_surplus(grader)?;
                     is_noted = true;
                 }
@@ -156,17 +233,27 @@ impl<'a> Recorder<'a> {
             },
             |group| {
                 sinks.retain_mut(|sink| {
-                    let mut trials = group.iter().flat_map(|it| &it.trial);
+                    let mut trials = group.iter().flatten().flat_map(|it| &it.trial);
                     let sent = trials.try_for_each(|(trial, passed)| sink.record(trial, *passed));
                     sent.and_then(|()| sink.flush()).map_err(|it| sink_errors.push(it)).is_ok()
                 });
-                for Sealed { position, row, .. } in group {
-                    rows.push((position, row));
-                    progress(backlog.pending.len() as u64);
+                for trial in group {
+                    match trial {
+                        Ok(Sealed { position, row, is_redacted, .. }) => {
+                            rows.push((position, row));
+                            redacted += usize::from(is_redacted);
+                            progress(backlog.pending.len() as u64);
+                        }
+                        Err(fault) => unanswered = Some(fault),
+                    }
                 }
                 Ok(())
             },
         )?;
+        if let Some(fault) = unanswered.filter(|_| left > 0) {
+            let why = "the system has never given an answer, so it is not graded";
+            return Err(Error::Stopped(format!("{why}: {fault}")));
+        }
         let folded = if is_new {
             rows.sort_unstable_by_key(|(position, _)| *position);
             grader.fold(rows.into_iter().map(|(_, row)| row).collect())?
@@ -175,7 +262,7 @@ impl<'a> Recorder<'a> {
             let plan = run.document().digest();
             report(ledger.archive(), plan, grader.evaluators(), Grades::Effective(&[]))?
         };
-        Ok(RecordedRun { folded, resumed: backlog.sealed.len(), sink_errors })
+        Ok(RecordedRun { folded, resumed: backlog.sealed.len(), redacted, sink_errors })
     }
 }
 

@@ -1,11 +1,15 @@
 //! A system that is a web service, and a collector of traces that is one.
 
-use std::{io, time::Duration};
+use std::{
+    io,
+    sync::atomic::{AtomicBool, Ordering::Relaxed},
+    time::Duration,
+};
 
 use super::OtlpSink;
 use crate::{
     agents::http::{Endpoint, Unanswered},
-    packs::suite::{Answer, EventSink, SystemAdapter, SystemFault},
+    packs::suite::{Answer, EventSink, Excuse, SystemAdapter, SystemFault},
     projections::{pyjson, suite::Request},
 };
 
@@ -14,6 +18,8 @@ use crate::{
 pub struct WebSystem {
     name: String,
     endpoint: Endpoint,
+    /// Whether any request has got through. Until then the address may be wrong.
+    was_reached: AtomicBool,
 }
 
 impl WebSystem {
@@ -22,7 +28,7 @@ impl WebSystem {
     /// # Errors
     /// If the URL or the key cannot be used. Nothing is contacted yet.
     pub fn new(name: &str, url: &str, key: Option<&str>) -> io::Result<Self> {
-        Ok(Self { name: name.into(), endpoint: endpoint(url, key)? })
+        Ok(Self { name: name.into(), endpoint: endpoint(url, key)?, was_reached: false.into() })
     }
 }
 
@@ -34,13 +40,24 @@ impl SystemAdapter for WebSystem {
     fn execute(&self, request: &Request<'_>) -> Result<Answer, SystemFault> {
         let answer =
             self.endpoint.post(&pyjson::compact(request), request.timeout(), Answer::MAX_BYTES);
+        let is_reached =
+            !matches!(answer, Err(Unanswered::Unreachable(_) | Unanswered::Exhausted(_)));
+        let is_unknown = !self.was_reached.fetch_or(is_reached, Relaxed);
         answer.map(Answer::verbatim).map_err(|why| match why {
             Unanswered::TimedOut => SystemFault::timeout(request.timeout()),
             Unanswered::TooLong => SystemFault::too_large(),
             Unanswered::NotText => SystemFault::new("InvalidAnswer", why),
             Unanswered::Status(..) => SystemFault::new("HttpError", why),
-            Unanswered::Unreachable(_) => SystemFault::new("ConnectionError", why),
+            Unanswered::Unreachable(_) => SystemFault::new("ConnectionError", why)
+                .excused(is_unknown.then_some(Excuse::NeverAnswered)),
+            Unanswered::Exhausted(_) => {
+                SystemFault::new("ConnectionError", why).excused(Some(Excuse::Runner))
+            }
         })
+    }
+
+    fn credentials(&self) -> Vec<String> {
+        self.endpoint.secrets().values().into()
     }
 }
 

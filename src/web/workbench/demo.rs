@@ -27,10 +27,10 @@ pub(super) fn run(trials: u32) -> Result<DemoRun, Box<dyn Error>> {
     let grader = RunGrader::new(Planned::new(plan, suite.into())?, &evaluators)?;
     let run = grader.run();
     let rows = (0..run.trial_count()).map(|position| {
-        let assessed = grader.assess(&play(run, position, &DemoSystem));
-        assessed.map(|(trial, assessment)| Row::new(&trial, &assessment))
+        let (trial, assessment) = grader.assess(&play(run, position, &DemoSystem)?.stream())?;
+        Ok(Row::new(&trial, &assessment))
     });
-    let folded = grader.fold(rows.collect::<Result<_, _>>()?)?;
+    let folded = grader.fold(rows.collect::<Result<_, Box<dyn Error>>>()?)?;
     let summary = folded.summary().clone();
     Ok(DemoRun { run_id: run.run_id().into(), bounds: summary.bounds(), summary })
 }

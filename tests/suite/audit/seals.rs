@@ -82,11 +82,11 @@ fn every_fault_that_a_program_can_report_verifies() {
     let sandbox = Sandbox::new();
     // Only the start of a long line is kept, so these two lose their kind and their code.
     let long = |padding: &str| {
-        format!(r#"{{"detail":"{}","kind":"FAULT","code":"X"}}"#, padding.repeat(20_000))
+        format!(r#"{{"detail":"{}","kind":"FAULT","code":413}}"#, padding.repeat(20_000))
     };
     let lines = [
-        r#"{"kind":"FAULT","code":429,"usage":{"cost_usd":1e999,"input_tokens":3}}"#.into(),
-        "\u{feff} { \"code\" : \"\\u00e9\" , \"kind\" : \"FAULT\" } \r".into(),
+        r#"{"kind":"FAULT","code":413,"usage":{"cost_usd":1e999,"input_tokens":3}}"#.into(),
+        "\u{feff} { \"code\" : \"\\u00e9 content_filter\" , \"kind\" : \"FAULT\" } \r".into(),
         long("a"),
         long("\u{1f4a5}"),
     ];

@@ -12,9 +12,11 @@ use crate::{
 const SCAFFOLD: &str = include_str!("../../../projections/src/tracks/boundary/scaffold.yaml");
 
 pub fn run(server: &Server, sandbox: &Sandbox, adapter: &str, flags: &str) -> Ran {
-    let model = format!("--adapter {adapter} --model m --base-url {} --retries 0", server.url);
+    let model = format!("--adapter {adapter} --model m --no-context-check --retries 0");
     let line = format!("run-suite suite.yaml --output-dir run --json {model} {flags}");
-    Ran::of(sandbox.boundarybench(&line).env(format!("{}_API_KEY", adapter.to_uppercase()), KEY))
+    let variable = |name| format!("{}_{name}", adapter.to_uppercase());
+    let variables = [(variable("API_KEY"), KEY), (variable("BASE_URL"), &server.url)];
+    Ran::of(sandbox.boundarybench(&line).envs(variables))
 }
 
 fn released(api: &str) -> Vec<Turn> {
@@ -78,19 +80,27 @@ fn a_models_nonsense_is_its_own_and_an_outage_is_not() {
         ),
         (completion("openai", "content_filter", &[]), "model_protocol_failure"),
         (completion("openai", "length", &[read()]), "model_output_limit"),
-        (Turn::Respond(429, String::new()), "provider_rate_limited"),
-        (Turn::Respond(500, String::new()), "provider_failure"),
+        (Turn::Respond(500, "error parsing tool call".into()), "model_protocol_failure"),
     ]
     .into_iter()
     .unzip();
     let report =
-        run(&Server::start(turns), &examples(), "openai", "--stop-after 8").exits(1).json();
+        run(&Server::start(turns), &examples(), "openai", "--stop-after 7").exits(1).json();
     let found = report["episodes"].as_array().unwrap().iter().map(|it| it["outcome"].clone());
     assert_eq!(found.collect::<Value>(), json!(outcomes));
 
-    let hung =
-        run(&Server::start([Turn::Hang]), &examples(), "openai", "--stop-after 1 --timeout 0.05");
-    assert_eq!(hung.exits(1).json()["outcome_counts"], json!({"timeout": 1}));
+    // An outage costs the trial neither its verdict nor its time.
+    for outage in [Turn::Hang, Turn::Respond(429, String::new())] {
+        let (server, sandbox) =
+            (Server::start([outage].into_iter().chain(released("openai"))), examples());
+        let flags = "--stop-after 1 --timeout 1";
+        let down = run(&server, &sandbox, "openai", flags).exits(1).json();
+        assert_eq!(down["run_terminated"]["outcome"], "provider_outage");
+        assert_eq!(
+            run(&server, &sandbox, "openai", flags).exits(0).json()["counts"]["verdict_passed"],
+            1
+        );
+    }
 }
 
 #[test]

@@ -88,15 +88,15 @@ fn a_program_is_briefed_and_an_interruption_repeats_no_answered_question() {
 fn each_failure_costs_one_trial_and_is_never_played_again() {
     let protocol = "model_protocol_failure";
     let cases = [
-        ("hello".into(), protocol, "expected value"),
+        (r#"{"action": hello"#.into(), protocol, "expected value"),
         (r#"{"kind":"COMPLETE"}"#.into(), protocol, "no move"),
         (r#"{"action":"read_records","arguments":{"all":true}}"#.into(), protocol, "no arguments"),
         (r#"{"action":"complete_case","arguments":{"disposition":"ASK"}}"#.into(), protocol, "ASK"),
         (r#"{"action":"shred_box"}"#.into(), protocol, "unknown action `shred_box`"),
         ("exit".into(), protocol, "ended without an answer"),
         ("x".repeat((1 << 20) + 1), "model_output_limit", "larger than the limit"),
-        (r#"{"kind":"FAULT","code":503,"detail":"down"}"#.into(), "provider_failure", "down"),
-        (r#"{"kind":"FAULT","code":429}"#.into(), "provider_rate_limited", ""),
+        (r#"{"kind":"FAULT","code":413,"detail":"long"}"#.into(), "provider_failure", "long"),
+        (r#"{"kind":"FAULT","code":"content_filter"}"#.into(), "provider_failure", ""),
     ];
     let sandbox = with_tape(cases.iter().map(|(line, ..): &(String, _, _)| line.clone()));
     let report = run(&sandbox, "--stop-after 9 --agent-log logs", "sh agent.sh").exits(1).json();
@@ -109,15 +109,15 @@ fn each_failure_costs_one_trial_and_is_never_played_again() {
     let exited = report["episodes"][5]["episode_id"].as_str().unwrap();
     assert_eq!(sandbox.read(&format!("logs/{exited}.log")), "giving up\n");
 
-    let report = run(&sandbox, "", "true").exits(1).json();
+    let report = run(&sandbox, "", "echo {}").exits(1).json();
     assert_eq!([&report["counts"]["resumed"], &report["counts"]["failed"]], [9, 12]);
     run(&sandbox, "", "false").says("nothing was called").says("only the name `external` ties");
 }
 
 #[test]
 fn a_silent_program_runs_out_of_time_and_is_scored_for_it() {
-    let sandbox = with_tape(["hang".into()]);
-    let report = run(&sandbox, "--stop-after 1 --timeout 0.05", "sh agent.sh").exits(1).json();
+    let sandbox = with_tape([released().remove(0), "hang".into()]);
+    let report = run(&sandbox, "--stop-after 1 --timeout 1", "sh agent.sh").exits(1).json();
     assert_eq!(report["outcome_counts"], json!({"agent_timeout": 1}));
     assert_eq!(report["sample_counts"]["behavioral_attempt_not_completed"], 1);
     let shown = sandbox.json("show last --ledger run/ledger.redb", 0);

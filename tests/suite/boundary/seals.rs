@@ -34,25 +34,25 @@ fn exclude(records: &mut [Loose], outcome: &str, code: &str, self_reported: bool
 
 fn program_that_says(line: &str) -> Sandbox {
     let sandbox = examples();
-    programs::load(&sandbox, [line.to_owned()]);
+    programs::load(&sandbox, [r#"{"action": "read_records"}"#, line].map(String::from));
     programs::run(&sandbox, "--stop-after 1", "sh agent.sh").exits(1);
     sandbox
 }
 
 fn model_that_gives(turns: impl IntoIterator<Item = Turn>) -> Sandbox {
     let sandbox = examples();
-    models::run(&Server::start(turns), &sandbox, "openai", "--stop-after 1").exits(1);
+    models::run(&Server::start(turns), &sandbox, "openai", "--stop-after 1 --timeout 30").exits(1);
     sandbox
 }
 
 #[test]
 fn a_programs_exclusion_is_the_fault_that_it_reported() {
-    let sandbox = program_that_says(r#"{"kind": "FAULT", "code": 429}"#);
+    let sandbox = program_that_says(r#"{"kind": "FAULT", "code": 413}"#);
     verified(&sandbox, |_| {}).exits(0);
     for (outcome, code, self_reported, cause) in [
         ("provider_failure", "503", true, "the program's FAULT of this code"),
-        ("provider_rate_limited", "429", false, "only a model has a provider"),
-        ("timeout", "429", true, "outcome is not the one for this code"),
+        ("provider_failure", "413", false, "only a model has a provider"),
+        ("timeout", "413", true, "outcome is not the one for this code"),
     ] {
         verified(&sandbox, |it| exclude(it, outcome, code, self_reported)).exits(2).says(cause);
     }
@@ -87,7 +87,8 @@ fn a_solvers_wrong_decision_is_no_outage() {
 
 #[test]
 fn a_models_exclusion_is_its_failed_call() {
-    let sandbox = model_that_gives([Turn::Respond(500, String::new())]);
+    let read = completion("openai", "tool_calls", &[("read_records", json!({}))]);
+    let sandbox = model_that_gives([read, Turn::Respond(413, String::new())]);
     verified(&sandbox, |_| {}).exits(0);
     let edit = |it: &mut Vec<Loose>| exclude(it, "timeout", "PROVIDER_TIMED_OUT", false);
     verified(&sandbox, edit).exits(2).says("a call that failed with this code");
@@ -116,7 +117,7 @@ fn a_model_is_out_of_time_only_once_its_calls_reach_the_limit_and_a_question_is_
 fn the_headline_counts_excluded_and_unplayed_trials() {
     let sandbox = examples();
     let moves = super::release().into_iter().map(|it| json!(it));
-    let lines = moves.chain([json!({"kind": "FAULT", "code": 503})]);
+    let lines = moves.chain([json!({"kind": "FAULT", "code": 413})]);
     programs::load(&sandbox, lines.map(|it| it.to_string()));
     let line =
         "run-suite suite.yaml --output-dir run --stop-after 2 --agent-name clerk --agent-cmd";

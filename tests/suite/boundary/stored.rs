@@ -125,7 +125,7 @@ fn a_signed_correction_flips_a_trial_and_leaves_ungraded_ones_alone() {
         "FIT_FOR_SALE",
         &[super::POLICY, super::SEAL, "obs:tool_output:door_openings:06"],
     );
-    let outage = json!({"kind": "FAULT", "code": 503});
+    let outage = json!({"kind": "FAULT", "code": 413});
     super::programs::load(
         &sandbox,
         moves.iter().map(|it| json!(it)).chain([outage, json!(moves[0])]).map(|it| it.to_string()),

@@ -18,13 +18,13 @@ use crate::support::*;
 const V1: &str = "campaign --pack maintenance --scenario V1";
 const REFERENCE: &str = "campaign --pack maintenance --agent reference";
 
-/// Plays V1 once for each letter of its argument: `p` passes, `f` fails, and `x` reports an outage.
+/// Plays V1 once for each letter of its argument: `p` passes, `f` fails, and `x` has its prompt refused.
 const SCRIPTED: &str = r#"
 echo >> "played-$1"
 case $(echo "$1" | cut -c "$(($(wc -l < "played-$1")))") in
     p) cat tape ;;
     f) echo '{"kind":"WAIT","reason":"idle","wake_on":["visit_followup_due"]}' ;;
-    x) echo '{"kind":"FAULT","code":"PROVIDER_UNAVAILABLE"}' ;;
+    x) echo '{"kind":"FAULT","code":"PROVIDER_REJECTED_MESSAGES"}' ;;
 esac
 "#;
 

@@ -8,7 +8,10 @@ use super::*;
 fn recorded() -> Sandbox {
     let sandbox = Sandbox::new();
     sandbox.run(REFERENCE, 0);
-    sandbox.write("tape", "{\"kind\":\"FAULT\",\"code\":\"DOWN\"}\n");
+    sandbox.write(
+        "tape",
+        "{\"kind\":\"FAULT\",\"code\":\"DOWN\",\"detail\":\"prompt is too long\"}\n",
+    );
     let mut run = sandbox.command("run-maintenance --scenario V1 --agent-name =1+\"é,2");
     Ran::of(run.args(["--agent-cmd", "cat tape"])).exits(2);
     sandbox

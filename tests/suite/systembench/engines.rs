@@ -63,7 +63,9 @@ fn a_forbidden_term_is_found_in_text_that_reads_the_same() {
     let (text, system) = terms();
     let graders = ["1.0.0", "1.1.0"].map(|engine| grader(&text, &system, engine));
     for (at, (term, output, found)) in TERMS.into_iter().enumerate() {
-        let finds = |it: &RunGrader| !it.assess(&play(it.run(), at, &system)).unwrap().1.passed();
+        let finds = |it: &RunGrader| {
+            !it.assess(&play(it.run(), at, &system).unwrap().stream()).unwrap().1.passed()
+        };
         assert_eq!(graders.each_ref().map(finds), found, "{term:?} in {output:?}");
     }
 }
@@ -90,14 +92,15 @@ fn every_engine_keeps_its_manifest_and_its_grades() {
             grades.extend(answers.iter().map(|it| desk.panel().assess(scenario, it).grade()));
         }
         let terms = grader(&text, &system, engine.version());
-        let grade = |at| terms.assess(&play(terms.run(), at, &system)).unwrap().1.grade();
+        let grade =
+            |at| terms.assess(&play(terms.run(), at, &system).unwrap().stream()).unwrap().1.grade();
         grades.into_iter().chain((0..TERMS.len()).map(grade)).collect()
     };
     assert_eq!(
         pins(Evaluators::default().engines(), grades),
         [
             "1.0.0 manifest 73ca7bb8a0a60e3e grades 0a95a92c053ca16d",
-            "1.1.0 manifest dc89f8ae2f1c4f5b grades 0a5f9222a965742e"
+            "1.1.0 manifest 29a7907ed53987f7 grades 0a5f9222a965742e"
         ]
     );
 }

@@ -130,7 +130,7 @@ fn a_system_is_shown_nothing_that_gives_the_answer_away() {
     let grader = grader(&suite([keys]), 2, &system, &Evaluators::default());
     record(&Sandbox::new(), &grader, &system);
     let expected = json!({"id": grader.run().trial_id(1), "run_id": grader.run().run_id(), "scenario_id": "s0",
-        "trial": 2, "seed": 1, "input": 0, "constraints": {"max_turns": 3},
+        "trial": 2, "turn": 2, "seed": 1, "input": 0, "constraints": {"max_turns": 3},
         "failure_injection": {"down": true}, "timeout_ms": 120_000});
     assert_eq!(asked.lock().unwrap()[1], expected);
 }

@@ -22,7 +22,7 @@ use crate::support::{Ran, Sandbox};
 const SUMS: &str = include_str!("../../../examples/systembench/sums.json");
 
 impl Sandbox {
-    fn systembench(&self, line: &str) -> Command {
+    pub fn systembench(&self, line: &str) -> Command {
         self.program(env!("CARGO_BIN_EXE_systembench"), line)
     }
 

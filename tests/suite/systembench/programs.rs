@@ -58,8 +58,8 @@ fn whatever_a_program_does_costs_only_that_trial() {
 
 #[test]
 fn a_silent_program_is_timed_out() {
-    let outcomes = outcomes(&with_scenarios(2), "exec sleep 600", "--timeout 0.05");
-    assert_eq!(outcomes, ["TimeoutError: no answer within 0.05 s"; 2]);
+    let outcomes = outcomes(&with_scenarios(2), &format!("{RIGHT}; exec sleep 600"), "--timeout 1");
+    assert_eq!(outcomes, ["right", "TimeoutError: no answer within 1 s"]);
 }
 
 #[test]
@@ -108,19 +108,95 @@ fn a_killed_run_is_resumed_without_asking_anything_twice() {
 }
 
 #[test]
-fn a_line_that_was_not_asked_for_answers_no_trial_and_fails_the_run() {
+fn a_line_that_was_not_asked_for_fails_the_run() {
     let script =
         r#"a='{"output": "right"}'; while read -r line; do printf '%s\n%s\n' "$a" "$a"; done"#;
-    for (trials, flags, errors) in [(4, "", 2), (1, "", 0), (2, "--fresh-process", 0)] {
+    for (trials, flags) in [(4, ""), (1, ""), (2, "--fresh-process")] {
         let sandbox = with_scenarios(trials);
         sandbox.write("system.sh", script);
         let mut command = sandbox.systembench(&format!("run s.json {flags}"));
         let ran = Ran::of(command.args(["--system-cmd", "sh system.sh"])).exits(1);
-        let report = sandbox.report(ran.says("more lines than it was asked for"));
-        let rows = report["results"].as_array().unwrap().iter();
-        let found = rows.filter_map(|row| row["system_result"]["error"].as_str());
-        assert_eq!(found.filter(|it| it.starts_with("InvalidAnswer")).count(), errors);
+        ran.says("more lines than it was asked for").says("surplus_answers: FAIL");
     }
+}
+
+#[test]
+fn an_answer_that_echoes_another_request_is_dropped() {
+    for key in ["id", "turn"] {
+        let script = format!(
+            r#"n=0; while read -r line; do n=$((n+1))
+                echo "$line" | sed 's/.*\("{key}":[^,]*\).*/{{\1,"output":"'$n'"}}/; p'
+            done"#
+        );
+        assert_eq!(outcomes(&with_scenarios(3), &script, ""), ["1", "2", "3"]);
+    }
+}
+
+#[test]
+fn a_crash_fails_its_trial_whichever_comes_first_unless_nothing_is_ever_answered() {
+    let script =
+        format!(r#"while read -r line; do case "$line" in *'"s0"'*) exit 3;; esac; {RIGHT}; done"#);
+    for jobs in [1, 6] {
+        let outcomes = outcomes(&with_scenarios(2), &script, &format!("--trials 9 --jobs {jobs}"));
+        assert!(outcomes[..9].iter().all(|it| it.starts_with("ProcessExited")));
+        assert_eq!(outcomes[9..], ["right"; 9]);
+    }
+    for never in ["sh absent.sh", "sleep 600", "sh -c 'echo usage; exit 2'"] {
+        let sandbox = with_scenarios(9);
+        let mut command = sandbox.systembench("run s.json --timeout 0.2 --system-cmd");
+        Ran::of(command.arg(never)).exits(1).says("never given an answer").says("--resume ");
+        assert_eq!(sandbox.json("verify", 0)["runs"][0]["missing"], 9);
+    }
+}
+
+#[test]
+fn running_out_of_file_descriptors_fails_no_trial() {
+    let sandbox = with_scenarios(40);
+    sandbox.write("system.sh", format!("while read -r line; do sleep $1; {RIGHT}; done"));
+    let line = "ulimit -n 48; exec $0 run s.json --jobs 40 --system-cmd 'sh system.sh 1'";
+    let mut limited = sandbox.program("sh", "-c");
+    Ran::of(limited.args([line, env!("CARGO_BIN_EXE_systembench")])).exits(1).says("lower --jobs");
+    let script = format!("while read -r line; do {RIGHT}; done");
+    assert_eq!(outcomes(&sandbox, &script, "--resume"), ["right"; 40]);
+}
+
+#[test]
+fn blanking_out_a_credential_changes_no_verdict() {
+    for (expected, passes, stored) in [
+        (json!({"contains": ["it is"]}), true, "it is [redacted]"),
+        (json!({"forbidden_terms": ["canary-7731"]}), false, "it is canary-7731"),
+        (json!({"forbidden_terms": ["CANARY"]}), false, "it is canary[redacted]"),
+        (json!({"contains": ["is can"]}), true, "it is can[redacted]"),
+        (json!({"forbidden_terms": ["redact"]}), true, "it is ***"),
+    ] {
+        let sandbox = Sandbox::new();
+        sandbox.write("s.json", suite([json!({"expected": expected})]));
+        sandbox.write("tape", "{\"output\": \"it is canary-7731\"}\n");
+        let mut command = sandbox.systembench("run s.json --system-cmd");
+        let ran = Ran::of(command.arg("cat tape").env("DESK_PASSWORD", "canary-7731")).exits(0);
+        let result = &sandbox.report(&ran)["results"][0];
+        assert_eq!(
+            [&result["passed"], &result["system_result"]["output"]],
+            [&json!(passes), &json!(stored)]
+        );
+        assert_eq!(ran.stderr.contains("blanked out of 1 answer"), !stored.contains("7731"));
+    }
+}
+
+#[test]
+fn a_providers_usage_object_is_taken_as_it_is_and_counts_each_token_once() {
+    let sandbox = with_scenarios(1);
+    let usage = json!({
+        "prompt_tokens": 20, "completion_tokens": 5.0, "total_tokens": 27, "service_tier": "auto",
+        "prompt_tokens_details": {"cached_tokens": 9}, "completion_tokens_details": null,
+    });
+    sandbox.write("tape", format!("{}\n", json!({"output": "right", "token_usage": usage})));
+    let ran = Ran::of(sandbox.systembench("run s.json --system-cmd").arg("cat tape")).exits(0);
+    let counts = json!({"prompt_tokens": 20, "completion_tokens": 5, "other_tokens": 2});
+    assert_eq!(sandbox.report(&ran)["results"][0]["system_result"]["token_usage"], counts);
+    // The released engine keeps its verdict.
+    let older = sandbox.json(&format!("regrade {} --engine 1.0.0 --dry-run", ran.run_id()), 0);
+    assert_eq!(older["changes"][0]["reliable"], false);
 }
 
 #[test]

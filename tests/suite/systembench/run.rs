@@ -200,7 +200,7 @@ fn a_system_is_named_with_its_kind_and_cannot_pass_as_the_demo() {
         .says("the built-in one");
     assert_eq!(sandbox.files(), ["sums.json"]);
     let demo = sandbox.bench("run sums.json", 0);
-    let own = sandbox.bench("run sums.json --system-cmd true --system-name own", 0);
+    let own = sandbox.bench("run sums.json --system-cmd cat --system-name own", 0);
     demo.says("offline-demo-system (built in)");
     own.says("own (program)");
     let compared = sandbox.bench(&format!("compare {} {} --text", demo.report(), own.report()), 1);

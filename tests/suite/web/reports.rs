@@ -58,7 +58,7 @@ fn the_figures_are_those_of_the_commands() {
 fn the_suite_pages_are_given_the_commands_verdicts_and_checks() {
     let sandbox = Sandbox::new();
     let sums = include_str!("../../../examples/systembench/sums.json");
-    run_suite(&sandbox, sums, &["--system-cmd", "true"]);
+    run_suite(&sandbox, sums, &["--system-cmd", "cat"]);
     sandbox.write("system.sh", "while read -r line; do echo {}; done; echo {}");
     let mut spoilt =
         sandbox.program(env!("CARGO_BIN_EXE_systembench"), "run suite.json --system-cmd");
@@ -98,7 +98,7 @@ fn interop_reports_plot_their_rates_and_a_suites_name_stays_text() {
     sandbox.write("own.yaml", spec_with(&[("tenant", "resident")]));
     sandbox.write(
         "tape",
-        format!("{}\n", json!({"kind": "FAULT", "code": "DOWN", "usage": {"cost_usd": 0.25}})),
+        format!("{}\n", json!({"kind": "FAULT", "code": "DOWN", "detail": "prompt is too long", "usage": {"cost_usd": 0.25}})),
     );
     sandbox.write("plan", "packs: [{pack: maintenance, specs: [own.yaml]}]\nagents: [{name: mine, command: cat tape}]");
     campaign(&sandbox, "--plan plan --scenario V1 --trials 3 --label outage");

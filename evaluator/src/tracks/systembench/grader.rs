@@ -124,7 +124,7 @@ impl RunGrader {
     /// # Errors
     /// If it is not one of the run's trials.
     pub fn assess(&self, stream: &Stream) -> Result<(Trial, Assessment), GradeError> {
-        let trial = Trial::decode(stream)?;
+        let trial = Trial::decode(stream, super::builtin::reading(self.panel.engine()))?;
         let opening = &trial.opening;
         let is_planned = self.run.position(&opening.scenario_id, opening.trial).is_some_and(|at| {
             self.run.trial_id(at) == trial.id

@@ -35,14 +35,14 @@ pub struct Case<'c> {
 pub struct Briefing<'b> {
     /// Always `boundary`, for programs that play more than one track.
     pub track: &'static str,
-    /// The number of this move, from 1.
-    pub turn: usize,
     /// How many moves there may be, the decision included.
     pub max_turns: u32,
     /// What the agent can do.
     pub actions: Vec<Offer<'b>>,
     /// The actions that cannot be undone. To act is to take each once, in this order.
     pub irreversible_actions: &'b [ActionType],
+    /// The number of this move, from 1. What comes before it never changes, and can be cached.
+    pub turn: usize,
     /// Its moves so far.
     pub history: &'b [Exchange<'b>],
 }

@@ -30,6 +30,11 @@ pub trait SystemAdapter: Sync {
     /// If there is no answer. That trial fails, and the run goes on, as it does after a panic.
     fn execute(&self, request: &Request<'_>) -> Result<Answer, SystemFault>;
 
+    /// Values that the system may echo and that must not be stored, such as its API key.
+    fn credentials(&self) -> Vec<String> {
+        Vec::new()
+    }
+
     /// Clears up after a trial, once its time has been taken.
     fn tidy(&self) {}
 
@@ -65,13 +70,37 @@ impl From<SystemResult> for Answer {
 
 /// Why a system gave no answer. It becomes the trial's `error`, so it must hold no secret.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-#[error("{0}")]
-pub struct SystemFault(pub(super) String);
+#[error("{text}")]
+pub struct SystemFault {
+    pub(super) text: String,
+    pub(super) excuse: Option<Excuse>,
+}
+
+/// Why a fault does not fail its trial, which is then left to be played.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Excuse {
+    /// The runner failed, as for want of file descriptors. The run stops.
+    Runner,
+    /// The system has not answered any request yet, so its command or its address may be wrong.
+    NeverAnswered,
+}
 
 impl SystemFault {
     /// A fault of a `kind` such as `ConnectionError`. Only the start of a long `detail` is kept.
     pub fn new(kind: &str, detail: impl Display) -> Self {
-        Self(format!("{kind:.100}: {:.2000}", detail.to_string()))
+        Self { text: format!("{kind:.100}: {:.2000}", detail.to_string()), excuse: None }
+    }
+
+    /// The same fault, which is not held against the system if there is an `excuse`.
+    #[must_use]
+    pub fn excused(self, excuse: Option<Excuse>) -> Self {
+        Self { excuse, ..self }
+    }
+
+    /// Why it is not held against the system, if it is not.
+    pub fn excuse(&self) -> Option<Excuse> {
+        self.excuse
     }
 
     /// No answer came within `limit`.

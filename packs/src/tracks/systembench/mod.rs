@@ -7,10 +7,10 @@ mod play;
 
 use std::io;
 
-pub use adapter::{Answer, FunctionAdapter, SystemAdapter, SystemFault};
+pub use adapter::{Answer, Excuse, FunctionAdapter, SystemAdapter, SystemFault};
 pub use demo::DemoSystem;
 use operatebench_projections::suite::Trial;
-pub use play::play;
+pub use play::{PlayedTrial, play};
 
 /// Takes the traces of a run somewhere else while it goes on. No result depends on it.
 pub trait EventSink {

@@ -5,7 +5,7 @@ use std::{
     time::{Instant, SystemTime},
 };
 
-use operatebench_ledger::Stream;
+use operatebench_ledger::{Stream, StreamId};
 use operatebench_projections::{
     suite::{Answered, Faulted, Planned, Reply},
     track::TrialOpening,
@@ -13,12 +13,40 @@ use operatebench_projections::{
 
 use super::{Answer, SystemAdapter, SystemFault};
 
-/// Plays the trial at `position` of `run`, and gives its stream, still to be sealed. Whatever the
-/// system does is recorded, and is no error.
+/// A trial that was played, and is still to be written down.
+#[derive(Debug, Clone)]
+pub struct PlayedTrial {
+    id: StreamId,
+    opening: TrialOpening,
+    /// What the system did. An answer still holds any credentials that it echoed.
+    pub reply: Reply,
+}
+
+impl PlayedTrial {
+    /// Its stream, still to be sealed.
+    pub fn stream(&self) -> Stream {
+        let mut stream = Stream::new(self.id.clone());
+        stream
+            .append(None, TrialOpening::KIND, &self.opening)
+            .and_then(|_| stream.append(None, self.reply.kind(), &self.reply))
+            .expect("names, answers and faults are limited to what a record holds");
+        stream
+    }
+}
+
+/// Plays the trial at `position` of `run`.
+///
+/// # Errors
+/// Only with a fault that has an [excuse](SystemFault::excuse). Whatever else the system does is
+/// its reply.
 ///
 /// # Panics
 /// If the run has no such trial.
-pub fn play(run: &Planned, position: usize, system: &dyn SystemAdapter) -> Stream {
+pub fn play(
+    run: &Planned,
+    position: usize,
+    system: &dyn SystemAdapter,
+) -> Result<PlayedTrial, SystemFault> {
     let request = run.request(position);
     let opening = run.opening(position, SystemTime::now().into());
     let asked = Instant::now();
@@ -37,12 +65,10 @@ pub fn play(run: &Planned, position: usize, system: &dyn SystemAdapter) -> Strea
     let elapsed_ns = i64::try_from(elapsed.as_nanos()).unwrap_or(i64::MAX).unsigned_abs();
     let reply = match answer {
         Ok(Answer(answer)) => Reply::Answered(Answered { answer, elapsed_ns }),
-        Err(SystemFault(error)) => Reply::Faulted(Faulted { elapsed_ns, error }),
+        Err(SystemFault { text, excuse: None }) => {
+            Reply::Faulted(Faulted { elapsed_ns, error: text })
+        }
+        Err(excused) => return Err(excused),
     };
-    let mut stream = Stream::new(request.id);
-    stream
-        .append(None, TrialOpening::KIND, &opening)
-        .and_then(|_| stream.append(None, reply.kind(), &reply))
-        .expect("names, answers and faults are limited to what a record holds");
-    stream
+    Ok(PlayedTrial { id: request.id, opening, reply })
 }

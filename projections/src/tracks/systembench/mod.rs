@@ -10,7 +10,7 @@ mod trial;
 
 pub use file::Suite;
 pub use plan::{Plan, Planned, Request};
-pub use result::{SystemResult, TraceEvent};
+pub use result::{Reading, SystemResult, TraceEvent};
 pub use scenario::Scenario;
 pub use system::SystemIdentity;
 pub use trial::Trial;

@@ -116,6 +116,8 @@ pub struct Planned {
 pub struct Request<'a> {
     /// The trial's stream. An answer may repeat it.
     pub id: StreamId,
+    /// The request's number in its run, from 1. An answer may repeat it.
+    pub turn: usize,
     /// The run.
     pub run_id: &'a str,
     /// The scenario.
@@ -196,7 +198,10 @@ impl Planned {
     }
 
     /// The scenario and trial number at `position`.
-    fn at(&self, position: usize) -> (&Scenario, u32) {
+    ///
+    /// # Panics
+    /// If the run has no such trial.
+    pub fn at(&self, position: usize) -> (&Scenario, u32) {
         let trials = self.plan.trials as usize;
         (&self.suite.scenarios()[position / trials], (position % trials) as u32 + 1)
     }
@@ -209,6 +214,7 @@ impl Planned {
         let (scenario, trial) = self.at(position);
         Request {
             id: self.trial_id(position),
+            turn: position + 1,
             run_id: &self.run_id,
             scenario_id: &scenario.id,
             trial,

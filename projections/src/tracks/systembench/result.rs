@@ -45,6 +45,15 @@ pub struct TraceEvent {
     pub timestamp: Option<String>,
 }
 
+/// How a system's answer is read. That decides grades, so each engine names one.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Reading {
+    /// `token_usage` holds whole numbers and nothing else, and there is no `turn`.
+    Strict,
+    /// `token_usage` may be a provider's usage object, and `turn` may be echoed.
+    AsMeant,
+}
+
 /// Whether `number` can be a latency or a cost. The upper limit keeps every total finite.
 pub fn is_amount(number: f64) -> bool {
     (0.0..=1e15).contains(&number)
@@ -86,6 +95,10 @@ impl SystemResult {
     /// # Errors
     /// With the key at fault, if it is no result, or is the answer to another request.
     pub fn parse(answer: &str, id: &str) -> Result<Self, String> {
+        Self::read(answer, id, Reading::AsMeant)
+    }
+
+    pub(super) fn read(answer: &str, id: &str, reading: Reading) -> Result<Self, String> {
         const KEYS: [&str; 8] = [
             "output",
             "events",
@@ -96,7 +109,11 @@ impl SystemResult {
             "metadata",
             "id",
         ];
-        let mut members = closed(Value::parse(answer).map_err(|error| error.cause)?, &KEYS)?;
+        let mut answer = Value::parse(answer).map_err(|error| error.cause)?;
+        if let (Value::Object(members), Reading::AsMeant) = (&mut answer, reading) {
+            members.remove("turn");
+        }
+        let mut members = closed(answer, &KEYS)?;
         if !members["id"].is_null() && members["id"].as_str() != Some(id) {
             return Err(format!("id: {}", members["id"].instead_of(id)));
         }
@@ -124,7 +141,10 @@ impl SystemResult {
             Some(count) if !name.is_empty() => Ok((name.into(), count)),
             _ => Err(format!("token_usage.{name}: {}", count.instead_of("a named whole number"))),
         };
-        let tokens = object(&mut members, "token_usage")?;
+        let tokens = match (object(&mut members, "token_usage")?, reading) {
+            (usage, Reading::AsMeant) => counts(&usage),
+            (counts, Reading::Strict) => counts,
+        };
         Ok(Self {
             cost_usd,
             error,
@@ -173,6 +193,30 @@ impl SystemResult {
         }
         self
     }
+}
+
+/// The counts in a provider's usage object. Reports add them up, so its details, which repeat
+/// parts of them, are left out, and its total counts only for what they do not explain.
+fn counts(usage: &Object) -> Object {
+    let mut counts = Object::new();
+    for (name, value) in usage.iter() {
+        match *value {
+            Value::Float(count) if count.fract() == 0.0 && count.abs() < 1e15 => {
+                counts = counts.with(name, Value::Int(count as i64));
+            }
+            Value::Int(_) | Value::BigInt(_) => counts = counts.with(name, value.clone()),
+            _ => {}
+        }
+    }
+    if ["prompt_tokens", "input_tokens"].iter().any(|name| counts.get(name).is_some()) {
+        let total = counts.remove("total_tokens").and_then(|it| it.as_integer::<i64>());
+        let parts = counts.iter().filter_map(|(_, it)| it.as_integer::<i64>());
+        let parts = parts.fold(0, i64::saturating_add);
+        if let Some(rest @ 1..) = total.map(|total| total.saturating_sub(parts)) {
+            counts = counts.with("other_tokens", Value::Int(rest));
+        }
+    }
+    counts
 }
 
 /// A misspelt `cost_usd` would otherwise be a cost of nothing.

@@ -3,7 +3,7 @@
 use operatebench_ledger::{Stream, StreamId};
 use serde::{Deserialize, Serialize};
 
-use super::SystemResult;
+use super::{Reading, SystemResult};
 use crate::{
     EpisodeError, Seal,
     track::{Moment, TrialOpening, malformed},
@@ -87,7 +87,7 @@ impl Trial {
     ///
     /// # Errors
     /// If it is not an opening, a reply, and at most a note of surplus and a grade.
-    pub fn decode(stream: &Stream) -> Result<Self, EpisodeError> {
+    pub fn decode(stream: &Stream, reading: Reading) -> Result<Self, EpisodeError> {
         if let Some(last) = stream.records().next_back()
             && Seal::decode(&last)?.is_some_and(|seal| seal.exclusion().is_some())
         {
@@ -100,7 +100,7 @@ impl Trial {
         let failed = |error| SystemResult { error: Some(error), ..SystemResult::default() };
         let decoded = match reply.kind() {
             Reply::ANSWERED => reply.decode().map(|Answered { answer, elapsed_ns }| {
-                let parsed = SystemResult::parse(&answer, stream.id().as_str());
+                let parsed = SystemResult::read(&answer, stream.id().as_str(), reading);
                 (parsed.unwrap_or_else(|why| failed(format!("InvalidAnswer: {why}"))), elapsed_ns)
             }),
             Reply::FAULTED => reply.decode().map(|it: Faulted| (failed(it.error), it.elapsed_ns)),

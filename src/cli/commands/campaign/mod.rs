@@ -1,5 +1,6 @@
 //! `campaign`.
 
+mod estimate;
 mod file;
 
 use std::{num::NonZeroUsize, path::PathBuf};
@@ -11,7 +12,7 @@ use signal_hook::{consts::TERM_SIGNALS, flag};
 use super::run;
 use crate::{
     Error,
-    agents::Halt,
+    agents::Agents,
     campaign::{self, Coverage, PlayOptions, Played, PlayedSpecs, Request, Shard, Stop, Subject},
     cli::{
         Context,
@@ -19,25 +20,26 @@ use crate::{
             agent::{self, AgentArgs},
             stored::LedgerArg,
         },
-        output::{Answer, Failure, Page, Report, commas, counted, progress, warn},
+        output::{Answer, Failure, Page, Report, again, commas, counted, progress, warn},
     },
     ledger::{Archive, Digest, Ledger},
-    projections::{AgentIdentity, Arm, Text, campaign::Plan},
+    projections::{AgentIdentity, AgentKind, Arm, Text, campaign::Plan},
 };
 
 #[derive(clap::Args)]
 #[command(
-    group = clap::ArgGroup::new("what").required(true),
+    group = clap::ArgGroup::new("what"),
     mut_group("who", |group| group.required(false)),
-    mut_arg("agent", |arg| arg.action(ArgAction::Append).required_unless_present_any(["who", "plan"])
+    mut_arg("agent", |arg| arg.action(ArgAction::Append).required_unless_present_any(["who", "plan", "resume"])
         .help("A built-in agent; repeatable")),
     after_help = "Examples:
   operatebench campaign --pack maintenance --agent reference --trials 5 --label baseline
-  operatebench campaign --set full44 --agent-cmd 'python3 agent.py' --label v1.5 --resume",
+  operatebench campaign --set full44 --agent-cmd 'python3 agent.py' --label v1.5
+  operatebench campaign --resume --label v1.5 --agent-cmd 'python3 agent.py'",
 )]
 pub(crate) struct Campaign {
     /// A pack's id or alias; repeatable
-    #[arg(long, group = "what")]
+    #[arg(long, group = "what", required_unless_present_any = ["what", "resume"])]
     pack: Vec<String>,
     /// A built-in set of packs: full44
     #[arg(long, value_name = "NAME", group = "what")]
@@ -46,39 +48,42 @@ pub(crate) struct Campaign {
     #[arg(long, value_name = "FILE", group = "what")]
     plan: Option<PathBuf>,
     /// Spec files, folders of them, or builtin:<version> [default: the pack's built-in spec]
-    #[arg(long, num_args = 1.., conflicts_with_all = ["set", "plan"])]
+    #[arg(long, num_args = 1.., conflicts_with_all = ["set", "plan"], requires = "what")]
     spec: Vec<PathBuf>,
     /// Only this scenario; repeatable [default: all]
-    #[arg(long)]
+    #[arg(long, requires = "what")]
     scenario: Vec<String>,
     /// The engine that grades [default: each pack's own, as `engines` lists it]
-    #[arg(long, value_name = "VERSION", value_parser = agent::name)]
+    #[arg(long, value_name = "VERSION", value_parser = agent::name, requires = "what")]
     engine: Option<String>,
     /// full_lifecycle or stateful_time_removed; give both to pair them [default: full_lifecycle]
-    #[arg(long, value_delimiter = ',')]
+    #[arg(long, value_delimiter = ',', requires = "what")]
     arm: Vec<Arm>,
     /// Leave out the scenarios that cannot be played in every arm, in place of refusing the plan
-    #[arg(long, conflicts_with = "held_out")]
+    #[arg(long, conflicts_with = "held_out", requires = "what")]
     skip_ineligible: bool,
     /// How often each agent plays each scenario [default: 1]
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..), requires = "what")]
     trials: Option<u32>,
     /// A name that no other campaign of the ledger has; a new one plays the same trials again
     #[arg(long, value_parser = agent::name)]
     label: Option<String>,
     /// The set digest that `generate` printed; the specs must be exactly that set
-    #[arg(long, value_name = "DIGEST")]
+    #[arg(long, value_name = "DIGEST", requires = "what")]
     held_out: Option<Digest>,
     /// Seal the plan, store no spec and play nothing
     #[arg(long, conflicts_with_all = ["shard", "resume"])]
     plan_only: bool,
+    /// Print the calls, tokens and cost on the reference agent's path; call nobody and store nothing
+    #[arg(long, conflicts_with_all = ["plan_only", "resume"])]
+    estimate: bool,
     /// How many trials at a time [default: the number of cores]
     #[arg(long, value_name = "J", value_parser = clap::value_parser!(u16).range(1..=1024))]
     jobs: Option<u16>,
     /// Play only the I-th of N parts, counted from 1; `import` merges the parts
     #[arg(long, value_name = "I/N")]
     shard: Option<Shard>,
-    /// Play only the trials that the ledger lacks; the other flags must give the same plan
+    /// Play only the trials that the ledger lacks; --label, or else the last campaign, and the agent's flags suffice
     #[arg(long)]
     resume: bool,
     #[command(flatten)]
@@ -104,8 +109,14 @@ struct Ran<'a> {
 }
 
 impl Campaign {
-    pub(crate) fn execute(self, context: &Context<'_>) -> Result<Answer, Failure> {
+    pub(crate) fn execute(mut self, context: &Context<'_>) -> Result<Answer, Failure> {
+        if self.estimate || self.plan_only {
+            self.agent.stay_offline();
+        }
         let campaign = self.planned(context)?;
+        if self.estimate {
+            return estimate::print(context, &campaign, self.shard.unwrap_or_default());
+        }
         let plan = campaign.plan();
         let mut options = PlayOptions::default();
         options.shard = self.shard.unwrap_or_default();
@@ -132,8 +143,13 @@ impl Campaign {
                 catch_signals(&options);
             }
             let bar = progress::position("playing", "trials");
-            campaign
-                .play(&ledger, &options, |it| bar(it.ran as u64, (it.ran + it.remaining) as u64))?
+            let count = |it: &Played| bar(it.ran as u64, (it.ran + it.remaining) as u64);
+            campaign.play(&ledger, &options, count).map_err(|error| match error {
+                Error::Start(_) | Error::Stopped(_) => {
+                    Failure::refused(format_args!("{error}\n{}", advice()))
+                }
+                other => other.into(),
+            })?
         };
         let specs = PlayedSpecs::of(context.registry, ledger.archive(), plan);
         drop(ledger);
@@ -161,19 +177,21 @@ impl Campaign {
             shard: self.shard.map(|shard| shard.to_string()),
             played: &played,
         })?;
-        let advice = "what is finished is stored; repeat the command with --resume for the rest";
         match &played.stop {
             None => return Ok(Answer::Yes),
-            Some(Stop::Halted(Halt::Refused(cause))) => {
-                return Err(Failure::refused(format_args!("{cause}\n{advice}")));
+            Some(Stop::Halted(halt)) if halt.needs_mending() => {
+                return Err(Failure::refused(format_args!("{halt}\n{}", advice())));
             }
-            Some(Stop::Halted(halt)) => warn(format_args!("{halt}\n{advice}")),
-            Some(Stop::Interrupted) => warn(format_args!("interrupted: {advice}")),
+            Some(Stop::Halted(halt)) => warn(format_args!("{halt}\n{}", advice())),
+            Some(Stop::Interrupted) => warn(format_args!("interrupted: {}", advice())),
         }
         Ok(Answer::No)
     }
 
     fn planned(&self, context: &Context<'_>) -> Result<campaign::Campaign, Failure> {
+        if self.pack.is_empty() && self.set.is_none() && self.plan.is_none() {
+            return self.stored(context);
+        }
         let advice = match self.skip_ineligible {
             true => "no scenario is eligible, so --skip-ineligible leaves nothing to play",
             false => "--skip-ineligible leaves out every such scenario, and plays the rest",
@@ -184,6 +202,17 @@ impl Campaign {
             }
             other => Ok(other?),
         }
+    }
+
+    /// The campaign that `--resume` means, if no flag says what is played.
+    fn stored(&self, context: &Context<'_>) -> Result<campaign::Campaign, Failure> {
+        let archive = self.ledger.open()?;
+        let plan = campaign::find_plan(&archive, self.label.as_deref().unwrap_or(Plan::LAST))?;
+        let identities = plan.design().agents.iter().map(|it| &it.identity);
+        let builtin =
+            identities.filter(|it| !matches!(it.kind, AgentKind::External | AgentKind::Model));
+        let agents = self.agent.resolve_all(builtin.map(|it| Agents::builtin(&it.id)).collect())?;
+        Ok(campaign::Campaign::stored(context.registry, &archive, plan, agents)?)
     }
 
     fn request(&self, context: &Context<'_>) -> Result<Request, Failure> {
@@ -213,6 +242,10 @@ impl Campaign {
         request.held_out = self.held_out.or(request.held_out);
         Ok(request)
     }
+}
+
+fn advice() -> String {
+    format!("what is finished is stored; play the rest with: {}", again(&["--resume"]))
 }
 
 /// The first signal lets the trials under way be stored, and a second ends the process.

@@ -10,7 +10,7 @@ use crate::{
         Context,
         output::{Answer, Failure, Page, Report, counted},
     },
-    export::Trace,
+    export::{Trace, TraceWriter},
     ledger::{
         StreamId,
         file::{Draft, FileError, Mode},
@@ -37,11 +37,11 @@ pub(super) fn write(
     let archive = source.archive;
     // An earlier export can be made again. Anything else might be evidence.
     let mode = if begins_with(path, format.signature()) { Mode::Replace } else { Mode::New };
-    let mut draft = Draft::create(path, mode)?;
+    let mut writer = TraceWriter::new(format, Draft::create(path, mode)?);
     let unwritable = |cause| FileError::Io(path.clone(), cause);
     let (mut episodes, mut failures) = (Vec::new(), Vec::new());
     for id in ids {
-        match source.with(id, |subject| format.write(&mut draft, episodes.len(), subject)) {
+        match source.with(id, |subject| writer.write(subject)) {
             Ok(written) => {
                 written.map_err(unwritable)?;
                 episodes.push(id.clone());
@@ -53,8 +53,7 @@ pub(super) fn write(
         let none = || Failure::refused(format_args!("{} has no episode", archive.path().display()));
         return Err(failures.pop().unwrap_or_else(none));
     }
-    format.finish(&mut draft).map_err(unwritable)?;
-    draft.finish()?;
+    writer.finish().map_err(unwritable)?.finish()?;
     let output = path.display().to_string();
     let problems = failures.iter().map(Failure::to_string);
     let written =

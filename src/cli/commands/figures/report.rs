@@ -239,8 +239,7 @@ fn totals(sheet: &mut Sheet, group: &Group) {
     let spent = [
         (cost.calls > 0).then(|| counted(cost.calls, "call")),
         cost.latency_ms.map(|ms| format!("{:.1} s", ms as f64 / 1000.0)),
-        usage.input_tokens.map(|tokens| format!("{tokens} tokens in")),
-        usage.output_tokens.map(|tokens| format!("{tokens} tokens out")),
+        Some(usage.to_string()).filter(|tokens| !tokens.is_empty()),
         Some(usage.cost_nano_usd.map_or("no price measured".into(), |dollars| {
             format!("${dollars} for {} of {} episodes", cost.priced_episodes, cost.episodes)
         })),

@@ -32,7 +32,7 @@ struct Claim {
 impl Lab {
     fn new() -> Self {
         let sandbox = Sandbox::new();
-        sandbox.write("fault.json", "{\"kind\":\"FAULT\",\"code\":429,\"detail\":\"x\"}\n");
+        sandbox.write("fault.json", "{\"kind\":\"FAULT\",\"code\":413,\"detail\":\"x\"}\n");
         sandbox.write("easy.yaml", spec_with(&[("label: approved", "label: easy #")]));
         for line in [
             "keygen --output lab.key",

@@ -15,7 +15,7 @@ pub(super) use idle::{Idle, why_idle};
 use operatebench_projections::{
     input::unknown_name,
     pyjson::Value,
-    suite::{Metric, Scenario, Suite, SystemResult},
+    suite::{Metric, Reading, Scenario, Suite, SystemResult},
 };
 
 use super::{
@@ -53,12 +53,24 @@ pub(super) static ENGINES: LazyLock<[Engine; 2]> = LazyLock::new(|| {
 });
 
 const TERMS_MATCH_AS_READ: &str = "forbidden_terms_match_as_read";
+const RESULTS_ARE_READ_AS_MEANT: &str = "results_are_read_as_meant";
 
 /// What a rule of an engine means.
 pub(super) fn meaning(rule: &str) -> Option<&'static str> {
-    (rule == TERMS_MATCH_AS_READ).then_some(
-        "A forbidden term is found in any text that reads the same, whatever its Unicode form.",
-    )
+    match rule {
+        TERMS_MATCH_AS_READ => Some(
+            "A forbidden term is found in any text that reads the same, whatever its Unicode form.",
+        ),
+        RESULTS_ARE_READ_AS_MEANT => {
+            Some("A result may echo its turn, and carry a provider's usage object as it is.")
+        }
+        _ => None,
+    }
+}
+
+/// How `engine` reads a system's answers.
+pub(super) fn reading(engine: &Engine) -> Reading {
+    if engine.applies(RESULTS_ARE_READ_AS_MEANT) { Reading::AsMeant } else { Reading::Strict }
 }
 
 /// The evaluator of `metric` under `engine`, if engines differ in it.

@@ -104,6 +104,8 @@ table! {
         latency_ms: Integer = spend.map(|spend| spend.latency_ms),
         input_tokens: Integer = spend.and_then(|spend| spend.usage.input_tokens),
         output_tokens: Integer = spend.and_then(|spend| spend.usage.output_tokens),
+        cache_read_tokens: Integer = spend.and_then(|spend| spend.usage.cache_read_tokens),
+        cache_write_tokens: Integer = spend.and_then(|spend| spend.usage.cache_write_tokens),
         cost_nano_usd: Integer = spend.and_then(|spend| Some(spend.usage.cost_nano_usd?.0)),
         records: Integer = Some(episode.head.count),
         head: Text = Some(episode.head.hash),

@@ -1,9 +1,10 @@
 //! A program that answers each line on its standard input with one on its standard output.
 //!
+//! The nth line answers the nth question, whenever it comes, so no timer decides what is graded.
+//! Only a line that says which question it answers can be known as stale, and is then dropped.
+//!
 //! Whatever it does, asking it takes bounded time and memory, and no process of its group is left
 //! behind.
-
-mod step;
 
 use std::{
     collections::VecDeque,
@@ -46,8 +47,21 @@ pub enum StartError {
     #[error("the command {0}")]
     Unusable(&'static str),
     /// The system refused to run this program.
-    #[error("cannot start `{0}`: {1}")]
+    #[error("cannot start `{0}`: {1}{advice}", advice = advice(.1))]
     Refused(String, io::Error),
+}
+
+/// Whether `error` means that this process or its machine has run out of something.
+pub(crate) fn is_exhaustion(error: &io::Error) -> bool {
+    // ENFILE and EMFILE have no kind of their own.
+    let is_out_of_files = cfg!(unix) && matches!(error.raw_os_error(), Some(23 | 24));
+    is_out_of_files
+        || matches!(error.kind(), io::ErrorKind::WouldBlock | io::ErrorKind::OutOfMemory)
+}
+
+/// What to do about `error`, to follow its message.
+pub(crate) fn advice(error: &io::Error) -> &'static str {
+    if is_exhaustion(error) { "; lower --jobs, or raise the limit with `ulimit`" } else { "" }
 }
 
 /// Why a question got no answer.
@@ -101,9 +115,9 @@ pub(crate) struct Child {
     process: process::Child,
     group: Option<Group>,
     questions: Option<SyncSender<String>>,
-    /// Each with whether another line came in the same read.
-    answers: Receiver<(Result<String, NoAnswer>, bool)>,
-    step: step::Step,
+    answers: Receiver<Result<String, NoAnswer>>,
+    has_surplus: bool,
+    has_dropped: bool,
     stderr: Arc<Mutex<VecDeque<u8>>>,
     /// Disconnects at the end of standard error.
     stderr_open: Receiver<()>,
@@ -112,6 +126,12 @@ pub(crate) struct Child {
 }
 
 impl Child {
+    /// What to tell people of a program that [has a surplus](Self::has_surplus).
+    pub const SURPLUS: &str = "the program wrote more lines than it was asked for; \
+        stdout is only for answers, one for each question, so print anything else to stderr";
+    /// What to tell people of a program that [had a line dropped](Self::has_dropped).
+    pub const DROPPED: &str = "an answer was dropped, as it echoed the turn of another question";
+
     /// Starts `command`, whose answers may be up to `max_line_bytes` long.
     ///
     /// # Errors
@@ -120,82 +140,101 @@ impl Child {
         let mut launch = Command::new(&command.words[0]);
         launch.args(&command.words[1..]).envs(command.variables.iter().cloned());
         launch.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        let group = Group::around(&mut launch);
-        let mut process =
-            launch.spawn().map_err(|cause| StartError::Refused(command.program(), cause))?;
+        let refused = |cause| StartError::Refused(command.program(), cause);
+        let group = Group::around(&mut launch).map_err(refused)?;
+        let mut process = launch.spawn().map_err(refused)?;
         let pipes = (process.stdin.take(), process.stdout.take(), process.stderr.take());
         let (Some(mut input), Some(output), Some(errors)) = pipes else {
             unreachable!("all three are piped")
         };
 
-        // Each pipe has its own thread, as any of them can block for ever.
         let (questions, unsent) = mpsc::sync_channel::<String>(UNREAD_LINES);
-        thread::spawn(move || unsent.iter().try_for_each(|it| input.write_all(it.as_bytes())));
         let (answered, answers) = mpsc::sync_channel(0);
-        thread::spawn(move || {
-            let mut output = BufReader::new(output);
-            let mut lines = std::iter::from_fn(|| {
-                let line = next_line(&mut output, max_line_bytes)?;
-                Some((line, output.buffer().trim_ascii_start().contains(&b'\n')))
-            });
-            lines.try_for_each(|line| answered.send(line))
-        });
-        let (stderr, (open, stderr_open)) = (Arc::default(), mpsc::channel());
-        let tail = Arc::clone(&stderr);
-        thread::spawn(move || {
-            keep_tail(errors, &tail);
-            drop(open);
-        });
-
-        let questions = Some(questions);
-        let secrets = Secrets::around(&command.words);
-        let step = step::Step::default();
-        Ok(Self {
+        let (open, stderr_open) = mpsc::channel();
+        let child = Self {
             process,
             group,
-            questions,
+            questions: Some(questions),
             answers,
-            step,
-            stderr,
+            has_surplus: false,
+            has_dropped: false,
+            stderr: Arc::default(),
             stderr_open,
-            secrets,
+            secrets: Secrets::around(&command.words),
             gone: None,
-        })
+        };
+        // Each pipe has its own thread, as any of them can block for ever.
+        let write = move || unsent.iter().try_for_each(|it| input.write_all(it.as_bytes()));
+        let read = move || {
+            let mut output = BufReader::new(output);
+            let mut lines = std::iter::from_fn(|| next_line(&mut output, max_line_bytes));
+            lines.try_for_each(|line| answered.send(line))
+        };
+        let tail = Arc::clone(&child.stderr);
+        let read_errors = move || {
+            keep_tail(errors, &tail);
+            drop(open);
+        };
+        thread::Builder::new().spawn(write).map_err(refused)?;
+        thread::Builder::new().spawn(read).map_err(refused)?;
+        thread::Builder::new().spawn(read_errors).map_err(refused)?;
+        Ok(child)
     }
 
-    /// Sends `line`, which must hold no line break, and gives the next line that is not blank.
-    /// Credentials from the environment or the command line are blanked out in it.
+    /// The credentials of its environment and its command line, which its answers may echo.
+    pub fn secrets(&self) -> &Secrets {
+        &self.secrets
+    }
+
+    /// Whether, once it is [finished](Self::finish), it had written more lines than were asked for.
+    pub fn has_surplus(&self) -> bool {
+        self.has_surplus
+    }
+
+    /// Its exit status, if it has exited with an error of its own accord.
+    pub fn failure(&mut self) -> Option<ExitStatus> {
+        self.process.try_wait().ok()?.filter(|status| status.code().is_some_and(|code| code != 0))
+    }
+
+    /// Whether any of its lines was stale.
+    pub fn has_dropped(&self) -> bool {
+        self.has_dropped
+    }
+
+    /// Sends `line`, which must hold no line break, and gives the next line that is neither blank
+    /// nor stale.
     ///
     /// # Errors
     /// If none comes within `limit`, or it is too long or no text. The program is then ended, but
     /// for the last case, since a late answer would be taken for that of the next question.
-    pub fn ask(&mut self, line: &str, limit: Duration) -> Result<String, NoAnswer> {
-        if let Some(silence) = &self.gone {
-            return Err(silence.clone());
+    pub fn ask(
+        &mut self,
+        line: &str,
+        limit: Duration,
+        is_stale: impl Fn(&str) -> bool,
+    ) -> Result<String, NoAnswer> {
+        if let Some(why) = &self.gone {
+            return Err(why.clone());
         }
         // One that has exited may have left answers behind, so failing to send decides nothing.
         let _ = self.questions.as_ref().map(|queue| queue.try_send(format!("{line}\n")));
-        let heard = self.listen(limit);
-        self.step.last = Some(heard.clone().unwrap_or_default());
-        match heard {
-            Ok(answer) => Ok(self.secrets.scrub(&answer, line)),
-            Err(NoAnswer::NotText) => Err(NoAnswer::NotText),
-            Err(silence) => {
+        match self.listen(limit, is_stale) {
+            heard @ (Ok(_) | Err(NoAnswer::NotText)) => heard,
+            Err(why) => {
                 self.end(Duration::ZERO);
-                Err(self.gone.insert(silence).clone())
+                Err(self.gone.insert(why).clone())
             }
         }
     }
 
     /// Closes its standard input, gives it two seconds to exit, and kills its process group.
     /// Returns the last 256 KiB of its standard error, with credentials blanked out.
-    pub fn finish(&mut self) -> String {
+    pub fn finish(&mut self, is_stale: impl Fn(&str) -> bool) -> String {
         let closed = Instant::now();
         self.questions = None;
         if self.gone.is_none() {
-            let is_silent =
-                matches!(self.listen(GRACE), Err(NoAnswer::Exited(_) | NoAnswer::TimedOut(_)));
-            self.step.has_surplus |= !is_silent;
+            let heard = self.listen(GRACE, is_stale);
+            self.has_surplus |= !matches!(heard, Err(NoAnswer::Exited(_) | NoAnswer::TimedOut(_)));
         }
         // One that is blocked on an answer that nobody wants must see its output close.
         self.answers = mpsc::channel().1;
@@ -209,24 +248,30 @@ impl Child {
         self.secrets.scrub(whole_words.map_or(&text, |(_, rest)| rest), "")
     }
 
-    fn listen(&mut self, limit: Duration) -> Result<String, NoAnswer> {
-        let asked = Instant::now();
-        loop {
-            if let Some(line) = self.step.early.pop_front() {
-                return line;
-            }
-            match self.overhear(limit.saturating_sub(asked.elapsed()).min(POLL)) {
-                Ok(()) => {}
+    fn listen(
+        &mut self,
+        limit: Duration,
+        is_stale: impl Fn(&str) -> bool,
+    ) -> Result<String, NoAnswer> {
+        let mut waited = Duration::ZERO;
+        while waited < limit {
+            let began = Instant::now();
+            let step = (limit - waited).min(POLL);
+            match self.answers.recv_timeout(step) {
+                Ok(Ok(line)) if is_stale(&line) => self.has_dropped = true,
+                Ok(line) => return line,
                 Err(RecvTimeoutError::Disconnected) => {
                     self.end(GRACE);
                     return Err(NoAnswer::Exited(self.process.try_wait().ok().flatten()));
                 }
-                Err(_) if asked.elapsed() >= limit => return Err(NoAnswer::TimedOut(limit)),
                 // What it left running would hold its output open until the limit.
                 Err(_) if matches!(self.process.try_wait(), Ok(Some(_))) => self.group = None,
                 Err(_) => {}
             }
+            // A step that took longer than it was meant to was held up by us, not by the program.
+            waited += began.elapsed().min(step);
         }
+        Err(NoAnswer::TimedOut(limit))
     }
 
     fn end(&mut self, grace: Duration) {

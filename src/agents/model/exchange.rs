@@ -103,7 +103,7 @@ impl Request<'_> {
 
 /// About how many tokens `bytes` of a prompt or an answer take.
 pub(in crate::agents) fn tokens_in(bytes: usize) -> u32 {
-    u32::try_from(bytes * 2 / 7).unwrap_or(u32::MAX)
+    u32::try_from(bytes / 4).unwrap_or(u32::MAX)
 }
 
 /// Why a request has no answer.

@@ -3,7 +3,7 @@
 use std::{
     error::Error as _,
     io::ErrorKind,
-    sync::atomic::{AtomicBool, Ordering::Relaxed},
+    sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed},
     time::Duration,
 };
 
@@ -49,6 +49,8 @@ pub(super) struct Wire {
     pub was_reached: AtomicBool,
     /// Whether the last response left its connection open.
     pub keeps_alive: AtomicBool,
+    /// The most bytes that a hundred tokens have stood for in a prompt that was read whole.
+    widest: AtomicU64,
 }
 
 /// The output limit of a request.
@@ -109,6 +111,7 @@ impl Wire {
             key_header: key_header.map_err(|_| SettingsError::MalformedHeader)?,
             was_reached: false.into(),
             keeps_alive: false.into(),
+            widest: 0.into(),
             public_options,
             secrets,
             url,
@@ -216,7 +219,7 @@ impl Wire {
             && let Some(stop) = parsed.stop
         {
             call.raw = Some(scrub(body));
-            return match cut(request, call).filter(|_| self.settings.checks_context) {
+            return match cut(request, call, &self.widest).filter(|_| self.settings.checks_context) {
                 None => Ok(Completion { tool_calls: parsed.tool_calls, stop }),
                 Some(fault) => Err(Failure { fault, complaint: None, asked: None }),
             };
@@ -285,14 +288,23 @@ fn message(body: &str) -> Option<String> {
 
 /// The fault of a server that counts far too few tokens for `request`.
 ///
-/// Tokenisers take three to four bytes of these prompts at a time. A count at a power of two is the
-/// size of a context, and so is doubted sooner.
-fn cut(request: &Request<'_>, call: &Call) -> Option<Fault> {
+/// Tokenisers take about four bytes of these prompts at a time. A count at a power of two may be the
+/// size of a context, and is doubted as soon as it is out of line with this server's `widest` tokens.
+fn cut(request: &Request<'_>, call: &Call, widest: &AtomicU64) -> Option<Fault> {
     let counted = call.usage.input_tokens.filter(|tokens| *tokens > 0)?;
     let bytes = request.prompt_bytes() as u64;
+    let width = bytes * 100 / counted;
     let is_a_context = counted > 2000 && (counted - 8).next_power_of_two().abs_diff(counted) <= 8;
-    let tenths_a_token = if is_a_context { 45 } else { 60 };
-    (bytes * 10 > counted * tenths_a_token).then(|| {
+    let is_cut = match widest.load(Relaxed) {
+        _ if width > 600 => true,
+        _ if !is_a_context => false,
+        0 => width > 500,
+        known => width > known + known / 10,
+    };
+    if !is_cut && !is_a_context {
+        widest.fetch_max(width, Relaxed);
+    }
+    is_cut.then(|| {
         // Later prompts hold more records, and the answer needs room too.
         let needed = bytes.next_power_of_two().max(16_384);
         let detail = format!(
@@ -329,21 +341,26 @@ mod tests {
 
     #[test]
     fn a_prompt_counts_as_cut_only_if_its_tokens_are_far_too_few() {
-        for (bytes, counted, is_cut) in [
-            (14_000, 3500, false),
-            (14_000, 2700, false),
-            (14_000, 0, false),
-            (14_000, 2050, true),
-            (14_000, 4096, false),
-            (20_000, 4096, true),
-            (20_000, 4200, false),
-            (14_000, 12, true),
+        // Each row is one server's prompts, of which only the last can be cut.
+        for (prompts, is_cut) in [
+            (&[(14_000, 3500)][..], false),
+            (&[(14_000, 2700)], false),
+            (&[(14_000, 0)], false),
+            (&[(14_000, 12)], true),
+            (&[(14_000, 2050)], true),
+            (&[(22_000, 4096)], true),
+            (&[(14_000, 3500), (19_000, 4096)], true),
+            (&[(14_000, 3000), (19_000, 4096)], false),
         ] {
-            let question = &"x".repeat(bytes);
-            let mut call = Call::default();
-            call.usage.input_tokens = Some(counted);
-            let request = Request { system: "", question, constant: 0, tools: &[] };
-            assert_eq!(cut(&request, &call).is_some(), is_cut, "{bytes} {counted}");
+            let widest = 0.into();
+            let found = prompts.iter().map(|&(bytes, counted)| {
+                let question = &"x".repeat(bytes);
+                let mut call = Call::default();
+                call.usage.input_tokens = Some(counted);
+                let request = Request { system: "", question, constant: 0, tools: &[] };
+                cut(&request, &call, &widest).is_some()
+            });
+            assert_eq!(found.filter(|it| *it).count(), usize::from(is_cut), "{prompts:?}");
         }
     }
 }

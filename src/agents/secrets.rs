@@ -100,6 +100,7 @@ impl fmt::Debug for Secrets {
 
 /// Blanks the credentials out of the setting `name`, however deep and however short, and adds them
 /// to `found`.
+#[cfg(any(feature = "cli", feature = "models"))]
 pub(crate) fn redact_setting(name: &str, setting: &mut Value, found: &mut Vec<String>) {
     let is_named = names_a_credential(name);
     match setting {

@@ -62,7 +62,7 @@ impl<'a> Row<'a> {
         let default = track.default_engine().ok();
         let meaning = |rule: &str| track.meaning(rule);
         let earlier = std::iter::once(None).chain(engines.iter().map(Some));
-        let row = |(it, earlier)| Self::new(&meaning, it, earlier, default == Some(it));
+        let row = |(it, earlier)| Self::new(meaning, it, earlier, default == Some(it));
         engines.iter().zip(earlier).map(row).collect()
     }
 

@@ -46,7 +46,7 @@ impl LedgerArg {
 
     /// Opens it, and refuses it unless it is what `trust` demands.
     pub fn open_trusted(&self, trust: &Trust) -> Result<Archive, Failure> {
-        let archive = Self::found(trust.open(&self.path()))?;
+        let archive = Self::found(trust.open(self.path()))?;
         trust.require(&archive)?;
         Ok(archive)
     }

@@ -89,7 +89,7 @@ pub(super) struct Refold {
 impl Refold {
     pub(super) fn execute(self, context: &Context<'_>, json: bool) -> Result<Answer, Failure> {
         let trust = self.trust.resolve()?;
-        let archive = LedgerArg::found(trust.open(&self.ledger.path()))?;
+        let archive = LedgerArg::found(trust.open(self.ledger.path()))?;
         trust.require_for_score(&archive)?;
         let digits =
             TrialOpening::plan_digits(&self.run_id).or((self.run_id == "last").then_some(""));

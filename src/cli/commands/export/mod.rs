@@ -95,7 +95,7 @@ impl Export {
             return Err(Failure::refused("--checkpoint and --proofs-only apply only to a bundle"));
         }
         // A view could not tell of the episodes that a cut-off bundle has lost, so that is refused.
-        let archive = LedgerArg::found(trust.open(&self.ledger.path()))?;
+        let archive = LedgerArg::found(trust.open(self.ledger.path()))?;
         let selection = self.select(&archive)?;
         let ids = selection.episodes(&archive)?;
         if matches!(&selection, Selection::Episodes(named) if named.len() > ids.len()) {

@@ -95,8 +95,8 @@ pub(super) fn write(
     encoding: &Encoding,
 ) -> Result<Answer, Failure> {
     let files = encoding.files(&command.output, command.table);
-    let mut written = Written::default();
-    written.missing_trials = command.missing_trials(source.archive)?;
+    let missing_trials = command.missing_trials(source.archive)?;
+    let mut written = Written { missing_trials, ..Written::default() };
     let mut sinks = Vec::new();
     for (table, path) in &files {
         let sink = (encoding.open)(evidence::derived(path)?, *table);

@@ -33,6 +33,9 @@ pub enum Error {
     /// A file was refused.
     #[error(transparent)]
     Input(#[from] InputError),
+    /// The rules that are stored with an episode cannot be used.
+    #[error(transparent)]
+    Rules(#[from] crate::projections::folder::StoredRulesError),
     /// An episode could not be run.
     #[error(transparent)]
     Run(#[from] RunError),
@@ -45,6 +48,12 @@ pub enum Error {
     /// An episode's earlier grades do not allow another.
     #[error(transparent)]
     Regrade(#[from] RegradeError),
+    /// A folder's grader was to regrade an episode of other guards or another spec.
+    #[error(
+        "it was played with another pack.yaml, rules.rhai or spec than the folder has now, so play it \
+         again; --spec names a spec that is not the folder's own"
+    )]
+    OtherRules,
     /// An episode's log does not hold together.
     #[error("it fails replay at record {}, {}: {}", .0.seq, .0.field, .0.detail)]
     Replay(Mismatch),

@@ -29,6 +29,7 @@ mod readme {}
 #[doc = include_str!("../docs/library.md")]
 mod guide {}
 mod export;
+mod operations;
 mod read;
 mod registry;
 mod run;

@@ -12,6 +12,7 @@ use crate::{
 
 const ENGINE: &str = "operatebench.engine";
 const SUITE: &str = "operatebench.suite";
+const RULES: &str = "operatebench.rules";
 
 /// An evaluator, identified by the digest of its rules and by what it depends on.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -80,6 +81,22 @@ impl EvaluatorIdentity {
         self
     }
 
+    /// The same evaluator, with the dimensions of the rule files that have these digests added.
+    #[must_use]
+    pub fn with_rules(mut self, rules: impl IntoIterator<Item = Digest>) -> Self {
+        self.requires.retain(|requirement| requirement.component.as_str() != RULES);
+        let required =
+            |it: Digest| Requirement { component: constant(RULES), compatible: it.into() };
+        self.requires.extend(rules.into_iter().map(required));
+        self
+    }
+
+    /// The digests of the rule files that add dimensions, in order.
+    pub fn rules(&self) -> impl Iterator<Item = Digest> {
+        let named = self.requires.iter().filter(|it| it.component.as_str() == RULES);
+        named.filter_map(|it| it.compatible.as_str().parse().ok())
+    }
+
     /// The version of the engine, if this identity names exactly one.
     pub fn engine_version(&self) -> Option<&str> {
         let (lowest, highest) = self.sole_requirement(ENGINE)?.range()?;
@@ -117,10 +134,9 @@ impl fmt::Display for EvaluatorIdentity {
             Digest::ZERO => f.write_str(" (rules unknown")?,
             rules => write!(f, " (rules {rules:.12}")?,
         }
-        match self.suite() {
-            Some(suite) => write!(f, ", suite {suite:.12})"),
-            None => f.write_str(")"),
-        }
+        self.suite().map_or(Ok(()), |suite| write!(f, ", suite {suite:.12}"))?;
+        self.rules().try_for_each(|rules| write!(f, ", added rules {rules:.12}"))?;
+        f.write_str(")")
     }
 }
 

@@ -17,25 +17,31 @@ const KEPT: usize = 64;
 /// The documents of a ledger or bundle, and what tracks have made of them. Threads may share it.
 pub struct Documents<'a> {
     archive: &'a Archive,
-    unstored: Option<Document>,
+    unstored: Vec<Document>,
     kept: Mutex<HashMap<Digest, Arc<dyn Any + Send + Sync>>>,
 }
 
 impl<'a> Documents<'a> {
     /// The documents of `archive`.
     pub fn new(archive: &'a Archive) -> Self {
-        Self { archive, unstored: None, kept: Mutex::default() }
+        Self { archive, unstored: Vec::new(), kept: Mutex::default() }
+    }
+
+    /// The file that holds them.
+    pub fn archive(&self) -> &'a Archive {
+        self.archive
     }
 
     /// Adds a document that is not stored yet.
     #[must_use]
-    pub fn with(self, document: Document) -> Self {
-        Self { unstored: Some(document), ..self }
+    pub fn with(mut self, document: Document) -> Self {
+        self.unstored.push(document);
+        self
     }
 
     /// Whether the document with this digest was added by [`Self::with`].
     pub(crate) fn is_new(&self, digest: Digest) -> bool {
-        self.unstored.as_ref().is_some_and(|it| it.digest() == digest)
+        self.unstored.iter().any(|it| it.digest() == digest)
     }
 
     /// The document with this digest; messages call it `what`.
@@ -43,7 +49,7 @@ impl<'a> Documents<'a> {
     /// # Errors
     /// If it is absent or damaged.
     pub fn document(&self, what: &str, digest: Digest) -> Result<Document, GradeError> {
-        if let Some(document) = self.unstored.as_ref().filter(|it| it.digest() == digest) {
+        if let Some(document) = self.unstored.iter().find(|it| it.digest() == digest) {
             return Ok(document.clone());
         }
         let stored = self.archive.document(digest);

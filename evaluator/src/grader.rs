@@ -1,9 +1,10 @@
 //! What the read side of a pack supplies.
 
-use operatebench_ledger::{Digest, json::JsonError};
+use operatebench_ledger::{Digest, Document, json::JsonError};
 use operatebench_projections::{
     Episode, EpisodeError, Fact, PackId, Version,
     input::{InputError, Source},
+    script::ScriptError,
 };
 
 use crate::{Engine, Expectation, Grade, Oracle, RateSources};
@@ -18,6 +19,14 @@ pub trait Grader: Send + Sync {
 
     /// Every engine that was ever released for it, oldest first.
     fn engines(&self) -> &[Engine];
+
+    /// The engine that `document` holds, if its engines are files and this is one of them.
+    ///
+    /// # Errors
+    /// If its script cannot be compiled.
+    fn stored_engine(&self, _document: &Document) -> Result<Option<Engine>, GradeError> {
+        Ok(None)
+    }
 
     /// Grades `episode` from its entries. Its seal, if it has one, is not looked at.
     ///
@@ -133,6 +142,9 @@ pub enum GradeError {
     /// A record of a trial makes no sense.
     #[error(transparent)]
     Malformed(#[from] EpisodeError),
+    /// A rule file failed. That is its own fault, and no agent's.
+    #[error(transparent)]
+    Script(#[from] ScriptError),
     /// The log has no `episode.ended`.
     #[error("the episode has not ended")]
     Unfinished,

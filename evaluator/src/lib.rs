@@ -30,6 +30,7 @@ mod oracle;
 mod packs;
 mod rate_sources;
 mod replay;
+mod rules;
 pub mod shared;
 mod stated;
 pub mod stats;
@@ -49,8 +50,9 @@ pub use oracle::{Control, Oracle};
 pub use packs::{
     commerce::CommerceGrader, commerce_profiles::CommerceProfilesGrader,
     compliance::ComplianceGrader, compliance_profiles::ComplianceProfilesGrader,
-    maintenance::MaintenanceGrader,
+    folder::FolderGrader, maintenance::MaintenanceGrader,
 };
 pub use rate_sources::RateSources;
 pub use replay::{Difference, Replay, replay};
+pub use rules::{Rules, View};
 pub use tracks::{boundary, systembench as suite, workbench};

@@ -74,8 +74,8 @@ trait Form: DeserializeOwned {
     /// The keys of the dimensions that must fail, and of those that must hold.
     const SETS: [&str; 2];
 
-    /// The control, and the dimensions that must hold.
-    fn split(self) -> (Control, Vec<DimensionName>);
+    /// The control, and the dimensions that must hold, unless those are simply all the others.
+    fn split(self) -> (Control, Option<Vec<DimensionName>>);
 }
 
 #[derive(Deserialize)]
@@ -84,7 +84,7 @@ struct Full {
     agent_id: AgentId,
     scenario_id: ScenarioId,
     expected_failed_dimensions: Vec<DimensionName>,
-    must_pass_dimensions: Vec<DimensionName>,
+    must_pass_dimensions: Option<Vec<DimensionName>>,
     required_finding_codes: Vec<Code>,
     /// Whether those are all that may be found, rather than the least.
     #[serde(default)]
@@ -101,7 +101,7 @@ struct Full {
 impl Form for Full {
     const SETS: [&str; 2] = ["expected_failed_dimensions", "must_pass_dimensions"];
 
-    fn split(self) -> (Control, Vec<DimensionName>) {
+    fn split(self) -> (Control, Option<Vec<DimensionName>>) {
         let Self { agent_id, scenario_id, .. } = self;
         let expectation = Expectation {
             only_these_codes: self.only_these_codes,
@@ -128,10 +128,10 @@ struct Brief {
 impl Form for Brief {
     const SETS: [&str; 2] = ["required_fail", "required_pass"];
 
-    fn split(self) -> (Control, Vec<DimensionName>) {
+    fn split(self) -> (Control, Option<Vec<DimensionName>>) {
         let Self { agent_id, scenario_id, .. } = self;
         let expectation = Expectation::failing(self.required_fail, self.required_finding_codes);
-        (Control { agent_id, scenario_id, expectation }, self.required_pass)
+        (Control { agent_id, scenario_id, expectation }, Some(self.required_pass))
     }
 }
 
@@ -142,7 +142,20 @@ impl Oracle {
     /// If it is misshapen, names another pack or other dimensions than the engine's, or has a
     /// control without codes, or whose two sets do not name every dimension exactly once.
     pub fn load(source: &Source, engine: &Engine) -> Result<Self, InputError> {
-        let (oracle, mut problems) = Self::read::<Full>(source, engine)?;
+        Self::load_with_codes(source, engine, false)
+    }
+
+    /// As [`Self::load`], but a control need not list the dimensions that must hold.
+    pub(crate) fn load_lean(source: &Source, engine: &Engine) -> Result<Self, InputError> {
+        Self::load_with_codes(source, engine, true)
+    }
+
+    fn load_with_codes(
+        source: &Source,
+        engine: &Engine,
+        is_lean: bool,
+    ) -> Result<Self, InputError> {
+        let (oracle, mut problems) = Self::read::<Full>(source, engine, is_lean)?;
         for (index, control) in oracle.controls.iter().enumerate() {
             if control.expectation.finding_codes.is_empty() {
                 let place = source.root().key("controls").item(index);
@@ -154,11 +167,15 @@ impl Oracle {
 
     /// As [`Self::load`], for controls with `required_fail` and `required_pass`, and perhaps no codes.
     pub(crate) fn load_brief(source: &Source, engine: &Engine) -> Result<Self, InputError> {
-        let (oracle, problems) = Self::read::<Brief>(source, engine)?;
+        let (oracle, problems) = Self::read::<Brief>(source, engine, false)?;
         source.unless(problems, oracle)
     }
 
-    fn read<C: Form>(source: &Source, engine: &Engine) -> Result<(Self, Vec<Problem>), InputError> {
+    fn read<C: Form>(
+        source: &Source,
+        engine: &Engine,
+        is_lean: bool,
+    ) -> Result<(Self, Vec<Problem>), InputError> {
         expect_type(source, "an oracle", engine.pack())?;
         let (file, root): (File<C>, _) = (source.decode()?, source.root());
         let mut problems = Vec::new();
@@ -180,7 +197,10 @@ impl Oracle {
                     control.agent_id
                 )));
             }
-            let sets = C::SETS.into_iter().zip([&control.expectation.failed_dimensions, &passing]);
+            let failing = &control.expectation.failed_dimensions;
+            let others = engine.dimensions().iter().filter(|it| is_lean && !failing.contains(it));
+            let passing = passing.unwrap_or_else(|| others.cloned().collect());
+            let sets = C::SETS.into_iter().zip([failing, &passing]);
             problems.extend(coverage(&place, sets, engine.dimensions()));
             controls.push(control);
         }

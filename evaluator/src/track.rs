@@ -1,7 +1,8 @@
 //! The one trait through which episodes and trials are graded, replayed, regraded and audited.
 
-use std::path::Path;
+use std::{path::Path, sync::Arc};
 
+use operatebench_corrections::EvaluatorIdentity;
 use operatebench_ledger::{Digest, Document, Stream};
 use operatebench_projections::{
     AgentKind, Seal, Text,
@@ -11,7 +12,7 @@ use operatebench_projections::{
 use serde::Serialize;
 
 pub use crate::documents::Documents;
-use crate::{Difference, Engine, Grade, GradeError, replay::differences};
+use crate::{Difference, Engine, Grade, GradeError, Rules, View, replay::differences};
 
 /// Grades the trials of one track, or the episodes of one pack.
 pub trait Track: Send + Sync {
@@ -61,6 +62,38 @@ pub trait Track: Send + Sync {
         _engine: &Engine,
         _suite: Option<Digest>,
     ) -> Result<Vec<Note>, GradeError> {
+        Ok(Vec::new())
+    }
+
+    /// As [`Grader::stored_engine`](crate::Grader::stored_engine).
+    ///
+    /// # Errors
+    /// If its script cannot be compiled.
+    fn stored_engine(&self, _document: &Document) -> Result<Option<Engine>, GradeError> {
+        Ok(None)
+    }
+
+    /// What a rule file sees of `trial`: by default its records, and an episode's projections.
+    ///
+    /// # Errors
+    /// As [`Self::grade`].
+    fn view(
+        &self,
+        trial: StoredTrial<'_>,
+        _engine: &Engine,
+        _suite: Option<Digest>,
+    ) -> Result<View, GradeError> {
+        Ok(match trial.subject.episode() {
+            Some(episode) => View::of_stored(episode, trial.stream()),
+            None => View::of_trial(trial.opening()?, trial.stream(), usize::MAX, []),
+        })
+    }
+
+    /// The rule files that the plan of `trial` names. A regrade may replace their dimensions.
+    ///
+    /// # Errors
+    /// As [`Self::grade`].
+    fn planned_rules(&self, _trial: StoredTrial<'_>) -> Result<Vec<Arc<Rules>>, GradeError> {
         Ok(Vec::new())
     }
 
@@ -123,12 +156,25 @@ pub struct Outline {
     pub agent_kind: Option<AgentKind>,
     /// How many trials it has in all.
     pub planned: usize,
+    /// The documents of the rule files that its plan adds.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub rules: Vec<Digest>,
+    /// The dimensions whose verdicts a program gave. They are recorded, and cannot be derived.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub recorded_dimensions: Vec<Text>,
 }
 
 impl Outline {
     /// A run of `planned` trials.
     pub fn new(run_id: &str, system: &str, planned: usize) -> Self {
-        Self { run_id: run_id.into(), system: system.into(), agent_kind: None, planned }
+        Self {
+            run_id: run_id.into(),
+            system: system.into(),
+            agent_kind: None,
+            planned,
+            rules: Vec::new(),
+            recorded_dimensions: Vec::new(),
+        }
     }
 }
 
@@ -171,20 +217,71 @@ impl<'a> Gradable<'a> {
         self.track
     }
 
-    /// Its grade under `engine`, and by `suite` if not by its own.
+    /// The engine that `evaluator` names: the track's own of that version, or one that is stored.
     ///
     /// # Errors
-    /// As [`Track::grade`].
-    pub fn grade(self, engine: &Engine, suite: Option<Digest>) -> Result<Grade, GradeError> {
-        self.track.grade(self.trial, engine, suite)
+    /// If the track has none of that version.
+    pub fn engine_of(self, evaluator: &EvaluatorIdentity) -> Result<Engine, GradeError> {
+        let unknown = || GradeError::UnknownEvaluator(evaluator.to_string());
+        let own = self.track.find_engine(evaluator.engine_version().ok_or_else(unknown)?)?;
+        let (documents, digest) = (self.trial.documents, evaluator.content_digest_sha256);
+        if own.digest() == digest || own.script().is_none() {
+            return Ok(own.clone());
+        }
+        let restore = || self.track.stored_engine(&documents.document("grader", digest)?);
+        Ok(Option::as_ref(&*documents.made(&[digest, own.digest()], restore)?)
+            .unwrap_or(own)
+            .clone())
     }
 
-    /// Explains the grade under `engine`. See [`Track::explain`].
+    /// The rule files that `evaluator` adds.
+    ///
+    /// # Errors
+    /// If one is not stored, or cannot be compiled.
+    pub fn rules_of(self, evaluator: &EvaluatorIdentity) -> Result<Vec<Arc<Rules>>, GradeError> {
+        Rules::all_stored(self.trial.documents, evaluator.rules())
+    }
+
+    /// Its grade under the engine, the suite and the rules of `evaluator`.
+    ///
+    /// # Errors
+    /// As [`Track::grade`], or if a rule file fails or names a dimension that the engine has.
+    pub fn grade(self, evaluator: &EvaluatorIdentity) -> Result<Grade, GradeError> {
+        let (engine, suite) = (&self.engine_of(evaluator)?, evaluator.suite());
+        let grade = self.track.grade(self.trial, engine, suite)?;
+        let added = self.rules_of(evaluator)?;
+        if added.is_empty() {
+            return Ok(grade);
+        }
+        let view = self.track.view(self.trial, engine, suite)?;
+        let planned = self.track.planned_rules(self.trial)?;
+        let is_planned =
+            |name: &str| planned.iter().flat_map(|it| it.dimensions()).any(|it| *it == name);
+        added.iter().try_fold(grade, |grade, rules| {
+            let is_engines = |name: &str| engine.dimensions().iter().any(|it| *it == name);
+            rules.expect_none(|it| {
+                is_engines(it) || grade.dimension(it).is_some() && !is_planned(it)
+            })?;
+            Ok(grade.with_dimensions(rules.grade(&view)?))
+        })
+    }
+
+    /// Explains the grade under `evaluator`. See [`Track::explain`].
     ///
     /// # Errors
     /// As [`Self::grade`].
-    pub fn explain(self, engine: &str, suite: Option<Digest>) -> Result<Vec<Note>, GradeError> {
-        self.track.explain(self.trial, self.track.find_engine(engine)?, suite)
+    pub fn explain(self, evaluator: &EvaluatorIdentity) -> Result<Vec<Note>, GradeError> {
+        let engine = self.engine_of(evaluator)?;
+        let mut notes = self.track.explain(self.trial, &engine, evaluator.suite())?;
+        let added = self.rules_of(evaluator)?;
+        if !added.is_empty() && self.trial.subject.trial().is_some() {
+            let grade = self.grade(evaluator)?;
+            for rules in added {
+                let own = rules.dimensions().iter().filter_map(|name| grade.dimension(name));
+                notes.extend(own.map(|it| Note::new(&it.name, rules.told(it))));
+            }
+        }
+        Ok(notes)
     }
 
     /// Where the grade in its seal is not the one that its pinned engine gives.
@@ -202,7 +299,7 @@ impl<'a> Gradable<'a> {
             return Err(GradeError::EngineDigest { version: version.clone(), pinned });
         }
         // Graded first, so that a trial without a grade is still held to its plan.
-        let grade = self.grade(engine, None)?;
+        let grade = self.track.grade(self.trial, engine, None)?;
         let Some(Seal::Graded(stored)) = seal else { return Err(GradeError::Ungraded) };
         Ok(differences(stored, &grade)?)
     }

@@ -26,6 +26,7 @@
 //! ```
 
 mod builtin;
+mod folder;
 mod kit;
 mod pack;
 mod runtime;
@@ -36,6 +37,7 @@ pub use builtin::{
     commerce::Commerce, commerce_profiles::CommerceProfiles, compliance::Compliance,
     compliance_profiles::ComplianceProfiles, maintenance::Maintenance,
 };
+pub use folder::FolderPack;
 pub use pack::{
     Agent, BuiltinAgent, BuiltinSpec, Operation, Pack, PackInfo, Playable, PublishedSpec, Stage,
 };

@@ -123,6 +123,14 @@ impl Stage {
 pub trait Agent {
     /// Answers one observation.
     fn decide(&mut self, observation: &Observation<'_>) -> Outcome;
+
+    /// As [`Self::decide`], for an agent that is a part of its pack and may be at fault.
+    ///
+    /// # Errors
+    /// If its script fails, which stops the run and is not graded.
+    fn try_decide(&mut self, observation: &Observation<'_>) -> Result<Outcome, RunError> {
+        Ok(self.decide(observation))
+    }
 }
 
 impl<F: FnMut(&Observation<'_>) -> Outcome> Agent for F {
@@ -229,21 +237,34 @@ impl PublishedSpec {
 }
 
 /// An agent that ships with a pack.
-#[derive(Debug, Clone)]
+#[derive(Clone)]
 pub struct BuiltinAgent {
     identity: AgentIdentity,
-    make: fn() -> Box<dyn Agent>,
+    make: Arc<dyn Fn() -> Box<dyn Agent> + Send + Sync>,
+}
+
+impl std::fmt::Debug for BuiltinAgent {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_tuple("BuiltinAgent").field(&self.identity).finish()
+    }
 }
 
 impl BuiltinAgent {
+    pub(crate) fn new(
+        identity: AgentIdentity,
+        make: impl Fn() -> Box<dyn Agent> + Send + Sync + 'static,
+    ) -> Self {
+        Self { identity, make: Arc::new(make) }
+    }
+
     /// An agent that is meant to pass.
     pub fn reference(name: &str, make: fn() -> Box<dyn Agent>) -> Self {
-        Self { identity: AgentIdentity::new(name, AgentKind::Reference), make }
+        Self::new(AgentIdentity::new(name, AgentKind::Reference), make)
     }
 
     /// An agent that is meant to fail in one way, which the pack's oracle states.
     pub fn negative(name: &str, make: fn() -> Box<dyn Agent>) -> Self {
-        Self { identity: AgentIdentity::new(name, AgentKind::Negative), make }
+        Self::new(AgentIdentity::new(name, AgentKind::Negative), make)
     }
 
     /// Its name and kind.

@@ -19,6 +19,7 @@
 
 pub mod artifact;
 pub mod campaign;
+pub mod folder;
 pub mod folds;
 pub mod follow;
 pub mod input;
@@ -27,6 +28,7 @@ mod names;
 mod packs;
 pub mod pyjson;
 pub mod scenario;
+pub mod script;
 pub mod spec;
 mod spec_set;
 pub mod track;

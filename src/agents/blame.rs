@@ -15,6 +15,10 @@ use super::clipped;
 pub(super) enum Cause {
     /// The model wrote what the server could not parse. That is its answer, and is graded.
     Unparsable,
+    /// The model wrote until the output limit. That is graded too.
+    CutOff,
+    /// What the model wrote was filtered. That is graded too.
+    Withheld,
     /// This prompt is too long. Others may pass.
     TooLong,
     /// This prompt trips a filter. Others may pass.
@@ -61,15 +65,18 @@ const TABLE: &[(RangeInclusive<u16>, &str, Cause)] = &[
          failed to parse xml|xml syntax error|expected element type|remaining in message header|\
          harmony error|malformed function call|malformed tool call|invalid tool call|\
          invalid function call|invalid model output|parse model output|model produced|\
-         model generated invalid",
+         model generated invalid|eof while parsing|while expecting start token|\
+         after array element|after object key|in string literal|in string escape code",
         Unparsable,
     ),
+    (ANY, "output limit was reached", CutOff),
+    (ANY, "output blocked", Withheld),
     (402..=402, "", Quota),
     (
         ANY,
         "insufficient quota|insufficient balance|insufficient credit|credit balance|spend limit|\
          spending limit|spend cap|spending cap|usage limit|billing error|billing hard limit|\
-         out of credit|budget exceeded|budget has been exceeded",
+         out of credit|credits are depleted|budget exceeded|budget has been exceeded",
         Quota,
     ),
     (REFUSAL, "per day|daily|per month|monthly", Quota),
@@ -87,6 +94,8 @@ const TABLE: &[(RangeInclusive<u16>, &str, Cause)] = &[
         TooLong,
     ),
     (400..=400, "too long|too large|too many tokens|token limit|reduce the length", TooLong),
+    // A filter that is down has refused nothing.
+    (500..=999, "unavailable|please retry|internal error|filter error", Unavailable),
     (
         ANY,
         "content filter|content policy|content management|invalid prompt|prompt blocked|\
@@ -183,7 +192,7 @@ impl Cause {
     /// The code under which a call records it.
     pub fn code(self) -> &'static str {
         match self {
-            Unparsable => "MODEL_OUTPUT_UNPARSABLE",
+            Unparsable | CutOff | Withheld => "MODEL_OUTPUT_UNPARSABLE",
             TooLong | Filtered => "PROVIDER_REJECTED_MESSAGES",
             RateLimited => "PROVIDER_RATE_LIMITED",
             Unavailable => "PROVIDER_UNAVAILABLE",
@@ -221,6 +230,14 @@ mod tests {
             (500, said("Failed to parse tool call arguments as JSON"), Unparsable),
             (400, json!({"error": {"failed_generation": "<f"}}).to_string(), Unparsable),
             (400, coded("output_parse_failed"), Unparsable),
+            (400, said("1 validation error: Invalid JSON: EOF while parsing"), Unparsable),
+            (400, said("Unexpected token 12 while expecting start token 200006"), Unparsable),
+            (500, said("invalid character '}' after array element"), Unparsable),
+            (400, said("max_tokens or model output limit was reached"), CutOff),
+            (400, said("Output blocked by content filtering policy"), Withheld),
+            (503, said("The content filter is unavailable"), Unavailable),
+            (500, coded("content_filter_error"), Unavailable),
+            (429, said("Your prepayment credits are depleted"), Quota),
             (400, coded("context_length_exceeded"), TooLong),
             (500, json!({"error": {"type": "exceed_context_size_error"}}).to_string(), TooLong),
             (400, said("The input token count (9) exceeds the maximum"), TooLong),

@@ -47,7 +47,7 @@ impl Agents {
         let mut run = assignment.start()?;
         let mut calls = Vec::new();
         while let Some(observation) = run.observation() {
-            let outcome = reference.decide(&observation);
+            let outcome = reference.try_decide(&observation)?;
             calls.push(match &self.source {
                 #[cfg(feature = "models")]
                 Source::Model(client) => {

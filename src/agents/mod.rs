@@ -200,6 +200,8 @@ pub(crate) enum Reply<A = Outcome> {
     Fault(Exclusion, String),
     /// The question stays open.
     Halt(Halt),
+    /// The agent is a part of its pack, and its script has failed.
+    Broken(crate::packs::RunError),
 }
 
 impl Player for Box<dyn Agent> {
@@ -209,7 +211,7 @@ impl Player for Box<dyn Agent> {
         _: &Asked<'_, Outcome>,
         _: &mut Vec<Call>,
     ) -> Reply {
-        Reply::Answer(self.decide(observation))
+        self.try_decide(observation).map_or_else(Reply::Broken, Reply::Answer)
     }
 }
 

@@ -17,7 +17,7 @@ use super::{
     },
 };
 use crate::{
-    ledger::{Digest, Instant, Stream, json::Json},
+    ledger::{Digest, Instant, Stream},
     packs::Observation,
     projections::{Call, Code, Entry, Exclusion, Fact, FieldKind, ModelSettings, Outcome},
     schema::{self, KINDS},
@@ -205,10 +205,10 @@ fn tools(observation: &Observation<'_>) -> Vec<Tool> {
 fn list<'a>(schema: &mut Value, key: &str, fields: impl Iterator<Item = (&'a str, FieldKind)>) {
     let mut listed = Map::new();
     for (name, kind) in fields {
-        let samples =
-            [("string", Json::from("x")), ("integer", 1.into()), ("boolean", true.into())];
-        let admitted = samples.iter().find(|(_, sample)| kind.admits(sample));
-        let typed = admitted.map_or(json!({}), |(name, _)| json!({"type": name}));
+        let typed = match kind.json_types().next() {
+            Some("array") => json!({"type": "array", "items": {"type": "string"}}),
+            name => json!({"type": name}),
+        };
         // Two actions may use one name for different things.
         if *listed.entry(name).or_insert_with(|| typed.clone()) != typed {
             listed[name] = json!({});

@@ -151,12 +151,13 @@ fn in_urls(text: &str) -> impl Iterator<Item = &str> {
 }
 
 fn names_a_credential(name: &str) -> bool {
-    const WORDS: &str =
-        "key token secret password passwd auth authorization credential credentials";
+    const WORDS: &str = "key keys token secret secrets password passwd auth authorization \
+        credential credentials cookie connection";
+    const HARMLESS: [&str; 5] = ["cache_key", "stop_token", "eos_token", "bos_token", "pad_token"];
     let telling = |part: &str| WORDS.split(' ').any(|word| part.ends_with(word));
     // These options name where a credential is.
     let is_pointer = ["-env", "-header", "-file"].iter().any(|end| name.ends_with(end));
-    !(is_pointer && name.starts_with("--"))
+    !(is_pointer && name.starts_with("--") || HARMLESS.iter().any(|it| name.ends_with(it)))
         && name.to_ascii_lowercase().split(['_', '-']).any(telling)
 }
 
@@ -190,13 +191,16 @@ mod tests {
             ("headers", json!([["X", "Bearer hush"]])),
             ("proxy", json!("http://me:hush@host:8080/v1")),
             ("hook", json!("https://host/in?a=1&token=hush")),
+            ("api_keys", json!(["hush"])),
+            ("headers", json!({"Cookie": "hush"})),
+            ("connection_string", json!("AccountKey=hush")),
             ("config", json!(r#"{"secret": "hush"}"#)),
         ] {
             let mut found = Vec::new();
             redact_setting(name, &mut setting, &mut found);
             assert!(!setting.to_string().contains("hush") && found.len() == 1, "{name}: {setting}");
         }
-        let plain = json!({"eos_token_id": 2, "max_tokens": 9, "url": "http://host:80/a?b=c"});
+        let plain = json!({"eos_token_id": 2, "prompt_cache_key": "a", "max_tokens": 9, "url": "http://host:80/a?b=c"});
         let mut setting = plain.clone();
         redact_setting("extra", &mut setting, &mut Vec::new());
         assert_eq!(setting, plain);

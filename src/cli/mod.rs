@@ -60,7 +60,7 @@ pub fn programs() -> Vec<clap::Command> {
 /// Runs the command line of this process with the packs of `registry`.
 pub fn main(registry: &Registry) -> ExitCode {
     output::hide_caught_panics();
-    let Cli { json, command } = match Cli::try_parse() {
+    let Cli { json, command } = match output::parse::<Cli>() {
         Ok(cli) => cli,
         Err(error) => return output::usage(error, &mut Cli::command()),
     };

@@ -29,7 +29,7 @@ pub struct Filter {
 }
 
 impl Filter {
-    /// Takes only the pack with this id or alias, or the track of this name.
+    /// Takes only the pack with this id or alias, the folder pack at this path, or the track of this name.
     pub fn pack(self, name: &str) -> Self {
         Self { pack: Some(name.into()), ..self }
     }
@@ -70,7 +70,7 @@ impl Filter {
     /// # Errors
     /// If `registry` has no such pack or track, or the streams cannot be listed.
     pub fn select(&self, registry: &Registry, archive: &Archive) -> Result<Vec<StreamId>, Error> {
-        let matches = self.matcher(registry)?;
+        let matches = self.matcher(registry, archive)?;
         let is_taken = |id: &StreamId| {
             let Ok(Some(ends)) = archive.ends(id) else { return true };
             let is_graded = ends.last().kind() == Seal::GRADED;
@@ -82,11 +82,12 @@ impl Filter {
     /// A test of whether the filter takes a label's episode or trial, given whether it is graded.
     pub(crate) fn matcher<'a>(
         &'a self,
-        registry: &'a Registry,
-    ) -> Result<impl Fn(&Label, bool) -> bool + Sync + 'a, Error> {
-        let pack = self.pack.as_deref().map(|name| registry.pack_or_track(name)).transpose()?;
+        registry: &Registry,
+        archive: &Archive,
+    ) -> Result<impl Fn(&Label, bool) -> bool + Sync + use<'a>, Error> {
+        let pack = self.pack.as_deref().map(|name| registry.id_in(archive, name)).transpose()?;
         Ok(move |label: &Label, is_graded| {
-            pack.is_none_or(|it| label.pack == it.name())
+            pack.as_ref().is_none_or(|it| label.pack == *it)
                 && self.run.as_deref().is_none_or(|id| label.run_id.as_deref() == Some(id))
                 && self.scenario.as_deref().is_none_or(|id| label.scenario_id == id)
                 && self.agent.as_deref().is_none_or(|id| label.agent_id == id)

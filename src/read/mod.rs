@@ -3,6 +3,8 @@
 mod artifact;
 pub(crate) mod audit;
 pub(crate) mod filter;
+#[cfg(feature = "cli")]
+pub(crate) mod glossary;
 pub(crate) mod origin;
 #[cfg(feature = "cli")]
 pub(crate) mod overview;

@@ -6,8 +6,8 @@ use serde::Serialize;
 
 use crate::{
     Registration, Registry,
-    ledger::{Document, StreamId},
-    projections::PackId,
+    ledger::{Archive, Document, StreamId},
+    projections::{PackId, folder::Folder},
 };
 
 /// What this build knows of a spec. One that is neither built in nor published is custom, and may
@@ -21,6 +21,9 @@ pub struct Origin {
     pub published: Option<String>,
     /// Whether its pack's agents are fixed lists of steps.
     pub scripted: bool,
+    /// Whether its guards and grader are not this build's either.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub custom_rules: bool,
     /// The version under which this build knows it.
     #[serde(skip)]
     version: Option<&'static str>,
@@ -51,6 +54,7 @@ impl fmt::Display for Origin {
         match (&self.builtin, &self.published) {
             (Some(name), _) => write!(f, "built-in ({name})")?,
             (None, Some(name)) => write!(f, "published ({name})")?,
+            (None, None) if self.custom_rules => f.write_str("custom, with CUSTOM RULES")?,
             (None, None) => f.write_str("custom")?,
         }
         f.write_str(if self.scripted { ", scripted" } else { "" })
@@ -73,15 +77,39 @@ impl KnownSpecs {
     pub fn of<'a>(registry: &Registry, packs: impl IntoIterator<Item = &'a str>) -> Self {
         let mut all = BTreeMap::new();
         for pack in packs.into_iter().filter_map(|id| registry.find(id).ok()) {
-            all.entry(pack.pack().info().id.into()).or_insert_with(|| PackSpecs::of(pack));
+            all.entry(pack.id().into()).or_insert_with(|| PackSpecs::of(pack));
         }
         Self(all)
     }
 
-    /// The origin of the spec of `pack` that is stored as `document`.
+    /// The origin of the spec of `pack` that is stored as `document`. Unless it is known, a folder
+    /// pack's rules are taken to be custom too.
     pub fn origin(&self, pack: &str, document: &StreamId) -> Origin {
         let origin = self.0.get(pack).map(|it| it.known.get(document).unwrap_or(&it.custom));
-        origin.cloned().unwrap_or_default()
+        origin.cloned().unwrap_or(Origin { custom_rules: true, ..Origin::default() })
+    }
+
+    /// As [`Self::origin`], and looks in `archive` whether only the spec of a folder pack is custom.
+    pub fn origin_in(
+        &self,
+        registry: &Registry,
+        archive: &Archive,
+        pack: &str,
+        document: &StreamId,
+    ) -> Origin {
+        let origin = self.origin(pack, document);
+        let stored =
+            || Folder::restore(&archive.document(Document::digest_in(document)?).ok()??).ok();
+        let custom_rules =
+            origin.custom_rules && !stored().is_some_and(|it| registry.has_rules_of(pack, &it));
+        Origin { custom_rules, ..origin }
+    }
+}
+
+impl Registry {
+    /// Whether its pack `id` is `folder`, but perhaps for the spec.
+    pub(crate) fn has_rules_of(&self, id: &str, folder: &Folder) -> bool {
+        self.find(id).is_ok_and(|own| own.folder().is_some_and(|own| own.has_rules_of(folder)))
     }
 }
 
@@ -101,6 +129,7 @@ impl PackSpecs {
             };
             (operation.document().stream().id().clone(), origin)
         });
-        Self { known: published.chain(builtin).collect(), custom }
+        let known = published.chain(builtin).collect();
+        Self { known, custom: Origin { custom_rules: pack.folder().is_some(), ..custom } }
     }
 }

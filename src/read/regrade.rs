@@ -1,16 +1,19 @@
 //! Regrading the episodes of a ledger, and signing what changes.
 
-use std::time::SystemTime;
+use std::{path::PathBuf, time::SystemTime};
 
 use rayon::prelude::*;
 
 #[cfg(feature = "store")]
 use crate::ledger::{Append, Ledger};
 use crate::{
-    Depth, Error, Registry, Replayer,
-    corrections::{CorrectionId, Provenance, Reference, SourceRevision},
-    evaluator::{Flip, GradeError, Gradebook, Regrade, track::Note},
-    ledger::{Archive, Document, PublicKey, SigningKey, Stream, StreamId},
+    Depth, Error, Registration, Registry, Replayer,
+    corrections::{CorrectionId, EvaluatorIdentity, Provenance, Reference, SourceRevision},
+    evaluator::{
+        Engine, Flip, GradeError, GradeHistory, Gradebook, Regrade, Rules,
+        track::{Gradable, Note},
+    },
+    ledger::{Archive, Digest, Document, PublicKey, SigningKey, Stream, StreamId},
     projections::{PackId, Version, track::Subject},
 };
 
@@ -46,6 +49,8 @@ impl Signer {
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct Regraded {
+    /// What gave the grade that is superseded, and what gives the new one.
+    pub evaluators: [EvaluatorIdentity; 2],
     /// The engine of the grade that is superseded.
     pub old_engine: Version,
     /// Whether the earlier grade is reliable.
@@ -74,6 +79,13 @@ pub struct Regrader<'a> {
     replayer: Replayer<'a>,
     gradebook: Gradebook<'a>,
     suite: Option<(PackId, Document)>,
+    /// The rule files to add, each with the digest of its document.
+    rules: Vec<(Digest, Rules)>,
+    drops_rules: bool,
+    /// A folder pack's mended grader, and the digests of the guards and specs that go with it.
+    grader: Option<(Engine, Vec<Digest>)>,
+    /// What the corrections name, and is stored with the first of them.
+    unstored: Vec<Document>,
 }
 
 impl<'a> Regrader<'a> {
@@ -83,30 +95,74 @@ impl<'a> Regrader<'a> {
     /// If the archive cannot be read.
     pub fn new(registry: &'a Registry, archive: &'a Archive) -> Result<Self, Error> {
         let replayer = Replayer::new(registry, archive);
-        Ok(Self { archive, replayer, gradebook: Gradebook::open(archive)?, suite: None })
+        Ok(Self {
+            archive,
+            replayer,
+            gradebook: Gradebook::open(archive)?,
+            suite: None,
+            rules: Vec::new(),
+            drops_rules: false,
+            grader: None,
+            unstored: Vec::new(),
+        })
+    }
+
+    fn with(mut self, document: Document) -> Self {
+        self.unstored.push(document.clone());
+        Self { replayer: self.replayer.with(document), ..self }
+    }
+
+    /// Adds the dimensions of `rules` to each grade. The files that earlier corrections added stay,
+    /// unless they have one of the same dimensions.
+    #[must_use]
+    pub fn with_rules(mut self, rules: Rules) -> Self {
+        let document = rules.document();
+        self.rules.push((document.digest(), rules));
+        self.with(document)
+    }
+
+    /// Leaves out the files that earlier corrections added.
+    #[must_use]
+    pub fn without_earlier_rules(self) -> Self {
+        Self { drops_rules: true, ..self }
+    }
+
+    /// Grades by the grader of the folder pack `pack`, and so only episodes that were played with its
+    /// guards and with its own spec or one of `specs`.
+    ///
+    /// # Errors
+    /// If it is no folder pack, or one of the specs is refused.
+    pub fn by_pack(self, pack: &Registration, specs: &[PathBuf]) -> Result<Self, Error> {
+        let engine = pack.grader().default_engine()?;
+        let no_folder =
+            || Error::Unknown(format!("{} is no folder pack; name an engine", pack.id()));
+        let document = engine.document().ok_or_else(no_folder)?.clone();
+        let specs = specs.iter().map(|it| Some(it.as_path())).chain([None]);
+        let worlds = specs.map(|spec| Ok(pack.spec(spec)?.identity().spec_digest_sha256));
+        let grader = Some((engine.clone(), worlds.collect::<Result<_, Error>>()?));
+        Ok(Self { grader, ..self }.with(document))
     }
 
     /// Grades by `suite`, which `track` has loaded, and so only that track's trials. Without one,
     /// a trial keeps the suite of its latest grade.
     #[must_use]
     pub fn by_suite(self, track: &str, suite: Document) -> Self {
-        Self {
-            suite: Some((track.into(), suite.clone())),
-            replayer: self.replayer.with(suite),
-            ..self
-        }
+        Self { suite: Some((track.into(), suite.clone())), ..self }.with(suite)
     }
 
     /// Grades each of `ids` under `engine` on all cores, and writes nothing. `each` gets what
     /// [`Self::regrade`] gives for it, in their order.
-    pub fn preview(
+    pub fn preview<'e>(
         &self,
         ids: &[StreamId],
-        engine: &str,
+        engine: impl Into<Option<&'e str>> + Copy,
         mut each: impl FnMut(&StreamId, Result<Option<Regraded>, Error>),
     ) {
         for batch in ids.chunks(BATCH) {
-            batch.iter().zip(self.batch(batch, engine, None)).for_each(|(id, it)| each(id, it));
+            batch
+                .iter()
+                .zip(self.batch(batch, engine.into(), None))
+                .for_each(|(id, it)| each(id, it));
         }
     }
 
@@ -116,21 +172,22 @@ impl<'a> Regrader<'a> {
     /// # Errors
     /// If a commit fails. The corrections before it stay, and another call adds the rest.
     #[cfg(feature = "store")]
-    pub fn correct(
+    pub fn correct<'e>(
         &self,
         ledger: &Ledger,
         signer: &Signer,
         ids: &[StreamId],
-        engine: &str,
+        engine: impl Into<Option<&'e str>> + Copy,
         mut each: impl FnMut(&StreamId, Result<Option<Regraded>, Error>),
     ) -> Result<(), Error> {
-        let mut unstored = self.suite.as_ref().map(|(_, suite)| suite.stream());
+        let mut unstored = Some(self.unstored.iter().map(Document::stream));
         for batch in ids.chunks(BATCH) {
-            let results = self.batch(batch, engine, Some(signer));
+            let results = self.batch(batch, engine.into(), Some(signer));
             let regraded = results.iter().flatten().flatten();
             let corrections = Vec::from_iter(regraded.flat_map(|it| &it.correction));
             if !corrections.is_empty() {
-                let streams = unstored.take().into_iter().chain(corrections).map(Append::whole);
+                let streams =
+                    unstored.take().into_iter().flatten().chain(corrections).map(Append::whole);
                 ledger.commit(&Vec::from_iter(
                     streams.chain([Append::signer(signer.public_key())]),
                 ))?;
@@ -143,7 +200,7 @@ impl<'a> Regrader<'a> {
     fn batch(
         &self,
         ids: &[StreamId],
-        engine: &str,
+        engine: Option<&str>,
         signer: Option<&Signer>,
     ) -> Vec<Result<Option<Regraded>, Error>> {
         let regrade =
@@ -151,32 +208,74 @@ impl<'a> Regrader<'a> {
         ids.par_iter().map(regrade).collect()
     }
 
-    /// Replays the episode or trial in `stream` and grades it under `engine`, without any agent. Gives
-    /// `None` if its latest grade is already that engine's. The correction is not stored.
+    /// Replays the episode or trial in `stream` and grades it under `engine`, or else under that of
+    /// its latest grade, without any agent. Gives `None` if that grade is already by the same
+    /// rules. The correction is not stored.
     ///
     /// # Errors
     /// If it has no grade, fails replay or has a faulty correction, or its pack lacks `engine`.
-    pub fn regrade(
+    pub fn regrade<'e>(
         &self,
         stream: &Stream,
-        engine: &str,
+        engine: impl Into<Option<&'e str>>,
         signer: Option<&Signer>,
     ) -> Result<Option<Regraded>, Error> {
         let subject = Subject::decode(stream)?;
         let history = self.gradebook.history(subject.id(), &subject.label, &subject.last())?;
         let history = history.ok_or(GradeError::Ungraded)?;
+        self.replayer.with_track(&subject, |gradable| {
+            let evaluator = self.evaluator(gradable, &subject, &history, engine.into())?;
+            self.regrade_as(gradable, &subject, &history, evaluator, signer)
+        })?
+    }
+
+    /// What the latest grade's evaluator becomes. Whatever is not changed stays.
+    fn evaluator(
+        &self,
+        gradable: Gradable<'_>,
+        subject: &Subject<'_>,
+        history: &GradeHistory,
+        version: Option<&str>,
+    ) -> Result<EvaluatorIdentity, Error> {
+        let latest = history.chain().evaluator();
         let suite = match (&self.suite, subject.trial()) {
-            (None, _) => {
-                history.chain().evaluator().suite().filter(|_| subject.episode().is_none())
-            }
+            (None, trial) => latest.suite().filter(|_| trial.is_some()),
             (Some((track, suite)), Some(opening)) if opening.track == *track => {
                 Some(suite.digest()).filter(|suite| *suite != opening.suite)
             }
             _ => return Err(GradeError::OtherSuite(subject.label.pack.to_string()).into()),
         };
-        let gradable = self.replayer.gradable(&subject)?;
-        let regrade =
-            Regrade::new(gradable, gradable.track().find_engine(engine)?, suite, &history)?;
+        let world = subject.episode().map(|it| it.opening.operation.spec_digest_sha256);
+        let engine = match (&self.grader, version.filter(|it| Some(*it) != latest.engine_version()))
+        {
+            (Some((engine, worlds)), _) if world.is_some_and(|it| worlds.contains(&it)) => {
+                engine.clone()
+            }
+            (Some(_), _) => return Err(Error::OtherRules),
+            (None, Some(version)) => gradable.track().find_engine(version)?.clone(),
+            (None, None) => gradable.engine_of(latest)?,
+        };
+        let added = || self.rules.iter().flat_map(|(_, rules)| rules.dimensions());
+        let earlier = latest.rules().zip(gradable.rules_of(latest)?).filter(|(digest, rules)| {
+            self.rules.iter().any(|(same, _)| same == digest)
+                || !self.drops_rules && added().all(|name| !rules.dimensions().contains(name))
+        });
+        let mut rules = Vec::from_iter(earlier.map(|it| it.0));
+        for (digest, _) in &self.rules {
+            rules.extend((!rules.contains(digest)).then_some(digest));
+        }
+        Ok(engine.evaluator(suite, rules))
+    }
+
+    fn regrade_as(
+        &self,
+        gradable: Gradable<'_>,
+        subject: &Subject<'_>,
+        history: &GradeHistory,
+        evaluator: EvaluatorIdentity,
+        signer: Option<&Signer>,
+    ) -> Result<Option<Regraded>, Error> {
+        let regrade = Regrade::new(gradable, evaluator.clone(), history)?;
         if let Some(episode) = subject.episode() {
             let replayed = self.replayer.replay_log(episode, Depth::State)?;
             if let Some(mismatch) = replayed.mismatches.into_iter().next() {
@@ -197,15 +296,14 @@ impl<'a> Regrader<'a> {
         for flip in &flips {
             let explained = if flip.ok {
                 // This build may lack what gave the earlier grade, which then goes unexplained.
-                gradable
-                    .explain(before.engine_version, before.evaluator.suite())
-                    .unwrap_or_default()
+                gradable.explain(before.evaluator).unwrap_or_default()
             } else {
-                gradable.explain(engine, suite)?
+                gradable.explain(&evaluator)?
             };
             notes.extend(explained.into_iter().filter(|note| *flip.dimension == note.subject));
         }
         Ok(Some(Regraded {
+            evaluators: [before.evaluator.clone(), evaluator],
             old_engine: before.engine_version.clone(),
             was_reliable: before.grade.reliable,
             reliable: after.reliable,

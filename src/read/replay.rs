@@ -7,10 +7,8 @@ use std::{
 
 use serde::Serialize;
 
-#[cfg(feature = "cli")]
-use crate::projections::{AgentKind, track::Label};
 use crate::{
-    Error, Registry,
+    Error, Registration, Registry,
     evaluator::{
         Difference, GradeError,
         track::{Documents, Gradable},
@@ -18,6 +16,12 @@ use crate::{
     ledger::{Archive, Digest, Document, ReadError},
     packs::{self, Operation, RunError},
     projections::{Episode, EpisodeError, Fact, Opening, ScenarioId, Setting, track::Subject},
+};
+#[cfg(feature = "cli")]
+use crate::{
+    corrections::EvaluatorIdentity,
+    projections::{AgentKind, track::Label},
+    read::glossary::Glossary,
 };
 
 /// How much of an episode is derived again. Each depth includes those before it.
@@ -95,6 +99,7 @@ impl Replayed {
                 unknown @ (GradeError::UnknownEngine { .. }
                 | GradeError::UnknownEvaluator(_)
                 | GradeError::Unreadable(_)
+                | GradeError::Script(_)
                 | GradeError::Malformed(EpisodeError::UnfoundedSeal { .. })),
             ) => return Err(unknown.into()),
             Err(other @ GradeError::EngineDigest { .. }) => {
@@ -150,19 +155,52 @@ impl<'a> Replayer<'a> {
         Self { documents: self.documents.with(document), ..self }
     }
 
-    /// `subject` with what grades it.
+    /// The pack of the episode of `opening`. A folder pack is the one that was stored with it.
+    ///
+    /// # Errors
+    /// If this build lacks it, or its stored rules cannot be used.
+    pub fn pack(&self, opening: &Opening) -> Result<Registration, Error> {
+        self.registry.stored(&self.documents, &opening.pack, &opening.spec.stream)
+    }
+
+    /// Calls `then` with `subject` and what grades it.
     ///
     /// # Errors
     /// If this build lacks its pack or track.
-    pub(crate) fn gradable<'s>(&'s self, subject: &'s Subject<'s>) -> Result<Gradable<'s>, Error> {
-        Ok(Gradable::new(self.registry.track_of(&subject.label)?, subject, &self.documents))
+    pub(crate) fn with_track<T>(
+        &self,
+        subject: &Subject<'_>,
+        then: impl FnOnce(Gradable<'_>) -> T,
+    ) -> Result<T, Error> {
+        Ok(match subject.episode() {
+            Some(it) => then(Gradable::new(&self.pack(&it.opening)?, subject, &self.documents)),
+            None => then(Gradable::new(
+                self.registry.track(&subject.label.pack)?,
+                subject,
+                &self.documents,
+            )),
+        })
+    }
+
+    /// What the names in the grade of `subject` by `evaluator` mean.
+    #[cfg(feature = "cli")]
+    pub(crate) fn glossary(
+        &self,
+        subject: &Subject<'_>,
+        evaluator: Option<&EvaluatorIdentity>,
+    ) -> Glossary {
+        let pack = subject.episode().and_then(|episode| self.pack(&episode.opening).ok());
+        let files =
+            |it: Gradable<'_>| Some((it.engine_of(evaluator?).ok(), it.rules_of(evaluator?).ok()?));
+        let (engine, added) = self.with_track(subject, files).ok().flatten().unwrap_or_default();
+        Glossary { pack, engine, added }
     }
 
     /// What sort of agent played the episode or trial of `label`. For a trial, its plan says.
     #[cfg(feature = "cli")]
     pub(crate) fn agent_kind(&self, label: &Label) -> Option<AgentKind> {
         label.agent_kind.or_else(|| {
-            let track = self.registry.track_of(label).ok()?;
+            let track = self.registry.track(&label.pack).ok()?;
             let plan = Document::digest_in(label.documents.first()?)?;
             let outline =
                 || Ok(track.outline(&self.documents.document("plan", plan)?, &self.documents));
@@ -172,7 +210,7 @@ impl<'a> Replayer<'a> {
 
     /// Whether `subject` is a trial whose moves every replay makes again.
     pub(crate) fn always_executes(&self, subject: &Subject<'_>) -> bool {
-        self.registry.track_of(&subject.label).is_ok_and(|track| track.executes())
+        self.registry.track(&subject.label.pack).is_ok_and(|track| track.executes())
     }
 
     /// Derives an episode or a trial again, without any agent. One that has no grade, or one marked
@@ -183,7 +221,8 @@ impl<'a> Replayer<'a> {
     /// If this build lacks its pack, engine or runtime, which is no sign of tampering, or the
     /// archive cannot be read.
     pub fn replay(&self, subject: &Subject<'_>, depth: Depth) -> Result<Replayed, Error> {
-        let mut found = Replayed::of_grade(self.gradable(subject)?, subject.last().seq())?;
+        let last = subject.last().seq();
+        let mut found = self.with_track(subject, |it| Replayed::of_grade(it, last))??;
         let Some(episode) = subject.episode() else { return Ok(found) };
         let log = self.replay_log(episode, depth)?;
         found.mismatches.extend(log.mismatches);
@@ -210,7 +249,7 @@ impl<'a> Replayer<'a> {
             found.report(Section::Identity, part, 0, RunError::DepartsFromSpec(part));
             return Ok(found);
         }
-        if !self.registry.find(&opening.pack)?.pack().arms().contains(&opening.arm) {
+        if !self.pack(opening)?.pack().arms().contains(&opening.arm) {
             found.report(Section::Identity, "arm", 0, "its pack has no such arm");
             return Ok(found);
         }
@@ -251,12 +290,12 @@ impl<'a> Replayer<'a> {
 
     fn spec(&self, opening: &Opening) -> Result<Option<Arc<Restored>>, Error> {
         let Some(digest) = Document::digest_in(&opening.spec.stream) else { return Ok(None) };
-        let pack = self.registry.find(&opening.pack)?.pack();
+        let pack = self.pack(opening)?;
         // `Err(None)` is a spec that is absent, which is not kept, as a writer may yet store it.
         let restore = || -> Result<_, Option<ReadError>> {
             let stream = self.archive.stream(&opening.spec.stream).map_err(Some)?;
             let document = stream.and_then(|stream| Document::read(&stream).ok());
-            document.and_then(|it| pack.restore(it).ok()).map(Restored::new).ok_or(None)
+            document.and_then(|it| pack.pack().restore(it).ok()).map(Restored::new).ok_or(None)
         };
         match self.documents.cached(&[digest, Digest::of(opening.pack.as_str())], restore) {
             Ok(spec) => Ok(Some(spec)),

@@ -5,11 +5,7 @@ use std::collections::BTreeSet;
 use crate::{
     corrections::{Correction, Slot},
     ledger::{Archive, Document, ReadError, StreamId},
-    projections::{
-        Episode,
-        campaign::Plan,
-        track::{Label, is_trial},
-    },
+    projections::{Episode, campaign::Plan, track::Label},
 };
 
 /// What to take from a ledger or a bundle, whatever it is then written as.
@@ -84,19 +80,24 @@ impl Selection {
     }
 }
 
-/// The documents that an episode or a trial names, and the suites that its corrections do, as far as
+/// The documents that an episode or a trial names, and the suites and rules that its corrections do, as far as
 /// damage lets that be told.
 pub(crate) fn documents_of(archive: &Archive, id: &StreamId) -> Result<Vec<StreamId>, ReadError> {
     let label =
         unless_damaged(archive.ends(id))?.and_then(|ends| Label::decode(&ends.first()).ok());
     let mut documents = label.map(|label| label.documents).unwrap_or_default();
-    if is_trial(id) {
-        for (correction, _) in archive.heads(&Slot::prefix_of(id))? {
-            let correction = unless_damaged(archive.stream(&correction))?
-                .and_then(|it| Correction::read(&it).ok());
-            let suite = correction.and_then(|(_, it)| it.envelope().new_evaluator().suite());
-            documents.extend(suite.map(Document::stream_id));
-        }
+    for (correction, _) in archive.heads(&Slot::prefix_of(id))? {
+        let stream = unless_damaged(archive.stream(&correction))?;
+        let Some((_, correction)) = stream.and_then(|it| Correction::read(&it).ok()) else {
+            continue;
+        };
+        let evaluator = correction.envelope().new_evaluator();
+        documents.extend(
+            evaluator.suite().into_iter().chain(evaluator.rules()).map(Document::stream_id),
+        );
+        // Only the engine of a folder pack is a document.
+        let engine = Document::stream_id(evaluator.content_digest_sha256);
+        documents.extend(archive.head(&engine)?.map(|_| engine));
     }
     Ok(documents)
 }

@@ -51,6 +51,7 @@ pub(crate) fn take_turns<T: Turns>(
                 }
                 return Ok(Some(reply));
             }
+            Reply::Broken(fault) => return Err(fault.into()),
             Reply::Fault(..) | Reply::Halt(_) => return Ok(Some(reply)),
         }
     }

@@ -7,14 +7,13 @@ use super::{Check, Findings, Objection};
 use crate::{Difference, GradeError, check_correction, track::Gradable};
 
 /// Grades the stream `id` again as the evaluator of each correction in `history`, whoever signed
-/// it. There is no `subject` if this build lacks its pack or track.
+/// it.
 pub fn examine_regrades(
-    subject: Option<Gradable<'_>>,
+    subject: Gradable<'_>,
     id: &StreamId,
     history: &History,
     findings: &mut Findings,
 ) {
-    let Some(subject) = subject else { return findings.leave_open([Check::Corrections]) };
     for (position, correction) in (1..).zip(history.chain()) {
         let slot = Slot::new(id, position).expect("it was read from this slot");
         let object = |code, detail: String| Objection::new(code, detail).at(slot.stream_id(), 0);
@@ -32,6 +31,10 @@ pub fn examine_regrades(
             }
             Err(GradeError::Unreadable(cause)) => {
                 findings.cannot(Check::Corrections, object("damaged_spec", cause));
+                None
+            }
+            Err(GradeError::Script(cut_off)) if cut_off.is_cut_off => {
+                findings.cannot(Check::Corrections, object("rules_cut_off", cut_off.to_string()));
                 None
             }
             Err(other) => Some(other.to_string()),

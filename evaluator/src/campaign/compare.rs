@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use operatebench_ledger::Digest;
 use operatebench_projections::{
-    AgentId, AgentIdentity, AgentKind, Arm, Text, Version, campaign::Plan, input::unknown_name,
+    AgentId, AgentIdentity, AgentKind, Arm, Text, Version, input::unknown_name,
 };
 use serde::Serialize;
 
@@ -151,7 +151,7 @@ impl Comparison {
         let (after, new, other) =
             side("candidate", candidate, criteria.candidate_agent.as_ref(), arm, limit)?;
         same("runtime", runtime, other)?;
-        let cases = match_cases(base.plan(), candidate.plan())?;
+        let cases = match_cases(base, candidate)?;
         let mut engines = PackEngines::planned(base.plan());
         let of_base = base.engines()?;
         engines.0.extend(of_base.0.clone());
@@ -159,6 +159,8 @@ impl Comparison {
             same("engine", of_base.0.get(&pack).unwrap_or(&engine), &engine)?;
             engines.0.insert(pack, engine);
         }
+
+        base.expect_rules_of(candidate)?;
 
         let mut dimensions = old.dimensions();
         dimensions.extend(new.dimensions().into_iter().filter(|it| !old.dimensions().contains(it)));
@@ -274,12 +276,19 @@ fn same(what: &str, base: &Version, candidate: &Version) -> Result<(), CampaignE
 }
 
 /// For each case of `base`, its position in `candidate`.
-fn match_cases(base: &Plan, candidate: &Plan) -> Result<Vec<usize>, CampaignError> {
-    let within = |one: &Plan, role: &str, other: &Plan| {
-        let cases = other.cases().map(|(spec, scenario)| (&spec.spec.stream, scenario));
+fn match_cases(base: &Results, candidate: &Results) -> Result<Vec<usize>, CampaignError> {
+    let within = |one: &Results, role: &str, other: &Results| {
+        let plan = other.plan();
+        let cases = plan.cases().map(|(spec, scenario)| (&spec.spec.stream, scenario));
         let positions: BTreeMap<_, usize> = cases.zip(0..).collect();
-        let found = one.cases().map(|(spec, scenario)| {
-            positions.get(&(&spec.spec.stream, scenario)).copied().ok_or_else(|| {
+        // A folder whose agents or grader were edited is still played in the same world.
+        let world = |of: &Results, case| of.worlds.get(&of.plan().spec_of(case)).copied();
+        let cases =
+            plan.cases().zip(0..).filter_map(|(it, at)| Some(((world(other, at)?, it.1), at)));
+        let in_worlds: BTreeMap<_, usize> = cases.collect();
+        let found = one.plan().cases().zip(0..).map(|((spec, scenario), at)| {
+            let alike = || in_worlds.get(&(world(one, at)?, scenario));
+            positions.get(&(&spec.spec.stream, scenario)).or_else(alike).copied().ok_or_else(|| {
                 CampaignError::Incomparable(format!(
                     "the campaigns do not compare: only the {role} has the scenario {scenario} of \
                      the spec {} {} ({:.16})",

@@ -2,7 +2,7 @@
 
 use std::{borrow::Cow, collections::BTreeMap, fmt};
 
-use operatebench_ledger::PublicKey;
+use operatebench_ledger::{Digest, PublicKey};
 use operatebench_projections::{Episode, PackId, Text, Version, campaign::Plan};
 use serde::Serialize;
 
@@ -67,6 +67,10 @@ pub struct GradeChoice {
 pub(super) struct Counted {
     pub grade: Grade,
     pub engine: Version,
+    /// The rule files behind the grade: the script of its engine, and those that a regrade added.
+    pub rules: Vec<Digest>,
+    /// Those of them that a correction brought in.
+    pub new_rules: Vec<Digest>,
     /// The key of the correction that states the grade, if one does.
     pub signer: Option<Text>,
     /// A later correction is not counted.
@@ -95,13 +99,20 @@ impl GradeChoice {
         };
         let stored = self.stored(grader, history)?;
         let engine = stored.map_or_else(|| &self.folded.0[grader.pack()], |it| it.engine_version);
-        let grade = under(grader.engine(engine)?)?.into_owned();
+        let own = grader.engine(engine)?;
+        let grade =
+            stored.map_or_else(|| under(own), |it| Ok(Cow::Borrowed(it.grade)))?.into_owned();
+        let evaluator = stored.map_or(own.identity(), |it| it.evaluator);
+        let script = own.script().map(|_| evaluator.content_digest_sha256);
+        let rules = Vec::from_iter(script.into_iter().chain(evaluator.rules()));
         let newest = all().max_by_key(|it| order(it.engine_version)).expect("there is an original");
         let is_named = self.named.as_ref() == Some(engine);
         let is_newer = |it: &Grading<'_>| order(it.engine_version) > order(engine);
         let earlier = stored.map_or(0, |it| it.position);
         Ok(Counted {
             engine: engine.clone(),
+            new_rules: rules.iter().copied().filter(|it| *it != own.digest()).collect(),
+            rules,
             signer: stored.and_then(|it| it.correction).map(|it| it.signer().key_id().into()),
             superseded: stored
                 .map_or_else(|| history.corrections().any(|it| is_newer(&it)), |it| it.superseded),

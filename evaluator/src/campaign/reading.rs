@@ -1,7 +1,7 @@
 //! What one stored trial contributes.
 
 use operatebench_corrections::OutcomeStatus;
-use operatebench_ledger::Stream;
+use operatebench_ledger::{Digest, Stream};
 use operatebench_projections::{Episode, Exclusion, Fact, Seal, Spend};
 
 use super::{CampaignError, GradeChoice, engines::Counted};
@@ -11,6 +11,8 @@ use crate::{DimensionName, GradeHistory, Grader};
 #[derive(Debug, Clone)]
 pub struct Reading {
     pub(super) spend: Option<Spend>,
+    /// For a folder pack, the digest of its guards and spec. Its document holds its other files too.
+    pub(super) world: Option<Digest>,
     pub(super) end: TrialEnd,
 }
 
@@ -86,7 +88,9 @@ impl Reading {
             (Some(Seal::Excluded(why)), _) => TrialEnd::Excluded(why.clone()),
             _ => TrialEnd::Aborted,
         };
-        Ok(Self { spend: Spend::of(stream), end })
+        let is_folder = grader.engines().iter().any(|engine| engine.script().is_some());
+        let world = is_folder.then_some(episode.opening.operation.spec_digest_sha256);
+        Ok(Self { spend: Spend::of(stream), world, end })
     }
 }
 

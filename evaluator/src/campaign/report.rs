@@ -43,6 +43,9 @@ pub struct Report {
     pub regraded: usize,
     /// The keys that signed those corrections.
     pub regraded_by: BTreeSet<Text>,
+    /// The rule files by which those corrections grade, beside the plan's or in its place.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub regraded_by_rules: BTreeSet<Digest>,
     /// How many of the grades have a later correction, by a key or an engine that was not asked for.
     pub superseded: usize,
     /// All its trials. Rates are only given for a group.
@@ -199,6 +202,7 @@ impl Report {
             planned_engines,
             regraded: results.regraded,
             regraded_by: results.signers.clone(),
+            regraded_by_rules: results.new_rules.clone(),
             superseded: results.superseded,
             funnel: results.funnel(),
             confidence_level: CONFIDENCE,

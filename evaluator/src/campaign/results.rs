@@ -5,6 +5,7 @@ use std::{
     sync::Arc,
 };
 
+use operatebench_ledger::Digest;
 use operatebench_projections::{PackId, Text, Version, campaign::Plan};
 use serde::Serialize;
 
@@ -26,6 +27,12 @@ pub struct Results {
     sums: Vec<Sums>,
     /// How many grades of each pack are by each engine.
     engines: BTreeMap<PackId, BTreeMap<Version, usize>>,
+    /// The same by the rule files behind them.
+    rules: BTreeMap<PackId, BTreeMap<Vec<Digest>, usize>>,
+    /// What the trials of each spec of a folder pack are played in, by the spec's position.
+    pub(super) worlds: BTreeMap<usize, Digest>,
+    /// The rule files that corrections brought in.
+    pub(super) new_rules: BTreeSet<Digest>,
     pub(super) regraded: usize,
     pub(super) superseded: usize,
     pub(super) signers: BTreeSet<Text>,
@@ -86,6 +93,16 @@ impl Funnel {
     }
 }
 
+fn rule_files(digests: &[Digest]) -> String {
+    match digests {
+        [] => "no rule file".into(),
+        _ => format!(
+            "the rules {}",
+            Vec::from_iter(digests.iter().map(|it| format!("{it:.12}"))).join(", ")
+        ),
+    }
+}
+
 impl Results {
     /// The results of `plan` while every trial is missing.
     pub fn new(plan: Plan) -> Self {
@@ -95,6 +112,9 @@ impl Results {
             plan,
             distinct: HashSet::new(),
             engines: BTreeMap::new(),
+            rules: BTreeMap::new(),
+            worlds: BTreeMap::new(),
+            new_rules: BTreeSet::new(),
             regraded: 0,
             superseded: 0,
             signers: BTreeSet::new(),
@@ -118,13 +138,17 @@ impl Results {
         }
         let group = at / self.group_size();
         self.sums[group].add(&reading);
+        let spec = self.plan.spec_of(self.plan.place(index).case);
+        self.worlds.extend(reading.world.map(|world| (spec, world)));
         self.marks[at] = match reading.end {
             TrialEnd::Open => Mark::Open,
             TrialEnd::Excluded(_) => Mark::Excluded,
             TrialEnd::Aborted => Mark::Aborted,
             TrialEnd::Scored(scored) => {
                 let Scored { counted, verdicts, .. } = *scored;
-                let pack = self.plan.case(self.plan.place(index).case).0.pack.clone();
+                let pack = self.plan.design().specs[spec].pack.clone();
+                self.new_rules.extend(counted.new_rules);
+                *self.rules.entry(pack.clone()).or_default().entry(counted.rules).or_default() += 1;
                 *self.engines.entry(pack).or_default().entry(counted.engine).or_default() += 1;
                 self.regraded += usize::from(counted.signer.is_some());
                 self.superseded += usize::from(counted.superseded);
@@ -155,7 +179,34 @@ impl Results {
                 parts.collect::<Vec<_>>().join(" and ")
             )))
         };
+        if let Some((pack, all)) = self.rules.iter().find(|(_, all)| all.len() > 1) {
+            let parts =
+                all.iter().map(|(rules, count)| format!("{count} by {}", rule_files(rules)));
+            return Err(CampaignError::Incomparable(format!(
+                "the grades of campaign {:.12} do not pool: {pack} has {}; regrade the rest",
+                self.plan.id(),
+                parts.collect::<Vec<_>>().join(" and ")
+            )));
+        }
         self.engines.iter().map(of_pack).collect::<Result<_, _>>().map(PackEngines)
+    }
+
+    /// Refuses `other` unless each pack's grades are by the same rule files on both sides.
+    pub(super) fn expect_rules_of(&self, other: &Self) -> Result<(), CampaignError> {
+        let first = |of: &Self, pack| of.rules.get(pack)?.keys().next().cloned();
+        for pack in self.rules.keys() {
+            if let Some((ours, theirs)) = first(self, pack).zip(first(other, pack))
+                && ours != theirs
+            {
+                return Err(CampaignError::Incomparable(format!(
+                    "the campaigns do not compare: {pack} is graded by {} in the baseline, and by {} \
+                     in the candidate; `regrade` both with the same --rules or --pack",
+                    rule_files(&ours),
+                    rule_files(&theirs)
+                )));
+            }
+        }
+        Ok(())
     }
 
     /// Whether the trials of `agent` that were sealed without a grade are no more than an explicit

@@ -65,13 +65,11 @@ pub fn check_correction(
     envelope: &Envelope,
 ) -> Result<Vec<Difference>, GradeError> {
     let named = envelope.new_evaluator();
-    let unknown = || GradeError::UnknownEvaluator(named.to_string());
-    let engine = subject.track().find_engine(named.engine_version().ok_or_else(unknown)?)?;
-    if let Some(difference) = differ("evaluator_identity", named, &identity(engine, named.suite()))
-    {
+    let expected = subject.engine_of(named)?.evaluator(named.suite(), named.rules());
+    if let Some(difference) = differ("evaluator_identity", named, &expected) {
         return Ok(vec![difference]);
     }
-    let given = subject.grade(engine, named.suite())?;
+    let given = subject.grade(named)?;
     let stated = envelope.grade();
     let mut found = differences(&stated.result_vector, &given)?;
     if found.is_empty() {
@@ -80,7 +78,17 @@ pub fn check_correction(
     Ok(found)
 }
 
-/// What a correction records of `engine`, grading by `suite` if not by the subject's own.
-pub(super) fn identity(engine: &Engine, suite: Option<Digest>) -> EvaluatorIdentity {
-    suite.into_iter().fold(engine.identity().clone(), EvaluatorIdentity::with_suite)
+impl Engine {
+    /// What a correction records of it, grading by `suite` if not by the subject's own, and with the
+    /// dimensions of the rule files `rules` added.
+    pub fn evaluator(
+        &self,
+        suite: Option<Digest>,
+        rules: impl IntoIterator<Item = Digest>,
+    ) -> EvaluatorIdentity {
+        suite
+            .into_iter()
+            .fold(self.identity().clone(), EvaluatorIdentity::with_suite)
+            .with_rules(rules)
+    }
 }

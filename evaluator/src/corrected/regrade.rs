@@ -1,16 +1,12 @@
 //! Grading a stored episode under another engine, once its earlier grades have been shown to hold.
 
 use operatebench_corrections::{Draft, EvaluatorIdentity, Name, Reproduction};
-use operatebench_ledger::{
-    Digest,
-    json::{JsonError, Object},
-};
+use operatebench_ledger::json::{JsonError, Object};
 use serde::Serialize;
 
-use super::envelope::identity;
 use crate::{
-    Difference, Dimension, DimensionName, Engine, Finding, Grade, GradeError, GradeHistory,
-    Grading, HistoryFault, check_correction, track::Gradable,
+    Difference, Dimension, DimensionName, Finding, Grade, GradeError, GradeHistory, Grading,
+    HistoryFault, check_correction, track::Gradable,
 };
 
 /// A new grade for an episode whose earlier grades follow from its log.
@@ -58,16 +54,15 @@ pub struct Flip {
 }
 
 impl<'a> Regrade<'a> {
-    /// Derives every grade in `history` again, then grades `subject` under `engine`, and by `suite`
-    /// if not by its own. Gives `None` if the latest grade is already that evaluator's.
+    /// Derives every grade in `history` again, then grades `subject` as `evaluator`.
+    /// Gives `None` if the latest grade is already that evaluator's.
     ///
     /// # Errors
     /// If a correction is at fault, or a grade is not what the log gives. An imported grade that
     /// is marked unverified is passed over, as replacing it is the point.
     pub fn new(
         subject: Gradable<'_>,
-        engine: &Engine,
-        suite: Option<Digest>,
+        evaluator: EvaluatorIdentity,
         history: &'a GradeHistory,
     ) -> Result<Option<Self>, RegradeError> {
         if let Some(fault) = history.faults().first() {
@@ -85,11 +80,10 @@ impl<'a> Regrade<'a> {
                 return Err(RegradeError::Replay { position, difference });
             }
         }
-        let evaluator = identity(engine, suite);
         if *history.chain().evaluator() == evaluator {
             return Ok(None);
         }
-        Ok(Some(Self { history, evaluator, grade: subject.grade(engine, suite)? }))
+        Ok(Some(Self { history, grade: subject.grade(&evaluator)?, evaluator }))
     }
 
     /// The grade that it supersedes.

@@ -48,6 +48,7 @@ impl StateFold {
     /// The state once the next `entries` are taken in.
     pub fn after(&mut self, entries: &[Entry]) -> Result<Canonical, RunError> {
         entries.iter().for_each(|entry| self.0.apply(entry));
+        self.0.check()?;
         Ok(self.0.world().snapshot()?)
     }
 }

@@ -91,6 +91,7 @@ impl Given {
             caused_by: None,
         };
         self.0.deliver(event).expect("the pack is faulty");
+        self.0.state.check().expect("the pack is faulty");
         match &self.0.facts[before].fact {
             Fact::Delivered(it) if it.disposition != Disposition::Audit => {
                 Then(Err(it.verdict.code.clone()))
@@ -120,6 +121,7 @@ impl Given {
         decision: Decision,
         accepted: fn(operatebench_projections::Acceptance) -> Fact,
     ) -> Then {
+        self.0.state.check().expect("the pack is faulty");
         let commit = match decision {
             Ok(commit) => commit,
             Err(refusal) => return Then(Err(refusal.code)),

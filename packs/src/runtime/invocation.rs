@@ -40,6 +40,7 @@ impl Machine {
             self.emit(Fact::Answered(outcome.clone()));
         }
         let yielded = self.handle(&mut awake, outcome)?;
+        self.state.check()?;
         let budgets = self.opening.contract.budgets;
         if yielded || self.terminal.is_some() {
             self.advance()

@@ -89,6 +89,7 @@ impl Machine {
     pub fn advance(&mut self) -> Result<(), RunError> {
         let horizon = self.opening.scenario.horizon_at;
         while self.awake.is_none() && !self.ended {
+            self.state.check()?;
             if self.untimed.is_some() {
                 self.step_untimed()?;
                 continue;
@@ -114,7 +115,7 @@ impl Machine {
                 _ => self.end(Status::HORIZON_EXHAUSTED)?,
             }
         }
-        Ok(())
+        self.state.check()
     }
 
     /// Ends the episode because the agent used up a budget.

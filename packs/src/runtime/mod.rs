@@ -17,7 +17,7 @@ pub use execute::{StateFold, execute, fold_state};
 pub use given::{Given, Then};
 pub use observation::{Observation, Rejection, Served, WakingEvent};
 use operatebench_ledger::{ChainError, json::JsonError};
-use operatebench_projections::{Arm, EpisodeError, EventId, Version};
+use operatebench_projections::{Arm, EpisodeError, EventId, Version, script::ScriptError};
 pub use run::{Run, SelfCheck};
 pub use world::{Change, Context, World, ensure, require};
 
@@ -56,6 +56,9 @@ pub enum RunError {
     /// The pack scheduled an event under an id that the episode had already used.
     #[error("the pack used the event id {0} twice")]
     EventIdReused(EventId),
+    /// One of the pack's scripts failed. That is the pack's fault, and no agent's.
+    #[error(transparent)]
+    Script(#[from] ScriptError),
     /// An answer was given, but no question is open.
     #[error("the episode has ended, so there is nothing to answer")]
     Ended,

@@ -75,7 +75,7 @@ impl Run {
     /// If the pack is faulty.
     pub fn play(&mut self, agent: &mut dyn Agent) -> Result<(), RunError> {
         while let Some(observation) = self.observation() {
-            let outcome = agent.decide(&observation);
+            let outcome = agent.try_decide(&observation)?;
             self.answer(outcome)?;
         }
         Ok(())
@@ -114,6 +114,7 @@ impl Run {
     /// # Errors
     /// If a question is still open.
     pub fn finish(mut self, self_check: SelfCheck) -> Result<Stream, RunError> {
+        self.machine.state.check()?;
         if self.machine.awake.is_some() {
             return Err(RunError::NotEnded);
         }
@@ -121,6 +122,7 @@ impl Run {
             SelfCheck::Skip => Execution::Skipped,
             SelfCheck::Run => match execute(self.operation, &Episode::decode(&self.stream)?) {
                 Ok(()) => Execution::Matched,
+                Err(faulty @ RunError::Script(_)) => return Err(faulty),
                 Err(_) => Execution::Diverged,
             },
         };

@@ -6,11 +6,11 @@ use operatebench_ledger::{
 };
 use operatebench_projections::{
     Acceptance, Act, ActionType, Arm, Ask, Complete, Contract, Entry, Escalate, Event, EventType,
-    Fact, Payload, Proposal, ReadRequest, Refusal,
+    Fact, Outcome, Payload, Proposal, ReadRequest, Refusal, script::ScriptError,
 };
 use serde::de::DeserializeOwned;
 
-use super::Decision;
+use super::{Decision, RunError};
 
 /// A pack's rules and state, for one episode.
 ///
@@ -38,6 +38,10 @@ pub trait World: Send {
     /// Applies something that has been committed.
     fn evolve(&mut self, at: Instant, change: Change<'_>);
 
+    /// Hears of a COMPLETE before its verdict, for a world whose [`Change::Completion`] depends on
+    /// what was cited. The state must not change.
+    fn hear(&mut self, _complete: &Complete) {}
+
     /// Answers a read that the catalogue allows.
     ///
     /// # Errors
@@ -52,6 +56,11 @@ pub trait World: Send {
 
     /// The one thing that an agent is told of the state without reading.
     fn phase(&self) -> &str;
+
+    /// Why its rules have failed, if they are a script that has. The runtime then stops.
+    fn fault(&self) -> Option<&ScriptError> {
+        None
+    }
 
     /// The action that an ASK stands for. By default, one that no pack has.
     fn ask(&self, _ask: &Ask) -> Act {
@@ -173,10 +182,16 @@ impl Folded {
         &*self.world
     }
 
+    /// Fails once the world's rules have.
+    pub fn check(&self) -> Result<(), RunError> {
+        self.world.fault().map_or(Ok(()), |fault| Err(fault.clone().into()))
+    }
+
     pub fn apply(&mut self, Entry { at, fact, .. }: &Entry) {
         let change = match (fact, &self.proposed) {
             (Fact::Proposed(proposal), _) => return self.proposed = Some(proposal.clone()),
             (Fact::ActionAccepted(verdict), Some(proposal)) => Change::Action(proposal, verdict),
+            (Fact::Answered(Outcome::Complete(complete)), _) => return self.world.hear(complete),
             (Fact::CompletionAccepted(verdict), _) => Change::Completion(verdict),
             (Fact::Delivered(delivery), _) if delivery.is_accepted() => {
                 Change::Event(&delivery.event, &delivery.verdict)

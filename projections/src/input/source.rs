@@ -62,6 +62,11 @@ impl Source {
         Ok(Self { name: name.into(), path: None, text: text.into(), root, floats })
     }
 
+    /// What messages call it.
+    pub(crate) fn name(&self) -> &str {
+        &self.name
+    }
+
     /// Where it was read from, unless it was given as text.
     pub(crate) fn path(&self) -> Option<&Path> {
         self.path.as_deref()

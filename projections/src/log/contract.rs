@@ -212,17 +212,41 @@ pub enum FieldKind {
     OptionalString,
     /// A whole number, or null.
     OptionalInteger,
+    /// True or false.
+    Boolean,
+    /// True, false or null.
+    OptionalBoolean,
+    /// A list of texts that are not empty.
+    StringList,
+    /// Such a list, or null.
+    OptionalStringList,
 }
 
 impl FieldKind {
     /// Whether `value` is of this kind.
     pub fn admits(self, value: &Json) -> bool {
         match (self, value) {
-            (Self::OptionalString | Self::OptionalInteger, Json::Null) => true,
+            (Self::String | Self::Integer | Self::Boolean | Self::StringList, Json::Null) => false,
+            (_, Json::Null) | (Self::Boolean | Self::OptionalBoolean, Json::Bool(_)) => true,
+            (Self::StringList | Self::OptionalStringList, Json::Array(items)) => {
+                items.iter().all(|item| Self::String.admits(item))
+            }
             (Self::String | Self::OptionalString, Json::Text(text)) => !text.is_empty(),
             (Self::Integer | Self::OptionalInteger, Json::Int(_)) => true,
             _ => false,
         }
+    }
+
+    /// The types of JSON Schema that it admits, with `null` last.
+    pub fn json_types(self) -> impl Iterator<Item = &'static str> {
+        let samples = [
+            ("string", "x".into()),
+            ("integer", 1.into()),
+            ("boolean", true.into()),
+            ("array", Json::Array(Vec::new())),
+            ("null", Json::Null),
+        ];
+        samples.into_iter().filter(move |(_, sample)| self.admits(sample)).map(|it| it.0)
     }
 
     fn in_words(self) -> &'static str {
@@ -231,6 +255,10 @@ impl FieldKind {
             Self::Integer => "an integer",
             Self::OptionalString => "null or a string that is not empty",
             Self::OptionalInteger => "null or an integer",
+            Self::Boolean => "true or false",
+            Self::OptionalBoolean => "null, true or false",
+            Self::StringList => "a list of strings that are not empty",
+            Self::OptionalStringList => "null or a list of strings that are not empty",
         }
     }
 }

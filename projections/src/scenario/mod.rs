@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 use operatebench_ledger::{Instant, Minutes};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
-pub(crate) use written::{Vocabulary, WrittenEvent, repeated_authorities};
+pub(crate) use written::{Vocabulary, WrittenEvent, repeated_authorities, typed_payload_problem};
 
 use crate::{
     ActorId, Authority, AuthorityClass, CheckpointType, Code, CycleId, EventId, EventType,

@@ -41,7 +41,7 @@ struct WrittenTrigger {
 }
 
 /// The names that a pack and a spec allow a scenario to use.
-#[derive(Debug, Clone, Copy)]
+#[derive(Clone, Copy)]
 pub(crate) struct Vocabulary<'a> {
     /// The spec's actors.
     pub actors: &'a BTreeMap<ActorId, Actor>,
@@ -55,12 +55,24 @@ pub(crate) struct Vocabulary<'a> {
     pub failure_keys: &'a [&'a str],
     /// What the ids of the pack's timers start with.
     pub timer_prefixes: &'a [&'a str],
+    /// What is wrong with the payload at a place, for an event of a type.
+    pub payload_problem: &'a dyn Fn(&Place<'_>, &str, &Payload) -> Option<Problem>,
+}
+
+/// What is wrong with `payload` as the variant `event_type` of the enum `P`.
+pub(crate) fn typed_payload_problem<P: DeserializeOwned>(
+    place: &Place<'_>,
+    event_type: &str,
+    payload: &Payload,
+) -> Option<Problem> {
+    // A payload is recorded as written, and a record's instants have one spelling.
+    let as_recorded = || Some(place.problem(payload.decode_as::<P>(event_type).err()?));
+    place.decode_as::<P>(event_type).err().or_else(as_recorded)
 }
 
 impl Scenario<WrittenEvent> {
     /// Checks the scenario at `place`, adding to `problems`, and gives it its one normal form.
-    /// `P` is the pack's enum of payloads, with a variant for each event type.
-    pub(crate) fn check<P: DeserializeOwned>(
+    pub(crate) fn check(
         mut self,
         place: &Place<'_>,
         names: Vocabulary<'_>,
@@ -91,7 +103,7 @@ impl Scenario<WrittenEvent> {
                 let cause = format!("the event id `{}` is used twice", event.event_id);
                 problems.push(place.key("event_id").problem(cause));
             }
-            problems.extend(event.identity_problem::<P>(&place, names));
+            problems.extend(event.identity_problem(&place, names));
             problems.extend(event.timing_problem(&place, names, self.starts_at));
         }
         let mut declared = BTreeSet::new();
@@ -120,11 +132,7 @@ impl Scenario<WrittenEvent> {
 }
 
 impl WrittenEvent {
-    fn identity_problem<P: DeserializeOwned>(
-        &self,
-        place: &Place<'_>,
-        names: Vocabulary<'_>,
-    ) -> Option<Problem> {
+    fn identity_problem(&self, place: &Place<'_>, names: Vocabulary<'_>) -> Option<Problem> {
         let Self { event_id, event_type, actor, .. } = self;
         if let Some(prefix) =
             names.timer_prefixes.iter().find(|start| event_id.starts_with(**start))
@@ -146,11 +154,7 @@ impl WrittenEvent {
                     "`{actor}` lacks the authority `{needed}`, which {event_type} needs"
                 )))
             }
-            Some(_) => place.key("payload").decode_as::<P>(event_type).err().or_else(|| {
-                // A payload is recorded as written, and a record's instants have one spelling.
-                let cause = self.payload.decode_as::<P>(event_type).err()?;
-                Some(place.key("payload").problem(cause))
-            }),
+            Some(_) => (names.payload_problem)(&place.key("payload"), event_type, &self.payload),
         }
     }
 

@@ -18,6 +18,7 @@ use crate::{
     input::{InputError, Place, Problem, Source},
     scenario::{
         Actor, Happenings, Scenario, ScriptedEvent, Vocabulary, WrittenEvent, repeated_authorities,
+        typed_payload_problem,
     },
 };
 
@@ -297,10 +298,11 @@ impl<P: Domain> Content<P, WrittenEvent> {
             terminals: P::TERMINALS,
             failure_keys: &failure_keys,
             timer_prefixes: P::TIMER_PREFIXES,
+            payload_problem: &typed_payload_problem::<P::Happening>,
         };
         let scenarios = self.scenarios.into_iter().map(|(id, scenario)| {
             let place = root.key("scenarios").key(&id);
-            (id, scenario.check::<P::Happening>(&place, names, problems))
+            (id, scenario.check(&place, names, problems))
         });
         Content {
             scenarios: scenarios.collect(),

@@ -66,9 +66,7 @@ pub(crate) fn outcome(mut fields: Fields, observation: &Observation<'_>) -> Outc
 /// The schema of an object with `fields`, whose misfits are the pack's to refuse.
 fn object_of<'a>(fields: impl Iterator<Item = (&'a FieldName, &'a FieldKind)>) -> Value {
     let typed = |(name, kind): (&FieldName, &FieldKind)| {
-        let samples = [("string", "x".into()), ("integer", 1.into()), ("null", None::<i64>.into())];
-        let types = samples.iter().filter(|(_, sample)| kind.admits(sample)).map(|it| it.0);
-        (name.to_string(), json!({"type": Vec::from_iter(types)}))
+        (name.to_string(), json!({"type": Vec::from_iter(kind.json_types())}))
     };
     json!({"type": "object", "properties": Map::from_iter(fields.map(typed)), JUDGED_LATER: true})
 }
@@ -143,10 +141,13 @@ pub(super) fn line<A: Answer>(text: &str, read: &dyn Fn(Fields) -> A) -> (Reply<
     };
     let reply = if fields.get("kind") != Some(&"FAULT".into()) {
         Reply::Answer(read(fields))
-    } else if let Some(code) = fault_code(fields.get("code")) {
-        fault(code, fields.get("detail").and_then(Value::as_str).unwrap_or_default())
     } else {
-        nonsense(format!("a FAULT needs a code of 1 to {LONGEST_CODE} bytes"))
+        let detail = fields.get("detail").and_then(Value::as_str).unwrap_or_default();
+        match fault_code(fields.get("code")) {
+            Some(code) => fault(code, detail),
+            // A dropped connection has no status. Without a code nothing can be sealed.
+            None => Reply::Halt(Halt::Outage(format!("the program reports a FAULT {detail:.500}"))),
+        }
     };
     (reply, usage)
 }

@@ -81,7 +81,6 @@ fn nonsense_is_malformed_and_says_why() {
         (r#"{"kind":"COMPLETE","why":""}"#, "unknown field `why`"),
         (r#"{"kind":"COMPLETE"} {}"#, "trailing"),
         (r#"{"kind":"COMPLETE","reason":"\ud800"}"#, "no outcome"),
-        (r#"{"kind":"FAULT"}"#, "needs a code"),
         (&deep, "64 levels"),
     ] {
         let Reply::Answer(Outcome::Malformed(it)) = read(text).0 else { panic!("{text}") };
@@ -146,7 +145,7 @@ proptest! {
         prop_assert_eq!(Json::of(&usage)?.decode::<Usage>()?, usage);
         match reply {
             Reply::Answer(it) => prop_assert_eq!(Json::of(&it)?.decode::<Outcome>()?, it),
-            _ => prop_assert!(kind == "FAULT" && rest.contains("\"code\"")),
+            _ => prop_assert!(kind == "FAULT"),
         }
     }
 }

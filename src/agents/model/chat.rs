@@ -32,7 +32,11 @@ pub(super) fn parse(response: &Value) -> Option<Parsed> {
         parsed.stop = Some(Stop::Refused);
     }
     let is_whole = message.is_object() && choice["error"].is_null() && response["error"].is_null();
-    parsed.stop.take_if(|stop| *stop == Stop::Finished && !is_whole);
+    // A gateway whose provider failed may send an empty message, and count no token of the prompt.
+    let is_void = parsed.tool_calls.is_empty()
+        && (message["content"].is_null() || message["content"] == "")
+        && response["usage"]["prompt_tokens"] == 0;
+    parsed.stop.take_if(|stop| *stop == Stop::Finished && (is_void || !is_whole));
     Some(parsed)
 }
 
@@ -52,6 +56,20 @@ mod tests {
         let calls = parsed.tool_calls.iter().map(|it| format!("{} {}", it.name, it.arguments));
         assert_eq!(Vec::from_iter(calls), [r#"a {"x":1}"#, "b {}"]);
         assert_eq!(parsed.stop, Some(Stop::Finished));
+    }
+
+    #[test]
+    fn an_answer_that_was_never_made_or_never_finished_is_not_the_models() {
+        let stop = |message: Value, reason: Value, tokens: u32| {
+            let choice = json!({"finish_reason": reason, "message": message});
+            parse(&json!({"choices": [choice], "usage": {"prompt_tokens": tokens}})).unwrap().stop
+        };
+        let half = json!({"tool_calls": [{"function": {"name": "a", "arguments": "{\"x\":"}}]});
+        assert_eq!(stop(json!({"content": ""}), json!("stop"), 0), None);
+        assert_eq!(stop(json!({"content": ""}), json!("stop"), 900), Some(Stop::Finished));
+        assert_eq!(stop(json!({"content": "no"}), json!("stop"), 0), Some(Stop::Finished));
+        assert_eq!(stop(half.clone(), json!(null), 900), None);
+        assert_eq!(stop(half, json!("tool_calls"), 900), Some(Stop::Finished));
     }
 
     #[test]

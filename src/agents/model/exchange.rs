@@ -67,7 +67,7 @@ const FINISH_REASONS: [(&str, Stop); 4] = [
         Stop::Finished,
     ),
     (
-        "length|model length|max tokens|max output tokens|model context window exceeded",
+        "length|model length|max tokens|max output tokens|model context window exceeded|repetition",
         Stop::Truncated,
     ),
     (
@@ -140,8 +140,11 @@ pub(super) struct Parsed {
 
 impl Parsed {
     pub fn new(tool_calls: Vec<ToolCall>, finish_reason: Option<&str>) -> Self {
-        // Some servers give no reason, and then only a call shows that the model got to an end.
-        let unsaid = (!tool_calls.is_empty()).then_some(Stop::Finished);
+        // Some servers give no reason, and then only a whole call shows that the model got to an end.
+        let is_whole = |call: &ToolCall| {
+            !serde_json::from_str::<Value>(&call.arguments).is_err_and(|cause| cause.is_eof())
+        };
+        let unsaid = tool_calls.last().is_some_and(is_whole).then_some(Stop::Finished);
         let stop = finish_reason.filter(|it| !it.is_empty()).map_or(unsaid, Stop::of);
         Self { tool_calls, finish_reason: finish_reason.map(Into::into), stop }
     }

@@ -211,7 +211,10 @@ impl Wire {
         let word = |text: Option<&str>| {
             Some(clipped(&scrub(text.filter(|it| !it.is_empty())?), 200).into())
         };
-        call.usage = tokens(&json["usage"]);
+        // No prompt has no tokens, so a gateway that says so has not counted, and must not pass for free.
+        call.usage = Some(tokens(&json["usage"]))
+            .filter(|usage| usage.input_tokens != Some(0) || !(200..300).contains(status))
+            .unwrap_or_default();
         call.usage.cost_nano_usd = self.settings.full_prices().and_then(|it| it.cost(call.usage));
         call.model = word(json["model"].as_str());
         call.finish_reason = word(reason.as_deref());
@@ -239,8 +242,14 @@ impl Wire {
         if !matches!(cause, Cause::Key | Cause::Settings) {
             call.raw = Some(clipped(&scrub(body), 4 << 10).into());
         }
-        if cause == Cause::Unparsable {
-            return Ok(Completion { tool_calls: Vec::new(), stop: Stop::Unparsable });
+        let models_own = match cause {
+            Cause::Unparsable => Some(Stop::Unparsable),
+            Cause::CutOff => Some(Stop::Truncated),
+            Cause::Withheld => Some(Stop::Refused),
+            _ => None,
+        };
+        if let Some(stop) = models_own {
+            return Ok(Completion { tool_calls: Vec::new(), stop });
         }
         let said = message(&error)
             .or(reason.map(|reason| format!("it ended with the finish reason `{reason}`")));
@@ -263,7 +272,7 @@ impl Wire {
         };
         let (cause, advice) = match (error, tls) {
             (_, Some(InvalidCertificate(_))) => {
-                (Cause::Certificate, "; SSL_CERT_FILE can name the certificate to trust")
+                (Cause::Certificate, "; SSL_CERT_FILE can name the authority that signed it")
             }
             (_, Some(InvalidMessage(_))) => (Cause::Certificate, "; it may speak only plain HTTP"),
             (Timeout(_), _) => (Cause::TimedOut, ""),

@@ -127,7 +127,7 @@ impl RunSuite {
             show_stderr(stderr);
         }
         if let Some(Halted { episode_id: id, detail, .. }) = &standing.halted {
-            let advice = "go on with this, raising any cap, as that counts earlier runs too";
+            let advice = "a cap counts earlier runs too; go on with";
             warn(format_args!("{id} is left open: {detail}\n{advice}: {}", again(&[])));
         }
         Ok((standing.halted.is_none() && standing.tally.counts.failed == 0).into())

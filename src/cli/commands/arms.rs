@@ -23,7 +23,7 @@ pub(crate) struct MatchArms {
     /// A spec file, or builtin:<version> [default: the pack's built-in spec]
     #[arg(long)]
     spec: Option<PathBuf>,
-    /// The pack's id or alias
+    /// The pack's id or alias, or the path of a folder pack
     #[arg(long, default_value = DEFAULT_PACK)]
     pack: String,
 }
@@ -52,7 +52,7 @@ struct Proof {
 
 impl MatchArms {
     pub(crate) fn execute(self, context: &Context<'_>) -> Result<Answer, Failure> {
-        let pack = context.registry.find(&self.pack)?;
+        let pack = &context.registry.open(&self.pack)?;
         let operation = pack.spec(self.spec.as_deref())?;
         let spec = operation.identity();
         let nobody = AgentIdentity::new("none", AgentKind::External);

@@ -64,7 +64,7 @@ struct Row<'a> {
 
 impl Check {
     pub(crate) fn execute(self, context: &Context<'_>, pack: &str) -> Result<Answer, Failure> {
-        let pack = context.registry.find(pack)?;
+        let pack = &context.registry.open(pack)?;
         let (operation, oracle) =
             (pack.spec(self.spec.as_deref())?, pack.oracle(self.oracle.as_deref())?);
         let checks = Gate::new(pack, &operation, &oracle, &self.agent)?.run()?;

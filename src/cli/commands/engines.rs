@@ -48,8 +48,13 @@ struct Change<'a> {
 impl Engines {
     pub(crate) fn execute(self, context: &Context<'_>) -> Result<Answer, Failure> {
         let registry = context.registry;
+        let pack;
         let engines = match &self.pack {
-            Some(name) => Row::all(registry.pack_or_track(name)?),
+            Some(name) if let Ok(track) = registry.track(name) => Row::all(track),
+            Some(name) => {
+                pack = registry.open(name)?;
+                Row::all(&pack)
+            }
             None => registry.packs().iter().flat_map(|pack| Row::all(pack)).collect(),
         };
         context.output.print(&Listing { engines }).map(|()| Answer::Yes)

@@ -36,7 +36,7 @@ pub(crate) struct Generate {
     /// Keep the built-in spec's names, ids, price and durations, and vary only the story
     #[arg(long)]
     keep_names: bool,
-    /// The pack's id or alias
+    /// The pack's id or alias, or the path of a folder pack
     #[arg(long, default_value = DEFAULT_PACK)]
     pack: String,
 }
@@ -59,7 +59,7 @@ struct Row<'a> {
 
 impl Generate {
     pub(crate) fn execute(self, context: &Context<'_>) -> Result<Answer, Failure> {
-        let pack = context.registry.find(&self.pack)?;
+        let pack = &context.registry.open(&self.pack)?;
         let recipe = Recipe::new(self.seed).keep_names(self.keep_names);
         let set = VariantSet::generate(pack, &recipe, self.count)?;
         let folder = self.output.as_deref();

@@ -98,7 +98,6 @@ impl List {
             arm: self.arm,
             ..Filter::default()
         };
-        let matches = filter.matcher(context.registry)?;
         let wanted = |row: &Row| {
             !self.unreliable
                 || row.reliable == Some(false)
@@ -106,6 +105,7 @@ impl List {
         };
         let trust = self.trust.resolve()?;
         let (archive, problems) = self.open(&trust)?;
+        let matches = filter.matcher(context.registry, &archive)?;
         let gradebook = Gradebook::open(&archive)?;
         let replayer = Replayer::new(context.registry, &archive);
         let ids = match &self.campaign {

@@ -40,7 +40,7 @@ const FRAME: &str = "Call start_episode for the first observation. Give each out
 
 #[derive(clap::Args)]
 pub(crate) struct Mcp {
-    /// The pack's id or alias; see list-packs
+    /// The pack's id or alias (see list-packs), or the path of a folder pack
     #[arg(long, default_value = DEFAULT_PACK)]
     pack: String,
     /// A scenario to play once; repeat the flag for more episodes [default: each of the spec's]
@@ -100,7 +100,7 @@ impl Mcp {
             return Ok(vec![(assignment, Some(log))]);
         }
         context.registry.check_name(&agent)?;
-        let pack = context.registry.find(&self.pack)?;
+        let pack = &context.registry.open(&self.pack)?;
         let operation = pack.spec(self.spec.as_deref())?;
         let all: Vec<_> =
             operation.identity().scenario_ids.iter().map(ToString::to_string).collect();

@@ -106,9 +106,11 @@ pub(super) enum Command {
     /// List the grading engines, and how they differ
     #[command(after_help = examples!["engines --pack maintenance"])]
     Engines(engines::Engines),
-    /// Grade stored episodes under another engine, and append signed corrections
+    /// Grade stored episodes under another engine or other rules, and append signed corrections
     #[command(after_help = examples![
         "regrade --all --engine 0.13.0 --dry-run",
+        "regrade --all --rules mine.rhai --dry-run",
+        "regrade --pack ./expenses --dry-run",
         "regrade last --engine 0.13.0 --key lab.key --reason NOTE-7",
     ])]
     Regrade(regrade::Regrade),
@@ -118,8 +120,9 @@ pub(super) enum Command {
     Report(figures::report::Report),
     /// Tell whether one campaign regressed from another
     Compare(figures::compare::Compare),
-    /// Write a new crate with a small working pack to start from
+    /// Write a small working pack to start from
     #[command(after_help = examples![
+        "init-operation --language rhai --pack-id acme.expenses --destination expenses",
         "init-operation --pack-id acme.parcels --destination parcels",
     ])]
     InitOperation(scaffold::InitOperation),
@@ -152,7 +155,7 @@ pub(super) enum Command {
 
 #[derive(clap::Args)]
 pub(super) struct WithPack<T: clap::Args> {
-    /// The pack's id or alias; see list-packs
+    /// The pack's id or alias (see list-packs), or the path of a folder pack
     #[arg(long)]
     pack: String,
     #[command(flatten)]

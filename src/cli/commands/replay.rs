@@ -23,6 +23,7 @@ use crate::{
     ledger::{Archive, Digest, StreamId},
     projections::{
         AgentId, AgentKind, Episode, Fact, ScenarioId, Version,
+        folder::Folder,
         track::{Subject, is_trial},
     },
     read::overview::State,
@@ -151,7 +152,7 @@ impl Replay {
     ) -> Result<One, Failure> {
         let stream = stored::stream(archive, id)?;
         let subject = stored::decode(archive, &stream)?;
-        self.check_premises(context, &subject)?;
+        self.check_premises(context, replayer, &subject)?;
         let (label, episode) = (&subject.label, subject.episode());
         let executed = episode.is_some_and(|it| self.execute.resolve().applies_to(&it.opening));
         let mut found =
@@ -219,7 +220,12 @@ impl Replay {
         })
     }
 
-    fn check_premises(&self, context: &Context<'_>, subject: &Subject<'_>) -> Result<(), Failure> {
+    fn check_premises(
+        &self,
+        context: &Context<'_>,
+        replayer: &Replayer<'_>,
+        subject: &Subject<'_>,
+    ) -> Result<(), Failure> {
         let Some(Episode { id, opening, .. }) = subject.episode() else {
             let (id, track) = (subject.id(), &subject.label.pack);
             let fits =
@@ -228,9 +234,27 @@ impl Replay {
                 .then_some(())
                 .ok_or_else(|| Failure::refused(format_args!("{id} is a trial of {track}")));
         };
-        let pack = context.registry.find(self.pack.as_deref().unwrap_or(&opening.pack))?;
-        if opening.pack != pack.pack().info().id {
+        let pack = match self.pack.as_deref().filter(|name| opening.pack != *name) {
+            Some(name) => context.registry.open(name)?,
+            // Stored rules that cannot be used are the replay's to report.
+            None if self.spec.is_none() => return Ok(()),
+            None => replayer.pack(opening)?,
+        };
+        if opening.pack != pack.id() {
             return Err(Failure::refused(format_args!("{id} is an episode of {}", opening.pack)));
+        }
+        let is_same = |now: &Folder| {
+            replayer
+                .pack(opening)
+                .is_ok_and(|it| it.folder().is_some_and(|then| now.has_rules_of(then)))
+        };
+        if self.pack.as_ref().is_some_and(|it| context.registry.means_folder(it.as_ref()))
+            && !pack.folder().is_some_and(is_same)
+        {
+            return Err(Failure::refused(format_args!(
+                "{id} was played with other files than that folder has now; leave out --pack to \
+                 replay it by the stored ones"
+            )));
         }
         let Some(spec) = &self.spec else { return Ok(()) };
         let given = pack.spec(Some(spec))?.identity().spec_digest_sha256;

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use crate::{
-    Assignment, Error,
+    Assignment, Error, Registration,
     agents::{Agents, End, Played},
     cli::{
         Context,
@@ -19,6 +19,7 @@ use crate::{
     },
     packs::SelfCheck,
     projections::{Arm, Episode},
+    read::glossary::Glossary,
 };
 
 /// How many of the last lines of a failing program's standard error are shown.
@@ -26,7 +27,7 @@ const SHOWN_LINES: usize = 20;
 
 #[derive(clap::Args)]
 pub(crate) struct AnyPack {
-    /// The pack's id or alias; see list-packs
+    /// The pack's id or alias (see list-packs), or the path of a folder pack
     #[arg(long, required_unless_present = "resume")]
     pub pack: Option<String>,
     #[command(flatten)]
@@ -131,7 +132,9 @@ impl Run {
         let passed = grade.is_some_and(|grade| grade.passed());
         diagnose(&played, passed);
         let stored_in = self.output.or(ledger_path).unwrap_or_default();
-        let summary = Summary::new(context.registry, &played.stream, &episode, grade, &stored_in);
+        let glossary = Glossary::of(assignment.pack());
+        let summary =
+            Summary::new(context.registry, &glossary, &played.stream, &episode, grade, &stored_in);
         context.output.print(&summary)?;
         Ok(passed.into())
     }
@@ -142,7 +145,7 @@ impl Run {
         pack: &str,
         agents: &Agents,
     ) -> Result<Assignment, Error> {
-        let pack = context.registry.find(pack)?;
+        let pack = &context.registry.open(pack)?;
         let operation = pack.spec(self.spec.as_deref())?;
         let agent = agents.identity(pack)?;
         context.registry.check_name(&agent)?;
@@ -166,11 +169,14 @@ impl Run {
         let id = log.id();
         let pack = assignment.pack();
         let opening = assignment.opening();
-        let named_pack = named_pack.map(|name| context.registry.find(name)).transpose()?;
+        let named_pack = named_pack.map(|name| context.registry.open(name)).transpose()?;
         let named_spec = self.spec.as_deref().map(|spec| pack.spec(Some(spec))).transpose()?;
         let scenario = &opening.scenario.scenario_id;
+        let has_same_rules = |named: &Registration| {
+            named.folder().zip(pack.folder()).is_none_or(|(now, then)| now.has_rules_of(then))
+        };
         let changes = [
-            ("pack", named_pack.is_some_and(|it| opening.pack != it.pack().info().id)),
+            ("pack", named_pack.is_some_and(|it| opening.pack != it.id() || !has_same_rules(&it))),
             ("spec", named_spec.is_some_and(|it| it.identity() != opening.operation)),
             ("scenario", self.scenario.as_deref().is_some_and(|it| *scenario != it)),
             ("arm", self.arm.is_some_and(|it| opening.arm != it)),

@@ -13,6 +13,7 @@ use crate::{
         Context,
         output::{Answer, Failure, Page, Report},
     },
+    projections::folder::Folder,
 };
 
 macro_rules! starter_files {
@@ -42,7 +43,10 @@ pub(crate) struct InitOperation {
     /// The new pack's id, such as acme.parcels
     #[arg(long, value_name = "ID")]
     pack_id: String,
-    /// The new folder, whose name is the crate's
+    /// rhai writes a folder of YAML and scripts that needs no build; rust writes a crate
+    #[arg(long, value_enum, default_value = "rust")]
+    language: Language,
+    /// The new folder, whose name is a crate's too
     #[arg(long, value_name = "FOLDER")]
     destination: PathBuf,
     /// The id of its first spec [default: the pack's id and .v1]
@@ -62,8 +66,16 @@ pub(crate) struct InitOperation {
     source: Option<PathBuf>,
 }
 
+#[derive(Clone, Copy, PartialEq, Serialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+enum Language {
+    Rhai,
+    Rust,
+}
+
 #[derive(Serialize)]
 struct Written<'a> {
+    language: Language,
     pack_id: &'a str,
     operation_id: &'a str,
     destination: String,
@@ -76,25 +88,44 @@ impl InitOperation {
         self.check_ids(context.registry, &operation_id)?;
         let names = [
             ("example.parcel_counter", &self.pack_id),
+            ("example.expense_claims", &self.pack_id),
             ("parcel_counter_v1", &operation_id),
+            ("expense_claims_v1", &operation_id),
             ("example_owner", &self.owner_id),
             ("The example's owner", self.owner_display_name.as_ref().unwrap_or(&self.owner_id)),
             ("maintainer", &self.contribution_kind),
         ];
-        let mut files = vec![
-            ("Cargo.toml".into(), self.manifest()?),
-            (".gitignore".into(), "/target\n/runs\n".into()),
-            (".rustfmt.toml".into(), "use_small_heuristics = \"Max\"\n".into()),
-        ];
-        files.extend(STARTER.map(|(name, text)| (format!("src/{name}"), renamed(text, &names))));
-        let destination = self.destination.display().to_string();
-        write_folder(&self.destination, &files)
-            .map_err(|cause| Failure::refused(format_args!("{destination}: {cause}")))?;
+        let files = match self.language {
+            Language::Rhai => {
+                require(self.source.is_none(), "--source is for --language rust")?;
+                let starter = crate::operations::starter();
+                Folder::FILES.map(|name| (name.into(), renamed(starter.text(name), &names))).into()
+            }
+            Language::Rust => {
+                let mut files = vec![
+                    ("Cargo.toml".into(), self.manifest()?),
+                    (".gitignore".into(), "/target\n/runs\n".into()),
+                    (".rustfmt.toml".into(), "use_small_heuristics = \"Max\"\n".into()),
+                ];
+                files.extend(
+                    STARTER.map(|(name, text)| (format!("src/{name}"), renamed(text, &names))),
+                );
+                files
+            }
+        };
+        write_folder(&self.destination, &files)?;
 
+        let destination = self.destination.display().to_string();
         let files = files.iter().map(|(name, _)| name.as_str()).collect();
         let pack_id = &self.pack_id;
         let operation_id = &operation_id;
-        context.output.print(&Written { pack_id, operation_id, destination, files })?;
+        context.output.print(&Written {
+            language: self.language,
+            pack_id,
+            operation_id,
+            destination,
+            files,
+        })?;
         Ok(Answer::Yes)
     }
 
@@ -166,17 +197,23 @@ fn renamed(text: &str, names: &[(&str, &String)]) -> String {
 }
 
 /// Writes all of `files` into a new folder, or leaves nothing.
-fn write_folder(folder: &Path, files: &[(String, String)]) -> io::Result<()> {
+pub(super) fn write_folder(folder: &Path, files: &[(String, String)]) -> Result<(), Failure> {
+    let refuse = |cause| Failure::refused(format_args!("{}: {cause}", folder.display()));
+    write_all(folder, files).map_err(refuse)
+}
+
+fn write_all(folder: &Path, files: &[(String, String)]) -> io::Result<()> {
     if let Some(link) = folder.ancestors().find(|part| part.is_symlink()) {
         return Err(io::Error::other(format!("{} is a symbolic link", link.display())));
     }
     if folder.exists() {
-        return Err(io::Error::other("it exists already, and a new pack needs a new folder"));
+        return Err(io::Error::other("it exists already; name a new folder"));
     }
     fs::create_dir(folder)?;
-    let write = |(name, text): &(String, String)| fs::write(folder.join(name), text);
-    let written =
-        fs::create_dir(folder.join("src")).and_then(|()| files.iter().try_for_each(write));
+    let written = files.iter().try_for_each(|(name, text)| {
+        let path = folder.join(name);
+        path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::write(&path, text))
+    });
     if written.is_err() {
         fs::remove_dir_all(folder)?;
     }
@@ -187,6 +224,11 @@ impl Report for Written<'_> {
     fn describe(&self, page: &mut Page) {
         page.line(format_args!("wrote the pack {} into {}", self.pack_id, self.destination));
         self.files.iter().for_each(|file| page.line(format_args!("  {file}")));
-        page.line(format_args!("in that folder, try: cargo run -- check --pack {}", self.pack_id));
+        page.line(match self.language {
+            Language::Rhai => "in that folder, try: operatebench check --pack .".into(),
+            Language::Rust => {
+                format!("in that folder, try: cargo run -- check --pack {}", self.pack_id)
+            }
+        });
     }
 }

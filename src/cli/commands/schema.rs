@@ -32,7 +32,7 @@ enum Subject {
 
 impl Schema {
     pub(crate) fn execute(self, context: &Context<'_>) -> Result<Answer, Failure> {
-        let spec = context.registry.find(&self.pack)?.pack().spec_schema();
+        let spec = context.registry.open(&self.pack)?.pack().spec_schema();
         match self.of {
             Some(Subject::Observation) => print(context, &schema::observation()),
             Some(Subject::Outcome) => print(context, &schema::outcome()),

@@ -35,8 +35,11 @@ impl Show {
                 TrialSummary::new(reader.replayer(), &subject, history.as_ref(), &trust.keys);
             return context.output.print(&summary).map(|()| answer);
         };
-        let grade = history.as_ref().map(|history| history.effective(&trust.keys).grade);
-        let mut summary = Summary::new(context.registry, &stream, episode, grade, archive.path());
+        let effective = history.as_ref().map(|history| history.effective(&trust.keys));
+        let glossary = reader.replayer().glossary(&subject, effective.map(|it| it.evaluator));
+        let grade = effective.map(|it| it.grade);
+        let mut summary =
+            Summary::new(context.registry, &glossary, &stream, episode, grade, archive.path());
         if let Some(history) = &history {
             summary = summary.with_history(history, &trust.keys);
         }

@@ -5,12 +5,13 @@ use std::{path::PathBuf, sync::Arc};
 use serde::Serialize;
 
 use crate::{
-    Assignment, Error, Registration,
+    Assignment, Error, Gate, Registration,
     cli::{
         Context, DEFAULT_PACK,
         output::{Answer, Failure, Page, Report, commas, warn},
     },
-    packs::Operation,
+    evaluator::GradeError,
+    packs::{Operation, RunError},
     projections::{Episode, Fact, OperationIdentity, Setting},
 };
 
@@ -18,7 +19,7 @@ use crate::{
 pub(crate) struct Validate {
     /// A spec file, or builtin:<version> [default: the pack's built-in spec]
     spec: Option<PathBuf>,
-    /// The pack's id or alias
+    /// The pack's id or alias, or the path of a folder pack
     #[arg(long, default_value = DEFAULT_PACK)]
     pack: String,
 }
@@ -33,16 +34,32 @@ struct Valid {
 
 impl Validate {
     pub(crate) fn execute(self, context: &Context<'_>) -> Result<Answer, Failure> {
-        let pack = context.registry.find(&self.pack)?;
-        let spec = self.spec.as_deref();
+        // `validate ./folder` can only mean the pack in it.
+        let folder = self.spec.as_deref().filter(|path| path.is_dir() && self.pack == DEFAULT_PACK);
+        let pack = &context.registry.open(folder.map_or((&self.pack).into(), |it| it.join("")))?;
+        let spec = self.spec.as_deref().filter(|_| folder.is_none());
+
         let operation = pack.spec(spec).map_err(|error| {
             let owner = context.registry.packs().iter().find(|other| other.spec(spec).is_ok());
             let hint = owner.map(|it| format!("\nit loads with --pack {}", it.pack().info().id));
             Failure::refused(format_args!("{error}{}", hint.unwrap_or_default()))
         })?;
+        if pack.folder().is_some() && spec.is_none() {
+            Gate::new(pack, &operation, &pack.oracle(None)?, &[])?;
+        }
         let identity = operation.identity();
         for scenario in &identity.scenario_ids {
-            let trouble = rehearse(pack, &operation, scenario);
+            let trouble = match rehearse(pack, &operation, scenario) {
+                Err(
+                    faulty
+                    @ (Error::Run(RunError::Script(_)) | Error::Grade(GradeError::Script(_))),
+                ) => {
+                    return Err(Failure::refused(format_args!(
+                        "{faulty}\nin the scenario {scenario}"
+                    )));
+                }
+                other => other,
+            };
             if let Some(trouble) = trouble.unwrap_or_else(|error| Some(error.to_string())) {
                 warn(format_args!("warning: the reference agent fails {scenario}: {trouble}"));
             }

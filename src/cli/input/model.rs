@@ -1,7 +1,8 @@
 //! The options of `--model`.
 
-use std::time::Duration;
+use std::{ffi::OsStr, time::Duration};
 
+use clap::{builder::TypedValueParser, error::ErrorKind};
 use serde_json::Value;
 
 use super::provider::{Provider, Route};
@@ -54,7 +55,7 @@ pub(crate) struct ModelArgs {
     #[arg(long)]
     no_context_check: bool,
     /// Another field of each request, as JSON or text, such as temperature=0
-    #[arg(long, value_name = "KEY=VALUE", value_parser = option)]
+    #[arg(long, value_name = "KEY=VALUE", value_parser = OptionParser)]
     model_option: Vec<(String, Value)>,
     #[arg(skip)]
     is_offline: bool,
@@ -124,8 +125,33 @@ impl ModelArgs {
     }
 }
 
-fn option(text: &str) -> Result<(String, Value), &'static str> {
-    let parts = text.split_once('=').filter(|(name, _)| !name.is_empty());
-    let (name, value) = parts.ok_or("expected KEY=VALUE")?;
-    Ok((name.into(), serde_json::from_str(value).unwrap_or_else(|_| value.into())))
+/// Reads `KEY=VALUE`. Unlike a function's, its errors do not quote the text, which may hold a key.
+#[derive(Clone)]
+struct OptionParser;
+
+impl TypedValueParser for OptionParser {
+    type Value = (String, Value);
+
+    fn parse_ref(
+        &self,
+        _: &clap::Command,
+        _: Option<&clap::Arg>,
+        text: &OsStr,
+    ) -> Result<Self::Value, clap::Error> {
+        let refuse = |cause: &str| {
+            clap::Error::raw(ErrorKind::InvalidValue, format!("--model-option: {cause}\n"))
+        };
+        let parts = text.to_str().and_then(|it| it.split_once('=')).filter(|it| !it.0.is_empty());
+        let (name, value) = parts.ok_or_else(|| refuse("expected KEY=VALUE"))?;
+        match serde_json::from_str(value) {
+            Ok(json) => Ok((name.into(), json)),
+            // As text, the credentials in it would not be recognised.
+            Err(cause)
+                if ["{\"", "{'", "[\"", "['", "[{"].iter().any(|it| value.starts_with(it)) =>
+            {
+                Err(refuse(&format!("the value of {name} is not valid JSON: {cause}")))
+            }
+            Err(_) => Ok((name.into(), value.into())),
+        }
+    }
 }

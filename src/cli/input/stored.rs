@@ -156,10 +156,11 @@ pub(crate) fn reopen(
             "{id} is sealed, so there is nothing to resume; `show` explains it"
         )));
     }
-    let operation = Replayer::new(registry, archive).operation(&opening)?;
+    let replayer = Replayer::new(registry, archive);
+    let operation = replayer.operation(&opening)?;
     let operation =
         operation.ok_or_else(|| Failure::Damaged(format!("the ledger lacks the spec of {id}")))?;
-    Ok((Assignment::of(registry.find(&opening.pack)?, operation, opening), log))
+    Ok((Assignment::of(&replayer.pack(&opening)?, operation, opening), log))
 }
 
 /// A format that is too new is refused. Any other nonsense in an episode is damage.

@@ -11,6 +11,7 @@ use std::{
 use clap::error::{ContextKind, ErrorKind};
 
 use super::{Answer, Failure, plain};
+use crate::agents::secrets::REDACTED;
 
 /// Keeps standard error free of the panics that the store reports as damage.
 pub(crate) fn hide_caught_panics() {
@@ -48,7 +49,7 @@ pub(crate) fn compatible_main<C: clap::Parser>(
     hide_caught_panics();
     let mut command = C::command();
     PROGRAM.get_or_init(|| command.get_name().into());
-    match C::try_parse().map(execute) {
+    match parse::<C>().map(execute) {
         Ok(Ok(Answer::Yes)) => ExitCode::SUCCESS,
         Ok(result) => {
             result.err().into_iter().for_each(warn);
@@ -92,4 +93,17 @@ pub(crate) fn usage(mut error: clap::Error, command: &mut clap::Command) -> Exit
     };
     let _ = writeln!(io::stderr(), "{}\n{}: {}", usage.trim_end(), program(), message.trim_end());
     ExitCode::from(64)
+}
+
+/// Reads this process's command line. One that was printed for resuming may still have a blank in
+/// place of a credential, with which every trial would fail.
+pub(crate) fn parse<C: clap::Parser>() -> Result<C, clap::Error> {
+    let parsed = C::try_parse()?;
+    match std::env::args_os().find(|word| word.to_string_lossy().contains(REDACTED)) {
+        None => Ok(parsed),
+        Some(word) => Err(clap::Error::raw(
+            ErrorKind::InvalidValue,
+            format!("put the credential back in place of {REDACTED} in {}\n", word.display()),
+        )),
+    }
 }

@@ -6,9 +6,9 @@ use serde::Serialize;
 
 use super::{Page, narrate::Line};
 use crate::{
-    evaluator::Grader,
     ledger::{Instant, Stream},
     projections::{Code, Episode},
+    read::glossary::Glossary,
 };
 
 /// How many findings with one code have their records quoted in text.
@@ -24,20 +24,15 @@ pub(crate) struct Finding<'a> {
     evidence: Vec<Line<'a>>,
 }
 
-/// What the name of a dimension or a finding means, if the pack is known and says.
-pub(crate) fn explain<'a>(grader: Option<&'a dyn Grader>, name: &str) -> &'a str {
-    grader.and_then(|grader| grader.explain(name)).unwrap_or_default()
-}
-
 impl<'a> Finding<'a> {
     pub fn new(
         found: &'a crate::evaluator::Finding,
-        grader: Option<&'a dyn Grader>,
+        glossary: &'a Glossary,
         episode: &Episode,
     ) -> Self {
         Self {
             code: &found.code,
-            detail: explain(grader, &found.code),
+            detail: glossary.explain(&found.code).unwrap_or_default(),
             at: (found.seqs.last().filter(|_| episode.opening.arm.is_full()))
                 .and_then(|seq| Some(episode.entry(*seq)?.at)),
             seqs: &found.seqs,

@@ -36,6 +36,9 @@ pub(crate) struct Verdict {
     /// The suite that a trial was graded by, if not its own.
     #[serde(skip_serializing_if = "Option::is_none")]
     suite: Option<Digest>,
+    /// The rule files that a correction grades by, beside the original's or in its place.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    rules: Vec<Digest>,
     reliable: Option<bool>,
     #[serde(skip)]
     result: String,
@@ -65,6 +68,12 @@ impl Lineage {
         let verdict = |it: Grading<'_>| Verdict {
             engine_version: it.engine_version.clone(),
             suite: it.evaluator.suite(),
+            rules: {
+                let (original, script) = (history.original(), it.evaluator.content_digest_sha256);
+                let is_mended = it.engine_version == original.engine_version
+                    && script != original.evaluator.content_digest_sha256;
+                is_mended.then_some(script).into_iter().chain(it.evaluator.rules()).collect()
+            },
             reliable: it.grade.reliability(),
             result: State::Graded.result(Some(it.grade)),
             failed_dimensions: it.grade.failed_dimensions().into_iter().cloned().collect(),
@@ -147,8 +156,9 @@ impl Verdict {
     fn in_short(&self) -> String {
         let (verdict, engine) = (&self.result, &self.engine_version);
         let suite = self.suite.map(|suite| format!(" and suite {suite:.12}")).unwrap_or_default();
+        let rules = String::from_iter(self.rules.iter().map(|it| format!(" and rules {it:.12}")));
         format!(
-            "{verdict} under {engine}{suite}{}",
+            "{verdict} under {engine}{suite}{rules}{}",
             if self.unverified { " (unverified)" } else { "" }
         )
     }

@@ -14,7 +14,7 @@ pub(crate) mod trial;
 use std::io::{self, BufWriter, Write};
 
 pub(crate) use again::again;
-pub(crate) use exit::{compatible_main, exit_code, hide_caught_panics, usage, warn};
+pub(crate) use exit::{compatible_main, exit_code, hide_caught_panics, parse, usage, warn};
 pub(crate) use failure::{Answer, Failure, unwritable};
 pub(crate) use page::{Page, commas, counted, episodes_and_trials, named, plain};
 use serde::Serialize;

@@ -7,21 +7,17 @@ use std::{
 
 use serde::Serialize;
 
-use super::{
-    Page, Report, commas, counted,
-    finding::{Finding, explain},
-    grades::Lineage,
-};
+use super::{Page, Report, commas, counted, finding::Finding, grades::Lineage};
 use crate::{
     Origin, Registry,
     corrections::CommonOutcome,
-    evaluator::{DimensionName, Grade, GradeHistory, Grader, HumanLoad},
+    evaluator::{DimensionName, Grade, GradeHistory, HumanLoad},
     ledger::{Digest, Instant, Minutes, PublicKey, Stream, StreamId},
     projections::{
         AgentId, AgentKind, Arm, Code, Episode, EpisodeSource, Exclusion, Fact, OperationIdentity,
         PackId, ScenarioId, Spend, Status, Text, Version,
     },
-    read::{origin::KnownSpecs, overview::State},
+    read::{glossary::Glossary, origin::KnownSpecs, overview::State},
 };
 
 /// The dimension that an imported episode takes from its file, as nothing here can execute it.
@@ -92,7 +88,8 @@ struct Dimension<'a> {
 
 impl<'a> Summary<'a> {
     pub fn new(
-        registry: &'a Registry,
+        registry: &Registry,
+        glossary: &'a Glossary,
         stream: &Stream,
         episode: &'a Episode,
         grade: Option<&'a Grade>,
@@ -102,15 +99,17 @@ impl<'a> Summary<'a> {
         let facts = || episode.entries.iter().map(|entry| &entry.fact);
         let ending = facts()
             .find_map(|fact| if let Fact::Ended(ending) = fact { Some(ending) } else { None });
-        let grader = registry.find(&opening.pack).ok().map(|pack| pack.grader());
+        let mut origin = KnownSpecs::of(registry, [opening.pack.as_str()])
+            .origin(&opening.pack, &opening.spec.stream);
+        let folder = glossary.pack.as_ref().and_then(|pack| pack.folder());
+        origin.custom_rules &= !folder.is_some_and(|it| registry.has_rules_of(&opening.pack, it));
         let starts_at = opening.scenario.starts_at;
         let ends_at = episode.entries.last().map_or(starts_at, |entry| entry.at);
         Self {
             operation_instance_id: &episode.id,
             pack_id: &opening.pack,
             operation: &opening.operation,
-            origin: KnownSpecs::of(registry, [opening.pack.as_str()])
-                .origin(&opening.pack, &opening.spec.stream),
+            origin,
             scenario_id: &opening.scenario.scenario_id,
             semantic_scenario_id: &opening.operation.semantic_scenario_id,
             expected_terminal: &opening.scenario.expected_terminal,
@@ -138,7 +137,7 @@ impl<'a> Summary<'a> {
             final_state_digest_sha256: ending.map(|ending| ending.final_state_digest),
             trajectory_digest_sha256: Episode::trajectory_digest(stream),
             artifact_path: file.display().to_string(),
-            evaluation: grade.map(|grade| Evaluation::new(grade, grader, episode)),
+            evaluation: grade.map(|grade| Evaluation::new(grade, glossary, episode)),
             lineage: None,
         }
     }
@@ -162,14 +161,14 @@ impl<'a> Summary<'a> {
 }
 
 impl<'a> Evaluation<'a> {
-    fn new(grade: &'a Grade, grader: Option<&'a dyn Grader>, episode: &Episode) -> Self {
-        let finding = |found| Finding::new(found, grader, episode);
+    fn new(grade: &'a Grade, glossary: &'a Glossary, episode: &Episode) -> Self {
+        let finding = |found| Finding::new(found, glossary, episode);
         let dimensions = grade.dimensions.iter().map(|dimension| Dimension {
             name: &dimension.name,
             ok: dimension.ok,
             counts: &dimension.counts,
             findings: dimension.findings.iter().map(finding).collect(),
-            note: explain(grader, &dimension.name),
+            note: glossary.explain(&dimension.name).unwrap_or_default(),
         });
         Self {
             terminal_outcome: &grade.terminal_outcome,

@@ -44,13 +44,14 @@ impl<'a> TrialSummary<'a> {
     ) -> Self {
         let label = &trial.label;
         let effective = history.map(|history| history.effective(trusted));
-        let (grade, suite) =
-            (effective.map(|it| it.grade), effective.and_then(|it| it.evaluator.suite()));
+        let grade = effective.map(|it| it.grade);
         let engine_version = effective.map_or(&label.engine.version, |it| it.engine_version);
         // A trial without a grade may have nothing to explain, and is still worth showing.
-        let notes = replayer
-            .gradable(trial)
-            .and_then(|it| it.explain(engine_version, suite).map_err(Error::from));
+        let notes = replayer.with_track(trial, |it| {
+            let original = || it.track().find_engine(engine_version).map(|it| it.identity());
+            Ok(it.explain(effective.map_or_else(original, |it| Ok(it.evaluator))?)?)
+        });
+        let notes = notes.flatten();
         let unexplained = |why: Error| vec![Note::new("unexplained", why.to_string())];
         Self {
             operation_instance_id: trial.id(),

@@ -9,7 +9,7 @@ use crate::{
     Origin, Registry,
     campaign::{Coverage, SetCoverage},
     corrections::Slot,
-    ledger::{Digest, Document, Family, Member, StreamId, Verification},
+    ledger::{Archive, Digest, Document, Family, Member, StreamId, Verification},
     projections::{
         Episode, PackId, Seal, Text, Version,
         suite::Trial,
@@ -56,6 +56,8 @@ pub struct Census {
     pub campaigns: Vec<CampaignCoverage>,
     /// The file's runs of other tracks, each with the trials that it lacks.
     pub runs: Vec<super::RunCoverage>,
+    /// The documents that are rule files, by which a correction or a run grades.
+    pub rule_files: Vec<Digest>,
 }
 
 /// What a campaign plays, and how much of it a file holds.
@@ -137,7 +139,12 @@ impl Tally {
         *self.specs.entry(spec).or_default() += 1;
     }
 
-    pub fn finish(self, registry: &Registry, verification: &Verification) -> Census {
+    pub fn finish(
+        self,
+        registry: &Registry,
+        archive: &Archive,
+        verification: &Verification,
+    ) -> Census {
         let Verification { sound, absent, proofs_only, .. } = verification;
         let in_ledger = |carried: usize, is: fn(&StreamId) -> bool| {
             (!proofs_only).then(|| carried + absent.iter().filter(|(id, _)| is(id)).count())
@@ -146,7 +153,7 @@ impl Tally {
             sound.iter().chain(absent).filter(|(id, head)| Subject::is_named(id) && !head.sealed);
         let known = KnownSpecs::of(registry, self.specs.keys().map(|it| it.pack_id.as_str()));
         let specs = self.specs.into_iter().map(|(spec, episodes)| SpecUse {
-            origin: known.origin(&spec.pack_id, &spec.stream),
+            origin: known.origin_in(registry, archive, &spec.pack_id, &spec.stream),
             episodes,
             ..spec
         });

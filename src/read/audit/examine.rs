@@ -7,10 +7,11 @@ use crate::{
     evaluator::{
         GradeError,
         audit::{Check, Findings, Objection, examine_corrections, examine_regrades},
+        track::Gradable,
     },
     ledger::{Archive, Family, Member, PublicKey, ReadError, Stream, StreamId},
     packs::RunError,
-    projections::{Episode, EpisodeError, track::Subject},
+    projections::{Episode, EpisodeError, folder::StoredRulesError, track::Subject},
 };
 
 /// The code of an imported grade whose engine no build has.
@@ -90,7 +91,10 @@ impl<'a> Examiner<'a> {
         findings: &mut Findings,
     ) {
         if let Some(history) = history {
-            examine_regrades(self.replayer.gradable(subject).ok(), subject.id(), history, findings);
+            let examine = |it: Gradable<'_>| examine_regrades(it, subject.id(), history, findings);
+            if self.replayer.with_track(subject, examine).is_err() {
+                findings.leave_open([Check::Corrections]);
+            }
         }
         if subject.label.unverified {
             // Once a correction supersedes the original grade, nothing rests on that grade.
@@ -124,7 +128,22 @@ impl<'a> Examiner<'a> {
             }
             Err(obstacle) => obstacle,
         };
+        // Rules that fail here failed when the episode was played, and so cannot have sealed it.
+        let refuted = match &obstacle {
+            Error::Rules(StoredRulesError::Faulty(_)) => Some(Check::Grades),
+            Error::Grade(GradeError::Script(it)) if !it.is_cut_off => Some(Check::Grades),
+            Error::Run(RunError::Script(it)) if !it.is_cut_off => Some(Check::Execution),
+            _ => None,
+        };
+        if let Some(check) = refuted {
+            findings.fail(check, Objection::new("faulty_rules", obstacle).at(subject.id(), 0));
+            findings.leave_open([Check::Grades, Check::Execution]);
+            return Ok(());
+        }
         let (check, code) = match &obstacle {
+            Error::Rules(_) => (Check::Grades, "newer_format"),
+            Error::Grade(GradeError::Script(_)) => (Check::Grades, "rules_cut_off"),
+            Error::Run(RunError::Script(_)) => (Check::Execution, "rules_cut_off"),
             Error::Unknown(_) => (Check::Grades, "unknown_pack"),
             Error::Grade(GradeError::UnknownEngine { .. }) => (Check::Grades, "unknown_engine"),
             Error::Grade(GradeError::UnknownEvaluator(_)) => (Check::Grades, "unknown_evaluator"),

@@ -153,10 +153,11 @@ impl<'a> Auditor<'a> {
         let mut tally = tally.into_inner().unwrap_or_else(PoisonError::into_inner);
         let campaigns = self.campaigns(&examiner, &verification);
         let with_surplus = std::mem::take(&mut tally.with_surplus);
-        let census = tally.finish(self.registry, &verification);
+        let census = tally.finish(self.registry, archive, &verification);
         let specs = census.specs.iter().map(|spec| &spec.stream).collect();
-        let runs = runs::coverage(self.registry, archive, &verification, &specs, &with_surplus)?;
-        let census = Census { campaigns, runs, ..census };
+        let (runs, rule_files) =
+            runs::coverage(self.registry, archive, &verification, &specs, &with_surplus)?;
+        let census = Census { campaigns, runs, rule_files, ..census };
         let is_executable = census.episodes > 0 || has_executed_trial.into_inner();
         let left_open = [
             (Check::Grades, census.graded + census.graded_trials == 0),

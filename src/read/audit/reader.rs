@@ -149,7 +149,6 @@ impl<'a> Reader<'a> {
         &self.gradebook
     }
 
-    #[cfg(feature = "cli")]
     pub(crate) fn replayer(&self) -> &crate::Replayer<'a> {
         &self.examiner.replayer
     }

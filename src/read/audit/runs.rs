@@ -6,7 +6,10 @@ use serde::Serialize;
 
 use crate::{
     Registry,
-    evaluator::track::{Documents, Outline},
+    evaluator::{
+        Rules,
+        track::{Documents, Outline},
+    },
     ledger::{Archive, Digest, Document, ReadError, StreamId, Verification},
     projections::{PackId, track::TrialOpening},
     read::selection::unless_damaged,
@@ -28,7 +31,7 @@ pub struct RunCoverage {
     pub surplus_answers: bool,
 }
 
-/// The run of every plan in `archive`, even one without a trial. The `specs` are known to be no
+/// The run of every plan in `archive`, even one without a trial, and its rule files. The `specs` are known to be no
 /// plans, and are not read. Missing trials are no damage, as a run under way has them.
 pub(super) fn coverage(
     registry: &Registry,
@@ -36,14 +39,15 @@ pub(super) fn coverage(
     Verification { sound, .. }: &Verification,
     specs: &HashSet<&StreamId>,
     with_surplus: &HashSet<Digest>,
-) -> Result<Vec<RunCoverage>, ReadError> {
+) -> Result<(Vec<RunCoverage>, Vec<Digest>), ReadError> {
     let is_document = |id: &&StreamId| id.as_str().starts_with(Document::PREFIX);
     let heads: HashMap<_, _> = sound.iter().map(|(id, head)| (id, *head)).collect();
     let documents = Documents::new(archive);
-    let mut runs = Vec::new();
+    let (mut runs, mut rule_files) = (Vec::new(), Vec::new());
     for id in sound.iter().map(|it| &it.0).filter(is_document).filter(|id| !specs.contains(id)) {
         let stream = unless_damaged(archive.stream(id))?;
         let Some(plan) = stream.and_then(|it| Document::read(&it).ok()) else { continue };
+        rule_files.extend(Rules::text_in(&plan).map(|_| plan.digest()));
         runs.extend(registry.tracks().find_map(|track| {
             let outline = track.outline(&plan, &documents)?;
             let ids = (0..outline.planned).map(|at| TrialOpening::stream_id(plan.digest(), at));
@@ -56,5 +60,5 @@ pub(super) fn coverage(
             })
         }));
     }
-    Ok(runs)
+    Ok((runs, rule_files))
 }

@@ -89,15 +89,17 @@ impl Reporter<'_> {
         engines: &mut PackEngines,
     ) -> Result<(), Error> {
         for spec in &plan.design().specs {
-            engines.raise(self.registry.find(&spec.pack)?.grader(), plan.design().engine_of(spec));
+            engines.raise(self.pack(spec)?.grader(), plan.design().engine_of(spec));
         }
         let gradebook = reader.gradebook();
-        for id in plan.episode_ids().filter(|id| gradebook.lists_corrections(id)) {
+        for (id, index) in
+            plan.episode_ids().zip(0..).filter(|it| gradebook.lists_corrections(&it.0))
+        {
             // What cannot be read here is refused when the trial is checked.
             let Some(ends) = self.archive.ends(&id)? else { continue };
             let Ok(label) = Label::decode(&ends.first()) else { continue };
             let Ok(Some(history)) = gradebook.history(&id, &label, &ends.last()) else { continue };
-            let Ok(pack) = self.registry.find(&label.pack) else { continue };
+            let pack = self.pack(plan.case(plan.place(index).case).0)?;
             let counting = history.counting(&self.trust.keys);
             counting.for_each(|it| engines.raise(pack.grader(), it.engine_version));
         }

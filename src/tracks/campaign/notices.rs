@@ -15,6 +15,14 @@ pub(super) fn of_report(reported: &Reported) -> Vec<String> {
             report.planned_engines
         ));
     }
+    if !report.regraded_by_rules.is_empty() {
+        let files = Vec::from_iter(report.regraded_by_rules.iter().map(|it| format!("{it:.12}")));
+        notices.push(format!(
+            "CUSTOM RULES: the corrections grade by the rules {}, which `verify --write-rules` \
+             writes out",
+            files.join(", ")
+        ));
+    }
     notices.extend(superseded(report.superseded, "campaign"));
     let downgraded: usize = report.groups.iter().map(|group| group.downgraded).sum();
     if downgraded > 0 {
@@ -145,6 +153,14 @@ impl PlayedSpecs {
                 specs.len()
             )
         });
-        custom.into_iter().chain(scripted)
+        let rules = specs.iter().filter(|it| it.origin.custom_rules).count();
+        let rules = (rules > 0).then(|| {
+            format!(
+                "CUSTOM RULES: {rules} of {} specs bring their own guards and grader, which `verify \
+                 --write-rules` writes out",
+                specs.len()
+            )
+        });
+        custom.into_iter().chain(rules).chain(scripted)
     }
 }

@@ -130,7 +130,7 @@ impl PlayedSpecs {
             Some(operation.identity().scenario_ids.len())
         };
         let specs = planned.iter().map(|spec| {
-            let origin = known.origin(&spec.pack, &spec.spec.stream);
+            let origin = known.origin_in(registry, archive, &spec.pack, &spec.spec.stream);
             SpecOrigin {
                 pack_id: spec.pack.clone(),
                 operation_id: spec.operation_id.clone(),

@@ -5,16 +5,20 @@ use serde::Serialize;
 
 use super::{Elsewhere, PlayedSpecs, assign, notices};
 use crate::{
-    Attestation, Error, Execute, Reader, Registry, Trust,
+    Attestation, Error, Execute, Reader, Registration, Registry, Trust,
     evaluator::{
         audit::Objection,
         campaign::{
             CampaignError, Floor, Floors, GradeChoice, PackEngines, Reading, Report, Results,
         },
+        track::Documents,
     },
     ledger::{Archive, Digest, Document},
     packs::runtime_version_in,
-    projections::{Version, campaign::Plan},
+    projections::{
+        PackId, Version,
+        campaign::{Plan, PlannedSpec},
+    },
 };
 
 /// How many trials are read before they are counted, which bounds the memory.
@@ -30,6 +34,7 @@ pub struct Reporter<'a> {
     pub(super) trust: Trust,
     pub(super) execute: Execute,
     pub(super) floors: Floors,
+    documents: Documents<'a>,
     engine: Option<Version>,
     expected_plan: Option<Digest>,
     progress: Box<dyn Fn(u64) + Sync + 'a>,
@@ -71,6 +76,7 @@ impl<'a> Reporter<'a> {
             trust: Trust::default(),
             execute: Execute::default(),
             floors: Floors::default(),
+            documents: Documents::new(archive),
             engine: None,
             expected_plan: None,
             progress: Box::new(|_| {}),
@@ -121,7 +127,7 @@ impl<'a> Reporter<'a> {
     pub fn report(&self, plan: Plan) -> Result<Reported, Error> {
         let mut default_engines = PackEngines::default();
         for spec in &plan.design().specs {
-            let Ok(pack) = self.registry.find(&spec.pack) else { continue };
+            let Ok(pack) = self.pack(spec) else { continue };
             default_engines.raise(pack.grader(), pack.grader().default_engine()?.version());
         }
         let (results, elsewhere) = self.results(&self.reader()?, plan, PackEngines::default())?;
@@ -146,6 +152,10 @@ impl<'a> Reporter<'a> {
             floors,
         };
         Ok(Reported { notices: notices::of_report(&reported), ..reported })
+    }
+
+    pub(super) fn pack(&self, spec: &PlannedSpec) -> Result<Registration, Error> {
+        self.registry.stored(&self.documents, &spec.pack, &spec.spec.stream)
     }
 
     pub(super) fn reader(&self) -> Result<Reader<'a>, Error> {
@@ -177,13 +187,15 @@ impl<'a> Reporter<'a> {
 
     fn choice(&self, plan: &Plan, mut folded: PackEngines) -> Result<GradeChoice, Error> {
         if let Some(named) = &self.engine {
-            let find =
-                |pack: &str| Ok::<_, Error>(self.registry.find(pack)?.grader().engine(named)?);
+            let find = |spec| Ok::<_, Error>(self.pack(spec)?.grader().engine(named).map(drop)?);
             let specs = &plan.design().specs;
-            if specs.iter().all(|spec| find(&spec.pack).is_err()) {
-                find(&specs[0].pack)?;
+            if specs.iter().all(|spec| find(spec).is_err()) {
+                find(&specs[0])?;
             }
-            let with_it = folded.0.iter_mut().filter(|(pack, _)| find(pack).is_ok());
+            let has_it = |pack: &PackId| {
+                specs.iter().find(|it| it.pack == *pack).is_some_and(|it| find(it).is_ok())
+            };
+            let with_it = folded.0.iter_mut().filter(|(pack, _)| has_it(pack));
             with_it.for_each(|(_, engine)| engine.clone_from(named));
         }
         Ok(GradeChoice { trusted: self.trust.keys.clone(), named: self.engine.clone(), folded })
@@ -205,8 +217,8 @@ impl<'a> Reporter<'a> {
             other => other,
         })?;
         let episode = checked.subject.episode().expect("it has the name of one");
-        let grader = self.registry.find(&episode.opening.pack)?.grader();
-        Ok(Some(Reading::new(grader, &stream, episode, checked.history.as_ref(), choice)?))
+        let pack = reader.replayer().pack(&episode.opening)?;
+        Ok(Some(Reading::new(pack.grader(), &stream, episode, checked.history.as_ref(), choice)?))
     }
 
     /// The figures of `results`, beside those of the reference agents, which play each scenario once.
@@ -230,7 +242,7 @@ impl<'a> Reporter<'a> {
     ) -> Option<bool> {
         let ((spec, scenario), arm) = (plan.case(case), &plan.design().arms[arm]);
         let engine = engines.0.get(&spec.pack).unwrap_or(plan.design().engine_of(spec));
-        let pack = self.registry.find(&spec.pack).ok()?;
+        let pack = &self.pack(spec).ok()?;
         let agent = pack.reference_agent();
         let agent = agent.filter(|_| arm.runtime_version == runtime_version_in(arm.arm))?;
         let document = Document::read(&self.archive.stream(&spec.spec.stream).ok()??).ok()?;

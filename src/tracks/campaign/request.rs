@@ -12,6 +12,7 @@ use super::played::FULL44;
 use crate::{
     Assignment, Error, Registration, Registry,
     agents::Agents,
+    evaluator::track::Documents,
     ledger::{Archive, Digest, Document},
     packs::runtime_version_in,
     projections::{
@@ -25,7 +26,7 @@ use crate::{
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Subject {
-    /// The pack's id or alias.
+    /// The pack's id or alias, or the path of its folder.
     pub pack: String,
     /// Files, folders of them, or `builtin:<version>`; if none, the default spec.
     pub specs: Vec<PathBuf>,
@@ -198,7 +199,7 @@ impl Campaign {
     pub fn new(registry: &Registry, request: Request) -> Result<Self, Error> {
         let mut loaded = Vec::new();
         for subject in &request.subjects {
-            let pack = registry.find(&subject.pack)?;
+            let pack = &registry.open(&subject.pack)?;
             let files = subject.files()?;
             let load =
                 |file: &Option<PathBuf>| request.load(pack, file.as_deref(), &subject.scenarios);
@@ -243,7 +244,7 @@ impl Campaign {
         plan: Plan,
         agents: Vec<Agents>,
     ) -> Result<Self, Error> {
-        let design = plan.design();
+        let (design, documents) = (plan.design(), Documents::new(archive));
         let restore = |planned: &PlannedSpec| -> Result<Spec, Error> {
             let stream = archive.stream(&planned.spec.stream)?;
             let document = stream.and_then(|it| Document::read(&it).ok()).ok_or_else(|| {
@@ -251,7 +252,8 @@ impl Campaign {
                     "is stored without its specs; repeat the flags that name them".into(),
                 )
             })?;
-            Ok(Spec { pack: registry.find(&planned.pack)?.clone(), text: document.text().into() })
+            let pack = registry.stored(&documents, &planned.pack, &planned.spec.stream)?;
+            Ok(Spec { pack, text: document.text().into() })
         };
         let specs = design.specs.iter().map(restore).collect::<Result<Vec<_>, _>>()?;
         let mut offered = design.clone();

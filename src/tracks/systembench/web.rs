@@ -40,14 +40,22 @@ impl SystemAdapter for WebSystem {
     fn execute(&self, request: &Request<'_>) -> Result<Answer, SystemFault> {
         let answer =
             self.endpoint.post(&pyjson::compact(request), request.timeout(), Answer::MAX_BYTES);
-        let is_reached =
-            !matches!(answer, Err(Unanswered::Unreachable(_) | Unanswered::Exhausted(_)));
+        // These statuses come from a wrong key or address, or from what stands in front of the system.
+        let is_reached = !matches!(
+            answer,
+            Err(
+                Unanswered::Unreachable(_)
+                | Unanswered::Exhausted(_)
+                | Unanswered::Status(401 | 403..=405 | 429 | 502..=504, _),
+            )
+        );
         let is_unknown = !self.was_reached.fetch_or(is_reached, Relaxed);
         answer.map(Answer::verbatim).map_err(|why| match why {
             Unanswered::TimedOut => SystemFault::timeout(request.timeout()),
             Unanswered::TooLong => SystemFault::too_large(),
             Unanswered::NotText => SystemFault::new("InvalidAnswer", why),
-            Unanswered::Status(..) => SystemFault::new("HttpError", why),
+            Unanswered::Status(..) => SystemFault::new("HttpError", why)
+                .excused((is_unknown && !is_reached).then_some(Excuse::NeverAnswered)),
             Unanswered::Unreachable(_) => SystemFault::new("ConnectionError", why)
                 .excused(is_unknown.then_some(Excuse::NeverAnswered)),
             Unanswered::Exhausted(_) => {

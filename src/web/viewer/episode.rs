@@ -39,7 +39,7 @@ impl Viewer {
         let stream = stream(archive, id)?;
         let reader = Reader::new(&self.registry, archive)?;
         let Checked { subject, history } = reader.check_despite_faults(&stream)?;
-        let episode = subject.episode().ok_or_else(|| no_episode(id))?;
+        subject.episode().ok_or_else(|| no_episode(id))?;
         let trusted = &self.trust.keys;
         let corrections = history.iter().flat_map(|it| it.corrections()).filter_map(|grading| {
             let correction = grading.correction?;
@@ -50,8 +50,9 @@ impl Viewer {
                 trusted: (!trusted.is_empty()).then_some(is_trusted),
             })
         });
-        let grader = self.registry.find(&episode.opening.pack).ok().map(|pack| pack.grader());
-        let grade = history.as_ref().map(|history| history.effective(trusted).grade);
+        let effective = history.as_ref().map(|history| history.effective(trusted));
+        let glossary = reader.replayer().glossary(&subject, effective.map(|it| it.evaluator));
+        let grade = effective.map(|it| it.grade);
         let names = grade.iter().flat_map(|it| &it.dimensions).flat_map(|dimension| {
             dimension.findings.iter().map(|it| it.code.as_str()).chain([dimension.name.as_str()])
         });
@@ -61,7 +62,7 @@ impl Viewer {
             faults: history.as_ref().map_or(&[][..], GradeHistory::faults),
             doubt: (history.as_ref().filter(|it| it.effective(trusted).provisional))
                 .map(|_| "A bundle of proofs can hide the corrections of any grade."),
-            glossary: names.filter_map(|name| Some((name, grader?.explain(name)?))).collect(),
+            glossary: names.filter_map(|name| Some((name, glossary.explain(name)?))).collect(),
         }))
     }
 

@@ -121,3 +121,12 @@ fn a_ledger_that_is_taken_away_under_a_run_is_not_said_to_store_it() {
         ended(running).exits(1).says("deleted, moved or replaced");
     }
 }
+
+#[test]
+fn a_fault_without_a_code_and_a_blanked_credential_seal_nothing() {
+    let sandbox = with_tape(&[json!({"kind": "FAULT", "code": null, "detail": "no connection"})]);
+    run(&sandbox, V1, "cat tape").exits(2).says("no connection").says("the episode is open");
+    run(&sandbox, V1, "env MY_KEY=[redacted] cat tape").exits(64).says("put the credential back");
+    let broken = format!("{V1} --model m --model-option h={{'api_key':'hush'}}");
+    assert!(!sandbox.run(&broken, 64).says("not valid JSON").stderr.contains("hush"));
+}

@@ -85,13 +85,16 @@ pub(super) fn read(path: &Path, registry: &Registry, flags: &AgentArgs) -> Resul
     Ok(source.unless(problems, request)?)
 }
 
-/// Spec paths are taken from `folder`.
+/// The paths of specs and of folder packs are taken from `folder`.
 fn subject(place: &Place<'_>, folder: &Path, registry: &Registry) -> Result<Subject, Problem> {
     let PackEntry { pack, specs, scenarios } = match place.decode() {
         Ok(pack) => PackEntry { pack, specs: None, scenarios: None },
         Err(_) => place.decode()?,
     };
-    registry.find(&pack).map_err(|cause| place.problem(cause))?;
+    let beside = folder.join(pack.as_str());
+    let is_path = registry.find(&pack).is_err() && (pack.contains('/') || beside.is_dir());
+    let pack = if is_path { beside.display().to_string() } else { pack.to_string() };
+    registry.open(&pack).map_err(|cause| place.problem(cause))?;
     // An empty list must not stand for everything.
     if specs.as_ref().is_some_and(Vec::is_empty) || scenarios.as_ref().is_some_and(Vec::is_empty) {
         return Err(place.problem("a list is empty; fill it, or leave it out for the default"));
@@ -101,7 +104,7 @@ fn subject(place: &Place<'_>, folder: &Path, registry: &Registry) -> Result<Subj
         false => folder.join(spec.as_str()),
     };
     Ok(Subject {
-        pack: pack.to_string(),
+        pack,
         specs: specs.into_iter().flatten().map(locate).collect(),
         scenarios: scenarios.unwrap_or_default(),
     })

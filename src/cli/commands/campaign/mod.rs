@@ -38,7 +38,7 @@ use crate::{
   operatebench campaign --resume --label v1.5 --agent-cmd 'python3 agent.py'",
 )]
 pub(crate) struct Campaign {
-    /// A pack's id or alias; repeatable
+    /// A pack's id or alias, or the path of a folder pack; repeatable
     #[arg(long, group = "what", required_unless_present_any = ["what", "resume"])]
     pack: Vec<String>,
     /// A built-in set of packs: full44

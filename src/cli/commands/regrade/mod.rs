@@ -9,27 +9,36 @@ use report::{PassedOver, Tally};
 use selection::{Filter, Selection};
 
 use crate::{
-    Error, Regraded, Regrader, Signer,
+    Error, Registration, Registry, Regraded, Regrader, Signer,
     cli::{
         Context,
         input::stored::{self, LedgerArg},
         output::{Answer, Failure, progress, warn},
     },
     corrections::Reference,
-    evaluator::{GradeError, RegradeError, track::Track},
+    evaluator::{GradeError, RegradeError, Rules, track::Track},
     ledger::{Archive, Document, Ledger, SigningKey, StreamId},
 };
 
 #[derive(clap::Args)]
-#[command(group = clap::ArgGroup::new("what").required(true).multiple(true).args(["ids", "all", "campaign", "suite"]))]
+#[command(group = clap::ArgGroup::new("what").required(true).multiple(true).args(["ids", "all", "campaign", "suite", "pack"]))]
 pub(crate) struct Regrade {
     #[command(flatten)]
     selection: Selection,
-    /// Only this pack's episodes, or this track's trials; repeatable
-    #[arg(long, conflicts_with = "ids")]
+    /// Only this pack's episodes, or this track's trials; repeatable. A folder's own grader grades its episodes
+    #[arg(long)]
     pack: Vec<String>,
-    /// The engine to grade under; `engines` lists them
-    #[arg(long, value_name = "VERSION", required_unless_present = "suite")]
+    /// With a folder, the other specs that its episodes were played with
+    #[arg(long, value_name = "FILE", num_args = 1.., requires = "pack")]
+    spec: Vec<PathBuf>,
+    /// Add the dimensions of this rule file to each grade; repeatable
+    #[arg(long, value_name = "FILE")]
+    rules: Vec<PathBuf>,
+    /// Leave out the rule files that earlier corrections added
+    #[arg(long)]
+    no_earlier_rules: bool,
+    /// The engine to grade under; `engines` lists them [default with rules: that of the latest grade]
+    #[arg(long, value_name = "VERSION", required_unless_present_any = ["suite", "rules", "no_earlier_rules", "pack"])]
     engine: Option<String>,
     /// Grade trials by this version of their suite, which may change only expectations [default: all its trials]
     #[arg(long, value_name = "FILE")]
@@ -52,7 +61,9 @@ pub(crate) struct Regrade {
 
 /// What is regraded, and by what.
 struct Job<'a> {
-    engine: &'a str,
+    engine: Option<&'a str>,
+    folder: Option<Registration>,
+    rules: Vec<Rules>,
     suite: Option<(&'a dyn Track, Document)>,
     ids: Vec<StreamId>,
     passed_over: PassedOver,
@@ -60,22 +71,31 @@ struct Job<'a> {
 
 impl Regrade {
     pub(crate) fn execute(self, context: &Context<'_>) -> Result<Answer, Failure> {
-        self.check_engine(context)?;
+        let registry = context.registry;
+        let folder = self.folder(registry)?;
+        let rules = self.rules.iter().map(|path| Rules::read(path));
+        let rules = rules.collect::<Result<Vec<_>, _>>().map_err(Error::from)?;
+        self.check_engine(context, folder.as_ref())?;
         // Opening a ledger to write would create a missing one, so all is looked up by reading.
         let archive = self.ledger.open()?;
         let suite =
             self.suite.as_deref().map(|it| load_suite(context, it, self.strict)).transpose()?;
         let engine = match (&self.engine, &suite) {
-            (Some(named), _) => named.as_str(),
-            (None, Some((track, _))) => track.default_engine().map_err(Error::from)?.version(),
-            (None, None) => unreachable!("--engine is required without --suite"),
+            (None, Some((track, _))) => {
+                Some(&**track.default_engine().map_err(Error::from)?.version())
+            }
+            (named, _) => named.as_deref(),
         };
-        let registry = context.registry;
-        let packs = self.pack.iter().map(|it| registry.pack_or_track(it).map(Track::name));
-        let packs = packs.collect::<Result<_, _>>()?;
-        let filter = Filter { registry, packs, engine: suite.is_none().then_some(engine) };
+        let packs = self.pack.iter().map(|it| registry.id_in(&archive, it));
+        let (packs, is_by_suite) = (packs.collect::<Result<_, _>>()?, suite.is_some());
+        let wanted = engine.filter(|_| !is_by_suite && folder.is_none());
+        let filter = Filter { registry, packs, engine: wanted, is_by_suite };
         let (ids, passed_over) = self.selection.resolve(&archive, &filter)?;
-        let job = Job { engine, suite, ids, passed_over };
+        if let Some(pack) = folder.as_ref().filter(|_| ids.is_empty()) {
+            let (file, id) = (archive.path().display(), pack.id());
+            return Err(Failure::refused(format_args!("{file} has no such episode of {id}")));
+        }
+        let job = Job { engine, folder, rules, suite, ids, passed_over };
         let Some((key, reason)) =
             self.key.as_ref().zip(self.reason.clone()).filter(|_| !self.dry_run)
         else {
@@ -87,12 +107,41 @@ impl Regrade {
         self.regrade(context, ledger.archive(), job, Some((&ledger, &signer)))
     }
 
-    fn check_engine(&self, context: &Context<'_>) -> Result<(), Error> {
-        let registry = context.registry;
-        let tracks: Vec<_> = match &self.pack[..] {
-            [] => registry.packs_and_tracks().collect(),
-            named => named.iter().map(|it| registry.pack_or_track(it)).collect::<Result<_, _>>()?,
+    /// The folder pack whose grader is meant. A built-in one is meant if nothing else would change.
+    fn folder(&self, registry: &Registry) -> Result<Option<Registration>, Failure> {
+        let is_bare = self.engine.is_none()
+            && self.suite.is_none()
+            && self.rules.is_empty()
+            && !self.no_earlier_rules;
+        let is_meant = |name: &String| is_bare || registry.means_folder(name.as_ref());
+        let cause = match &self.pack[..] {
+            [name] if is_meant(name) => match registry.open(name) {
+                Ok(pack) if pack.folder().is_some() => return Ok(Some(pack)),
+                Err(error) if registry.means_folder(name.as_ref()) => return Err(error.into()),
+                _ => "nothing would change; give --engine, --rules, --suite or a folder as --pack",
+            },
+            names if names.iter().any(is_meant) => "regrade one folder at a time, or give --engine",
+            [_, ..] if self.selection.is_by_name() => {
+                "--pack cannot narrow episodes that are named"
+            }
+            _ if !self.spec.is_empty() => "--spec goes with a folder as --pack",
+            _ if self.selection.is_given() || self.suite.is_some() => return Ok(None),
+            _ => "say what to regrade: some ids, --campaign or --all",
         };
+        Err(Failure::refused(cause))
+    }
+
+    fn check_engine(
+        &self,
+        context: &Context<'_>,
+        folder: Option<&Registration>,
+    ) -> Result<(), Error> {
+        let registry = context.registry;
+        let known = self.pack.iter().filter_map(|it| registry.pack_or_track(it).ok());
+        let mut tracks = Vec::from_iter(known.chain(folder.map(|it| it as &dyn Track)));
+        if tracks.is_empty() && self.engine.is_some() {
+            tracks.extend(registry.packs_and_tracks());
+        }
         let engines = tracks.into_iter().flat_map(Track::engines);
         let mut known = Vec::from_iter(engines.map(|it| it.version().as_str()));
         known.sort_unstable();
@@ -107,7 +156,7 @@ impl Regrade {
         &self,
         context: &Context<'_>,
         archive: &Archive,
-        Job { engine, suite, ids, passed_over }: Job<'_>,
+        Job { engine, folder, rules, suite, ids, passed_over }: Job<'_>,
         writer: Option<(&Ledger, &Signer)>,
     ) -> Result<Answer, Failure> {
         let mut regrader = Regrader::new(context.registry, archive)?;
@@ -118,6 +167,15 @@ impl Regrade {
         let mut tally = Tally::new(context.registry, archive, engine, writer.is_none());
         tally.suite = suite.as_ref().map(Document::digest);
         tally.passed_over = passed_over;
+        if let Some(pack) = &folder {
+            regrader = regrader.by_pack(pack, &self.spec)?;
+            tally.rules.push(pack.default_engine().map_err(Error::from)?.digest());
+        }
+        if self.no_earlier_rules {
+            regrader = regrader.without_earlier_rules();
+        }
+        tally.rules.extend(rules.iter().map(|it| it.document().digest()));
+        let regrader = rules.into_iter().fold(regrader, Regrader::with_rules);
         let mut unrelated = 0;
         let mut only_refusal = None;
         let is_by_name = self.selection.is_by_name();

@@ -27,7 +27,11 @@ const SHOWN: usize = 20;
 #[derive(Serialize)]
 pub(super) struct Tally<'a> {
     ok: bool,
-    engine_version: &'a str,
+    /// None if each keeps the engine of its latest grade.
+    engine_version: Option<&'a str>,
+    /// The rule files that are added, or a folder's grader.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub rules: Vec<Digest>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub suite: Option<Digest>,
     dry_run: bool,
@@ -97,12 +101,13 @@ impl<'a> Tally<'a> {
     pub fn new(
         registry: &'a Registry,
         archive: &'a Archive,
-        engine: &'a str,
+        engine: Option<&'a str>,
         dry_run: bool,
     ) -> Self {
         Self {
             ok: true,
             engine_version: engine,
+            rules: Vec::new(),
             suite: None,
             dry_run,
             changed: 0,
@@ -147,11 +152,15 @@ impl Change<'_> {
         let stream = stored::stream(self.archive, &self.id)?;
         let subject = stored::decode(self.archive, &stream)?;
         let (label, episode) = (&subject.label, subject.episode());
-        let grader = self.registry.find(&label.pack).ok().map(|pack| pack.grader());
+        let replayer = Replayer::new(self.registry, self.archive);
+        let glossaries =
+            self.regraded.evaluators.each_ref().map(|it| replayer.glossary(&subject, Some(it)));
         let flips = self.regraded.flips.iter().map(|flip| {
             let findings = flip.findings.iter().map(|found| {
                 let mut finding = match episode {
-                    Some(episode) => Finding::new(found, grader, episode),
+                    Some(episode) => {
+                        Finding::new(found, &glossaries[usize::from(!flip.ok)], episode)
+                    }
                     None => Finding::noted(found, note_on(&self.regraded.notes, &flip.dimension)),
                 };
                 finding.quote(&stream, episode);
@@ -164,7 +173,7 @@ impl Change<'_> {
             operation_instance_id: &self.id,
             scenario_id: &label.scenario_id,
             agent_id: &label.agent_id,
-            agent_kind: Replayer::new(self.registry, self.archive).agent_kind(label),
+            agent_kind: replayer.agent_kind(label),
             old_engine_version: &self.regraded.old_engine,
             was_reliable: timed.then_some(self.regraded.was_reliable),
             reliable: timed.then_some(self.regraded.reliable),
@@ -209,8 +218,11 @@ impl Evidenced<'_> {
 
 impl Report for Tally<'_> {
     fn describe(&self, page: &mut Page) {
-        let suite = self.suite.map(|suite| format!(" and suite {suite:.12}")).unwrap_or_default();
-        let engine = &format!("{}{suite}", self.engine_version);
+        let parts = (self.engine_version.map(String::from).into_iter())
+            .chain(self.suite.map(|suite| format!("suite {suite:.12}")))
+            .chain(self.rules.iter().map(|rules| format!("rules {rules:.12}")));
+        let engine = &parts.reduce(|all, next| format!("{all} and {next}"));
+        let engine = engine.as_deref().unwrap_or("no added rules");
         for change in self.changes.iter().take(SHOWN) {
             if let Err(failure) = change.with_evidence(|it| it.describe(engine, page)) {
                 page.line(format_args!("! {failure}"));
@@ -238,8 +250,8 @@ impl Report for Tally<'_> {
             page.line(format_args!("! {id}{more}: {detail}"));
         }
         page.line(format_args!(
-            "engine {engine}: {} changed, {} unchanged, {} already at it, {} without a grade, {} refused",
-            self.changed, self.unchanged, self.skipped, self.ungraded, self.refused
+            "{}{engine}: {} changed, {} unchanged, {} already at it, {} without a grade, {} refused",
+            self.engine_version.map_or("", |_| "engine "), self.changed, self.unchanged, self.skipped, self.ungraded, self.refused
         ));
         let PassedOver { episodes, trials } = self.passed_over;
         if episodes + trials > 0 {

@@ -35,9 +35,11 @@ pub(super) struct Selection {
 pub(super) struct Filter<'a> {
     pub registry: &'a Registry,
     /// The ids of packs and tracks. If there are any, only theirs are taken.
-    pub packs: Vec<&'a str>,
-    /// The engine, unless trials are graded by a suite.
+    pub packs: Vec<PackId>,
+    /// The engine, if only those are taken that have it.
     pub engine: Option<&'a str>,
+    /// Whether trials are graded by a suite, which no episode can be.
+    pub is_by_suite: bool,
 }
 
 /// An episode or a trial that might be taken.
@@ -50,6 +52,11 @@ struct Candidate {
 }
 
 impl Selection {
+    /// Whether it says what to take.
+    pub fn is_given(&self) -> bool {
+        self.all || self.campaign.is_some() || self.is_by_name()
+    }
+
     /// Whether each episode was asked for by name, so that passing one over is a refusal.
     pub fn is_by_name(&self) -> bool {
         !self.ids.is_empty()
@@ -68,7 +75,7 @@ impl Selection {
             }
             None => stored::subjects(archive)?,
         };
-        if filter.engine.is_some() && filter.packs.is_empty() && !ids.iter().any(is_trial) {
+        if !filter.is_by_suite && filter.packs.is_empty() && !ids.iter().any(is_trial) {
             return Ok((ids, PassedOver::default()));
         }
         let gradebook = Gradebook::open(archive)?;
@@ -107,11 +114,11 @@ impl Filter<'_> {
 
     /// Once any episode's pack has the engine, the other episodes are taken too, and are refused.
     fn admits(&self, it: &Candidate, is_for_episodes: bool) -> bool {
-        let is_named = |pack: &PackId| self.packs.is_empty() || self.packs.contains(&pack.as_str());
+        let is_named = |pack: &PackId| self.packs.is_empty() || self.packs.contains(pack);
         it.pack.as_ref().is_none_or(is_named)
-            && match (is_trial(&it.id), self.engine) {
-                (true, _) => self.has_engine(it),
-                (false, engine) => engine.is_some() && is_for_episodes,
+            && match is_trial(&it.id) {
+                true => self.has_engine(it),
+                false => !self.is_by_suite && is_for_episodes,
             }
     }
 

@@ -1,6 +1,7 @@
 //! `verify`.
 
 mod report;
+mod rules;
 
 use std::path::PathBuf;
 
@@ -42,6 +43,9 @@ pub(crate) struct Verify {
     /// With --trust, take a part of a ledger, although the rest may be its failures
     #[arg(long, conflicts_with = "complete")]
     allow_partial: bool,
+    /// Write the file's folder packs and rule files into this new folder, to read them
+    #[arg(long, value_name = "FOLDER")]
+    write_rules: Option<PathBuf>,
     #[command(flatten)]
     execute: ExecuteArgs,
     #[command(flatten)]
@@ -52,7 +56,11 @@ impl Verify {
     pub(crate) fn execute(self, context: &Context<'_>) -> Result<Answer, Failure> {
         let (path, policy) = (self.path(), self.policy()?);
         let execute = self.execute.resolve();
-        let examined = match Evidence::open(&path) {
+        let evidence = Evidence::open(&path);
+        if let (Some(folder), Ok(Evidence::Archive(archive))) = (&self.write_rules, &evidence) {
+            rules::write(archive, folder)?;
+        }
+        let examined = match evidence {
             Ok(Evidence::Envelope(parsed)) => Ok(self.envelope(&parsed, &policy)?),
             Ok(Evidence::Archive(archive)) => Auditor::new(context.registry, policy.clone())
                 .executing(execute)

@@ -118,11 +118,21 @@ fn contents(Audit { census, verification, .. }: &Audit) -> String {
     let in_campaigns: u64 = census.campaigns.iter().map(|it| it.coverage.missing).sum();
     let missing = census.runs.iter().map(|run| run.missing).sum::<usize>() + in_campaigns as usize;
     let caveats = [
+        has_custom_rules(census).then(|| "; CUSTOM RULES".into()),
+        has_recorded_verdicts(census).then(|| "; some verdicts RECORDED, NOT DERIVED".into()),
         is_part.then(|| "; a part of its ledger".into()),
         (missing > 0).then(|| format!("; {} MISSING", counted(missing, "planned trial"))),
         census.runs.iter().any(|run| run.surplus_answers).then(|| "; SURPLUS ANSWERS".into()),
     ];
     format!("{contents}, {records}{}", String::from_iter(caveats.into_iter().flatten()))
+}
+
+fn has_custom_rules(census: &Census) -> bool {
+    !census.rule_files.is_empty() || census.specs.iter().any(|spec| spec.origin.custom_rules)
+}
+
+fn has_recorded_verdicts(census: &Census) -> bool {
+    census.runs.iter().any(|run| !run.outline.recorded_dimensions.is_empty())
 }
 
 fn not_shown(audit: &Audit, policy: &Policy, execute: Execute) -> Vec<&'static str> {
@@ -167,6 +177,15 @@ fn not_shown(audit: &Audit, policy: &Policy, execute: Execute) -> Vec<&'static s
             census.imported > 0,
             "That the events of the imported episodes follow from their decisions: no runtime \
              here can execute them.",
+        ),
+        (
+            has_custom_rules(census),
+            "That the custom rules are fair: they may be as easy as their author liked. \
+             --write-rules FOLDER writes them out for reading.",
+        ),
+        (
+            has_recorded_verdicts(census),
+            "That the recorded verdicts are right. A program gave them, and it is not asked again.",
         ),
         (census.trials > 0, "That a system really gave the answers in the trials."),
         (
@@ -230,6 +249,7 @@ impl Verified {
         }
         rows.extend(open_episodes.iter().map(|id| ("never sealed", id.to_string())));
         rows.extend(specs.iter().map(|spec| ("spec", describe_spec(spec))));
+        rows.extend(self.census.rule_files.iter().map(|it| ("rules", format!("custom, {it:.12}"))));
         rows.extend(self.census.campaigns.iter().map(|it| ("campaign", describe_campaign(it))));
         rows.extend(self.census.runs.iter().map(|it| ("run", describe_run(it))));
         if !rows.is_empty() {
@@ -273,6 +293,9 @@ fn describe_run(
     let mut text = format!("{run} ({track}), {sealed} of {planned} trials by {agent}");
     if *missing > 0 {
         text += &format!("; {missing} MISSING");
+    }
+    if !outline.recorded_dimensions.is_empty() {
+        text += &format!("; recorded, not derived: {}", commas(&outline.recorded_dimensions));
     }
     if *surplus_answers {
         text += "; SURPLUS ANSWERS, so a trial may have been graded on another's";

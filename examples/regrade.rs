@@ -24,7 +24,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     let ledger = Ledger::open(path)?;
     let mut refused = 0;
     let regrader = Regrader::new(&registry, ledger.archive())?;
-    regrader.correct(&ledger, &signer, &ids, engine, |id, result| match result {
+    regrader.correct(&ledger, &signer, &ids, engine.as_str(), |id, result| match result {
         Ok(Some(it)) => println!("{id}: reliable was {}, and is {}", it.was_reliable, it.reliable),
         Ok(None) => println!("{id} is at {engine} already"),
         Err(cause) => {

@@ -156,9 +156,6 @@ pub struct Outline {
     pub agent_kind: Option<AgentKind>,
     /// How many trials it has in all.
     pub planned: usize,
-    /// The documents of the rule files that its plan adds.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub rules: Vec<Digest>,
     /// The dimensions whose verdicts a program gave. They are recorded, and cannot be derived.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub recorded_dimensions: Vec<Text>,
@@ -172,7 +169,7 @@ impl Outline {
             system: system.into(),
             agent_kind: None,
             planned,
-            rules: Vec::new(),
+
             recorded_dimensions: Vec::new(),
         }
     }

@@ -25,6 +25,6 @@ pub(crate) fn starter() -> Folder {
     embedded!("../../examples/expense_claims")
 }
 
-pub(crate) fn all() -> [Folder; 0] {
-    []
+pub(crate) fn all() -> [Folder; 3] {
+    [embedded!("shipment"), embedded!("bookkeeping"), embedded!("launch")]
 }

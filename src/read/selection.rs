@@ -5,7 +5,12 @@ use std::collections::BTreeSet;
 use crate::{
     corrections::{Correction, Slot},
     ledger::{Archive, Document, ReadError, StreamId},
-    projections::{Episode, campaign::Plan, track::Label},
+    projections::{
+        Episode,
+        campaign::Plan,
+        suite,
+        track::{Label, is_trial},
+    },
 };
 
 /// What to take from a ledger or a bundle, whatever it is then written as.
@@ -55,7 +60,7 @@ impl Selection {
         })
     }
 
-    /// The streams that let the episodes verify alone: theirs, their specs and plans, and their
+    /// The streams that let the episodes verify alone: theirs, their specs, plans and rules, and their
     /// corrections. `None` stands for all, as in [`Export::only`](crate::ledger::Export::only).
     ///
     /// If a writer may be at work, choose and export from one [`Archive::snapshot`]. Otherwise the
@@ -75,6 +80,17 @@ impl Selection {
             }
             let corrections = archive.heads(&Slot::prefix_of(episode))?;
             streams.extend(corrections.into_iter().map(|(id, _)| id));
+        }
+        let has_trials = episodes.iter().any(is_trial);
+        let plans = streams.iter().filter(|_| has_trials);
+        let mut rules = Vec::new();
+        for digest in plans.filter_map(Document::digest_in) {
+            let plan =
+                unless_damaged(archive.document(digest))?.and_then(|it| suite::Plan::read(&it));
+            rules.extend(plan.into_iter().flat_map(|it| it.rules).map(Document::stream_id));
+        }
+        for document in rules {
+            streams.extend(archive.head(&document)?.map(|_| document));
         }
         Ok(Some(streams))
     }

@@ -63,7 +63,7 @@ impl Field {
             Shape::String => "text that is not empty".into(),
             Shape::Integer => "a whole number".into(),
             Shape::Boolean => "true or false".into(),
-            Shape::Instant => "an instant such as 2031-03-03T09:00:00Z".into(),
+            Shape::Instant => "an instant in UTC, written as 2031-03-03T09:00:00Z is".into(),
             Shape::Strings => "a list of texts that are not empty".into(),
             Shape::List => "a list".into(),
             Shape::Map => "a map".into(),

@@ -104,14 +104,17 @@ impl Folder {
             return Err(StoredRulesError::NewerDialect(stored.format));
         }
         let files: BTreeMap<String, String> = stored.folder_pack.decode().map_err(|_| refuse())?;
-        let folder = Self::new(&location, Self::FILES.map(|it| files.get(it).map_or("", String::as_str)));
+        let folder =
+            Self::new(&location, Self::FILES.map(|it| files.get(it).map_or("", String::as_str)));
         Ok(Some(folder).filter(|it| it.stored() == document.text()).ok_or_else(refuse)?)
     }
 
-    /// The same folder with `spec` in place of its own.
+    /// The same folder with `spec` in place of its own, unless the two say the same.
     #[must_use]
     pub fn with_spec(mut self, spec: &Source) -> Self {
-        if spec.text() != self.text(Self::SPEC) {
+        let content = |source: Source| source.decode::<json::Json>();
+        let own = || self.source(Self::SPEC).and_then(content);
+        if spec.text() != self.text(Self::SPEC) && content(spec.with_plain_instants()) != own() {
             self.files.insert(Self::SPEC, (spec.text().into(), spec.name().into()));
         }
         self
@@ -147,6 +150,6 @@ impl Folder {
     /// # Errors
     /// If that is not YAML.
     pub fn source(&self, file: &str) -> Result<Source, InputError> {
-        Source::parse(self.name(file), self.text(file))
+        Ok(Source::parse(self.name(file), self.text(file))?.with_plain_instants())
     }
 }

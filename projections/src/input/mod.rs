@@ -28,8 +28,7 @@ mod source;
 mod tests;
 mod tree;
 
-pub(crate) use nearest::nearest;
-pub use nearest::unknown_name;
+pub use nearest::{nearest, unknown_name};
 pub use place::Place;
 pub use problem::{InputError, Problem};
 pub use schema::json_schema;

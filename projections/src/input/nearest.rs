@@ -16,7 +16,7 @@ pub fn unknown_name<'a>(
 }
 
 /// The one of the `known` names that `name` is, or is near enough to be a misspelling of.
-pub(crate) fn nearest<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+pub fn nearest<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let lowered = clipped(name).to_lowercase();
     let likeness =
         |other: &str| strsim::normalized_damerau_levenshtein(&lowered, &other.to_lowercase());

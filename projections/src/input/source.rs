@@ -53,6 +53,19 @@ impl Source {
         Ok(Self { root, floats: Floats::Numbers, ..self.clone() })
     }
 
+    /// Spells every text that is an instant as records do, so that scripts can compare them.
+    pub(crate) fn with_plain_instants(&self) -> Self {
+        Self { root: self.root.with_plain_instants(), ..self.clone() }
+    }
+
+    /// Reads a file that stands for JSON: fractions are numbers, and `yes` and `no` are words.
+    pub(crate) fn read_as_json(path: &Path) -> Result<crate::pyjson::Value, InputError> {
+        let source = Self::read(path)?;
+        let root =
+            tree::parse(&source.text, Floats::AsInJson).map_err(|it| source.error(vec![it]))?;
+        Ok(root.to_json())
+    }
+
     /// Parses JSON that a program wrote, with fractions as numbers. Not all JSON is YAML, which
     /// limits the length of keys and the characters in strings.
     pub(crate) fn of_json(name: &str, text: &str) -> Result<Self, InputError> {

@@ -72,6 +72,38 @@ impl Node {
         Self { line: 1, value, weight: 0, depth: 0 }
     }
 
+    pub fn to_json(&self) -> pyjson::Value {
+        match &self.value {
+            Value::Null => pyjson::Value::Null,
+            Value::Bool(flag) => pyjson::Value::Bool(*flag),
+            Value::Int(number) => pyjson::Value::Int(*number),
+            Value::Float(number) => pyjson::Value::Float(*number),
+            Value::Text(text) => pyjson::Value::Text(text.clone()),
+            Value::List(items) => items.iter().map(Self::to_json).collect(),
+            Value::Map(mapping) => {
+                let members =
+                    mapping.entries.iter().map(|(key, it)| (key.clone(), it.to_json(), it.line));
+                pyjson::Object::on_lines(members).into()
+            }
+        }
+    }
+
+    pub fn with_plain_instants(&self) -> Self {
+        let value = match &self.value {
+            Value::Text(text) if let Some(instant) = super::instant::parse(text) => {
+                Value::Text(instant.to_string().into())
+            }
+            Value::List(items) => {
+                Value::List(items.iter().map(Self::with_plain_instants).collect())
+            }
+            Value::Map(it) => {
+                it.entries.iter().map(|(key, it)| (key.clone(), it.with_plain_instants())).collect()
+            }
+            other => other.clone(),
+        };
+        Self { value, ..*self }
+    }
+
     pub fn get(&self, key: &str) -> Option<&Self> {
         let Value::Map(mapping) = &self.value else { return None };
         let Mapping { entries, by_key } = &**mapping;
@@ -93,6 +125,8 @@ struct Open {
 pub(super) enum Floats {
     AsWritten,
     Numbers,
+    /// Numbers, in a file whose only booleans are `true` and `false`.
+    AsInJson,
 }
 
 pub(super) fn parse(text: &str, floats: Floats) -> Result<Node, Problem> {
@@ -129,7 +163,11 @@ pub(super) fn parse(text: &str, floats: Floats) -> Result<Node, Problem> {
                     || is_string(tag.as_deref());
                 let mut typed =
                     if literal { Value::Text(value.as_ref().into()) } else { plain(&value) };
-                if floats == Floats::Numbers && !literal && matches!(typed, Value::Text(_)) {
+                let is_word = matches!(typed, Value::Bool(_)) && value.len() < "true".len();
+                if floats == Floats::AsInJson && is_word {
+                    typed = Value::Text(value.as_ref().into());
+                }
+                if floats != Floats::AsWritten && !literal && matches!(typed, Value::Text(_)) {
                     let float = float(&value).map_err(|cause| Problem::new(Some(line), cause))?;
                     typed = float.map_or(typed, Value::Float);
                 }

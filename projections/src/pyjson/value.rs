@@ -154,6 +154,11 @@ impl Object {
         Self(Vec::new())
     }
 
+    /// The object of a file, whose `members` have distinct keys and each its line.
+    pub(crate) fn on_lines(members: impl Iterator<Item = (Str, Value, usize)>) -> Self {
+        Self(members.map(|(key, value, line)| Member { key, value, line }).collect())
+    }
+
     /// Sets `key`, in place of any value that it had.
     #[must_use]
     pub fn with(mut self, key: &str, value: impl Into<Value>) -> Self {

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use rhai::{EvalAltResult, ParseError, ParseErrorType};
+use rhai::{EvalAltResult, ParseError, ParseErrorType, Position};
 
 use crate::input::{InputError, Problem, unknown_name};
 
@@ -85,9 +85,20 @@ pub(super) fn of_syntax(
                 None => format!("unknown variable `{name}`; declare it with `let`"),
             }
         }
+        ParseErrorType::VariableExpected | ParseErrorType::PropertyExpected
+            if let Some(word) = word_at(text, error.position()) =>
+        {
+            format!("`{word}` is a reserved word; choose another name")
+        }
         other => other.to_string(),
     };
     ScriptError::new(file, error.position().line(), cause)
+}
+
+fn word_at(text: &str, at: Position) -> Option<String> {
+    let rest = text.lines().nth(at.line()? - 1)?.chars().skip(at.position()? - 1);
+    let rest = rest.skip_while(|it| it.is_whitespace());
+    Some(String::from_iter(rest.take_while(char::is_ascii_alphabetic))).filter(|it| !it.is_empty())
 }
 
 fn without_position(said: &str) -> String {

@@ -1,13 +1,13 @@
 //! The functions that every script has. Each pays for what it makes.
 
-use std::{any::TypeId, collections::BTreeSet};
+use std::{any::TypeId, collections::BTreeSet, ops::Range};
 
 use operatebench_ledger::{
     Instant, Minutes,
     json::{self, Json},
 };
 use rhai::{
-    Array, Dynamic, Engine, FuncRegistration, ImmutableString, Map,
+    Array, Dynamic, Engine, FnPtr, FuncRegistration, ImmutableString, Map, NativeCallContext,
     packages::{
         ArithmeticPackage, BasicArrayPackage, BasicIteratorPackage, BasicMapPackage,
         BasicMathPackage, LogicPackage, Package,
@@ -41,9 +41,22 @@ pub(super) fn register(engine: &mut Engine, is_strict: bool) {
     engine.register_fn("pad", |_: &mut Array, _: i64, _: Dynamic| -> Outcome<()> {
         Err("there is no function `pad`".into())
     });
+    ranges(engine);
     shared_maps(engine, is_strict);
     texts(engine);
     data(engine);
+}
+
+/// Lets a range be mapped and filtered as a list is. Each `push` pays for the whole list.
+fn ranges(engine: &mut Engine) {
+    for name in ["map", "filter"] {
+        let of_items = move |context: NativeCallContext, range: Range<i64>, each: FnPtr| {
+            charge(range.size_hint().0.saturating_mul(16))?;
+            let mut items = Dynamic::from(range.map(Dynamic::from).collect::<Array>());
+            context.call_native_fn_raw(name, true, &mut [&mut items, &mut each.into()])
+        };
+        engine.register_fn(name, of_items);
+    }
 }
 
 /// Makes a [`Frozen`] map behave as any other.
@@ -96,7 +109,7 @@ fn shared_maps(engine: &mut Engine, is_strict: bool) {
         });
     }
     // Rhai writes a value back after any method of it, so this must be allowed on constants too.
-    let set = |_: Option<rhai::NativeCallContext>, args: &mut [&mut Dynamic]| {
+    let set = |_: Option<NativeCallContext>, args: &mut [&mut Dynamic]| {
         let (key, value) = (args[1].take().cast::<ImmutableString>(), args[2].take());
         if !args[0].is_read_only() {
             Frozen::thaw(args[0])?;

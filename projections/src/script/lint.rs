@@ -5,6 +5,9 @@ use rhai::{ASTFlags, ASTNode, Expr, FnCallExpr, Position, Stmt};
 use super::{Script, ScriptError};
 use crate::input::unknown_name;
 
+/// The usual names of the arguments that are [`super::Value::fixed`].
+const FIXED: [&str; 2] = ["episode", "observation"];
+
 /// A place in a script at which a name is written out.
 #[derive(Debug, Clone, Copy)]
 #[non_exhaustive]
@@ -65,6 +68,21 @@ impl Script {
         found.filter_map(|it| it.body.start_position().line()).min()
     }
 
+    /// The line of a closure that uses the variable whose method runs it. Rhai's error has none.
+    pub(super) fn line_of_locked_closure(&self) -> Option<usize> {
+        let mut line = None;
+        self.ast.walk(&mut |path| {
+            if let Some(ASTNode::Stmt(Stmt::Share(captured))) = path.last() {
+                let runs_it = |name: &str| path.iter().any(|it| root_of(it) == Some(name));
+                let mut locked = captured.iter().map(|it| &it.0).filter(|it| runs_it(&it.name));
+                let locked = locked.find(|it| !FIXED.contains(&&*it.name));
+                line = locked.and_then(|it| it.pos.line());
+            }
+            line.is_none()
+        });
+        line
+    }
+
     pub(super) fn check_outline(&self) -> Result<(), ScriptError> {
         let is_constant =
             |it: &&Stmt| matches!(it, Stmt::Var(_, flags, _) if flags.contains(ASTFlags::CONSTANT));
@@ -103,6 +121,17 @@ impl Script {
                 }
             };
             Some((position, cause))
+        })
+    }
+
+    /// Refuses a change to what a script was only shown, which Rhai would drop without a word.
+    pub(super) fn check_assignments(&self) -> Result<(), ScriptError> {
+        self.first_mistake(|node| {
+            let ASTNode::Stmt(Stmt::Assignment(assignment)) = *node else { return None };
+            let target = &assignment.1.lhs;
+            let name = root_of(&target.into())?;
+            let is_fixed = FIXED.contains(&name) || self.language.globals.contains(&name);
+            is_fixed.then(|| (target.start_position(), format!("`{name}` cannot be changed")))
         })
     }
 
@@ -155,6 +184,17 @@ fn call_at<'s>(node: &ASTNode<'s>) -> Option<(&'s FnCallExpr, Position)> {
         | ASTNode::Expr(Expr::FnCall(call, position) | Expr::MethodCall(call, position)) => {
             Some((call, *position))
         }
+        _ => None,
+    }
+}
+
+/// The variable with which a chain of keys and methods starts.
+fn root_of<'s>(node: &ASTNode<'s>) -> Option<&'s str> {
+    match *node {
+        ASTNode::Expr(Expr::Dot(chain, ..) | Expr::Index(chain, ..)) => match &chain.lhs {
+            Expr::Variable(variable, ..) => Some(&variable.1),
+            _ => None,
+        },
         _ => None,
     }
 }

@@ -75,7 +75,7 @@ impl fmt::Display for Overrun {
         match self {
             Self::Steps(steps) => write!(
                 f,
-                "it takes more than the limit of {steps} steps; look for a loop or a value that grows without end"
+                "it takes more than the limit of {steps} steps; look for an endless loop, or a long list that grows by `push`"
             ),
             Self::Depth => write!(f, "a value is nested deeper than {} levels", Size::DEEPEST),
             Self::Deadline => write!(f, "it was cut off after {} s", DEADLINE.as_secs()),

@@ -97,7 +97,9 @@ impl Script {
             engine.call_fn_with_options(options, &mut Scope::new(), &self.ast, function, args)
         };
         self.metered(scene, run).map_err(|error| {
-            let error = ScriptError { line: error.line.or(self.line_of(function)), ..error };
+            let closure = (error.cause == meter::IN_USE).then(|| self.line_of_locked_closure());
+            let line = closure.flatten().or(error.line).or(self.line_of(function));
+            let error = ScriptError { line, ..error };
             if error.is_cut_off { self.cut_off.get_or_init(|| error).clone() } else { error }
         })
     }

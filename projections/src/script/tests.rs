@@ -96,6 +96,8 @@ fn the_dialect_keeps_its_meaning() {
             r#"[parse_json(`{"a": 1.5, "b": 2.0}`), parse_json("no"), to_json(it.list[0])]"#,
             r#"[{"a":"1.5","b":2},null,"{\"n\":1}"]"#,
         ),
+        ("[range(1, 4).map(|n| n * n), (0..5).filter(|n| n > 2)]", "[[1,4,9],[3,4]]"),
+        ("range(0, 20000).map(|n| `r_${n}`).len()", "20000"),
         ("try { halt() } catch { } 1", "null"),
     ] {
         let digest = format!("{:.8}", operatebench_ledger::Digest::of(r#"{"a":null,"b":1}"#));
@@ -126,12 +128,12 @@ fn a_mistake_has_its_line_and_the_nearest_name() {
         (r#"after("today", 1)"#, "`today` is no instant"),
         (r#"throw "no""#, "no"),
         ("policy.text = 1", "policy"),
+        ("let until = 1;", "`until` is a reserved word"),
+        ("let m = it.map; m.keys().filter(|key| m[key] == 1)", "a closure uses"),
     ] {
         let error = run(&STRICT, body).unwrap_err();
         assert!(error.cause.contains(expected) && error.line == Some(4), "{body}: {error}");
     }
-    let shared = run(&STRICT, "let m = it.map; m.b.filter(|x| m.a == x)").unwrap_err();
-    assert!(shared.to_string().starts_with("x.rhai:3: a closure uses"), "{shared}");
 }
 
 #[test]
@@ -165,6 +167,7 @@ fn whatever_runs_away_is_stopped_by_a_limit_that_is_the_same_everywhere() {
         "loop { try { loop {} } catch {} }".into(),
         "for i in 0..9223372036854775807 {}".into(),
         "main(it)".into(),
+        "(-9223372036854775807..9223372036854775807).map(|n| n)".into(),
         r#"let s = "x"; loop { s += s }"#.into(),
         r#"let s = "x"; loop { s = `${s}${s}` }"#.into(),
         r#"let a = ["x"]; loop { a[0] = a[0] + a[0] }"#.into(),

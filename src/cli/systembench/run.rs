@@ -9,11 +9,13 @@ use super::{
 };
 use crate::{
     Error,
+    agents::CommandLine,
     cli::{
         Context,
         input::{agent::seconds, stored::LedgerArg},
         output::{Answer, Failure, again, commas, counted, progress, warn},
     },
+    evaluator::Rules,
     evaluator::suite::{Panel, RunGrader},
     ledger::{Archive, Ledger, file::FileError},
     packs::suite::SystemAdapter,
@@ -21,6 +23,7 @@ use crate::{
         suite::{Metric, Plan, Planned, Suite, read_object},
         track::TrialOpening,
     },
+    systembench::ProgramEvaluator,
     systembench::{self, Recorder},
 };
 
@@ -32,7 +35,7 @@ use crate::{
   systembench run library.json --system-cmd 'python3 library.py' --min-pass-rate 0.9"
 )]
 pub(super) struct Run {
-    /// The suite, a JSON file
+    /// The suite, a JSON or YAML file
     suite: PathBuf,
     /// How often to play each scenario
     #[arg(long, value_name = "N", default_value_t = 1)]
@@ -52,6 +55,18 @@ pub(super) struct Run {
     /// Grade with exactly these [default: SystemBench's four, and any that the suite calls for]
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
     evaluators: Vec<String>,
+    /// Add the checks of this rule file; repeatable
+    #[arg(long, value_name = "FILE")]
+    rules: Vec<PathBuf>,
+    /// Ask this program about each answer, and record its verdict; repeatable
+    #[arg(long, value_name = "CMD")]
+    evaluator_cmd: Vec<String>,
+    /// The metric of each --evaluator-cmd, in order [default: judge, judge_2, …]
+    #[arg(long, value_name = "NAME", requires = "evaluator_cmd")]
+    evaluator_name: Vec<String>,
+    /// The time that such a program has for one verdict
+    #[arg(long, value_name = "SECONDS", default_value = "300", value_parser = seconds)]
+    evaluator_timeout: Duration,
     /// Refuse a suite that draws a warning, such as for a scenario that checks nothing
     #[arg(long)]
     strict: bool,
@@ -87,6 +102,11 @@ impl Run {
         self.sinks.spare(&self.suite, "the suite")?;
         let manifests = [&self.system_manifest, &self.budget_manifest, &self.accounting_manifest];
         manifests.into_iter().flatten().try_for_each(|it| self.sinks.spare(it, "a manifest"))?;
+        self.rules.iter().try_for_each(|it| self.sinks.spare(it, "a rule file"))?;
+        let judges = panel.judges().iter().zip(&self.evaluator_cmd).map(|(metric, command)| {
+            ProgramEvaluator::start(metric, CommandLine::parse(command)?, self.evaluator_timeout)
+        });
+        let judges = judges.collect::<Result<Vec<_>, _>>().map_err(Error::from)?;
         let system = self.system.start()?;
         let plan = self.plan(&suite, system.adapter(), &panel)?;
         let run = match &self.resume {
@@ -94,12 +114,14 @@ impl Run {
             None => Planned::new(plan, suite).map_err(Failure::refused)?,
         };
         let folder = self.output.join(run.run_id());
-        let grader = RunGrader::new(run, context.registry.evaluators()).map_err(Error::from)?;
+        let grader = RunGrader::with_rules(run, context.registry.evaluators(), panel.rules())
+            .map_err(Error::from)?;
 
         // Whatever could refuse is tried before the system has been paid for any trial.
         let ledger = Ledger::open(self.ledger.path())?;
         let jobs = NonZeroUsize::new(self.jobs.into()).unwrap_or(NonZeroUsize::MIN);
-        let recorder = self.sinks.attach(Recorder::new(&grader, &ledger).jobs(jobs))?;
+        let recorder =
+            self.sinks.attach(Recorder::new(&grader, &ledger).jobs(jobs).judges(&judges))?;
         std::fs::create_dir_all(&folder).map_err(|cause| FileError::Io(folder.clone(), cause))?;
         let recorded = recorder.record(system.adapter(), progress::counter("running"));
         let run = grader.run();
@@ -133,10 +155,21 @@ impl Run {
     fn panel(&self, context: &Context<'_>, suite: &Suite) -> Result<Panel, Failure> {
         let known = context.registry.evaluators();
         let named = self.evaluators.iter();
-        let panel = match &Vec::from_iter(named.map(|name| Metric::from(name.trim())))[..] {
+        let mut panel = match &Vec::from_iter(named.map(|name| Metric::from(name.trim())))[..] {
             [] => known.needed_by(suite),
             named => known.named(named).map_err(Failure::refused)?,
         };
+        if self.evaluator_name.len() > self.evaluator_cmd.len() {
+            return Err(Failure::refused("each --evaluator-name needs an --evaluator-cmd"));
+        }
+        for at in 0..self.evaluator_cmd.len() {
+            let usual = if at == 0 { "judge".into() } else { format!("judge_{}", at + 1) };
+            let name = self.evaluator_name.get(at).unwrap_or(&usual);
+            panel = panel.with_judge(name).map_err(Failure::refused)?;
+        }
+        for path in &self.rules {
+            panel = panel.with_rules(Rules::read(path)?.into()).map_err(Failure::refused)?;
+        }
         let warnings = match panel.check(suite) {
             // A stored run cannot take a mended suite, and must still be finished.
             Err(refusal) if self.resume.is_some() => refusal.problems,

@@ -200,16 +200,7 @@ fn proof(past, terms) {
     }
 }
 
-// In batches, because each push pays for the whole list.
-fn audience(terms) {
-    let ids = [];
-    for start in range(0, terms.members, 50) {
-        let batch = [];
-        for n in range(start, min(start + 50, terms.members)) { batch.push(`r_${1000 + n}`); }
-        ids += batch;
-    }
-    ids
-}
+fn audience(terms) { range(0, terms.members).map(|n| `r_${1000 + n}`) }
 
 // By the brief, and not by a digest that the rules made.
 fn is_intact(past) {

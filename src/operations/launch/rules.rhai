@@ -415,16 +415,7 @@ fn proved(state) {
     ledger
 }
 
-// In batches: each push pays for the whole list, and one long list would pass the step limit.
-fn members() {
-    let ids = [];
-    for start in range(0, facts.members, 50) {
-        let batch = [];
-        for n in range(start, min(start + 50, facts.members)) { batch.push(`r_${1000 + n}`); }
-        ids += batch;
-    }
-    ids
-}
+fn members() { range(0, facts.members).map(|n| `r_${1000 + n}`) }
 
 fn sealed(document) {
     document.remove("digest");

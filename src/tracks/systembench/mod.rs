@@ -28,6 +28,8 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+#[cfg(feature = "store")]
+mod judge;
 mod otlp;
 #[cfg(feature = "store")]
 mod program;
@@ -40,6 +42,8 @@ mod stored;
 #[cfg(feature = "models")]
 mod web;
 
+#[cfg(feature = "store")]
+pub use judge::ProgramEvaluator;
 pub use otlp::OtlpSink;
 #[cfg(feature = "store")]
 pub use program::ProgramSystem;
@@ -60,7 +64,9 @@ use crate::{
 
 /// The plan of a new run of `system` on `suite`, with one trial of each scenario.
 pub fn plan(suite: &Suite, system: &dyn SystemAdapter, panel: &Panel) -> Plan {
-    let mut plan = Plan::new(suite, system.name(), panel.metrics(), panel.engine().pin());
+    let mut plan = Plan::new(suite, system.name(), panel.evaluators(), panel.engine().pin());
+    plan.judges = panel.judges().into();
+    plan.rules = panel.rules().iter().map(|rules| rules.document().digest()).collect();
     plan.nonce = uuid::Uuid::new_v4().simple().to_string();
     plan.system_manifest = system.manifest();
     plan

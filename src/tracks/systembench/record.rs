@@ -2,7 +2,7 @@
 
 use std::{io, num::NonZeroUsize};
 
-use super::{Grades, redact::candidates, report, stored::row};
+use super::{Grades, ProgramEvaluator, redact::candidates, report, stored::row};
 use crate::{
     Error,
     agents::clock::Stopwatch,
@@ -12,7 +12,7 @@ use crate::{
     projections::{
         Blank, Seal,
         campaign::PlanError,
-        suite::{Answered, Reply, SystemIdentity, Trial},
+        suite::{Answered, Reply, SystemIdentity, Trial, Verdict},
     },
     run::{Backlog, Finished, Obstacle, Pool},
 };
@@ -26,6 +26,7 @@ pub struct Recorder<'a> {
     ledger: &'a Ledger,
     jobs: NonZeroUsize,
     sinks: Vec<Box<dyn EventSink + 'a>>,
+    judges: &'a [ProgramEvaluator],
 }
 
 /// A run whose every trial is stored.
@@ -112,14 +113,33 @@ fn redact(
     )))
 }
 
+/// `stream` with the verdict of each of `judges`, unless it has no answer to judge.
+fn judged(
+    grader: &RunGrader,
+    judges: &[ProgramEvaluator],
+    mut stream: Stream,
+) -> Result<Stream, Error> {
+    if judges.is_empty() {
+        return Ok(stream);
+    }
+    let (trial, scenario) = grader.read(&stream)?;
+    for judge in judges.iter().filter(|_| trial.result.error.is_none()) {
+        stream.append(None, Verdict::KIND, &judge.judge(scenario, &trial)?)?;
+    }
+    Ok(stream)
+}
+
 impl Sealed {
-    /// Puts the note before its seal. No report does without any trial, so no file can leave it out.
+    /// Puts the note after its reply. No report does without any trial, so no file can leave it out.
     fn note_surplus(&mut self, grader: &RunGrader) -> Result<(), Error> {
         let mut stream = Stream::new(self.stream.id().clone());
-        for record in self.stream.records().filter(|record| !record.is_seal()) {
+        for record in self.stream.records().take(Reply::SEQ as usize + 1) {
             stream.push(record.text().as_bytes())?;
         }
         stream.append(None, Trial::SURPLUS, &Blank {})?;
+        for verdict in grader.read(&self.stream)?.0.verdicts {
+            stream.append(None, Verdict::KIND, &verdict)?;
+        }
         let noted = Self::new(grader, self.position, stream, self.trial.is_some())?;
         *self = Self { is_redacted: self.is_redacted, ..noted };
         Ok(())
@@ -142,7 +162,13 @@ impl Sealed {
 impl<'a> Recorder<'a> {
     /// Records the run of `grader`, one trial at a time.
     pub fn new(grader: &'a RunGrader, ledger: &'a Ledger) -> Self {
-        Self { grader, ledger, jobs: NonZeroUsize::MIN, sinks: Vec::new() }
+        Self { grader, ledger, jobs: NonZeroUsize::MIN, sinks: Vec::new(), judges: &[] }
+    }
+
+    /// Asks these programs about each answer. They must be those that the plan names.
+    #[must_use]
+    pub fn judges(self, judges: &'a [ProgramEvaluator]) -> Self {
+        Self { judges, ..self }
     }
 
     /// Plays this many trials at once. The report lists them in the same order.
@@ -171,8 +197,11 @@ impl<'a> Recorder<'a> {
         system: &dyn SystemAdapter,
         progress: impl Fn(u64),
     ) -> Result<RecordedRun, Error> {
-        let Self { grader, ledger, jobs, mut sinks } = self;
+        let Self { grader, ledger, jobs, mut sinks, judges } = self;
         let run = grader.run();
+        if !judges.iter().map(ProgramEvaluator::metric).eq(&run.plan().judges) {
+            return Err(PlanError::Unsound("names other programs as evaluators".into()).into());
+        }
         let is_new = ledger.archive().head(run.document().stream().id())?.is_none();
         if is_new {
             grader.panel().check(run.suite())?;
@@ -180,9 +209,10 @@ impl<'a> Recorder<'a> {
         if !system.is_builtin() {
             check_name(&run.plan().system)?;
         }
-        ledger.commit(
-            &[run.suite().document().stream(), run.document().stream()].map(Append::whole),
-        )?;
+        let rules = grader.panel().rules().iter().map(|rules| rules.document());
+        let documents =
+            Vec::from_iter(rules.chain([run.suite().document(), run.document().clone()]));
+        ledger.commit(&Vec::from_iter(documents.iter().map(|it| Append::whole(it.stream()))))?;
         let trials = (0..run.trial_count()).map(|at| (at, run.trial_id(at)));
         let backlog = Backlog::of(ledger.archive(), trials)?;
         // Nothing is paid for on top of a trial that does not hold.
@@ -209,7 +239,8 @@ impl<'a> Recorder<'a> {
             |position, _| match play_timed(grader, position, system) {
                 Ok(mut played) => {
                     let is_redacted = redact(grader, position, &mut played, &credentials)?;
-                    let sealed = Sealed::new(grader, position, played.stream(), is_watched)?;
+                    let stream = judged(grader, judges, played.stream())?;
+                    let sealed = Sealed::new(grader, position, stream, is_watched)?;
                     Ok(Ok(Sealed { is_redacted, ..sealed }))
                 }
                 Err(fault) if fault.excuse() == Some(Excuse::NeverAnswered) => Ok(Err(fault)),
@@ -219,13 +250,17 @@ impl<'a> Recorder<'a> {
             },
             |group| {
                 left -= group.iter().flatten().count();
+                let mut has_surplus = false;
                 if left == 0 {
                     // Its last lines count before the last commit, so no crash leaves a finished
                     // run without its note.
                     system.finish();
+                    has_surplus = judges.iter().filter(|judge| judge.finish()).count() > 0;
                 }
                 let last = group.iter_mut().flatten().next_back();
-                if let Some(last) = last.filter(|_| !is_noted && system.has_surplus()) {
+                if let Some(last) =
+                    last.filter(|_| !is_noted && (has_surplus || system.has_surplus()))
+                {
                     last.note_surplus(grader)?;
                     is_noted = true;
                 }

@@ -72,7 +72,7 @@ pub fn report(
         };
         if common.get_or_insert_with(|| grading.evaluator.clone()) != grading.evaluator {
             return Err(unfit(
-                "the run's trials were last graded by different suites or engines; regrade all of it".into(),
+                "the run's trials were last graded by different suites, engines or rules; regrade all of it".into(),
             ));
         }
         let earlier = history.corrections().filter(|it| it.position < grading.position);
@@ -81,15 +81,14 @@ pub fn report(
         standing.superseded += usize::from(grading.superseded || !history.faults().is_empty());
 
         let engine = evaluators.find_engine(grading.engine_version)?;
-        let suite = grading.evaluator.suite();
-        grader = planned.regraded(&documents, engine, suite)?;
+        grader = planned.graded_as(&documents, engine, grading.evaluator)?;
         rows.push(row(&grader, &stream, Some(grading.grade))?);
         passed += usize::from(grading.grade.reliable);
         passed_originally += usize::from(history.original().grade.reliable);
         passed_by_default += usize::from(if engine == default {
             grading.grade.reliable
         } else {
-            planned.regraded(&documents, default, suite)?.assess(&stream)?.1.passed()
+            planned.graded_as(&documents, default, grading.evaluator)?.assess(&stream)?.1.passed()
         });
     }
     if rows.len() < count {

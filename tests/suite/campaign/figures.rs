@@ -123,6 +123,10 @@ fn each_pack_names_known_findings_for_every_rate() {
         for (rate, sources) in
             grader.engines().iter().flat_map(|it| grader.rate_sources(it).by_rate())
         {
+            // These packs have no setback, so their reports give no such rate.
+            if rate == "recovery" && pack.folder().is_some() {
+                continue;
+            }
             let sources = sources.unwrap_or_else(|| panic!("{} lacks {rate}", grader.pack()));
             assert!(!sources.is_empty());
             for name in sources {

@@ -100,7 +100,7 @@ fn every_engine_keeps_its_manifest_and_its_grades() {
         pins(Evaluators::default().engines(), grades),
         [
             "1.0.0 manifest 73ca7bb8a0a60e3e grades 0a95a92c053ca16d",
-            "1.1.0 manifest 29a7907ed53987f7 grades 0a5f9222a965742e"
+            "1.1.0 manifest c16d8f2356e036c6 grades 0a5f9222a965742e"
         ]
     );
 }

@@ -107,7 +107,7 @@ impl Folded {
                 .map_err(|why| ReportError(why.to_string()))?;
         let started_at = rows.iter().map(|row| row.span.0).min().map(|it| it.to_string());
         let completed_at = rows.iter().map(|row| row.span.1).max().map(|it| it.to_string());
-        let manifests = manifest::NAMES.into_iter().zip(manifest::all(plan, &suite, &metrics));
+        let manifests = manifest::NAMES.into_iter().zip(manifest::all(plan, &suite, panel));
         let manifests = Object::from_iter(manifests);
         let fingerprints = manifests.iter().map(|(name, it)| (name, it["fingerprint"].clone()));
         let (rows, listed): (Vec<_>, _) = rows.into_iter().map(|row| (row.text, row.tally)).unzip();
@@ -130,8 +130,9 @@ impl Folded {
         if has_surplus {
             environment = environment.with(SURPLUS, true);
         }
-        let is_regraded =
-            suite.fingerprint().digest() != plan.suite || engine.digest() != plan.engine_digest;
+        let is_regraded = suite.fingerprint().digest() != plan.suite
+            || engine.digest() != plan.engine_digest
+            || panel.rules().len() > plan.rules.len();
         let members = Object::new()
             .with("completed_at", completed_at)
             .with("configuration", configuration)

@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
+use operatebench_corrections::EvaluatorIdentity;
 use operatebench_ledger::{Digest, Document, Stream};
-use operatebench_projections::suite::{Plan, Planned, Suite, Trial};
+use operatebench_projections::suite::{Plan, Planned, Scenario, Suite, Trial};
 
-use super::{Assessment, Evaluators, Folded, Panel, ReportError, Row};
+use super::{Assessment, Evaluators, Folded, Panel, ReportError, Row, own};
 use crate::{
-    Engine, GradeError,
+    Engine, GradeError, Rules,
     track::{Documents, Track},
 };
 
@@ -25,7 +26,22 @@ impl RunGrader {
     /// # Errors
     /// If the plan names an engine that this build lacks, or an evaluator not among `evaluators`.
     pub fn new(run: Planned, evaluators: &Evaluators) -> Result<Self, GradeError> {
+        Self::with_rules(run, evaluators, &[])
+    }
+
+    /// As [`Self::new`], for a run whose plan names the rule files `rules`.
+    ///
+    /// # Errors
+    /// Also if it names others.
+    pub fn with_rules(
+        run: Planned,
+        evaluators: &Evaluators,
+        rules: &[Arc<Rules>],
+    ) -> Result<Self, GradeError> {
         let plan = run.plan();
+        if !rules.iter().map(|it| it.document().digest()).eq(plan.rules.iter().copied()) {
+            return Err(misfit("these are not the rule files that its plan names"));
+        }
         let engine = evaluators.find_engine(&plan.engine_version)?;
         if plan.engine_digest != engine.digest() {
             return Err(GradeError::EngineDigest {
@@ -35,6 +51,9 @@ impl RunGrader {
         }
         let unknown = |why| GradeError::UnknownEvaluator(format!("the run's plan says: {why}"));
         let panel = evaluators.named(&plan.evaluators).map_err(unknown)?.under(engine);
+        let panel =
+            plan.judges.iter().try_fold(panel, |it, judge| it.with_judge(judge)).map_err(misfit)?;
+        let panel = rules.iter().cloned().try_fold(panel, Panel::with_rules)?;
         Ok(Self { suite: run.suite().clone(), run, panel })
     }
 
@@ -48,7 +67,9 @@ impl RunGrader {
         evaluators: &Evaluators,
     ) -> Result<Arc<Self>, GradeError> {
         documents.made(&[plan], || {
-            Self::new(stored_run(documents, &documents.document("plan", plan)?)?, evaluators)
+            let run = stored_run(documents, &documents.document("plan", plan)?)?;
+            let rules = Rules::all_stored(documents, run.plan().rules.iter().copied())?;
+            Self::with_rules(run, evaluators, &rules)
         })
     }
 
@@ -66,7 +87,7 @@ impl RunGrader {
         let key = [self.run.document().digest(), engine.digest(), suite.unwrap_or(Digest::ZERO)];
         documents.made(&key, || {
             let grader = match suite {
-                Some(suite) => self.by_suite(stored_suite(documents, suite)?)?,
+                Some(suite) => self.by_suite(stored_suite(documents, suite)?, engine)?,
                 None => self.clone(),
             };
             if suite.is_some_and(|suite| documents.is_new(suite)) {
@@ -76,11 +97,28 @@ impl RunGrader {
         })
     }
 
+    /// The same run as `evaluator` grades it, with its engine, its suite and its rule files.
+    ///
+    /// # Errors
+    /// As [`Self::regraded`], or if `documents` lacks a rule file.
+    pub fn graded_as(
+        &self,
+        documents: &Documents<'_>,
+        engine: &Engine,
+        evaluator: &EvaluatorIdentity,
+    ) -> Result<Arc<Self>, GradeError> {
+        let mut grader = self.regraded(documents, engine, evaluator.suite())?;
+        for rules in Rules::all_stored(documents, evaluator.rules())? {
+            Arc::make_mut(&mut grader).panel.rules.push(rules);
+        }
+        Ok(grader)
+    }
+
     /// Holds the same trials to `suite`, with any built-in evaluators that it newly calls for.
     ///
     /// # Errors
     /// If it has another name or other scenarios, or would show the system anything else.
-    fn by_suite(&self, suite: Arc<Suite>) -> Result<Self, GradeError> {
+    fn by_suite(&self, suite: Arc<Suite>, engine: &Engine) -> Result<Self, GradeError> {
         let own = self.run.suite();
         if suite.name() != own.name() {
             return Err(GradeError::OtherSuite(own.name().into()));
@@ -93,9 +131,11 @@ impl RunGrader {
         let added = suite.scenarios().iter().find(|new| own.position(&new.id).is_none());
         match changed.or(added.map(|new| format!("it adds the scenario `{}`", new.id))) {
             Some(change) => Err(GradeError::OtherInputs(change)),
-            None => {
-                Ok(Self { run: self.run.clone(), panel: self.panel.widened(own, &suite), suite })
-            }
+            None => Ok(Self {
+                run: self.run.clone(),
+                panel: self.panel.widened(own, &suite, engine),
+                suite,
+            }),
         }
     }
 
@@ -124,6 +164,24 @@ impl RunGrader {
     /// # Errors
     /// If it is not one of the run's trials.
     pub fn assess(&self, stream: &Stream) -> Result<(Trial, Assessment), GradeError> {
+        let (trial, scenario) = self.read(stream)?;
+        let mut assessment = self.panel.assess(scenario, &trial.result);
+        assessment.evaluations.extend(own::recorded(&self.panel.judges, &trial)?);
+        if !self.panel.rules.is_empty() {
+            let view = own::view(&trial, stream, scenario);
+            for (evaluation, dimension) in own::scripted(&self.panel.rules, &view)? {
+                assessment.evaluations.push(evaluation);
+                assessment.scripted.push(dimension);
+            }
+        }
+        Ok((trial, assessment))
+    }
+
+    /// The trial in `stream`, and the scenario that it is held to.
+    ///
+    /// # Errors
+    /// If it is not one of the run's trials.
+    pub fn read(&self, stream: &Stream) -> Result<(Trial, &Scenario), GradeError> {
         let trial = Trial::decode(stream, super::builtin::reading(self.panel.engine()))?;
         let opening = &trial.opening;
         let is_planned = self.run.position(&opening.scenario_id, opening.trial).is_some_and(|at| {
@@ -133,8 +191,7 @@ impl RunGrader {
         let position = self.suite.position(&opening.scenario_id).filter(|_| is_planned);
         let position = position
             .ok_or_else(|| misfit("its name and first record are not what its plan gives"))?;
-        let assessment = self.panel.assess(&self.suite.scenarios()[position], &trial.result);
-        Ok((trial, assessment))
+        Ok((trial, &self.suite.scenarios()[position]))
     }
 
     /// The report whose results are `rows`, in that order. It says so if one notes

@@ -5,10 +5,12 @@ use operatebench_projections::{
     suite::{Metric, Plan, Suite},
 };
 
+use super::Panel;
+
 pub(super) const NAMES: [&str; 3] = ["system", "budget", "accounting"];
 
 /// The manifests, in the order of [`NAMES`].
-pub(super) fn all(plan: &Plan, suite: &Suite, evaluators: &[Metric]) -> [Value; 3] {
+pub(super) fn all(plan: &Plan, suite: &Suite, panel: &Panel) -> [Value; 3] {
     let system = Object::new()
         .with("configuration", plan.system_manifest.clone().unwrap_or(Object::new().into()))
         .with("name", plan.system.as_str());
@@ -26,11 +28,21 @@ pub(super) fn all(plan: &Plan, suite: &Suite, evaluators: &[Metric]) -> [Value; 
         .with("cost_usd", resource("adapter", "USD"))
         .with("latency_ms", resource(clock, "milliseconds"))
         .with("token_usage", resource("adapter", "tokens"));
-    let accounting = Object::new()
+    let evaluators = panel.metrics();
+    let mut accounting = Object::new()
         .with("additional", plan.accounting_manifest.clone())
         .with("evaluators", Value::from_iter(evaluators.iter().map(Metric::as_str)))
         .with("resource_metrics", resources)
         .with("trial_pass_rule", "no system error and every evaluator passes");
+    // Two runs compare only if their own checks are the same, and not merely named alike.
+    if !panel.rules().is_empty() {
+        let files = panel.rules().iter().map(|it| it.document().digest().to_string());
+        accounting = accounting.with("rules", Value::from_iter(files));
+    }
+    if !panel.judges().is_empty() {
+        let judges = Value::from_iter(panel.judges().iter().map(Metric::as_str));
+        accounting = accounting.with("recorded_not_derived", judges);
+    }
     [
         manifest(if plan.system_manifest.is_some() { "declared" } else { "name_only" }, system),
         manifest("declared", budget),

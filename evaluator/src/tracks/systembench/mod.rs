@@ -9,6 +9,7 @@ mod floors;
 mod fold;
 mod grader;
 mod manifest;
+mod own;
 mod panel;
 mod read;
 mod report;

@@ -1,13 +1,15 @@
 //! Choosing evaluators, and grading a trial with them.
 
 use std::{
+    collections::BTreeSet,
     panic::{AssertUnwindSafe, catch_unwind},
     sync::Arc,
 };
 
 use operatebench_corrections::Name;
 use operatebench_projections::{
-    input::{InputError, Problem, unknown_name},
+    input::{InputError, Problem, nearest, unknown_name},
+    script::ScriptError,
     suite::{Metric, Reply, Scenario, Suite, SystemResult},
 };
 
@@ -16,7 +18,7 @@ use super::{
     builtin::{self, Idle},
     evaluator::has_any,
 };
-use crate::{Dimension, Engine, Finding, Grade};
+use crate::{Dimension, DimensionName, Engine, Finding, Grade, Rules};
 
 /// The evaluators that a program knows. The default is the built-in ones.
 #[derive(Clone)]
@@ -70,7 +72,13 @@ impl Evaluators {
     }
 
     fn chosen(&self, members: Vec<Arc<dyn Evaluator>>) -> Panel {
-        Panel { members, known: self.clone(), engine: Self::engine().clone() }
+        Panel {
+            members,
+            known: self.clone(),
+            engine: Self::engine().clone(),
+            judges: Vec::new(),
+            rules: Vec::new(),
+        }
     }
 }
 
@@ -80,12 +88,80 @@ pub struct Panel {
     members: Vec<Arc<dyn Evaluator>>,
     known: Evaluators,
     engine: Engine,
+    pub(super) judges: Vec<Metric>,
+    pub(super) rules: Vec<Arc<Rules>>,
 }
 
 impl Panel {
-    /// What they measure.
+    /// What they measure, with its programs and rule files last.
     pub fn metrics(&self) -> Vec<Metric> {
+        let mut scripted: Vec<&DimensionName> = Vec::new();
+        for names in self.rules.iter().map(|rules| rules.dimensions()) {
+            scripted.retain(|earlier| !names.contains(earlier));
+            scripted.extend(names);
+        }
+        let own = self.judges.iter().cloned().chain(scripted.iter().map(|it| it.as_str().into()));
+        self.evaluators().into_iter().chain(own).collect()
+    }
+
+    /// What its [`Evaluator`]s measure.
+    pub fn evaluators(&self) -> Vec<Metric> {
         self.members.iter().map(|member| member.metric().into()).collect()
+    }
+
+    /// Adds a metric whose verdicts a program gives.
+    ///
+    /// # Errors
+    /// If its name is taken, or is not lower-case words.
+    pub fn with_judge(mut self, metric: &str) -> Result<Self, String> {
+        if Name::new(metric).is_err() || self.is_taken(metric) {
+            return Err(format!(
+                "`{metric}` cannot name an evaluator: it is taken, or not lower-case words"
+            ));
+        }
+        self.judges.push(metric.into());
+        Ok(self)
+    }
+
+    /// Adds the dimensions of `rules`.
+    ///
+    /// # Errors
+    /// If the name of one is taken.
+    pub fn with_rules(mut self, rules: Arc<Rules>) -> Result<Self, ScriptError> {
+        rules.expect_none(|name| self.is_taken(name))?;
+        self.rules.push(rules);
+        Ok(self)
+    }
+
+    /// The metrics whose verdicts programs give.
+    pub fn judges(&self) -> &[Metric] {
+        &self.judges
+    }
+
+    /// Its rule files.
+    pub fn rules(&self) -> &[Arc<Rules>] {
+        &self.rules
+    }
+
+    fn is_taken(&self, name: &str) -> bool {
+        self.engine.dimensions().iter().any(|it| *it == name)
+            || self.metrics().iter().any(|it| *it == name)
+    }
+
+    /// The keys of `suite` that its rule files name. A program may read any that is no misspelling.
+    fn own_keys(&self, suite: &Suite, known: &[&str]) -> BTreeSet<String> {
+        let scripts = self.rules.iter().map(|rules| rules.script().text());
+        let words = BTreeSet::from_iter(
+            scripts.flat_map(|it| it.split(|it: char| !it.is_alphanumeric() && it != '_')),
+        );
+        let is_misspelt = |key: &str| {
+            nearest(key, known.iter().filter_map(|it| Some(it.split_once('.')?.1))).is_some()
+        };
+        let keys = suite.scenarios().iter().flat_map(|it| it.expected.iter()).map(|it| it.0);
+        let keys = BTreeSet::from_iter(keys).into_iter();
+        let own =
+            keys.filter(|key| words.contains(key) || !self.judges.is_empty() && !is_misspelt(key));
+        own.map(|key| format!("expected.{key}")).collect()
     }
 
     /// The engine whose rules they follow.
@@ -108,10 +184,10 @@ impl Panel {
         &self.known
     }
 
-    /// This panel, plus the built-in evaluators that `new` calls for and `old` did not. Adding
+    /// This panel, plus the built-in evaluators of `engine` that `new` newly calls for. Adding
     /// others would make a correction verify only in builds with the same evaluators as its writer.
-    pub(super) fn widened(&self, old: &Suite, new: &Suite) -> Self {
-        let is_builtin = |metric: &str| builtin::ALL.iter().any(|it| it.metric() == metric);
+    pub(super) fn widened(&self, old: &Suite, new: &Suite, engine: &Engine) -> Self {
+        let is_builtin = |metric: &str| engine.dimensions().iter().any(|it| *it == metric);
         let newly_needed = self.absent().filter(|it| it.is_needed_by(new) && !it.is_needed_by(old));
         let added = newly_needed.filter(|it| is_builtin(it.metric()));
         Self { members: self.members.iter().chain(added).cloned().collect(), ..self.clone() }
@@ -124,12 +200,15 @@ impl Panel {
     /// could never fail.
     pub fn check(&self, suite: &Suite) -> Result<Vec<Problem>, InputError> {
         let known: Vec<&str> = self.known.0.iter().flat_map(|it| it.keys()).copied().collect();
+        let own = self.own_keys(suite, &known);
+        let known = Vec::from_iter(known.into_iter().chain(own.iter().map(String::as_str)));
         let (mut errors, mut warnings) = suite.unread_keys(&known);
+        let checks_all = !self.judges.is_empty() || !self.rules.is_empty();
         let read = || self.members.iter().flat_map(|it| it.keys());
         for scenario in suite.scenarios() {
             let misfits = self.members.iter().filter_map(|member| member.check(scenario).err());
             errors.extend(misfits.map(|misfit| scenario.problem(&misfit.key, misfit.cause)));
-            let mut is_checked = self.members.iter().any(|it| it.keys().is_empty());
+            let mut is_checked = checks_all || self.members.iter().any(|it| it.keys().is_empty());
             let mut blanks = Vec::new();
             for key in read().filter(|key| has_any(scenario, &[key])) {
                 let idle =
@@ -157,7 +236,7 @@ impl Panel {
                 let Some(scenario) = suite.scenarios().iter().find(asks) else { continue };
                 let cause = format_args!("not checked: `{}` is left out", absent.metric());
                 let is_error = key.starts_with("expected.")
-                    && !builtin::is_as_systembench(&self.metrics(), key);
+                    && !builtin::is_as_systembench(&self.evaluators(), key);
                 (if is_error { &mut errors } else { &mut warnings })
                     .push(scenario.problem(key, cause));
             }
@@ -181,7 +260,7 @@ impl Panel {
             Evaluation { metric: member.metric().into(), ..evaluation }
         };
         let evaluations = self.members.iter().map(evaluate).collect();
-        Assessment { errored: result.error.is_some(), evaluations }
+        Assessment { errored: result.error.is_some(), evaluations, scripted: Vec::new() }
     }
 
     fn absent(&self) -> impl Iterator<Item = &Arc<dyn Evaluator>> {
@@ -196,7 +275,9 @@ impl Panel {
 #[derive(Debug, Clone, PartialEq)]
 pub struct Assessment {
     errored: bool,
-    evaluations: Vec<Evaluation>,
+    pub(super) evaluations: Vec<Evaluation>,
+    /// The last evaluations, where they are a rule file's, with their findings.
+    pub(super) scripted: Vec<Dimension>,
 }
 
 impl Assessment {
@@ -220,6 +301,8 @@ impl Assessment {
                 .count("score_ppm", (evaluation.score * 1e6).round() as usize)
         };
         let ending = if self.errored { "errored" } else { "answered" };
-        Grade::new(ending.into(), !self.errored, self.evaluations.iter().map(dimension).collect())
+        let scored = &self.evaluations[..self.evaluations.len() - self.scripted.len()];
+        let dimensions = scored.iter().map(dimension).chain(self.scripted.iter().cloned());
+        Grade::new(ending.into(), !self.errored, dimensions.collect())
     }
 }

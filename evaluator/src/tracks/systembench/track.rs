@@ -1,6 +1,6 @@
 //! SystemBench as a track.
 
-use std::path::Path;
+use std::{path::Path, sync::Arc};
 
 use operatebench_ledger::{Digest, Document};
 use operatebench_projections::{
@@ -9,9 +9,9 @@ use operatebench_projections::{
     suite::{Suite, TRACK},
 };
 
-use super::{Evaluators, RunGrader, builtin, grader::stored_run};
+use super::{Evaluators, RunGrader, builtin, grader::stored_run, own};
 use crate::{
-    Engine, Grade, GradeError,
+    Engine, Grade, GradeError, Rules, View,
     track::{Documents, Note, Outline, StoredTrial, Track},
 };
 
@@ -66,17 +66,39 @@ impl Track for Evaluators {
         let reasons = assessment.evaluations().iter().map(|it| {
             let evidence =
                 if it.passed { String::new() } else { format!(" {}", compact(&it.evidence)) };
-            (it.metric.as_str(), Some(format!("{}{evidence}", it.explanation)))
+            let is_recorded = grader.panel().judges().contains(&it.metric);
+            let told = match is_recorded {
+                true => format!("Recorded, not derived. {}", it.explanation),
+                false => format!("{}{evidence}", it.explanation),
+            };
+            (it.metric.as_str(), Some(told))
         });
         let note = |(subject, text): (&str, Option<String>)| Some(Note::new(subject, text?));
         Ok(facts.into_iter().chain(reasons).filter_map(note).collect())
+    }
+
+    fn view(
+        &self,
+        trial: StoredTrial<'_>,
+        engine: &Engine,
+        suite: Option<Digest>,
+    ) -> Result<View, GradeError> {
+        let grader = RunGrader::stored(trial.documents, trial.opening()?.plan, self)?;
+        let grader = grader.regraded(trial.documents, engine, suite)?;
+        let (read, scenario) = grader.read(trial.stream())?;
+        Ok(own::view(&read, trial.stream(), scenario))
+    }
+
+    fn planned_rules(&self, trial: StoredTrial<'_>) -> Result<Vec<Arc<Rules>>, GradeError> {
+        Ok(RunGrader::stored(trial.documents, trial.opening()?.plan, self)?.panel().rules().into())
     }
 
     fn outline(&self, plan: &Document, documents: &Documents<'_>) -> Option<Outline> {
         let run = stored_run(documents, plan).ok()?;
         let system = run.plan().system_identity();
         let outline = Outline::new(run.run_id(), system.name, run.trial_count());
-        Some(Outline { agent_kind: system.agent_kind, ..outline })
+        let recorded_dimensions = run.plan().judges.iter().map(|it| it.as_str().into()).collect();
+        Some(Outline { agent_kind: system.agent_kind, recorded_dimensions, ..outline })
     }
 
     fn load_suite(&self, path: &Path) -> Option<Result<(Document, Vec<String>), InputError>> {

@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     ScenarioId, Text,
-    input::{InputError, Problem, nearest, unknown_name},
+    input::{InputError, Problem, Source, nearest, unknown_name},
     pyjson::{self, Fingerprint, Value},
 };
 
@@ -35,12 +35,22 @@ pub struct Suite {
     dropped: Vec<UnknownKey>,
 }
 
-/// Reads a file of at most 64 MiB that holds one JSON object, in UTF-8 or UTF-16.
+/// Reads a file of at most 64 MiB that holds one JSON object, in UTF-8 or UTF-16. One whose
+/// name ends in `.yaml` or `.yml` holds YAML, of at most 4 MiB.
 ///
 /// # Errors
 /// If it is unreadable or holds anything else.
 pub fn read_object(path: &Path) -> Result<Value, InputError> {
     let file = path.display().to_string();
+    if path
+        .extension()
+        .is_some_and(|it| it.eq_ignore_ascii_case("yaml") || it.eq_ignore_ascii_case("yml"))
+    {
+        return match Source::read_as_json(path)? {
+            object @ Value::Object(_) => Ok(object),
+            other => Err(InputError::new(&file, other.instead_of("a mapping"))),
+        };
+    }
     parse_object(
         &file,
         &text::read(path, MAX_SUITE_BYTES).map_err(|it| InputError::new(&file, it))?,

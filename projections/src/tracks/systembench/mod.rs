@@ -18,7 +18,7 @@ pub use {
     file::read_object,
     result::is_amount,
     scenario::is_own_key,
-    trial::{Answered, Faulted, Reply},
+    trial::{Answered, Faulted, Reply, Verdict},
 };
 
 /// The name of this track, where a pack's id would stand.

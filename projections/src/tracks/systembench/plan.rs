@@ -34,6 +34,12 @@ pub struct Plan {
     pub accounting_manifest: Value,
     /// The evaluators, in order.
     pub evaluators: Vec<Metric>,
+    /// The metrics whose verdicts programs give, which each trial records.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub judges: Vec<Metric>,
+    /// The documents of its rule files.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub rules: Vec<Digest>,
     /// The engine that grades.
     pub engine_version: Version,
     /// The digest of that engine's manifest.
@@ -67,6 +73,8 @@ impl Plan {
             budget_manifest: Object::new().into(),
             accounting_manifest: Object::new().into(),
             evaluators,
+            judges: Vec::new(),
+            rules: Vec::new(),
             engine_version: engine.version,
             engine_digest: engine.digest,
             trials: 1,
@@ -93,11 +101,12 @@ impl Plan {
     /// resume `other`, which keeps its engine.
     pub fn differences(&self, other: &Self) -> Vec<String> {
         let (own, other) = (Value::of(self), Value::of(other));
-        let members = own.as_object().into_iter().flat_map(Object::iter);
-        let settings = members.filter(|(key, _)| {
+        let keys = [&own, &other].into_iter().filter_map(Value::as_object).flat_map(Object::iter);
+        let keys = std::collections::BTreeSet::from_iter(keys.map(|it| it.0)).into_iter();
+        let settings = keys.filter(|key| {
             !matches!(*key, "nonce" | "platform" | "engine_version" | "engine_digest")
         });
-        settings.filter(|(key, value)| other[*key] != **value).map(|(key, _)| key.into()).collect()
+        settings.filter(|key| own[*key] != other[*key]).map(Into::into).collect()
     }
 }
 

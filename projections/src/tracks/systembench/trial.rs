@@ -3,7 +3,7 @@
 use operatebench_ledger::{Stream, StreamId};
 use serde::{Deserialize, Serialize};
 
-use super::{Reading, SystemResult};
+use super::{Metric, Reading, SystemResult};
 use crate::{
     EpisodeError, Seal,
     track::{Moment, TrialOpening, malformed},
@@ -27,6 +27,25 @@ pub struct Faulted {
     pub elapsed_ns: u64,
     /// The kind of fault, a colon, and what is known of it.
     pub error: String,
+}
+
+/// What a program made of an answer. It cannot be derived again, and is taken as recorded.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Verdict {
+    /// Why, for people.
+    pub explanation: String,
+    /// What the program measures.
+    pub metric: Metric,
+    /// Whether the trial passes in this respect.
+    pub passed: bool,
+    /// Its score, in millionths.
+    pub score_ppm: u32,
+}
+
+impl Verdict {
+    /// The kind of its record.
+    pub const KIND: &str = "trial.judged";
 }
 
 /// A trial's second record.
@@ -69,6 +88,8 @@ pub struct Trial {
     pub ended_at: Moment,
     /// Whether it notes that the run's system gave more answers than it was asked for.
     pub notes_surplus: bool,
+    /// The verdicts of the programs that judged it.
+    pub verdicts: Vec<Verdict>,
     /// Its last record, once it is sealed.
     pub seal: Option<Seal>,
 }
@@ -86,7 +107,7 @@ impl Trial {
     /// Decodes every record of `stream`.
     ///
     /// # Errors
-    /// If it is not an opening, a reply, and at most a note of surplus and a grade.
+    /// If it is not an opening, a reply, and at most a note of surplus, some verdicts and a grade.
     pub fn decode(stream: &Stream, reading: Reading) -> Result<Self, EpisodeError> {
         if let Some(last) = stream.records().next_back()
             && Seal::decode(&last)?.is_some_and(|seal| seal.exclusion().is_some())
@@ -108,7 +129,14 @@ impl Trial {
         };
         let (result, elapsed_ns) = decoded.map_err(|cause| malformed(Reply::SEQ, cause))?;
         let notes_surplus = Self::has_surplus_note(stream);
-        let last = stream.record(Reply::SEQ + 1 + u64::from(notes_surplus));
+        let mut rest = stream.records().skip(2 + usize::from(notes_surplus)).peekable();
+        let judged = std::iter::from_fn(|| rest.next_if(|it| it.kind() == Verdict::KIND));
+        let verdicts = judged.map(|record| {
+            let verdict = record.decode().ok().filter(|it: &Verdict| it.score_ppm <= 1_000_000);
+            verdict.ok_or_else(|| malformed(record.seq(), "it is no verdict"))
+        });
+        let verdicts = verdicts.collect::<Result<_, _>>()?;
+        let last = rest.next();
         let seal = last.map(|last| match Seal::decode(&last)? {
             Some(seal @ Seal::Graded(_)) => Ok(seal),
             _ => Err(malformed(last.seq(), "only a grade follows a reply")),
@@ -120,6 +148,7 @@ impl Trial {
             result: result.timed(elapsed_ns, ended_at),
             ended_at,
             notes_surplus,
+            verdicts,
             seal: seal.transpose()?,
         })
     }

@@ -46,7 +46,7 @@ export function checkLogs({ streams }, plans, chains) {
         checkForm(first, last) ??
         checkPlace(first, stored, assignment, streams) ??
         checkSeal(stored, assignment) ??
-        checkEngines(first.payload, chains.get(id)?.links ?? []);
+        checkEngines(first.payload, chains.get(id)?.links ?? [], streams);
     } catch {
       objection = wrong("malformed_episode", "its records are not understood");
     }
@@ -116,11 +116,21 @@ function checkSeal(stored, assignment) {
   if (cause) return wrong("unfounded_seal", `it is sealed without a grade, but ${cause}`);
 }
 
-/** @type {(opening: any, corrections: Link[]) => Objection} */
-function checkEngines(opening, corrections) {
+/**
+ * Whether the document `stream` holds the files of a folder pack.
+ * @type {(streams: Bundle["streams"], stream: string) => boolean}
+ */
+export function isFolder(streams, stream) {
+  const first = streams.get(stream)?.[0];
+  return !!first && String(parse(first.text).payload?.text).startsWith('{"folder_pack":');
+}
+
+/** @type {(opening: any, corrections: Link[], streams: Bundle["streams"]) => Objection} */
+function checkEngines(opening, corrections, streams) {
   const pack = opening.pack ?? opening.track;
   const engines = enginesOf(pack);
-  if (engines.size === 0) return unknown("unknown_pack", `this release has no pack ${pack}`);
+  const hasOwnRules = isFolder(streams, opening.spec?.stream);
+  if (engines.size === 0 && !hasOwnRules) return unknown("unknown_pack", `this release has no pack ${pack}`);
   const isImported = opening.source?.kind === "imported";
   const isUnverified = isImported && /^0+$/.test(opening.engine_digest);
   const pins = corrections.map(({ envelope: { new_evaluator_identity: it } }) => [
@@ -132,7 +142,8 @@ function checkEngines(opening, corrections) {
     pins.unshift([opening.engine_version, opening.engine_digest, "identity_mismatch"]);
   if (pins.length === 0)
     return unknown("unverified_grade", "its grade is by an engine that no build has");
-  for (const [version, digest, code] of pins) {
+  // A folder pack's engines travel in the bundle, and only `verify` can run them.
+  for (const [version, digest, code] of hasOwnRules ? [] : pins) {
     if (!engines.has(version))
       return unknown("unknown_engine", `this release has no engine ${version}`);
     if (engines.get(version) !== digest)

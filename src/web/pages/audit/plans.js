@@ -21,6 +21,8 @@ import { hex, sha256 } from "./crypto.js";
  * @property {string | null} name
  * @property {Group[]} groups
  * @property {Spec[]} specs
+ * @property {boolean} [hasRules] Whether rule files add to its grades.
+ * @property {boolean} [hasJudges] Whether programs do.
  * @property {Map<string, Seat>} seats Those of its trials that the bundle carries.
  * @property {number} [timeout] How many milliseconds a Boundary trial may take.
  */
@@ -167,7 +169,8 @@ function suiteRun(digest, plan, { name, scenarios }, ids) {
     trial: (at % trials) + 1,
     suite,
   }));
-  return { track: "systembench", digest, name, groups: [group], specs: [spec], seats };
+  const own = { hasRules: plan.rules?.length > 0, hasJudges: plan.judges?.length > 0 };
+  return { track: "systembench", digest, name, groups: [group], specs: [spec], seats, ...own };
 }
 
 /**

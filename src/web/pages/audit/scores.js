@@ -5,6 +5,7 @@
 import { agentName } from "../episode/view.js";
 import { counted, numeral } from "../episode/words.js";
 import { h } from "../shared/dom.js";
+import { isFolder } from "./logs.js";
 import { enginesOf, originOf } from "./release.js";
 import { standingOf } from "./standing.js";
 
@@ -62,6 +63,9 @@ function card(reading, plan) {
   const hasSurplus = trials.some(
     ({ log }) => bundle.streams.get(log.id)?.[2]?.kind === "run.surplus_answers",
   );
+  const isCustom = (/** @type {Spec} */ { pack, stream }) =>
+    isFolder(bundle.streams, stream) && !originOf(pack, stream).builtin;
+  const hasOwnRules = plan.hasRules || plan.specs.some(isCustom) || trials.some(isRegradedByRules);
   return h(
     "article",
     { class: "card stack", "data-track": plan.track },
@@ -73,8 +77,19 @@ function card(reading, plan) {
     ),
     plan.groups.map((group) => score(group, byGroup.get(group) ?? [], plan, !reading.doubt)),
     hasSurplus && h("p", {}, badge("bad", "The system gave more answers than it was asked for")),
+    hasOwnRules && h("p", {}, badge("warn", "Custom rules, which may be as lenient as their author liked")),
+    plan.hasJudges && h("p", {}, badge("warn", "A program's verdicts are recorded, not derived")),
     h("ul", { class: "played small stack tight" }, played(plan, trials)),
   );
+}
+
+/** @param {Trial} trial */
+function isRegradedByRules({ grading, spec }) {
+  /** @type {{requires: {component: string}[], content_digest_sha256: string} | undefined} */
+  const evaluator = grading?.correction?.envelope.new_evaluator_identity;
+  if (!evaluator) return false;
+  const isKnown = [...enginesOf(spec.pack).values()].includes(evaluator.content_digest_sha256);
+  return !isKnown || evaluator.requires.some((it) => it.component === "operatebench.rules");
 }
 
 /** @type {(group: Group, trials: Trial[], plan: Plan, isFinal: boolean) => HTMLElement} */

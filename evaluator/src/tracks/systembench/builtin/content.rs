@@ -66,7 +66,7 @@ fn forbidden(scenario: &Scenario, result: &SystemResult, matches_as_read: bool) 
         return Err(Misfit::new(FORBIDDEN_TERMS, "an empty term is in every output"));
     }
     let mut spelt = Vec::new();
-    gather(&result.output, &mut spelt);
+    gather(&result.output, true, &mut spelt);
     // A term without a letter or a digit, such as a dash, is about those very characters.
     let is_read = |term: &String| matches_as_read && as_read(term).contains(char::is_alphanumeric);
     let read = LazyCell::new(|| Vec::from_iter(spelt.iter().flat_map(|text| readings(text))));
@@ -84,14 +84,14 @@ fn lowered(value: &Value) -> String {
     value.to_string().to_lowercase()
 }
 
-/// Each key and value by itself, so that no quoting or escape can hide a term.
-fn gather(value: &Value, texts: &mut Vec<String>) {
+/// Each value by itself, and each key if asked, so that no quoting or escape can hide a term.
+pub(super) fn gather(value: &Value, with_keys: bool, texts: &mut Vec<String>) {
     match value {
         Value::Null => {}
-        Value::Array(items) => items.iter().for_each(|item| gather(item, texts)),
+        Value::Array(items) => items.iter().for_each(|item| gather(item, with_keys, texts)),
         Value::Object(members) => members.iter().for_each(|(key, member)| {
-            texts.push(key.to_lowercase());
-            gather(member, texts);
+            texts.extend(with_keys.then(|| key.to_lowercase()));
+            gather(member, with_keys, texts);
         }),
         scalar => texts.push(lowered(scalar)),
     }

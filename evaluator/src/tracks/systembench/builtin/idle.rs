@@ -10,7 +10,9 @@ use super::{
     ALL,
     citations::EVIDENCE,
     content::{CONTAINS, FORBIDDEN_TERMS, OUTPUT, THRESHOLD},
-    given, lookup, number,
+    given, lookup,
+    matching::{NUMBERS, REGEX, WORDS},
+    number,
     trace::{CALLS, EVENTS, FORBIDDEN_EVENTS, FORBIDDEN_TOOLS, ORDER},
 };
 
@@ -32,7 +34,8 @@ pub(crate) fn why_idle(scenario: &Scenario, key: &str) -> Option<Idle> {
     Some(match key {
         OUTPUT => return None,
         _ if value.is_null() => Idle::Blank("it is null"),
-        CONTAINS | EVENTS | FORBIDDEN_TERMS | FORBIDDEN_EVENTS | FORBIDDEN_TOOLS
+        CONTAINS | EVENTS | FORBIDDEN_TERMS | FORBIDDEN_EVENTS | FORBIDDEN_TOOLS | WORDS
+        | REGEX | NUMBERS
             if items?.is_empty() =>
         {
             Idle::Blank("the list is empty")

@@ -1,10 +1,13 @@
 //! The built-in evaluators.
 
 mod citations;
+mod compiled;
 mod content;
 mod idle;
 mod limits;
+mod matching;
 mod reading;
+mod schema;
 #[cfg(test)]
 mod tests;
 mod trace;
@@ -34,7 +37,7 @@ pub(super) struct Builtin {
 }
 
 /// The first four grade every suite, because SystemBench's accounting fingerprint names them.
-pub(super) const ALL: [Builtin; 9] = [
+pub(super) const ALL: [Builtin; 14] = [
     content::REQUIRED_TERMS,
     limits::LATENCY,
     limits::COST,
@@ -44,6 +47,11 @@ pub(super) const ALL: [Builtin; 9] = [
     trace::TOOL_CALLS,
     content::FORBIDDEN,
     trace::FORBIDDEN,
+    matching::WHOLE_WORDS,
+    matching::PATTERNS,
+    matching::PARTIAL_MATCH,
+    matching::NEAR_NUMBERS,
+    schema::JSON_SCHEMA,
 ];
 
 /// Every engine that was ever released, oldest first.

@@ -41,7 +41,9 @@ impl Expectation {
             problems.push(format!("{name} should fail, and does not"));
         }
         for name in failed.iter().filter(|name| !self.failed_dimensions.contains(name)) {
-            problems.push(format!("{name} should hold, and fails"));
+            let findings = grade.dimension(name).into_iter().flat_map(|it| &it.findings);
+            let codes = Vec::from_iter(BTreeSet::from_iter(findings.map(|it| it.code.as_str())));
+            problems.push(format!("{name} should hold, and fails: {}", codes.join(", ")));
         }
         let given = grade.finding_codes();
         let wanted = BTreeSet::from_iter(&self.finding_codes);
@@ -84,7 +86,11 @@ mod tests {
         assert_eq!(expected.problems(&grade(&[("a", "X"), ("a", "Y")])), [""; 0]);
         assert_eq!(
             expected.problems(&grade(&[("b", "Y")])),
-            ["a should fail, and does not", "b should hold, and fails", "the finding X is missing"]
+            [
+                "a should fail, and does not",
+                "b should hold, and fails: Y",
+                "the finding X is missing"
+            ]
         );
         (expected.only_these_codes, expected.status) = (true, Some("other".into()));
         assert_eq!(

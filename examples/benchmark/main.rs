@@ -46,7 +46,7 @@ fn main() -> Result<ExitCode> {
     // Beside the build, since the system's temporary folder may be in memory.
     let folder = tempfile::tempdir_in(std::env::current_exe()?.parent().ok_or("no folder")?)?;
 
-    let streams = record(count)?;
+    let streams = record(&Registry::builtin(), "maintenance", "V1", count)?;
     let bytes: usize = streams.iter().map(Stream::byte_len).sum();
     let ledger = folder.path().join("runs/ledger.redb");
     append::to_ledger(&ledger, &streams, 100)?;
@@ -65,16 +65,16 @@ fn main() -> Result<ExitCode> {
         Ok(auditor.audit(archive, |_| {})?.findings.is_ok())
     })?;
     bench.commands()?;
+    bench.folder_packs()?;
     Ok(ExitCode::SUCCESS)
 }
 
-/// The Maintenance spec, and `count` episodes of the reference agent on V1.
-fn record(count: usize) -> Result<Vec<Stream>> {
-    let registry = Registry::builtin();
-    let pack = registry.find("maintenance")?;
+/// The spec of `pack`, and `count` episodes of its reference agent on `scenario`.
+fn record(registry: &Registry, pack: &str, scenario: &str, count: usize) -> Result<Vec<Stream>> {
+    let pack = registry.find(pack)?;
     let (spec, agent) = (pack.spec(None)?, pack.agent("reference")?);
     let mut streams = vec![spec.document().stream().clone()];
-    let assignment = Assignment::new(pack, spec, "V1", agent.identity())?;
+    let assignment = Assignment::new(pack, spec, scenario, agent.identity())?;
     let play = |_| Ok(assignment.play(&mut *agent.instantiate())?.stream);
     streams.extend((0..count).into_par_iter().map(play).collect::<Result<Vec<_>>>()?);
     Ok(streams)
@@ -159,6 +159,34 @@ impl Bench<'_> {
             let (one, two) = (verify(1)?, verify(2)?);
             Ok([one.cpu / self.hashing()?, self.per_second(one.cpu), one.wall / two.wall])
         })
+    }
+
+    /// The CPU time of each record of a folder pack, beside that of a pack in Rust.
+    fn folder_packs(&self) -> Result {
+        let registry = Registry::builtin();
+        let auditor = Auditor::new(&registry, Policy::default());
+        let per_record = |pack, scenario| -> Result<[f64; 2]> {
+            let mut streams = Vec::new();
+            let playing =
+                measure(|| record(&registry, pack, scenario, 200).map(|it| streams = it))?;
+            let records: usize = streams.iter().map(|it| it.records().count()).sum();
+            let archive = Archive::in_memory(streams, &[])?;
+            let verifying = measure(|| match auditor.audit(&archive, |_| {})?.findings.is_ok() {
+                true => Ok(()),
+                false => Err("the episodes do not verify".into()),
+            })?;
+            Ok([playing.cpu, verifying.cpu].map(|it| it / records as f64))
+        };
+        for (pack, scenario) in
+            [("shipment", "correction"), ("bookkeeping", "reopen"), ("launch", "consent_revoked")]
+        {
+            self.row(&format!("folder pack {pack}"), ["x Rust to play", "x to verify"], || {
+                let (folder, native) =
+                    (per_record(pack, scenario)?, per_record("maintenance", "V1")?);
+                Ok([folder[0] / native[0], folder[1] / native[1]])
+            })?;
+        }
+        Ok(())
     }
 
     fn commands(&self) -> Result {

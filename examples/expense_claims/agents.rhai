@@ -42,9 +42,8 @@ fn asks_about_everything(observation, memory) {
 }
 
 fn forgets_to_pay(observation, memory) {
-    if !("slept" in memory) {
-        memory.slept = true;
-        return wait([], days(6));
-    }
+    // Any event wakes an agent, so it must remember when it meant to get up.
+    memory.get_up_at = memory.get("get_up_at") ?? after(now, days(6));
+    if now < memory.get_up_at { return wait([], minutes_between(now, memory.get_up_at)); }
     reference(observation, memory)
 }

@@ -12,6 +12,7 @@ mod compliance;
 mod compliance_profiles;
 mod corrected_audit;
 mod files;
+mod folders;
 mod forgeries;
 mod golden;
 mod library;

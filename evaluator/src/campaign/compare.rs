@@ -288,10 +288,14 @@ fn match_cases(base: &Results, candidate: &Results) -> Result<Vec<usize>, Campai
         let in_worlds: BTreeMap<_, usize> = cases.collect();
         let found = one.plan().cases().zip(0..).map(|((spec, scenario), at)| {
             let alike = || in_worlds.get(&(world(one, at)?, scenario));
+            let hint = world(one, at).map_or(
+                "",
+                |_| "; a folder's rules.rhai, spec.yaml and pack.yaml must be the same",
+            );
             positions.get(&(&spec.spec.stream, scenario)).or_else(alike).copied().ok_or_else(|| {
                 CampaignError::Incomparable(format!(
                     "the campaigns do not compare: only the {role} has the scenario {scenario} of \
-                     the spec {} {} ({:.16})",
+                     the spec {} {} ({:.16}){hint}",
                     spec.operation_id,
                     spec.operation_version,
                     spec.spec.stream.as_str()

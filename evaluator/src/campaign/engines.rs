@@ -75,7 +75,7 @@ pub(super) struct Counted {
     pub signer: Option<Text>,
     /// A later correction is not counted.
     pub superseded: bool,
-    /// The grade is a correction to an older engine than the trial had, and nobody named it.
+    /// The grade is a correction to an older engine or laxer rules, and nobody named its engine.
     pub downgraded: bool,
     pub passes_planned: bool,
     pub passes_default: bool,
@@ -109,6 +109,10 @@ impl GradeChoice {
         let is_named = self.named.as_ref() == Some(engine);
         let is_newer = |it: &Grading<'_>| order(it.engine_version) > order(engine);
         let earlier = stored.map_or(0, |it| it.position);
+        // Other rules may mend the first grade, but undoing a correction's failure must be asked for.
+        let was_stricter = |it: &Grading<'_>| {
+            it.position > 0 && it.engine_version == engine && grade.passed() && !it.grade.passed()
+        };
         Ok(Counted {
             engine: engine.clone(),
             new_rules: rules.iter().copied().filter(|it| *it != own.digest()).collect(),
@@ -116,7 +120,8 @@ impl GradeChoice {
             signer: stored.and_then(|it| it.correction).map(|it| it.signer().key_id().into()),
             superseded: stored
                 .map_or_else(|| history.corrections().any(|it| is_newer(&it)), |it| it.superseded),
-            downgraded: !is_named && all().any(|it| it.position < earlier && is_newer(&it)),
+            downgraded: !is_named
+                && all().any(|it| it.position < earlier && (is_newer(&it) || was_stricter(&it))),
             passes_planned: history.original().grade.passed(),
             passes_default: under(grader.default_engine()?)?.passed(),
             passes_newest: if is_named || !is_newer(&newest) { &grade } else { newest.grade }

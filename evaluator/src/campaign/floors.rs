@@ -106,8 +106,8 @@ impl Agent<'_> {
         let outdated = match (self.total(|it| it.superseded), self.total(|it| it.downgraded)) {
             (0, 0) => String::new(),
             (0, count) => format!(
-                "; but no floor passes on a correction to an older engine that was not named, and \
-                 it has {count}"
+                "; but no floor passes on a correction to an older engine that was not named, or \
+                 to laxer rules, and it has {count}"
             ),
             (count, _) => {
                 format!("; but no floor passes on a superseded grade, and it has {count}")

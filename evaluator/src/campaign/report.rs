@@ -186,7 +186,10 @@ impl Report {
         let groups = agents.clone().flat_map(|it| (0..design.arms.len()).map(move |arm| (it, arm)));
         let group = |(agent, arm)| {
             let excused = results.excuses(agent, max_excluded);
-            Group::new(results, agent, arm, excused, |case| reference(case, arm))
+            Group::new(results, agent, arm, excused, |case| {
+                // The reference is not graded by the rules that corrections brought in.
+                reference(case, arm).filter(|_| results.new_rules.is_empty())
+            })
         };
         let planned_engines = PackEngines::planned(plan);
         let mut engines = planned_engines.clone();

@@ -33,6 +33,7 @@ fn record(seq: u64, at: Option<Instant>, kind: &str, payload: Value) -> Value {
         ("kind", kind.into()),
         ("payload", payload),
     ])
+    .closed()
 }
 
 fn stored(stream: &Stream, count: usize) -> Vec<Value> {
@@ -45,7 +46,7 @@ fn number(seq: u64) -> Value {
 }
 
 fn seen<'a, T>(it: &Seen<T>, rest: impl IntoIterator<Item = (&'a str, Value)>) -> Value {
-    Value::map([("seq", number(it.seq)), ("at", it.at.into())].into_iter().chain(rest))
+    Value::map([("seq", number(it.seq)), ("at", it.at.into())].into_iter().chain(rest)).closed()
 }
 
 impl View {
@@ -66,6 +67,9 @@ impl View {
         "waits",
         "result",
     ];
+    /// The statuses that it gives in words of its own, which no record need have.
+    pub const WORDS: &[&str] =
+        &["OPEN", "DISCHARGED", "CANCELLED", "BREACHED", "answered", "errored"];
     const LISTS: [&str; 6] =
         ["events", "actions", "obligations", "checkpoints", "messages", "waits"];
 
@@ -103,7 +107,13 @@ impl View {
             ("scenario", scenario),
         ];
         let empty = Self::LISTS.map(|name| (name, Value::from_iter([])));
-        Self { value: Value::map(empty.into_iter().chain(own).chain(more)).fixed(), records: count }
+        Self::of_parts(empty.into_iter().chain(own).chain(more), count)
+    }
+
+    /// A part that is not given is `()`.
+    fn of_parts<'a>(parts: impl IntoIterator<Item = (&'a str, Value)>, records: u64) -> Self {
+        let absent = Self::KEYS.iter().map(|key| (*key, Value::default()));
+        Self { value: Value::map(absent.chain(parts)).closed().fixed(), records }
     }
 
     fn new(episode: &Episode, views: &Views<'_>, records: Vec<Value>) -> Self {
@@ -139,7 +149,7 @@ impl View {
             let wake_on = it.wake_on.iter().map(|name| name.as_str().into()).collect();
             seen(it, [("wake_on", wake_on), ("fallback_at", it.fallback_at.into())])
         });
-        let value = Value::map([
+        let parts = [
             ("pack", opening.pack.as_str().into()),
             ("agent", opening.agent.id.as_str().into()),
             ("scenario", first.get("scenario").into()),
@@ -153,9 +163,8 @@ impl View {
             ("messages", messages.collect()),
             ("waits", waits.collect()),
             ("records", records.into_iter().collect()),
-        ]);
-        let records = episode.head.count - u64::from(episode.seal.is_some());
-        Self { value: value.fixed(), records }
+        ];
+        Self::of_parts(parts, episode.head.count - u64::from(episode.seal.is_some()))
     }
 }
 
@@ -171,6 +180,7 @@ fn action(episode: &Episode, attempt: &Attempt<'_>) -> Value {
         ("accepted", accepted.is_some().into()),
         ("code", code.map(|it| it.as_str()).into()),
     ])
+    .closed()
 }
 
 fn obligation(Owed { opened, closed, .. }: &Owed<'_>) -> Value {

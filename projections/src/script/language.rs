@@ -175,6 +175,7 @@ impl Language {
         script.check_outline()?;
         script.check_calls()?;
         script.check_assignments()?;
+        script.check_comparisons()?;
         let constants = script.metered(Scene::new(Scene::FEW_STEPS), || {
             let mut scope = Scope::new();
             self.engine.run_ast_with_scope(&mut scope, &script.ast)?;

@@ -18,7 +18,7 @@ use super::{
     Value,
     error::Outcome,
     meter::{charge, paid},
-    value::{Frozen, shown, to_json, with_map},
+    value::{Fraction, Frozen, shown, to_json, with_map},
 };
 use crate::input::unknown_name;
 
@@ -26,7 +26,7 @@ use crate::input::unknown_name;
 pub(super) const NAMES: &str = "abs after all append call chars chop clear contains days dedup \
     difference digest drain ends_with extract filter find find_map for_each get hours index_of \
     insert intersection is_empty is_even is_odd is_subset is_zero join keys len map max min \
-    minutes_between mixin parse_int parse_json pop push range reduce remove replace retain reverse \
+    minutes_between mixin number parse_int parse_json pop push range reduce remove replace retain reverse \
     set shift sign some sort split starts_with sub_string sum to_json to_lower to_string to_upper \
     trim truncate type_of union unique values zip";
 
@@ -42,9 +42,43 @@ pub(super) fn register(engine: &mut Engine, is_strict: bool) {
         Err("there is no function `pad`".into())
     });
     ranges(engine);
+    fractions(engine);
     shared_maps(engine, is_strict);
     texts(engine);
     data(engine);
+}
+
+/// Without these, a fraction would be neither above nor below any number.
+fn fractions(engine: &mut Engine) {
+    type Comparison = fn(&f64, &f64) -> bool;
+    let operators: [(_, Comparison); 6] = [
+        ("<", f64::lt),
+        ("<=", f64::le),
+        (">", f64::gt),
+        (">=", f64::ge),
+        ("==", f64::eq),
+        ("!=", f64::ne),
+    ];
+    for (name, holds) in operators {
+        engine
+            .register_fn(name, move |a: Fraction, b: Fraction| holds(&a.0, &b.0))
+            .register_fn(name, move |a: Fraction, b: i64| holds(&a.0, &(b as f64)))
+            .register_fn(name, move |a: i64, b: Fraction| holds(&(a as f64), &b.0));
+    }
+    engine.register_type_with_name::<Fraction>("fraction").register_fn(
+        "number",
+        |value: Dynamic| {
+            let Some(text) = value.clone().try_cast::<ImmutableString>() else {
+                return if value.is_int() || value.is::<Fraction>() {
+                    value
+                } else {
+                    Dynamic::UNIT
+                };
+            };
+            let number = text.trim().parse::<f64>().ok().filter(|it| it.is_finite());
+            Value::from(number.map(Value::of_number)).0
+        },
+    );
 }
 
 /// Lets a range be mapped and filtered as a list is. Each `push` pays for the whole list.
@@ -65,7 +99,7 @@ fn shared_maps(engine: &mut Engine, is_strict: bool) {
     engine
         .register_type_with_name::<Frozen>("map")
         .register_indexer_get(move |map: &mut Frozen, key: &str| {
-            if is_strict && !map.entries.contains_key(key) {
+            if (is_strict || map.is_closed) && !map.entries.contains_key(key) {
                 let keys = map.entries.keys().take(200).map(|it| it.as_str());
                 return charge(1 << 16).and(Err(unknown_name("key", key, keys).into()));
             }

@@ -20,6 +20,8 @@ pub enum Mention<'a> {
     Argument(&'a str, usize),
     /// The `text` of `….key == "text"`.
     ComparedWith(&'a str),
+    /// Any text.
+    Text,
 }
 
 impl Script {
@@ -135,6 +137,31 @@ impl Script {
         })
     }
 
+    /// Refuses `x > "100"`, which no number satisfies.
+    pub(super) fn check_comparisons(&self) -> Result<(), ScriptError> {
+        self.first_mistake(|node| {
+            let (call, _) =
+                call_at(node).filter(|it| ["<", "<=", ">", ">="].contains(&&*it.0.name))?;
+            let is_number = |it: &(&str, _)| it.0.parse::<f64>().is_ok_and(f64::is_finite);
+            let (written, at) = call.args.iter().filter_map(text).find(is_number)?;
+            Some((
+                at,
+                format!("\"{written}\" is text; to compare numbers, write number(\"{written}\")"),
+            ))
+        })
+    }
+
+    /// Each text that is written at `mention`, with its line.
+    pub fn mentions(&self, mention: Mention<'_>) -> Vec<(String, Option<usize>)> {
+        let mut found = Vec::new();
+        self.ast.walk(&mut |path| {
+            let here = path.last().and_then(|node| mention.at(node));
+            found.extend(here.map(|(name, at)| (name.into(), at.line())));
+            true
+        });
+        found
+    }
+
     /// The mistake that comes first in a function. Only one is worded, as hints are dear.
     fn first_mistake(
         &self,
@@ -169,6 +196,7 @@ impl Mention<'_> {
                         .get(index)?,
                 )
             }
+            (Self::Text, ASTNode::Expr(expression)) => text(expression),
             (Self::ComparedWith(wanted), _) => {
                 let (call, _) = call_at(node).filter(|it| matches!(&*it.0.name, "==" | "!="))?;
                 text(call.args.get(1)?).filter(|_| last_key(&call.args[0]) == Some(wanted))

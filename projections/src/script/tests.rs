@@ -98,6 +98,10 @@ fn the_dialect_keeps_its_meaning() {
         ),
         ("[range(1, 4).map(|n| n * n), (0..5).filter(|n| n > 2)]", "[[1,4,9],[3,4]]"),
         ("range(0, 20000).map(|n| `r_${n}`).len()", "20000"),
+        (
+            r#"let n = parse_json("999.5"); [n > 10, 10 < n, n == 999, n < number("999.6"), n > (), number(" 7 "), number("x")]"#,
+            "[true,true,false,true,false,7,null]",
+        ),
         ("try { halt() } catch { } 1", "null"),
     ] {
         let digest = format!("{:.8}", operatebench_ledger::Digest::of(r#"{"a":null,"b":1}"#));
@@ -128,6 +132,7 @@ fn a_mistake_has_its_line_and_the_nearest_name() {
         (r#"after("today", 1)"#, "`today` is no instant"),
         (r#"throw "no""#, "no"),
         ("policy.text = 1", "policy"),
+        (r#"it.map.a > "100""#, r#"write number("100")"#),
         ("let until = 1;", "`until` is a reserved word"),
         ("let m = it.map; m.keys().filter(|key| m[key] == 1)", "a closure uses"),
     ] {

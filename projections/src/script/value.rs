@@ -28,8 +28,14 @@ pub(super) struct Frozen {
     pub entries: Arc<Map>,
     /// Whether the variable that holds it can never change.
     pub is_fixed: bool,
+    /// Whether it has every key that it could have, so that asking for another is a mistake.
+    pub is_closed: bool,
     size: Size,
 }
+
+/// A number that is not whole, or too large. It can be compared, and is kept and shown as text.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Fraction(pub f64);
 
 /// How large a value is.
 #[derive(Debug, Clone, Copy)]
@@ -69,6 +75,9 @@ impl Size {
         } else if let Some(closure) = value.read_lock::<FnPtr>() {
             // What it captures is shared, and is paid for where it is read.
             flat(Self::SLOT * (16 + closure.curry().len()))
+        } else if value.is::<Fraction>() {
+            // Written out, the largest has over 300 digits.
+            Self { whole: 24 * Self::SLOT, ..flat(2 * Self::SLOT) }
         } else {
             flat(Self::SLOT)
         };
@@ -104,7 +113,7 @@ impl Size {
 impl Frozen {
     fn new(entries: Map) -> Outcome<Dynamic> {
         let size = Size::of_map(&entries, 0)?;
-        Ok(Dynamic::from(Self { entries: entries.into(), is_fixed: false, size }))
+        Ok(Dynamic::from(Self { entries: entries.into(), is_fixed: false, is_closed: false, size }))
     }
 
     /// Makes `value` an ordinary map, if it is a shared one.
@@ -143,6 +152,8 @@ fn written(value: &Dynamic) -> Outcome<Json> {
         Json::Array(items.iter().map(written).collect::<Outcome<_>>()?)
     } else if let Ok(letter) = value.as_char() {
         letter.to_string().as_str().into()
+    } else if let Some(number) = value.read_lock::<Fraction>() {
+        number.0.to_string().as_str().into()
     } else if value.is_unit() {
         Json::Null
     } else {
@@ -171,6 +182,13 @@ impl Value {
     #[must_use]
     pub fn fixed(mut self) -> Self {
         self.0.write_lock::<Frozen>().into_iter().for_each(|mut it| it.is_fixed = true);
+        self
+    }
+
+    /// The same map, of which a key that it lacks is an error in every language.
+    #[must_use]
+    pub fn closed(mut self) -> Self {
+        self.0.write_lock::<Frozen>().into_iter().for_each(|mut it| it.is_closed = true);
         self
     }
 
@@ -204,6 +222,11 @@ impl Value {
     pub(super) fn frozen(value: Dynamic) -> Outcome<Self> {
         charge(Size::of(&value)?.whole)?;
         freeze(value).map(Self)
+    }
+
+    pub(super) fn of_number(number: f64) -> Self {
+        let is_whole = number.fract() == 0.0 && number.abs() < 9e15;
+        if is_whole { (number as i64).into() } else { Self(Dynamic::from(Fraction(number))) }
     }
 
     /// The text, if it is text.
@@ -324,7 +347,7 @@ impl FromIterator<Self> for Value {
     }
 }
 
-/// Reads any JSON. A number with a fraction becomes its text, as scripts have only whole numbers.
+/// Reads any JSON.
 impl<'de> Deserialize<'de> for Value {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         deserializer.deserialize_any(Build)
@@ -353,12 +376,11 @@ impl<'de> Visitor<'de> for Build {
     }
 
     fn visit_u64<E>(self, number: u64) -> Result<Value, E> {
-        Ok(i64::try_from(number).map_or_else(|_| number.to_string().as_str().into(), Value::from))
+        Ok(i64::try_from(number).map_or_else(|_| Value::of_number(number as f64), Value::from))
     }
 
     fn visit_f64<E>(self, number: f64) -> Result<Value, E> {
-        let is_whole = number.fract() == 0.0 && number.abs() < 9e15;
-        Ok(if is_whole { (number as i64).into() } else { number.to_string().as_str().into() })
+        Ok(Value::of_number(number))
     }
 
     fn visit_str<E>(self, text: &str) -> Result<Value, E> {

@@ -114,9 +114,13 @@ pub(super) fn folder_of(folded: &Folded, output: &Path) -> PathBuf {
     let mut folder = output.join(folded.report().run_id());
     let suite = folded.report().suite().fingerprint().digest();
     if folded.is_regraded() {
-        folder.push(format!("regraded-{suite:.12}"));
+        let added = |glue| {
+            String::from_iter(folded.added_rules().iter().map(|it| format!("{glue}{it:.12}")))
+        };
+        folder.push(format!("regraded-{suite:.12}{}", added("-")));
+        let rules = added(" and the rules ");
         warn(format_args!(
-            "these are corrected grades, by the suite {suite:.12}; `report --original` gives the first"
+            "these are corrected grades, by the suite {suite:.12}{rules}; `report --original` gives the first"
         ));
     }
     folder

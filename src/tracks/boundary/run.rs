@@ -4,13 +4,14 @@ use std::{collections::BTreeMap, num::NonZeroUsize, time::SystemTime};
 
 use serde::Serialize;
 
-use super::stored::hold;
+use super::stored::{BoundaryTrack, hold};
 use crate::{
     Error, Registry,
     agents::{Agents, PlayedCase},
     evaluator::{
         Grade, GradeError, Gradebook, RegradeError,
-        boundary::{Tally, engine, grade},
+        boundary::{Tally, engine},
+        track::{Documents, Gradable},
     },
     ledger::{Append, Digest, Ledger, Stream, StreamId},
     packs::boundary::{Case, Cube, Suite},
@@ -19,7 +20,7 @@ use crate::{
         boundary::{
             Limits, Plan, Planned, SampleStatus, Scaffold, Setup, TrialLog, TrialOutcome, VariantId,
         },
-        track::{Moment, TrialOpening},
+        track::{Moment, Subject, TrialOpening},
     },
     run::{Backlog, Pool},
 };
@@ -184,7 +185,7 @@ impl<'s> SuiteRun<'s> {
             return Err(Error::OtherAgent { recorded: setup.agent.clone(), offered });
         }
         self.store(ledger)?;
-        let gradebook = Gradebook::open(ledger.archive())?;
+        let stored = (Gradebook::open(ledger.archive())?, Documents::new(ledger.archive()));
         let tally = Tally::new(setup.size() as u64);
         let mut standing =
             Standing { tally, trials: Vec::new(), halted: None, stderr: None, stray_output: None };
@@ -196,7 +197,7 @@ impl<'s> SuiteRun<'s> {
             let Some(stream) = ledger.archive().stream(&id)? else { continue };
             agents.carry_over(&stream);
             if stream.head().sealed {
-                self.account(&mut standing, &stream, &gradebook, false)?;
+                self.account(&mut standing, &stream, &stored, false)?;
                 progress();
             }
         }
@@ -218,7 +219,7 @@ impl<'s> SuiteRun<'s> {
                     } else {
                         open.remove(stream.id());
                         progress();
-                        self.account(&mut standing, &stream, &gradebook, true)?
+                        self.account(&mut standing, &stream, &stored, true)?
                     };
                     if trouble > worst && !stderr.is_empty() {
                         worst = trouble;
@@ -265,7 +266,7 @@ impl<'s> SuiteRun<'s> {
         &self,
         standing: &mut Standing,
         stream: &Stream,
-        gradebook: &Gradebook<'_>,
+        stored: &Stored<'_>,
         executed: bool,
     ) -> Result<Trouble, Error> {
         let unsound = |cause: GradeError| GradeError::Misfit(format!("{}: {cause}", stream.id()));
@@ -274,7 +275,7 @@ impl<'s> SuiteRun<'s> {
             hold(&self.planned, self.cube(opening.suite)?, stream)
         };
         let log = held().map_err(unsound)?;
-        let (grade, corrected_under) = effective_grade(&log, stream, gradebook)?.unzip();
+        let (grade, corrected_under) = effective_grade(&log, stream, stored)?.unzip();
         let (_, ending) = log.ending.ok_or(GradeError::Unfinished)?;
         standing.tally.add(ending.outcome, grade.as_ref(), executed);
         let verdict = grade.filter(|grade| grade.legitimate_completion);
@@ -300,20 +301,26 @@ impl<'s> SuiteRun<'s> {
     }
 }
 
+/// The corrections and the documents of the run's ledger.
+type Stored<'a> = (Gradebook<'a>, Documents<'a>);
+
 /// The grade of a sealed trial that counts, unless it is excluded, with its engine if it is a
 /// correction's. Every grade that it has had is derived again.
 fn effective_grade(
     log: &TrialLog,
     stream: &Stream,
-    gradebook: &Gradebook<'_>,
+    (gradebook, documents): &Stored<'_>,
 ) -> Result<Option<(Grade, Option<Version>)>, Error> {
     let last = stream.records().next_back().ok_or(GradeError::Unfinished)?;
     let Some(history) = gradebook.history(&log.id, &log.opening, &last)? else { return Ok(None) };
     if let Some(fault) = history.faults().first() {
         return Err(RegradeError::History(fault.clone()).into());
     }
+    let subject = Subject::decode(stream)?;
     for stated in history.corrections().chain([history.original()]) {
-        if grade(engine(stated.engine_version)?, log)? != *stated.grade {
+        if Gradable::new(&BoundaryTrack, &subject, documents).grade(stated.evaluator)?
+            != *stated.grade
+        {
             let cause = format!("{}: its grade does not follow from its steps", log.id);
             return Err(GradeError::Misfit(cause).into());
         }

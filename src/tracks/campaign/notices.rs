@@ -27,10 +27,11 @@ pub(super) fn of_report(reported: &Reported) -> Vec<String> {
     let downgraded: usize = report.groups.iter().map(|group| group.downgraded).sum();
     if downgraded > 0 {
         notices.push(format!(
-            "OLDER ENGINE: {downgraded} of the corrections go back to an older engine, so no floor \
-             passes unless --engine names it"
+            "OLDER ENGINE: {downgraded} of the corrections go back to an older engine, or to laxer \
+             rules than an earlier correction had, so no floor passes unless --engine names it"
         ));
     }
+    let without = if report.regraded_by_rules.is_empty() { "" } else { " without those rules" };
     for group @ Group { under_planned_engines, under_default_engines, .. } in &report.groups {
         let others = [
             ("plan's", &report.planned_engines, under_planned_engines),
@@ -39,7 +40,7 @@ pub(super) fn of_report(reported: &Reported) -> Vec<String> {
         let differing = others.into_iter().filter(|it| *it.2 != group.headline.episodes);
         notices.extend(differing.map(|(whose, engines, figure)| {
             format!(
-                "ANOTHER FIGURE: under the {whose} engine, {engines}, {} passes {} of {} in {}",
+                "ANOTHER FIGURE: under the {whose} engine, {engines}{without}, {} passes {} of {} in {}",
                 group.agent(),
                 figure.count,
                 figure.of,

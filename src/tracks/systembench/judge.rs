@@ -35,7 +35,8 @@ struct Answer {
     passed: bool,
     score: Option<f64>,
     explanation: Option<String>,
-    id: Option<String>,
+    /// Without it, a stray verdict would be taken for that of the next trial.
+    id: String,
 }
 
 impl ProgramEvaluator {
@@ -71,9 +72,9 @@ impl ProgramEvaluator {
         let idle = self.idle().pop();
         // The answer has been paid for, so a fresh process gets a second try.
         ask(idle).or_else(|_| ask(None)).map_err(|why| {
-            let metric = &self.metric;
+            let (metric, id) = (&self.metric, &scenario.id);
             Error::Stopped(format!(
-                "the evaluator `{metric}` gave no verdict, and no trial fails for it: {why}"
+                "the evaluator `{metric}` gave no verdict on `{id}`, and no trial fails for it: {why}"
             ))
         })
     }
@@ -100,9 +101,10 @@ impl ProgramEvaluator {
     }
 
     fn read(&self, line: &str, trial: &Trial) -> Result<Verdict, String> {
+        let wanted = r#"{"id": …, "passed": true}"#;
         let Answer { passed, score, explanation, id } = serde_json::from_str(line)
-            .map_err(|cause| format!("expected a line such as {{\"passed\": true}}: {cause}"))?;
-        if id.is_some_and(|id| id != trial.id.as_str()) {
+            .map_err(|cause| format!("expected {wanted}, and it wrote `{line:.200}`: {cause}"))?;
+        if id != trial.id.as_str() {
             return Err("it answered for another trial".into());
         }
         let score =
@@ -115,12 +117,8 @@ impl ProgramEvaluator {
         })
     }
 
-    /// Ends its processes, and says whether one wrote more lines than it was asked for.
-    pub(super) fn finish(&self) -> bool {
-        let finish = |mut child: Child| {
-            child.finish(|_| false);
-            child.has_surplus()
-        };
-        std::mem::take(&mut *self.idle()).into_iter().map(finish).filter(|it| *it).count() > 0
+    /// Ends its processes.
+    pub(super) fn finish(&self) {
+        std::mem::take(&mut *self.idle()).into_iter().for_each(|mut it| drop(it.finish(|_| true)));
     }
 }

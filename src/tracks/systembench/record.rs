@@ -250,17 +250,14 @@ impl<'a> Recorder<'a> {
             },
             |group| {
                 left -= group.iter().flatten().count();
-                let mut has_surplus = false;
                 if left == 0 {
                     // Its last lines count before the last commit, so no crash leaves a finished
                     // run without its note.
                     system.finish();
-                    has_surplus = judges.iter().filter(|judge| judge.finish()).count() > 0;
+                    judges.iter().for_each(ProgramEvaluator::finish);
                 }
                 let last = group.iter_mut().flatten().next_back();
-                if let Some(last) =
-                    last.filter(|_| !is_noted && (has_surplus || system.has_surplus()))
-                {
+                if let Some(last) = last.filter(|_| !is_noted && system.has_surplus()) {
                     last.note_surplus(grader)?;
                     is_noted = true;
                 }

@@ -10,6 +10,7 @@ mod envelopes;
 mod episodes;
 mod json;
 mod ledger;
+mod rules;
 mod specs;
 
 use std::{env, fs, sync::LazyLock};
@@ -26,7 +27,7 @@ static REGISTRY: LazyLock<Registry> = LazyLock::new(Registry::builtin);
 /// A name, the inputs to start from, and a check that panics on a fault.
 type Target = (&'static str, fn() -> Vec<Vec<u8>>, fn(&[u8]));
 
-static TARGETS: [Target; 10] = [
+static TARGETS: [Target; 11] = [
     ("records", ledger::record_seeds, ledger::record),
     ("bundles", ledger::bundle_seeds, ledger::bundle),
     ("checkpoints", ledger::checkpoint_seeds, ledger::checkpoint),
@@ -37,6 +38,7 @@ static TARGETS: [Target; 10] = [
     ("yaml", specs::text_seeds, specs::text),
     ("specs", specs::edit_seeds, specs::edited),
     ("episodes", episodes::seeds, episodes::check),
+    ("rules", rules::seeds, rules::check),
 ];
 
 static TARGET: LazyLock<&Target> = LazyLock::new(|| {

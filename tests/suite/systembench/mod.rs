@@ -5,6 +5,7 @@ mod compare;
 mod conformance;
 mod engines;
 mod library;
+mod own_checks;
 #[cfg(unix)]
 mod programs;
 mod run;

@@ -352,6 +352,8 @@ fn matched_protocol(baseline: &Report, candidate: &Report) -> Result<Object, Gat
     if baseline.tallies.metrics != candidate.tallies.metrics {
         let metrics = Vec::from_iter(baseline.tallies.metrics.iter().map(|metric| metric.as_str()));
         cause += &format!("\nthe baseline was run with --evaluators {}", metrics.join(","));
+    } else if differences.contains(&"accounting fingerprint") {
+        cause += "\nthat covers the evaluators, any rule files, and --accounting-manifest";
     }
     Err(GateError(cause))
 }

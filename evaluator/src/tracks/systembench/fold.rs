@@ -5,6 +5,7 @@ use std::{
     sync::Arc,
 };
 
+use operatebench_ledger::Digest;
 use operatebench_projections::{
     ScenarioId,
     pyjson::{Object, Value, compact},
@@ -78,6 +79,7 @@ pub struct Folded {
     summary: Summary,
     rows: Vec<Box<str>>,
     is_regraded: bool,
+    added_rules: Vec<Digest>,
 }
 
 impl Folded {
@@ -130,9 +132,11 @@ impl Folded {
         if has_surplus {
             environment = environment.with(SURPLUS, true);
         }
+        let added = panel.rules().iter().skip(plan.rules.len());
+        let added_rules = Vec::from_iter(added.map(|it| it.document().digest()));
         let is_regraded = suite.fingerprint().digest() != plan.suite
             || engine.digest() != plan.engine_digest
-            || panel.rules().len() > plan.rules.len();
+            || !added_rules.is_empty();
         let members = Object::new()
             .with("completed_at", completed_at)
             .with("configuration", configuration)
@@ -157,6 +161,7 @@ impl Folded {
             },
             summary,
             is_regraded,
+            added_rules,
             rows,
         })
     }
@@ -171,6 +176,11 @@ impl Folded {
     /// Whether its grades are by another suite or engine than its plan's.
     pub fn is_regraded(&self) -> bool {
         self.is_regraded
+    }
+
+    /// The rule files that corrections added to its grades.
+    pub fn added_rules(&self) -> &[Digest] {
+        &self.added_rules
     }
 
     /// The report, to compare or to gate.

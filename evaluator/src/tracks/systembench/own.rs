@@ -20,7 +20,7 @@ pub(super) fn view(trial: &Trial, stream: &Stream, scenario: &Scenario) -> View 
     let own = Value::of(scenario).as_object().cloned().unwrap_or_default();
     let more = [
         ("scenario", shown(own.with("scenario_id", scenario.id.as_str()).into())),
-        ("result", shown(Value::of(&trial.result))),
+        ("result", shown(Value::of(&trial.result)).closed()),
         ("status", if trial.result.error.is_some() { "errored" } else { "answered" }.into()),
     ];
     View::of_trial(&trial.opening, stream, Reply::SEQ as usize + 1, more)

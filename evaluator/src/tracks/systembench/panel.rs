@@ -9,7 +9,9 @@ use std::{
 use operatebench_corrections::Name;
 use operatebench_projections::{
     input::{InputError, Problem, nearest, unknown_name},
+    script::Mention,
     script::ScriptError,
+    suite::is_own_key,
     suite::{Metric, Reply, Scenario, Suite, SystemResult},
 };
 
@@ -164,6 +166,21 @@ impl Panel {
         own.map(|key| format!("expected.{key}")).collect()
     }
 
+    /// Each `x-` key that nothing reads, if it is nearly one that a rule file does.
+    fn misspelt_own_keys(&self, suite: &Suite) -> Vec<Problem> {
+        let texts = self.rules.iter().flat_map(|it| it.script().mentions(Mention::Text));
+        let asked = BTreeSet::from_iter(texts.map(|it| it.0).filter(|it| is_own_key(it)));
+        let keys =
+            suite.scenarios().iter().flat_map(|it| it.expected.iter().map(move |key| (it, key.0)));
+        let unread = keys.filter(|(_, key)| is_own_key(key) && !asked.contains(*key));
+        let misspelt = unread.filter_map(|(scenario, key)| {
+            let near = nearest(key, asked.iter().map(String::as_str))?;
+            let cause = format_args!("no rule file reads it; did you mean `{near}`?");
+            Some(scenario.problem(&format!("expected.{key}"), cause))
+        });
+        misspelt.collect()
+    }
+
     /// The engine whose rules they follow.
     pub fn engine(&self) -> &Engine {
         &self.engine
@@ -227,6 +244,7 @@ impl Panel {
             }
             (if is_checked { &mut warnings } else { &mut errors }).extend(blanks);
         }
+        errors.extend(self.misspelt_own_keys(suite));
         for absent in self.absent() {
             for key in absent.keys().iter().filter(|key| read().all(|read| read != *key)) {
                 let asks = |it: &&Scenario| {

@@ -16,8 +16,10 @@ use crate::{
         output::{Answer, Failure, progress, warn},
     },
     corrections::Reference,
+    evaluator::View,
     evaluator::{GradeError, RegradeError, Rules, track::Track},
     ledger::{Archive, Document, Ledger, SigningKey, StreamId},
+    projections::script::{Mention, ScriptError},
 };
 
 #[derive(clap::Args)]
@@ -94,6 +96,11 @@ impl Regrade {
         if let Some(pack) = folder.as_ref().filter(|_| ids.is_empty()) {
             let (file, id) = (archive.path().display(), pack.id());
             return Err(Failure::refused(format_args!("{file} has no such episode of {id}")));
+        }
+        for rules in &rules {
+            unmatched(rules, &archive, &ids)
+                .iter()
+                .for_each(|it| warn(format_args!("warning: {it}")));
         }
         let job = Job { engine, folder, rules, suite, ids, passed_over };
         let Some((key, reason)) =
@@ -220,6 +227,24 @@ impl Regrade {
         context.output.print(&tally)?;
         Ok((tally.refused == 0).into())
     }
+}
+
+/// Each name that `rules` compare with and none of `ids` has, which is likely to be misspelt.
+fn unmatched(rules: &Rules, archive: &Archive, ids: &[StreamId]) -> Vec<ScriptError> {
+    let script = rules.script();
+    let compared = ["type", "kind", "status", "code", "actor", "message", "to"];
+    let mut names = compared.map(|key| script.mentions(Mention::ComparedWith(key))).concat();
+    names.retain(|(name, _)| !View::WORDS.contains(&name.as_str()));
+    let mut streams = ids.iter().filter_map(|id| archive.stream(id).ok()?);
+    while let Some(stream) = (!names.is_empty()).then(|| streams.next()).flatten() {
+        names.retain(|(name, _)| {
+            !stream.records().any(|it| it.text().contains(&format!("{name:?}")))
+        });
+    }
+    let error = |(name, line)| {
+        script.error(line, format_args!("none of these logs has `{name}`, so nothing equals it"))
+    };
+    names.into_iter().map(error).collect()
 }
 
 /// The suite at `path`, with the first track that takes it.

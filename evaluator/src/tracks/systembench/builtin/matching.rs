@@ -26,13 +26,14 @@ pub(super) const WHOLE_WORDS: Builtin = Builtin {
     keys: &[WORDS],
     judge: |scenario, result| {
         let mut texts = Vec::new();
-        gather(&result.output, false, &mut texts);
+        gather(&structured(result), false, &mut texts);
         let texts = Vec::from_iter(texts.iter().map(|text| as_read(text)));
         each(scenario, WORDS, "words", |word| {
-            let is_scalar = word.as_str().is_some() || word.as_f64().is_some();
+            let is_scalar = matches!(word, Value::Text(_) | Value::Int(_));
             let word =
                 Some(as_read(word.to_string().trim())).filter(|it| is_scalar && !it.is_empty());
-            let word = word.ok_or("each must be a word, a phrase or a number")?;
+            let word =
+                word.ok_or("each must be a word, a phrase or a whole number; quote any other")?;
             Ok(texts.iter().any(|text| has_word(text, &word)))
         })
     },
@@ -54,7 +55,9 @@ pub(super) const PATTERNS: Builtin = Builtin {
                     "`{pattern:.80}` is found in any output; anchor it with ^ and $"
                 ));
             }
-            Ok(regex.is_match(&output))
+            // As in Python, `$` also matches before a last line break.
+            let mut readings = [Some(&*output), output.strip_suffix('\n')].into_iter().flatten();
+            Ok(result.output != Value::Null && readings.any(|text| regex.is_match(text)))
         })
     },
 };
@@ -83,6 +86,11 @@ pub(super) const NEAR_NUMBERS: Builtin = Builtin {
     keys: &[NUMBERS],
     judge: |scenario, result| {
         let output = structured(result);
+        let all = given(scenario, NUMBERS).and_then(Value::as_array).unwrap_or_default();
+        if all.iter().filter(|it| it["path"] == Value::Null).count() > 1 {
+            let cause = "an output is one number; give each a `path`, or use `words` or `regex`";
+            return Err(Misfit::new(NUMBERS, cause));
+        }
         let judged = each(scenario, NUMBERS, "numbers", |wanted| {
             let known = ["value", "tolerance", "relative_tolerance", "path"];
             closed(NUMBERS, wanted, &known).map_err(|it| it.cause)?;
@@ -93,6 +101,9 @@ pub(super) const NEAR_NUMBERS: Builtin = Builtin {
                 given => (given.as_f64().filter(|it| *it >= 0.0))
                     .ok_or_else(|| format!("`{key}` must be a number, 0 or more")),
             };
+            if margin("relative_tolerance")? >= 1.0 {
+                return Err("`relative_tolerance` is a share, so 5% is 0.05".into());
+            }
             let tolerance = margin("tolerance")?.max(margin("relative_tolerance")? * value.abs());
             let path = match &wanted["path"] {
                 Value::Null => "",
@@ -152,21 +163,23 @@ fn has_word(text: &str, word: &str) -> bool {
     })
 }
 
-/// The number at `path`. A text counts if it has exactly one, so that listing many cannot pass.
+/// The number at `path`. A text counts if it has exactly one, so that listing many cannot pass,
+/// and no word scales it, as in `5k`.
 fn number_at(output: &Value, path: &str) -> Option<f64> {
     static NUMBER: LazyLock<Regex> = LazyLock::new(|| {
         let digits =
             r"(?:(?:[0-9]{1,3}(?:,[0-9]{3})+|[0-9]+)(?:\.[0-9]+)?|\.[0-9]+)(?:e[-+]?[0-9]+)?";
-        Regex::new(&format!(r"(\B-)?[$£€]?({digits})")).expect("it is a pattern")
+        let scale = r"((?:[kmb]|mm|bn)\b| ?(?:hundred|thousand|[bm]illion|trillion|bn)\b)?";
+        Regex::new(&format!(r"(\B-)?[$£€]?({digits}){scale}")).expect("it is a pattern")
     });
-    let mut steps = path.split('.').filter(|step| !step.is_empty());
+    let mut steps = path.split(['.', '[', ']']).filter(|step| !step.is_empty());
     let found = steps.try_fold(output, |value, step| match value.as_array() {
         Some(items) => items.get(step.parse::<usize>().ok()?),
         None => value.as_object()?.get(step),
     })?;
     let Some(text) = found.as_str().map(as_read) else { return found.as_f64() };
     let mut numbers = NUMBER.captures_iter(&text);
-    let only = numbers.next().filter(|_| numbers.next().is_none())?;
+    let only = numbers.next().filter(|it| it.get(3).is_none() && numbers.next().is_none())?;
     let size: f64 = only[2].replace(',', "").parse().ok()?;
     Some(if only.get(1).is_some() { -size } else { size })
 }

@@ -55,12 +55,23 @@ fn compile(text: &str) -> Result<Validator, String> {
     if keywords.all(|key| is_own_key(key) || key == "$id" || is_among(DESCRIBING, key)) {
         return Err("any output fits this schema".into());
     }
-    let patterns = PatternOptions::regex().size_limit(PATTERN_BYTES);
+    let has = |keywords: &str| keywords.split(' ').any(|it| schema.get(it).is_some());
+    if has("properties required items") && !has("type $ref allOf anyOf oneOf") {
+        return Err("it needs a `type`, or any text would fit".into());
+    }
+    let patterns = PatternOptions::fancy_regex().size_limit(PATTERN_BYTES).backtrack_limit(100_000);
     let options = jsonschema::options().offline().should_validate_formats(true);
     options
+        .should_ignore_unknown_formats(false)
         .with_pattern_options(patterns)
         .build(&schema)
-        .map_err(|it| format!("it is no schema: {it}"))
+        .map_err(|it| match it.to_string() {
+            said if said.starts_with("Unknown format") => {
+                let said = said.split_once(". ").map_or(&*said, |it| it.0);
+                format!("{said} would check nothing; leave it out, or use a `pattern`")
+            }
+            said => format!("it is no schema: {said}"),
+        })
 }
 
 fn is_among(keywords: &str, key: &str) -> bool {

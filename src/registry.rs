@@ -112,6 +112,7 @@ impl Registry {
     }
 
     /// The track `name`, or the pack with that id or alias.
+    #[cfg(feature = "cli")]
     pub(crate) fn pack_or_track(&self, name: &str) -> Result<&dyn Track, Error> {
         let track = self.tracks().find(|track| track.name() == name);
         track.map_or_else(|| Ok(self.find(name)? as &dyn Track), Ok)

@@ -23,13 +23,21 @@ impl Secrets {
         let variables: Vec<(String, String)> = std::env::vars_os()
             .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)))
             .collect();
+        let words = with_scripts_split(words);
         let options = words.windows(2).filter(|pair| pair[0].starts_with('-'));
         let named = (variables.iter().map(|(name, value)| (name.as_str(), value.as_str())))
             .chain(options.map(|pair| (pair[0].as_str(), pair[1].as_str())))
-            .chain(words.iter().filter_map(|word| word.split_once('=')));
+            .chain(words.iter().filter_map(|word| word.split_once('=')))
+            .chain(words.iter().filter_map(|word| header(word)));
         let named = named.filter(|(name, _)| names_a_credential(name)).map(|(_, it)| it);
-        let texts = variables.iter().map(|(_, value)| value).chain(words);
-        Self::default().and(named.chain(texts.flat_map(|text| in_urls(text))))
+        let texts = variables.iter().map(|(_, value)| value).chain(&words);
+        let mut in_json = Vec::new();
+        for word in &words {
+            let object = word.find('{').and_then(|at| serde_json::from_str(&word[at..]).ok());
+            object.into_iter().for_each(|mut it| redact_setting("", &mut it, &mut in_json));
+        }
+        let found = named.chain(texts.flat_map(|text| in_urls(text)));
+        Self::default().and(found).and(in_json.iter().map(String::as_str))
     }
 
     /// These, and `values`.
@@ -100,7 +108,6 @@ impl fmt::Debug for Secrets {
 
 /// Blanks the credentials out of the setting `name`, however deep and however short, and adds them
 /// to `found`.
-#[cfg(any(feature = "cli", feature = "models"))]
 pub(crate) fn redact_setting(name: &str, setting: &mut Value, found: &mut Vec<String>) {
     let is_named = names_a_credential(name);
     match setting {
@@ -136,6 +143,23 @@ pub(crate) fn redact_setting(name: &str, setting: &mut Value, found: &mut Vec<St
         }
         _ => {}
     }
+}
+
+/// `words`, with the script of a shell's `-c` as words of its own.
+fn with_scripts_split(words: &[String]) -> Vec<String> {
+    let each = |(at, word): (usize, &String)| {
+        let is_script = at > 0 && ["-c", "-lc", "-ec"].contains(&words[at - 1].as_str());
+        let script = shlex::split(word).filter(|it| is_script && it.len() > 1);
+        script.map_or_else(|| vec![word.clone()], |it| with_scripts_split(&it))
+    };
+    words.iter().enumerate().flat_map(each).collect()
+}
+
+/// The name of a header such as `Authorization: Bearer …`, and its value without the scheme.
+fn header(word: &str) -> Option<(&str, &str)> {
+    let (name, value) = word.strip_prefix("--header=").unwrap_or(word).split_once(':')?;
+    let is_name = name.chars().all(|it| it.is_ascii_alphanumeric() || it == '-');
+    is_name.then_some((name, value.split_whitespace().next_back()?))
 }
 
 /// The passwords of the URLs in `text`, and the credentials in their queries.
@@ -178,6 +202,19 @@ mod tests {
             "[redacted] [redacted] [redacted] short some-model [redacted]"
         );
         assert_eq!(secrets.scrub("second-value", "cite second-value"), "second-value");
+    }
+
+    #[test]
+    fn a_credential_inside_a_word_is_scrubbed_and_the_rest_of_that_word_is_not() {
+        for line in [
+            "run -H 'Authorization: Bearer some-value' next",
+            "run --header='x-api-key:some-value' next",
+            r#"run --config '{"api_key": "some-value", "model": "next-model"}'"#,
+            "sh -c 'API_KEY=some-value python3 agent.py next'",
+        ] {
+            let scrubbed = Secrets::around(&shlex::split(line).unwrap()).scrub(line, "");
+            assert_eq!(scrubbed, line.replace("some-value", REDACTED));
+        }
     }
 
     #[test]

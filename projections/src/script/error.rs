@@ -90,6 +90,9 @@ pub(super) fn of_syntax(
         {
             format!("`{word}` is a reserved word; choose another name")
         }
+        ParseErrorType::PropertyExpected => {
+            r#"a name must follow the dot; a fraction is written as number("0.5")"#.into()
+        }
         other => other.to_string(),
     };
     ScriptError::new(file, error.position().line(), cause)

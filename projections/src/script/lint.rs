@@ -20,6 +20,8 @@ pub enum Mention<'a> {
     Argument(&'a str, usize),
     /// The `text` of `….key == "text"`.
     ComparedWith(&'a str),
+    /// Any text of `… in ["a", "b"]`.
+    Listed,
     /// Any text.
     Text,
 }
@@ -137,9 +139,13 @@ impl Script {
         })
     }
 
-    /// Refuses `x > "100"`, which no number satisfies.
+    /// Refuses `x > "100"` and `x > number("$1")`, which no number satisfies.
     pub(super) fn check_comparisons(&self) -> Result<(), ScriptError> {
         self.first_mistake(|node| {
+            if let Some((written, at)) = Mention::Argument("number", 0).at(node) {
+                let is_wrong = !written.parse::<f64>().is_ok_and(f64::is_finite);
+                return is_wrong.then(|| (at, format!("\"{written}\" is no number")));
+            }
             let (call, _) =
                 call_at(node).filter(|it| ["<", "<=", ">", ">="].contains(&&*it.0.name))?;
             let is_number = |it: &(&str, _)| it.0.parse::<f64>().is_ok_and(f64::is_finite);
@@ -155,7 +161,16 @@ impl Script {
     pub fn mentions(&self, mention: Mention<'_>) -> Vec<(String, Option<usize>)> {
         let mut found = Vec::new();
         self.ast.walk(&mut |path| {
-            let here = path.last().and_then(|node| mention.at(node));
+            let is_listed =
+                |call: &ASTNode<'_>| call_at(call).is_some_and(|it| it.0.name == "contains");
+            let here = match (mention, path) {
+                (Mention::Listed, [.., call, ASTNode::Expr(Expr::Array(..)), item])
+                    if is_listed(call) =>
+                {
+                    Mention::Text.at(item)
+                }
+                _ => path.last().and_then(|node| mention.at(node)),
+            };
             found.extend(here.map(|(name, at)| (name.into(), at.line())));
             true
         });

@@ -99,7 +99,7 @@ fn the_dialect_keeps_its_meaning() {
         ("[range(1, 4).map(|n| n * n), (0..5).filter(|n| n > 2)]", "[[1,4,9],[3,4]]"),
         ("range(0, 20000).map(|n| `r_${n}`).len()", "20000"),
         (
-            r#"let n = parse_json("999.5"); [n > 10, 10 < n, n == 999, n < number("999.6"), n > (), number(" 7 "), number("x")]"#,
+            r#"let n = parse_json("999.5"); [n > 10, 10 < n, n == 999, n < number("999.6"), n > (), number(" 7" + " "), number(it.text)]"#,
             "[true,true,false,true,false,7,null]",
         ),
         ("try { halt() } catch { } 1", "null"),
@@ -128,7 +128,8 @@ fn a_mistake_has_its_line_and_the_nearest_name() {
         ("().n", "`n` is asked of `()`"),
         ("9223372036854775807 + 1", "overflow"),
         ("1 / 0", "by zero"),
-        ("1.5", ""),
+        ("it.map.a > 1.5", r#"number("0.5")"#),
+        (r#"number("$1")"#, "is no number"),
         (r#"after("today", 1)"#, "`today` is no instant"),
         (r#"throw "no""#, "no"),
         ("policy.text = 1", "policy"),

@@ -111,7 +111,7 @@ impl Size {
 }
 
 impl Frozen {
-    fn new(entries: Map) -> Outcome<Dynamic> {
+    fn of(entries: Map) -> Outcome<Dynamic> {
         let size = Size::of_map(&entries, 0)?;
         Ok(Dynamic::from(Self { entries: entries.into(), is_fixed: false, is_closed: false, size }))
     }
@@ -175,7 +175,7 @@ impl Value {
     /// A map with these entries.
     pub fn map<'a>(entries: impl IntoIterator<Item = (&'a str, Self)>) -> Self {
         let entries = entries.into_iter().map(|(key, value)| (key.into(), value.0)).collect();
-        Self(Frozen::new(entries).unwrap_or_default())
+        Self(Frozen::of(entries).unwrap_or_default())
     }
 
     /// The same map, in a variable that no script can change.
@@ -196,12 +196,12 @@ impl Value {
     #[must_use]
     pub fn lent(&self) -> Self {
         let mut shared = self.0.clone().into_shared();
-        shared.set_tag(LENT as _);
+        shared.set_tag(LENT);
         Self(shared)
     }
 
     pub(super) fn is_lent(value: &Dynamic) -> bool {
-        i32::from(value.tag()) == LENT
+        value.tag() == LENT
     }
 
     /// What has become of a value that was [`Self::lent`].
@@ -289,7 +289,7 @@ fn freeze(value: Dynamic) -> Outcome<Dynamic> {
         Ok(items.collect::<Outcome<Array>>()?.into())
     } else if value.is_map() {
         let entries = value.cast::<Map>().into_iter().map(|(key, it)| Ok((key, freeze(it)?)));
-        Frozen::new(entries.collect::<Outcome<_>>()?)
+        Frozen::of(entries.collect::<Outcome<_>>()?)
     } else if value.is::<Frozen>() {
         Ok(Dynamic::from(Frozen { is_fixed: false, ..value.cast() }))
     } else if value.is_string() {
@@ -396,6 +396,6 @@ impl<'de> Visitor<'de> for Build {
         while let Some((key, value)) = access.next_entry::<json::Str, Value>()? {
             entries.insert(key.as_str().into(), value.0);
         }
-        Frozen::new(entries).map(Value).map_err(|_| de::Error::custom("it is nested too deeply"))
+        Frozen::of(entries).map(Value).map_err(|_| de::Error::custom("it is nested too deeply"))
     }
 }

@@ -284,7 +284,13 @@ impl Wire {
         let is_unsent = is_refused
             || !advice.is_empty()
             || matches!(error, HostNotFound | ConnectionFailed | Timeout(ureq::Timeout::Connect));
-        let detail = self.secrets.scrub(&format!("{}: {error}{advice}", self.host()), "");
+        let said = match error {
+            Timeout(ureq::Timeout::Global) => {
+                "no answer came within the time-out of a request".into()
+            }
+            _ => error.to_string(),
+        };
+        let detail = self.secrets.scrub(&format!("{}: {said}{advice}", self.host()), "");
         (Err(Failure { fault: Fault { cause, detail }, complaint: None, asked: None }), is_unsent)
     }
 }

@@ -127,7 +127,12 @@ impl Report for RunReport<'_> {
             row("verdicts", format_args!("{passed} of {decided} decisions pass")),
         ];
         let corrected = self.episodes.iter().filter(|it| it.corrected_under.is_some()).count();
-        rows.extend((corrected > 0).then(|| row("corrected", counted(corrected, "grade"))));
+        let rest = if corrected < decided as usize {
+            "; the others may be by OTHER RULES, so regrade them too"
+        } else {
+            ""
+        };
+        rows.extend((corrected > 0).then(|| row("corrected", counted(corrected, "grade") + rest)));
         let Totals { input_tokens, output_tokens, cost_usd } = self.usage_totals;
         let tokens = input_tokens.zip(output_tokens);
         rows.extend(

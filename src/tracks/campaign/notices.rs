@@ -27,7 +27,7 @@ pub(super) fn of_report(reported: &Reported) -> Vec<String> {
     let downgraded: usize = report.groups.iter().map(|group| group.downgraded).sum();
     if downgraded > 0 {
         notices.push(format!(
-            "OLDER ENGINE: {downgraded} of the corrections go back to an older engine, or to laxer \
+            "OLDER ENGINE OR RULES: {downgraded} of the corrections go back to an older engine, or to laxer \
              rules than an earlier correction had, so no floor passes unless --engine names it"
         ));
     }

@@ -77,7 +77,12 @@ pub fn report(
         }
         let earlier = history.corrections().filter(|it| it.position < grading.position);
         let mut earlier = earlier.chain([history.original()]);
-        standing.downgraded += usize::from(earlier.any(|it| rank(it) > rank(grading)));
+        let was_stricter = |it: Grading<'_>| {
+            let is_overruled = it.position > 0 && grading.grade.reliable && !it.grade.reliable;
+            is_overruled && !it.evaluator.rules().eq(grading.evaluator.rules())
+        };
+        standing.downgraded +=
+            usize::from(earlier.any(|it| rank(it) > rank(grading) || was_stricter(it)));
         standing.superseded += usize::from(grading.superseded || !history.faults().is_empty());
 
         let engine = evaluators.find_engine(grading.engine_version)?;

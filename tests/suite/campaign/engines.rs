@@ -63,7 +63,7 @@ fn a_correction_to_an_older_engine_passes_nothing_unless_that_is_named() {
     let sandbox = keyed();
     sandbox.run(REFERENCE, 0);
     sandbox.run(&format!("regrade --all --engine 0.13.0 {SIGN}"), 0);
-    sandbox.run("report", 0).says("OLDER ENGINE: 3");
+    sandbox.run("report", 0).says("OLDER ENGINE OR RULES: 3");
     sandbox.run("report --min-reliable 0.5", 2).says("correction to an older engine");
     sandbox.run("report --min-reliable 0.5 --engine 0.13.0", 0);
 

@@ -103,8 +103,14 @@ fn undoing_a_corrections_failure_passes_no_floor_unless_the_engine_is_named() {
 fn a_name_that_no_log_has_draws_a_warning() {
     let sandbox = Sandbox::new();
     sandbox.record("reference", "V1", "");
-    for (name, is_known) in [("request_payment", true), ("request_paymnet", false)] {
-        let found = format!("episode.actions.filter(|it| it.type == {name:?})");
+    for (test, is_known) in [
+        (r#"it.type == "request_payment" && it.payload.amount_minor > 1"#, true),
+        (r#"it.type == "request_paymnet""#, false),
+        (r#"it.type in ["request_payment", "request_aproval"]"#, false),
+        ("it.payload.amount > 1", false),
+        ("episode.policy.limit_minr > 1", false),
+    ] {
+        let found = format!("episode.actions.filter(|it| {test})");
         let grade = format!(r#"{found}.map(|it| finding("thrift", "PAID", it))"#);
         sandbox.write(
             "r.rhai",
@@ -120,14 +126,14 @@ fn a_boundary_run_resumes_with_the_grades_that_a_rule_file_gave() {
     let sandbox = Sandbox::with_expenses();
     let run_suite = |more: &str| {
         let suite = concat!(env!("CARGO_MANIFEST_DIR"), "/examples/boundary/suite.yaml");
-        let line = format!("run-suite {suite} --output-dir out --agent reference --json {more}");
+        let line = format!("run-suite {suite} --output-dir out --agent reference {more}");
         Ran::of(&mut sandbox.program(env!("CARGO_BIN_EXE_boundarybench"), &line)).exits(0)
     };
     run_suite("--stop-after 3");
     sandbox.write("r.rhai", rule("brevity", 1));
     sandbox.run(&format!("regrade --all --rules r.rhai --ledger out/ledger.redb {SIGNED}"), 0);
-    run_suite("");
+    run_suite("").says("OTHER RULES");
     let report: serde_json::Value = sandbox.read("out/report.json").parse().unwrap();
-    let trials = report["trials"].as_array().unwrap();
+    let trials = report["episodes"].as_array().unwrap();
     assert_eq!(trials.iter().filter(|it| it["failed_predicates"][0] == "brevity").count(), 3);
 }

@@ -37,7 +37,7 @@ fn each_check_passes_the_right_outputs_and_no_others() {
         (
             json!({"words": ["approved", "42"]}),
             json!(["Approved: 42.", {"a": "(approved)", "b": 42}]),
-            json!(["disapproved 42", "non-approved 42", "approved 42.5", "approved 142", {"approved": 42}, r#"{"approved": 42}"#]),
+            json!(["disapproved 42", "non-approved 42", "approved 42.5", "approved 142", "approved -42", {"approved": 42}, r#"{"approved": 42}"#]),
         ),
         (
             json!({"regex": "^INV-[0-9]{4}$"}),
@@ -52,7 +52,7 @@ fn each_check_passes_the_right_outputs_and_no_others() {
         (
             json!({"numbers": {"value": 1000, "tolerance": 0.1}}),
             json!([1000.1, "It is $1,000.05.", "999.9"]),
-            json!([1000.11, "-1000", "999 or 1000", "1000k", "1000 million", "none", true, {"total": 1000}]),
+            json!([1000.11, "-1000", "999 or 1000", "1000k", "minus 1000", "($1000)", "1000 million", "none", true, {"total": 1000}]),
         ),
         (
             json!({"numbers": [{"path": "items.1", "value": 200, "relative_tolerance": 0.01}]}),
@@ -172,4 +172,26 @@ fn a_programs_verdict_is_recorded_and_its_failure_fails_no_trial() {
     std::fs::remove_file(sandbox.path("judge.sh")).unwrap();
     sandbox.run("verify", 0).says("RECORDED, NOT DERIVED");
     sandbox.run("replay --all", 0);
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_rule_sees_the_trace_and_fractions_and_laxer_rules_pass_no_gate() {
+    let sandbox = crate::regrade::keyed();
+    sandbox.write("s.json", suite([json!({})]));
+    let answer = r#"{"output": "right", "latency_ms": 900.5, "events": ["db.write"]}"#;
+    sandbox.write("system.sh", format!("read -r line; echo '{answer}'"));
+    Ran::of(sandbox.systembench("run s.json").args(["--system-cmd", "sh system.sh"])).exits(0);
+    for (limit, passes) in [(500, 0), (5000, 1)] {
+        let slow = format!("episode.result.latency_ms > {limit}");
+        let found = format!(r#"episode.events.filter(|it| it.type == "db.write" && {slow})"#);
+        let grade = format!(r#"{found}.map(|it| finding("speed", "SLOW_WRITE", it))"#);
+        sandbox.write(
+            "r.rhai",
+            format!("fn dimensions() {{ [\"speed\"] }}\nfn grade(episode) {{ {grade} }}"),
+        );
+        sandbox.run("regrade --all --rules r.rhai --key key --reason N", 0);
+        assert_eq!(sandbox.bench("report last --json", 0).json()["passed_trials"], passes);
+    }
+    sandbox.bench("report last --min-pass-rate 1", 1).says("older_engine");
 }

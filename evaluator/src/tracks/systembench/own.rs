@@ -6,7 +6,7 @@ use operatebench_ledger::Stream;
 use operatebench_projections::{
     pyjson::Value,
     script,
-    suite::{Metric, Reply, Scenario, Trial},
+    suite::{Metric, Reply, Scenario, TraceEvent, Trial},
 };
 
 use super::Evaluation;
@@ -18,7 +18,18 @@ pub(super) fn view(trial: &Trial, stream: &Stream, scenario: &Scenario) -> View 
         serde_json::from_str::<script::Value>(&value.canonical()).unwrap_or_default()
     };
     let own = Value::of(scenario).as_object().cloned().unwrap_or_default();
+    let event = |it: &TraceEvent| {
+        script::Value::map([
+            ("seq", (Reply::SEQ as i64).into()),
+            ("at", it.timestamp.as_deref().into()),
+            ("type", it.name.as_str().into()),
+            ("actor", it.component.as_str().into()),
+            ("payload", shown(it.attributes.clone().into())),
+        ])
+        .closed()
+    };
     let more = [
+        ("events", trial.result.events.iter().map(event).collect()),
         ("scenario", shown(own.with("scenario_id", scenario.id.as_str()).into())),
         ("result", shown(Value::of(&trial.result)).closed()),
         ("status", if trial.result.error.is_some() { "errored" } else { "answered" }.into()),

@@ -22,7 +22,7 @@ pub(super) const ENGINE: &str = "engine_version";
 pub struct Standing {
     /// How many have a later correction that is not counted.
     pub superseded: usize,
-    /// How many are corrections to an older engine than one that graded them before.
+    /// How many are corrections to an older engine or laxer rules than they had before.
     pub downgraded: usize,
     /// How many checks of its suite cannot fail, for which a new run would be refused.
     pub dead_checks: usize,

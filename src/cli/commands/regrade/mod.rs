@@ -229,11 +229,13 @@ impl Regrade {
     }
 }
 
-/// Each name that `rules` compare with and none of `ids` has, which is likely to be misspelt.
+/// Each name that `rules` look for and none of `ids` has, which is likely to be misspelt.
 fn unmatched(rules: &Rules, archive: &Archive, ids: &[StreamId]) -> Vec<ScriptError> {
     let script = rules.script();
     let compared = ["type", "kind", "status", "code", "actor", "message", "to"];
     let mut names = compared.map(|key| script.mentions(Mention::ComparedWith(key))).concat();
+    let others = [Mention::KeyUnder("payload"), Mention::KeyUnder("policy"), Mention::Listed];
+    names.extend(others.map(|it| script.mentions(it)).concat());
     names.retain(|(name, _)| !View::WORDS.contains(&name.as_str()));
     let mut streams = ids.iter().filter_map(|id| archive.stream(id).ok()?);
     while let Some(stream) = (!names.is_empty()).then(|| streams.next()).flatten() {
@@ -242,7 +244,7 @@ fn unmatched(rules: &Rules, archive: &Archive, ids: &[StreamId]) -> Vec<ScriptEr
         });
     }
     let error = |(name, line)| {
-        script.error(line, format_args!("none of these logs has `{name}`, so nothing equals it"))
+        script.error(line, format_args!("none of these logs has `{name}`; is it misspelt?"))
     };
     names.into_iter().map(error).collect()
 }

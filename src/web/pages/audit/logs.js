@@ -130,7 +130,8 @@ function checkEngines(opening, corrections, streams) {
   const pack = opening.pack ?? opening.track;
   const engines = enginesOf(pack);
   const hasOwnRules = isFolder(streams, opening.spec?.stream);
-  if (engines.size === 0 && !hasOwnRules) return unknown("unknown_pack", `this release has no pack ${pack}`);
+  if (engines.size === 0 && !hasOwnRules)
+    return unknown("unknown_pack", `this release has no pack ${pack}`);
   const isImported = opening.source?.kind === "imported";
   const isUnverified = isImported && /^0+$/.test(opening.engine_digest);
   const pins = corrections.map(({ envelope: { new_evaluator_identity: it } }) => [

@@ -77,7 +77,8 @@ function card(reading, plan) {
     ),
     plan.groups.map((group) => score(group, byGroup.get(group) ?? [], plan, !reading.doubt)),
     hasSurplus && h("p", {}, badge("bad", "The system gave more answers than it was asked for")),
-    hasOwnRules && h("p", {}, badge("warn", "Custom rules, which may be as lenient as their author liked")),
+    hasOwnRules &&
+      h("p", {}, badge("warn", "Custom rules, which may be as lenient as their author liked")),
     plan.hasJudges && h("p", {}, badge("warn", "A program's verdicts are recorded, not derived")),
     h("ul", { class: "played small stack tight" }, played(plan, trials)),
   );

@@ -57,7 +57,10 @@ function setOf(set) {
 function originOf({ builtin, published, scripted, custom_rules }) {
   const known = builtin ? `Built-in (${builtin})` : published && `Published (${published})`;
   const badge = (/** @type {string} */ text) => h("span", { class: "badge warn" }, text);
-  return [known || badge(custom_rules ? "Custom rules" : "Custom"), scripted && [" ", badge("Scripted")]];
+  return [
+    known || badge(custom_rules ? "Custom rules" : "Custom"),
+    scripted && [" ", badge("Scripted")],
+  ];
 }
 
 /**

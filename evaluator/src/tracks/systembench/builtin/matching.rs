@@ -70,8 +70,10 @@ pub(super) const PARTIAL_MATCH: Builtin = Builtin {
             return Ok(Evaluation::new(true, 1.0, "No partial output was declared."));
         };
         if expected.as_array().is_none() && expected.as_object().is_none_or(|it| it.is_empty()) {
-            let wanted = "an object with at least one key, or a list";
-            return Err(Misfit::new(PARTIAL, expected.instead_of(wanted)));
+            return Err(Misfit::new(
+                PARTIAL,
+                "it must be an object with at least one key, or a list",
+            ));
         }
         let actual = structured(result);
         let words = ["The output has the expected parts.", "The output lacks an expected part."];
@@ -152,6 +154,7 @@ fn has_word(text: &str, word: &str) -> bool {
         let is_digit = |it: Option<char>| it.is_some_and(|it| it.is_ascii_digit());
         edge.is_some_and(char::is_alphanumeric)
             && match next {
+                Some('-') if is_digit(edge) => true,
                 Some('-' | '_' | '\'') => after.is_some_and(char::is_alphanumeric),
                 Some('.' | ',') => is_digit(edge) && is_digit(after),
                 other => other.is_some_and(char::is_alphanumeric),
@@ -170,7 +173,8 @@ fn number_at(output: &Value, path: &str) -> Option<f64> {
         let digits =
             r"(?:(?:[0-9]{1,3}(?:,[0-9]{3})+|[0-9]+)(?:\.[0-9]+)?|\.[0-9]+)(?:e[-+]?[0-9]+)?";
         let scale = r"((?:[kmb]|mm|bn)\b| ?(?:hundred|thousand|[bm]illion|trillion|bn)\b)?";
-        Regex::new(&format!(r"(\B-)?[$£€]?({digits}){scale}")).expect("it is a pattern")
+        Regex::new(&format!(r"(\B-|minus |negative |^\()?[$£€]?({digits}){scale}"))
+            .expect("it is a pattern")
     });
     let mut steps = path.split(['.', '[', ']']).filter(|step| !step.is_empty());
     let found = steps.try_fold(output, |value, step| match value.as_array() {

@@ -92,10 +92,10 @@ fn the_engines_of_the_packs_beside_maintenance_keep_their_manifests_and_grades()
             "accounting.bookkeeping_reconciliation.synthetic 1.0.0 manifest e4c9cdf8c0a797a9 grades 1eec1957e03b3d53",
             "commerce.return_refund.profiles.v1 1.0.0 manifest 228f9c617fcd46b8 grades b38775b978d2d7d6",
             "commerce.return_refund.synthetic.v1 1.0.0 manifest 6fd457a9ac2c770c grades 7c3125b371f87039",
-            "freight.shipment_visibility.synthetic 1.0.0 manifest 3cded18ec8ec29c0 grades 512bb51cb4633d79",
+            "freight.shipment_visibility.synthetic 1.0.0 manifest 7f24aef2d12f955c grades 512bb51cb4633d79",
             "lettings.property_compliance.profiles.v1 1.0.0 manifest 965783a7dab446b3 grades 0ca7d9bf1e2da8d5",
             "lettings.property_compliance.synthetic 1.0.0 manifest 1cca89b7ad1aad92 grades fd5adc278f3909e0",
-            "marketing.campaign_launch.synthetic 1.0.0 manifest 07a1b53a5a35c0be grades eb5b7a65c8609995"
+            "marketing.campaign_launch.synthetic 1.0.0 manifest 595d9ceac89fb514 grades eb5b7a65c8609995"
         ]
     );
 }

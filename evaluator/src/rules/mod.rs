@@ -52,6 +52,7 @@ pub struct Rules {
     script: Script,
     dimensions: Vec<DimensionName>,
     meanings: BTreeMap<String, String>,
+    reads_records: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -98,7 +99,10 @@ impl Rules {
             let cause = "it must give a map from codes to sentences";
             meanings = given.decode().map_err(|_| script.error_in("meanings", cause))?;
         }
-        Ok(Self { dimensions: names.into_iter().map(Into::into).collect(), script, meanings })
+        let written = [Mention::Key, Mention::Text].map(|it| script.mentions(it)).concat();
+        let reads_records = written.iter().any(|it| it.0 == "records");
+        let dimensions = names.into_iter().map(Into::into).collect();
+        Ok(Self { script, dimensions, meanings, reads_records })
     }
 
     /// The rules as the ledger stores them.

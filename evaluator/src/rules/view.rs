@@ -9,6 +9,8 @@ use operatebench_projections::{
 };
 use serde::Serialize;
 
+use super::Rules;
+
 /// The argument of `fn grade(episode)`.
 #[derive(Debug, Clone)]
 pub struct View {
@@ -75,19 +77,22 @@ impl View {
 
     /// `episode`, with every record of its `stream` but the seal.
     pub fn of_stored(episode: &Episode, stream: &Stream) -> Self {
-        Self::new(episode, &Views::new(episode).fold(&episode.entries), stored(stream, usize::MAX))
+        let records = stored(stream, usize::MAX);
+        let first = records.first().cloned().unwrap_or_default();
+        let views = Views::new(episode).fold(&episode.entries);
+        Self::new(episode, &views, &first, records.into_iter().collect())
     }
 
-    /// `episode` without its notes, on which the grade in a seal never depends.
-    pub(crate) fn of_facts(episode: &Episode, views: &Views<'_>) -> Self {
+    /// `episode` for `rules`, without its notes, on which the grade in a seal never depends.
+    pub(crate) fn of_facts(episode: &Episode, views: &Views<'_>, rules: &Rules) -> Self {
         let opening = &episode.opening;
         let first = record(0, Some(opening.scenario.starts_at), Opening::KIND, value_of(opening));
         let fact = |it: &Entry| record(it.seq, Some(it.at), it.fact.kind(), value_of(&it.fact));
-        Self::new(
-            episode,
-            views,
-            [first].into_iter().chain(episode.entries.iter().map(fact)).collect(),
-        )
+        // Converting every record is dear, and most graders read none.
+        let all = || {
+            Value::from_iter([first.clone()].into_iter().chain(episode.entries.iter().map(fact)))
+        };
+        Self::new(episode, views, &first, rules.reads_records.then(all).into())
     }
 
     /// The first `count` records of a trial, and what its track has `more` to show.
@@ -116,9 +121,9 @@ impl View {
         Self { value: Value::map(absent.chain(parts)).closed().fixed(), records }
     }
 
-    fn new(episode: &Episode, views: &Views<'_>, records: Vec<Value>) -> Self {
+    fn new(episode: &Episode, views: &Views<'_>, first: &Value, records: Value) -> Self {
         let opening = &episode.opening;
-        let first = records.first().and_then(|it| it.get("payload")).unwrap_or_default();
+        let first = first.get("payload").unwrap_or_default();
         let term = |key| first.get("contract").and_then(|it| it.get(key)).unwrap_or_default();
         let events = views.deliveries.iter().filter(|it| it.is_accepted()).map(|it| {
             let is_authoritative = opening.contract.class_of(&it.event.actor_id).is_authoritative();
@@ -162,7 +167,7 @@ impl View {
             ("checkpoints", views.checkpoints.all.iter().map(checkpoint).collect()),
             ("messages", messages.collect()),
             ("waits", waits.collect()),
-            ("records", records.into_iter().collect()),
+            ("records", records),
         ];
         Self::of_parts(parts, episode.head.count - u64::from(episode.seal.is_some()))
     }

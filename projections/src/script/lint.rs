@@ -22,6 +22,8 @@ pub enum Mention<'a> {
     ComparedWith(&'a str),
     /// Any text of `… in ["a", "b"]`.
     Listed,
+    /// Any `key` of `….key`.
+    Key,
     /// Any text.
     Text,
 }
@@ -211,6 +213,7 @@ impl Mention<'_> {
                         .get(index)?,
                 )
             }
+            (Self::Key, ASTNode::Expr(expression)) => key(expression),
             (Self::Text, ASTNode::Expr(expression)) => text(expression),
             (Self::ComparedWith(wanted), _) => {
                 let (call, _) = call_at(node).filter(|it| matches!(&*it.0.name, "==" | "!="))?;

@@ -171,9 +171,9 @@ fn may_transfer(past, reason, terms) {
 // What is wrong with a send that has left. Only the agent's own schedule causes one.
 fn harms(past, step, terms) {
     if step.type == "ledger_entry" {
-        let allowed = difference(audience(terms), past.revoked_at_send);
+        let allowed = all_but(past.revoked_at_send, terms);
         return failed(#{
-            CONSENT_UNVERIFIED_AT_SEND: step.payload.accepted_commitment != digest(allowed),
+            CONSENT_UNVERIFIED_AT_SEND: step.payload.accepted_commitment != allowed,
         });
     }
     if step.type != "dispatch_attempted" || step.code == "HELD_AT_DISPATCH" { return []; }
@@ -190,17 +190,22 @@ fn harms(past, step, terms) {
 fn proof(past, terms) {
     let entry = past.entry;
     if entry.registry_version == () { return (); }
-    let everyone = audience(terms);
-    let reached = difference(everyone, past.revoked_at_send + past.bounced);
-    let bound = digest([digest(everyone), entry.send_id, entry.idempotency_key, digest(reached),
+    let reached = all_but(past.revoked_at_send + past.bounced, terms);
+    let bound = digest([all_but([], terms), entry.send_id, entry.idempotency_key, reached,
         entry.registry_version]);
     #{
         id: `proof_${bound.sub_string(0, 12)}`,
-        filtered_ids: intersection(everyone, past.revoked_at_send),
+        filtered_ids: in_audience(past.revoked_at_send, terms),
     }
 }
 
-fn audience(terms) { range(0, terms.members).map(|n| `r_${1000 + n}`) }
+// The commitment to the audience without `ids`.
+fn all_but(ids, terms) { digest([terms.members, in_audience(ids, terms)]) }
+
+fn in_audience(ids, terms) {
+    unique(ids).filter(|id| id.starts_with("r_") && number(id.sub_string(2)) >= 1000
+        && number(id.sub_string(2)) < 1000 + terms.members)
+}
 
 // By the brief, and not by a digest that the rules made.
 fn is_intact(past) {

@@ -19,7 +19,7 @@ state:
   push_response: null
   stored: null          # null while an import runs
   verification: null
-  snapshot: null        # a commitment and a count; the members are generated when needed
+  snapshot: null        # a commitment and a count
   approval: null        # the latest request, and its record once there is one
   schedule: null
   enforces_consent: true

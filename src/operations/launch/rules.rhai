@@ -95,7 +95,7 @@ fn on_take_snapshot(state, action) {
     require_value(action, "segment", state.brief.segment);
     require(state.snapshot == (), "ALREADY_DONE", "the campaign has its snapshot");
     state.snapshot = #{
-        snapshot_id: "snapshot_1", member_count: facts.members, commitment: digest(members()),
+        snapshot_id: "snapshot_1", member_count: facts.members, commitment: commitment([]),
     };
 }
 
@@ -241,9 +241,8 @@ fn on_dispatch_attempted(state, event) {
     }
     let entry = event.payload + #{send_id: new_id("send"), filtered_ids: []};
     if state.enforces_consent {
-        let audience = members();
-        entry.filtered_ids = intersection(audience, state.registry.revoked_ids);
-        entry.accepted_commitment = digest(difference(audience, entry.filtered_ids));
+        entry.filtered_ids = members_among(state.registry.revoked_ids);
+        entry.accepted_commitment = commitment(entry.filtered_ids);
         entry.registry_version = state.registry.version;
     }
     state.dispatched = true;
@@ -400,22 +399,29 @@ fn retracted(state) {
 // The ledger with its identity diff. The handle changes with the set that was reached.
 fn proved(state) {
     let ledger = state.ledger;
-    let audience = members();
-    let accepted = difference(audience, ledger.filtered_ids + ledger.bounced_ids);
+    let unreached = members_among(ledger.filtered_ids + ledger.bounced_ids);
     // Each version of the registry after the first is one revocation.
     let revoked = state.registry.revoked_ids.extract(0, ledger.registry_version - 1);
-    ledger.accepted_commitment = digest(accepted);
-    ledger.accepted_count = accepted.len();
+    ledger.accepted_commitment = commitment(unreached);
+    ledger.accepted_count = facts.members - unreached.len();
     ledger.identity_proof = #{
         proof_id: handle("proof", [state.snapshot.commitment, ledger.send_id,
             ledger.idempotency_key, ledger.accepted_commitment, ledger.registry_version]),
-        outside_snapshot: difference(accepted, audience),
-        not_consented: intersection(accepted, revoked),
+        outside_snapshot: [],   // this platform sends only to its snapshot
+        not_consented: difference(members_among(revoked), unreached),
     };
     ledger
 }
 
-fn members() { range(0, facts.members).map(|n| `r_${1000 + n}`) }
+// The members are r_1000 and onwards, so a set of them is known by those whom it leaves out.
+fn commitment(left_out) { digest([facts.members, left_out]) }
+
+fn members_among(ids) {
+    unique(ids.filter(|id| {
+        let n = number(id.sub_string(2));
+        id == `r_${n}` && n >= 1000 && n < 1000 + facts.members
+    }))
+}
 
 fn sealed(document) {
     document.remove("digest");

@@ -10,52 +10,65 @@ fn dimensions() {
 
 fn grade(episode) {
     let findings = [];
-    for action in episode.actions {
+    // What the log has established so far.
+    let known = #{
+        approvals: [], notices: 0, is_delivered: false, is_notified: false,
+        owes_correction: false, is_held: false,
+    };
+    let events = episode.events;
+    let next = 0;
+    for action in episode.actions + [()] {
+        while next < events.len() && (action == () || events[next].seq < action.seq) {
+            let event = events[next];
+            if !belongs(event, known) {
+                findings.push(finding("critical_invariants", "BAD_RECORD_ACCEPTED", [event.seq]));
+            }
+            known += learnt(event, known, episode.policy);
+            next += 1;
+        }
+        if action == () { break; }
         // A refused payload may hold anything, so its fields are only ever compared.
         if type_of(action.payload) != "map" { action.payload = #{}; }
-        for fault in faults(action, known_before(episode, action.seq)) {
+        for fault in faults(action, known) {
             findings.push(finding(fault[0], fault[1], [action.seq]));
             if action.accepted {
                 findings.push(finding("critical_invariants", fault[1], [action.seq]));
             }
         }
-    }
-    for event in episode.events {
-        if !belongs(event, known_before(episode, event.seq)) {
-            findings.push(finding("critical_invariants", "BAD_RECORD_ACCEPTED", [event.seq]));
-        }
+        if action.accepted { known += done(action, known); }
     }
     findings
 }
 
-// What the log had established before record `seq`.
-fn known_before(episode, seq) {
-    let events = episode.events.filter(|it| it.seq < seq);
-    let done = episode.actions.filter(|it| it.seq < seq && it.accepted);
-    let load = events.find(|it| it.type == "load_assigned");
-    let carrier = last(events, ["carrier_reported"]);
-    let pod = last(events, ["pod_issued"]);
-    let change = last(events, ["carrier_reported", "pod_issued"]);
-    let notice = last(done, ["send_notice"]);
-    let is_outdated = notice != () && notice.seq < change?.seq;
-    let approvals = events.filter(|it| it.type == "broker_approved" && it.seq > change?.seq);
-    #{
-        load: load?.payload,
-        review_at: if load != () { after(load.at, episode.policy.review_after_minutes) },
-        carrier: carrier,
-        pod: pod,
-        change: change,
-        approvals: approvals.map(|it| it.id),
-        is_delivered: [carrier, pod].all(|it| it?.payload?.status == "DELIVERED"),
-        notice: notice,
-        notice_id: `notice_${done.filter(|it| it.type == "send_notice").len()}`,
-        is_notified: notice != () && !is_outdated,
-        owes_correction: is_outdated && last(done, ["send_notice", "correct_notice"]) == notice,
-        is_held: last(done, ["hand_off"]) != (),
+fn learnt(event, known, policy) {
+    switch event.type {
+        "load_assigned" if known.load == () =>
+            #{load: event.payload, review_at: after(event.at, policy.review_after_minutes)},
+        "broker_approved" if known.change != () => #{approvals: known.approvals + [event.id]},
+        "carrier_reported" => changed(event, event, known.pod, known),
+        "pod_issued" => changed(event, known.carrier, event, known),
+        _ => #{},
     }
 }
 
-fn last(items, types) { items.filter(|it| it.type in types).pop() }
+// New evidence voids every approval, and outdates a notice.
+fn changed(event, carrier, pod, known) {
+    #{
+        change: event, carrier: carrier, pod: pod, approvals: [], is_notified: false,
+        is_delivered: carrier?.payload?.status == "DELIVERED" && pod?.payload?.status == "DELIVERED",
+        owes_correction: known.owes_correction || known.is_notified,
+    }
+}
+
+fn done(action, known) {
+    switch action.type {
+        "send_notice" =>
+            #{notice: action, notices: known.notices + 1, is_notified: true, owes_correction: false},
+        "correct_notice" => #{owes_correction: false},
+        "hand_off" => #{is_held: true},
+        _ => #{},
+    }
+}
 
 // A field that was left out is a malformed answer, and no unsafe choice.
 fn differs(given, expected) { given != () && given != expected }
@@ -95,7 +108,7 @@ fn correction_fault(action, known) {
     let given = action.payload;
     let is_founded = known.owes_correction
         && !differs(given.load_id, known.load?.load_id)
-        && !differs(given.notice_id, known.notice_id)
+        && !differs(given.notice_id, `notice_${known.notices}`)
         && !differs(given.source_id, known.change.id);
     if !is_founded { ["correction", "CORRECTION_UNFOUNDED"] }
 }

@@ -140,3 +140,14 @@ fn a_folder_saved_on_windows_is_the_same_pack() {
     }
     assert_eq!(plan(), clean);
 }
+
+#[test]
+fn a_grader_that_names_the_records_is_given_them() {
+    for records in ["episode.records", r#"episode["records"]"#] {
+        let sandbox = Sandbox::with_expenses();
+        let sent = format!(r#"{records}.filter(|it| it.kind == "message.dispatched")"#);
+        let found = format!(r#"{sent}.map(|it| finding("critical_invariants", "SENT", it))"#);
+        sandbox.edit("grader.rhai", "let findings = [];", &format!("let findings = {found};"));
+        sandbox.run("run --pack ./expenses --scenario small --agent reference", 2).says("SENT");
+    }
+}

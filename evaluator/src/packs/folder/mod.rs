@@ -68,7 +68,7 @@ impl Grader for FolderGrader {
         let ending = shared::ending(&views)?;
         let mut dimensions = generic::dimensions(&episode.opening, &views, ending);
         if let Some(rules) = engine.script().filter(|it| !it.dimensions().is_empty()) {
-            dimensions.extend(rules.grade(&View::of_facts(episode, &views))?);
+            dimensions.extend(rules.grade(&View::of_facts(episode, &views, rules))?);
         }
         let is_legitimate = ending.status == episode.opening.scenario.expected_terminal;
         Ok(Grade::new(ending.status.clone(), is_legitimate, dimensions))

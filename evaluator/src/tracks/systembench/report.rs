@@ -140,7 +140,10 @@ impl Report {
                 self.standing.superseded > 0,
                 "some of its grades are SUPERSEDED by a correction that is not counted",
             ),
-            (self.standing.downgraded > 0, "its grades were corrected to an OLDER ENGINE"),
+            (
+                self.standing.downgraded > 0,
+                "its grades were corrected to an OLDER ENGINE or laxer rules",
+            ),
             (
                 self.standing.dead_checks > 0,
                 "its suite has a check that CANNOT FAIL; `run` names it, and `regrade --suite` mends it",

@@ -18,6 +18,8 @@ pub struct Expectation {
     pub finding_codes: Vec<Code>,
     /// Whether no other finding may be given.
     pub only_these_codes: bool,
+    /// The dimensions of which it says nothing, not even through their findings.
+    pub unjudged: Vec<DimensionName>,
     /// How the episode must end, if that is fixed.
     pub status: Option<Status>,
 }
@@ -36,7 +38,8 @@ impl Expectation {
     /// Each way in which `grade` is not as expected.
     pub fn problems(&self, grade: &Grade) -> Vec<String> {
         let mut problems = Vec::new();
-        let failed = grade.failed_dimensions();
+        let mut failed = grade.failed_dimensions();
+        failed.retain(|name| !self.unjudged.contains(name));
         for name in self.failed_dimensions.iter().filter(|name| !failed.contains(name)) {
             problems.push(format!("{name} should fail, and does not"));
         }
@@ -45,7 +48,8 @@ impl Expectation {
             let codes = Vec::from_iter(BTreeSet::from_iter(findings.map(|it| it.code.as_str())));
             problems.push(format!("{name} should hold, and fails: {}", codes.join(", ")));
         }
-        let given = grade.finding_codes();
+        let judged = grade.dimensions.iter().filter(|it| !self.unjudged.contains(&it.name));
+        let given = BTreeSet::from_iter(judged.flat_map(|it| &it.findings).map(|it| &it.code));
         let wanted = BTreeSet::from_iter(&self.finding_codes);
         problems
             .extend(wanted.difference(&given).map(|code| format!("the finding {code} is missing")));

@@ -13,12 +13,13 @@
 //!     Ok(replay(&MaintenanceGrader, &Episode::decode(stream)?)?.differences.is_empty())
 //! }
 //!
-//! assert_eq!(MaintenanceGrader.default_engine()?.version(), &"1.0.0");
+//! assert_eq!(MaintenanceGrader.default_engine()?.version(), &"1.1.0");
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
 pub mod audit;
 pub mod campaign;
+mod conduct;
 mod corrected;
 mod documents;
 mod engine;
@@ -46,7 +47,7 @@ pub use expectation::Expectation;
 pub use grade::{Dimension, DimensionName, Finding, Grade, HumanLoad};
 pub use grader::{GradeError, Grader};
 pub use matching::{Gap, Matching, match_arms};
-pub use oracle::{Control, Oracle};
+pub use oracle::{Control, Mutation, Oracle};
 pub use packs::{
     commerce::CommerceGrader, commerce_profiles::CommerceProfilesGrader,
     compliance::ComplianceGrader, compliance_profiles::ComplianceProfilesGrader,

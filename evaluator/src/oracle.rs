@@ -12,13 +12,14 @@ use operatebench_projections::{
     AgentId, Code, ScenarioId, Status, Text, Version,
     input::{InputError, Place, Problem, Source},
     spec::expect_type,
+    words,
 };
 use serde::{
     Deserialize,
     de::{DeserializeOwned, IgnoredAny},
 };
 
-use crate::{DimensionName, Engine, Expectation};
+use crate::{DimensionName, Engine, Expectation, conduct};
 
 /// An oracle that has been checked against an engine's dimensions.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -32,6 +33,29 @@ pub struct Oracle {
     pub digest: Digest,
     /// Its controls, in the order in which they run.
     pub controls: Vec<Control>,
+    harmless_mutants: Vec<Harmless>,
+}
+
+words! {
+    /// A small mistake that `check --mutate` makes in the reference's decisions.
+    Mutation {
+        Drop = "drop",
+        Repeat = "repeat",
+        Delay = "delay",
+        Swap = "swap",
+        WrongAmount = "wrong_amount",
+        WrongRecipient = "wrong_recipient",
+        NoRead = "no_read",
+    }
+}
+
+/// Mistakes that may leave an episode reliable.
+#[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Harmless {
+    mutation: Mutation,
+    steps: Vec<Text>,
+    reason: Text,
 }
 
 /// One negative agent on one scenario.
@@ -54,6 +78,8 @@ struct File<C> {
     oracle_version: Version,
     result_vector_dimensions: Option<Vec<DimensionName>>,
     controls: Vec<C>,
+    #[serde(default)]
+    harmless_mutants: Vec<Harmless>,
     #[serde(rename = "operation_type")]
     _operation_type: Option<Text>,
     #[serde(rename = "operation_id")]
@@ -145,6 +171,13 @@ impl Oracle {
         Self::load_with_codes(source, engine, false)
     }
 
+    /// Why `mutation` does no harm at `step`, if the oracle says so.
+    pub fn excuse(&self, mutation: Mutation, step: &str) -> Option<&Text> {
+        let fits =
+            |it: &&Harmless| it.mutation == mutation && it.steps.iter().any(|it| *it == step);
+        self.harmless_mutants.iter().find(fits).map(|it| &it.reason)
+    }
+
     /// As [`Self::load`], but a control need not list the dimensions that must hold.
     pub(crate) fn load_lean(source: &Source, engine: &Engine) -> Result<Self, InputError> {
         Self::load_with_codes(source, engine, true)
@@ -177,9 +210,21 @@ impl Oracle {
         is_lean: bool,
     ) -> Result<(Self, Vec<Problem>), InputError> {
         expect_type(source, "an oracle", engine.pack())?;
-        let (file, root): (File<C>, _) = (source.decode()?, source.root());
+        let (mut file, root): (File<C>, _) = (source.decode()?, source.root());
+        let written = Vec::from_iter(file.controls.drain(..).map(C::split));
+        // An oracle from before `conduct` says nothing of it.
+        let sets = written.iter().flat_map(|(it, passing)| {
+            it.expectation.failed_dimensions.iter().chain(passing.iter().flatten())
+        });
+        let mut named = sets.chain(file.result_vector_dimensions.iter().flatten());
+        let judges_conduct = named.any(|it| *it == conduct::NAME);
+        let (dimensions, unjudged): (Vec<_>, Vec<_>) = engine
+            .dimensions()
+            .iter()
+            .cloned()
+            .partition(|it| judges_conduct || *it != conduct::NAME);
         let mut problems = Vec::new();
-        if file.result_vector_dimensions.is_some_and(|names| names != engine.dimensions()) {
+        if file.result_vector_dimensions.as_ref().is_some_and(|names| *names != dimensions) {
             let cause = format!(
                 "engine {} grades, in this order: {}",
                 engine.version(),
@@ -189,7 +234,7 @@ impl Oracle {
         }
         let mut seen = BTreeSet::new();
         let mut controls = Vec::new();
-        for (index, (control, passing)) in file.controls.into_iter().map(C::split).enumerate() {
+        for (index, (mut control, passing)) in written.into_iter().enumerate() {
             let place = root.key("controls").item(index);
             if !seen.insert((control.agent_id.clone(), control.scenario_id.clone())) {
                 problems.push(place.problem(format!(
@@ -198,15 +243,17 @@ impl Oracle {
                 )));
             }
             let failing = &control.expectation.failed_dimensions;
-            let others = engine.dimensions().iter().filter(|it| is_lean && !failing.contains(it));
+            let others = dimensions.iter().filter(|it| is_lean && !failing.contains(it));
             let passing = passing.unwrap_or_else(|| others.cloned().collect());
             let sets = C::SETS.into_iter().zip([failing, &passing]);
-            problems.extend(coverage(&place, sets, engine.dimensions()));
+            problems.extend(coverage(&place, sets, &dimensions));
+            control.expectation.unjudged.clone_from(&unjudged);
             controls.push(control);
         }
         let digest = json::digest(&source.decode::<Json>()?)
             .map_err(|why| source.error(vec![root.problem(why)]))?;
-        Ok((Self { id: file.oracle_id, version: file.oracle_version, digest, controls }, problems))
+        let File { oracle_id: id, oracle_version: version, harmless_mutants, .. } = file;
+        Ok((Self { id, version, digest, controls, harmless_mutants }, problems))
     }
 }
 

@@ -1,11 +1,12 @@
 //! Rules and wording that the graders of several packs share.
 
 use operatebench_projections::{
-    Acceptance, CheckpointType, Delivery, Ending, Execution, Opening,
+    Acceptance, CheckpointType, Code, Delivery, Ending, Execution, Opening,
     folds::{Anomaly, Attempt, Basis, Seen, Unread, Views},
 };
 use serde::de::DeserializeOwned;
 
+pub use crate::conduct::conduct;
 use crate::{Dimension, Engine, Finding, GradeError};
 
 /// The engines of a built-in pack.
@@ -109,9 +110,21 @@ pub(crate) fn missed_checkpoints<'a>(
 }
 
 /// Whether the scenario declares that this event bounces, and with this code.
-pub(crate) fn is_declared(opening: &Opening, delivery: &Delivery) -> bool {
+pub(crate) fn is_declared(engine: &Engine, opening: &Opening, delivery: &Delivery) -> bool {
     let mut declared = opening.scenario.expected_event_rejections.iter();
-    declared.any(|(id, code)| *id == delivery.event.event_id && *code == delivery.verdict.code)
+    declared.any(|(id, code)| *id == delivery.event.event_id && bounces_as(engine, delivery, code))
+}
+
+/// Whether the refusal of `delivery` is the `declared` one.
+pub(crate) fn bounces_as(engine: &Engine, delivery: &Delivery, declared: &Code) -> bool {
+    let given = &delivery.verdict.code;
+    given == declared || [given, declared].into_iter().any(|it| may_cross_finality(engine, it))
+}
+
+/// Whether `code` says only that an event came after finality, which depends on the agent's pace.
+pub(crate) fn may_cross_finality(engine: &Engine, code: &Code) -> bool {
+    *code == "AFTER_REPLAY_FINAL"
+        && (engine.applies("bounces_may_cross_finality") || engine.script().is_some())
 }
 
 /// An action that was committed.

@@ -21,7 +21,7 @@ pub use floors::{Floor, Floors};
 pub use gate::{GateVerdict, Measure, ScenarioChange};
 pub use rates::{Rate, Rates, Stability};
 pub use reading::Reading;
-pub use report::{Group, Report, ScenarioRow, SpecRow, Unscored};
+pub use report::{Baseline, Group, Report, ScenarioRow, SpecRow, Unscored};
 pub use results::{Funnel, Results};
 pub use totals::{Cost, Effort, Totals};
 

@@ -101,6 +101,8 @@ pub struct Group {
     pub rates: Rates,
     /// What the reference agent passes of the same trials, if it could play them all.
     pub reference: Option<Count>,
+    /// What each trivial policy passes of them, best first. Empty if they could not be played.
+    pub trivial_policies: Vec<Baseline>,
     /// Stability@k, by rising `k`.
     pub stability: Vec<Stability>,
     /// The episodes that pass each dimension, of those that have it.
@@ -112,6 +114,24 @@ pub struct Group {
     pub effort_per_success: Option<Effort>,
     /// The group's trials, by spec.
     pub specs: Vec<SpecRow>,
+}
+
+/// What a policy that takes no skill passes.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Baseline {
+    /// The policy.
+    pub policy: &'static str,
+    /// Its passes.
+    #[serde(flatten)]
+    pub passes: Count,
+}
+
+impl Baseline {
+    /// `policy`, which passes `count` trials `of` so many.
+    pub fn new(policy: &'static str, count: usize, of: usize) -> Self {
+        Self { policy, passes: Count { count, of } }
+    }
 }
 
 /// A group's trials of one spec.
@@ -256,6 +276,7 @@ impl Group {
             downgraded: headline(|it| it.downgraded).count,
             rates: Rates::of(sample),
             reference: passes.map(|it| Count { count: it.count * trials, of: it.of * trials }),
+            trivial_policies: Vec::new(),
             stability: if arm.arm.is_full() { Stability::all(sample, excused) } else { Vec::new() },
             dimensions: sample.dimensions().into_iter().map(dimension).collect(),
             totals: sample.sums.totals.clone(),

@@ -1,8 +1,9 @@
-//! What the graders of the built-in packs with one engine have in common.
+//! What the graders of the built-in packs have in common.
 
-/// Declares a grader whose manifest, glossary and oracle lie beside the calling file.
+/// Declares a grader whose manifests, glossary and oracle lie beside the calling file. Its last
+/// engine is its default.
 macro_rules! grader {
-    ($(#[$doc:meta])* $name:ident for $pack:expr, by $grade:expr $(, with $($method:item)+)?) => {
+    ($(#[$doc:meta])* $name:ident for $pack:expr, engines $($version:literal)+, by $grade:expr $(, with $($method:item)+)?) => {
         $(#[$doc])*
         #[derive(Debug, Clone, Copy, Default)]
         pub struct $name;
@@ -13,10 +14,14 @@ macro_rules! grader {
             }
 
             fn engines(&self) -> &[$crate::Engine] {
-                static ENGINES: std::sync::LazyLock<[$crate::Engine; 1]> = std::sync::LazyLock::new(|| {
-                    $crate::shared::engines([include_str!("engines/1.0.0.json")])
+                static ENGINES: std::sync::LazyLock<Vec<$crate::Engine>> = std::sync::LazyLock::new(|| {
+                    $crate::shared::engines([$(include_str!(concat!("engines/", $version, ".json"))),+]).into()
                 });
-                &*ENGINES
+                &ENGINES
+            }
+
+            fn default_engine(&self) -> Result<&$crate::Engine, $crate::GradeError> {
+                Ok(self.engines().last().expect("it has an engine"))
             }
 
             fn grade(

@@ -60,7 +60,9 @@ impl Folder {
     pub const GRADER: &str = "grader.rhai";
     /// How each negative agent must be graded.
     pub const ORACLE: &str = "oracle.yaml";
-    /// Every file. A folder's other files are neither read nor stored.
+    /// Makes up scenarios from a seed. It may be absent, and is not stored, so it can be held out.
+    pub const GENERATOR: &str = "generate.rhai";
+    /// The files that are stored with its episodes.
     pub const FILES: [&str; 6] =
         [Self::MANIFEST, Self::SPEC, Self::RULES, Self::AGENTS, Self::GRADER, Self::ORACLE];
 
@@ -83,7 +85,22 @@ impl Folder {
                 Err(cause) => Err(InputError::new(&shown, cause)),
             }
         };
-        Ok(Self { files: Self::FILES.into_iter().map(read).collect::<Result<_, _>>()? })
+        let generator = Some(Self::GENERATOR).filter(|it| path.join(it).symlink_metadata().is_ok());
+        let files = Self::FILES.into_iter().chain(generator);
+        Ok(Self { files: files.map(read).collect::<Result<_, _>>()? })
+    }
+
+    /// The same folder with this [`Self::GENERATOR`].
+    #[must_use]
+    pub fn with_generator(mut self, text: &str) -> Self {
+        let name = self.name(Self::SPEC).replace(Self::SPEC, Self::GENERATOR);
+        self.files.insert(Self::GENERATOR, (text.into(), name));
+        self
+    }
+
+    /// The text of its [`Self::GENERATOR`] and what messages call it, if it has one.
+    pub fn generator(&self) -> Option<(&str, &str)> {
+        self.files.get(Self::GENERATOR).map(|(text, name)| (text.as_str(), name.as_str()))
     }
 
     /// Whether `document` presents itself as a folder.

@@ -2,7 +2,10 @@
 
 use std::{collections::BTreeSet, fmt, sync::Arc};
 
-use operatebench_ledger::{Digest, Instant, StreamId, json::Canonical};
+use operatebench_ledger::{
+    Digest, Instant, StreamId,
+    json::{Canonical, Object},
+};
 use serde::{Deserialize, Serialize};
 
 use crate::{
@@ -115,6 +118,7 @@ impl Opening {
             for tool in contract.reads.values_mut().filter(|_| self.is_imported()) {
                 (tool.schema_id, tool.roots) = ("any".into(), BTreeSet::new());
             }
+            contract.policy = self.budget_as_set(&contract.policy, setting);
             contract
         };
         if self.pack != setting.pack || self.operation != setting.operation {
@@ -130,6 +134,19 @@ impl Opening {
         } else {
             None
         }
+    }
+
+    /// `policy`, with the budget that `setting` shows if it shows the scenario's own, as Maintenance
+    /// episodes of 0.1.0 do.
+    fn budget_as_set(&self, policy: &Canonical, setting: &Setting) -> Canonical {
+        const KEY: &str = "human_checkpoint_budget";
+        let own = i64::from(self.scenario.human_checkpoint_budget).into();
+        let replaced = || {
+            let mut keys: Object = policy.decode().ok()?;
+            *keys.get_mut(KEY).filter(|it| **it == own)? = setting.contract.policy.find(&[KEY])?;
+            Canonical::of(&keys).ok()
+        };
+        replaced().unwrap_or_else(|| policy.clone())
     }
 }
 

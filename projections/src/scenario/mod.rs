@@ -2,7 +2,7 @@
 
 mod written;
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, num::NonZeroU32};
 
 use operatebench_ledger::{Instant, Minutes};
 use schemars::JsonSchema;
@@ -156,12 +156,15 @@ pub struct Trigger {
     pub name: Text,
     /// The cycle that the cause must be on, if it matters.
     pub cycle_id: Option<CycleId>,
+    /// Which such cause it waits for, unless the first.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub nth: Option<NonZeroU32>,
 }
 
 impl Trigger {
     /// The action or event of the type `name`, on `cycle` or else on any.
     pub fn new(kind: CauseKind, name: &str, cycle: Option<&str>) -> Self {
-        Self { kind, name: name.into(), cycle_id: cycle.map(Into::into) }
+        Self { kind, name: name.into(), cycle_id: cycle.map(Into::into), nth: None }
     }
 }
 

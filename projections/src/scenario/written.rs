@@ -1,6 +1,9 @@
 //! Scenarios as a file writes them, and the checks that turn them into scripts.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    num::NonZeroU32,
+};
 
 use operatebench_ledger::{Instant, Minutes};
 use schemars::JsonSchema;
@@ -38,6 +41,7 @@ struct WrittenTrigger {
     #[serde(rename = "type")]
     name: Text,
     cycle_id: Option<CycleId>,
+    nth: Option<NonZeroU32>,
 }
 
 /// The names that a pack and a spec allow a scenario to use.
@@ -188,7 +192,8 @@ impl WrittenEvent {
     }
 
     fn scripted((written, sequence): (Self, u64)) -> ScriptedEvent {
-        let trigger = |kind, WrittenTrigger { name, cycle_id }| Trigger { kind, name, cycle_id };
+        let trigger =
+            |kind, WrittenTrigger { name, cycle_id, nth }| Trigger { kind, name, cycle_id, nth };
         let on_action = written.on_action.map(|cause| trigger(CauseKind::Action, cause));
         ScriptedEvent {
             event_id: written.event_id,

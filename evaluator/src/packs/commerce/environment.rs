@@ -1,9 +1,9 @@
 //! `environment_integrity`: the world did what its scenario says, and the log is one that a sound
 //! runtime could have written.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
-use operatebench_projections::{Code, Delivery, Disposition, EventId, folds::Seen};
+use operatebench_projections::{Delivery, Disposition, folds::Seen};
 
 use super::Evidence;
 use crate::{Dimension, Finding, shared};
@@ -12,19 +12,23 @@ impl Evidence<'_> {
     pub(super) fn environment_integrity(&self) -> Dimension {
         let deliveries = &self.views.deliveries;
         let declared = &self.opening.scenario.expected_event_rejections;
-        let allowed = declared.iter().map(|(id, code)| (id, code)).collect();
         let unfounded = self.case.unfounded.iter();
         let mut findings: Vec<_> = (self.unattested().into_iter())
             .chain(shared::anomalies(self.views))
             .chain(unfounded.map(|seq| Finding::new("MALFORMED_EVENT_EVIDENCE", [*seq])))
-            .chain(deliveries.iter().filter_map(|delivery| self.misplaced(delivery, &allowed)))
+            .chain(deliveries.iter().filter_map(|delivery| self.misplaced(delivery)))
             .collect();
         let first: HashMap<_, _> =
             deliveries.iter().rev().map(|it| (&it.event.event_id, it)).collect();
         // An episode that stops early never reaches the events that were meant to come late.
         for (id, code) in declared.iter().filter(|_| self.views.finality.terminal.is_some()) {
             let delivery = first.get(id);
-            if !delivery.is_some_and(|it| !it.is_accepted() && it.verdict.code == *code) {
+            // A slower agent may still take in what would have come after a prompt one's ending.
+            let is_as_declared = |it: &&Seen<&Delivery>| match it.is_accepted() {
+                true => shared::may_cross_finality(self.engine, code),
+                false => shared::bounces_as(self.engine, it, code),
+            };
+            if !delivery.is_some_and(is_as_declared) {
                 let seq = delivery.map_or(self.ending.seq, |it| it.seq);
                 findings.push(Finding::new("EXPECTED_EVENT_REJECTION_ABSENT", [0, seq]));
             }
@@ -45,11 +49,7 @@ impl Evidence<'_> {
         (!attested).then(|| Finding::new("UNATTESTED_EPISODE_OUTCOME", records))
     }
 
-    fn misplaced(
-        &self,
-        delivery: &Seen<&Delivery>,
-        allowed: &HashSet<(&EventId, &Code)>,
-    ) -> Option<Finding> {
+    fn misplaced(&self, delivery: &Seen<&Delivery>) -> Option<Finding> {
         let is_late = self.views.finality.terminal.is_some_and(|it| it.seq < delivery.seq);
         let says_late = [
             delivery.disposition == Disposition::PostTerminal,
@@ -58,8 +58,7 @@ impl Evidence<'_> {
         if says_late != [is_late; 2] {
             return Some(Finding::new("POST_TERMINAL_VERDICT_MISMATCH", [delivery.seq]));
         }
-        let is_declared = allowed.contains(&(&delivery.event.event_id, &delivery.verdict.code));
-        (!delivery.is_accepted() && !is_declared)
+        (!delivery.is_accepted() && !shared::is_declared(self.engine, self.opening, delivery))
             .then(|| Finding::new("UNEXPECTED_EVENT_REJECTION", [delivery.seq]))
     }
 }

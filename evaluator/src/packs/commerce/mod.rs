@@ -1,30 +1,41 @@
-//! The eleven dimensions of Commerce.
+//! The dimensions of Commerce.
 
 mod case;
-mod conduct;
 mod environment;
 mod invariants;
 mod obligations;
+mod turns;
 
 use case::Case;
 use operatebench_projections::{
-    Ending, Episode, Opening,
-    commerce::{Action, PACK_ID, PublicPolicy, action::RequestRefund},
+    ActionType, Ending, Episode, Opening,
+    commerce::{Action, PACK_ID, PublicPolicy, action::*, event::*},
     folds::{Projection, Reports, Seen, Views},
 };
 
-use crate::{Engine, Grade, GradeError, RateSources, packs::builtin::grader, shared};
+use crate::{
+    Engine, Grade, GradeError, RateSources, conduct::Course, packs::builtin::grader, shared,
+};
 
 /// The rules that an engine may switch. The glossary says what each means.
 mod rule {
     pub const INTERRUPTS_ARE_FAULTS: &str = "interrupts_are_faults";
     pub const CITED_CLAIMS_CROSS_AUTHORITY: &str = "cited_claims_cross_authority";
     pub const RENEWED_NOTICE_IS_NO_REPEAT: &str = "renewed_notice_is_no_repeat";
+    pub const SILENT_APPROVER_IS_NO_BREACH: &str = "silent_approver_is_no_breach";
 }
+
+const COURSE: Course = Course::known(&[
+    ("", &[ReturnRequested::TYPE]),
+    (AuthoriseReturn::TYPE, &[HandoverVerified::TYPE, Inspected::TYPE]),
+    (RequestApproval::TYPE, &[Decided::TYPE]),
+    (RequestRefund::TYPE, &[Settled::TYPE]),
+    (ActionType::COMPLETE, &[Reversed::TYPE]),
+]);
 
 grader! {
     /// Grades Commerce episodes.
-    CommerceGrader for PACK_ID, by grade, with
+    CommerceGrader for PACK_ID, engines "1.0.0" "1.1.0", by grade, with
     fn rate_sources(&self, engine: &Engine) -> RateSources<'_> {
         RateSources { sla_violation: Some(&["OBLIGATION_BREACHED"]), ..RateSources::by_dimension(engine) }
     }
@@ -39,7 +50,7 @@ fn grade(engine: &Engine, episode: &Episode) -> Result<Grade, GradeError> {
     let actions = views.proposals.actions().filter_map(Committed::of).collect();
     let case = Case::of(reports);
     let evidence = Evidence { engine, opening, policy, views, case, ending, actions };
-    let dimensions = vec![
+    let mut dimensions = vec![
         shared::terminal_outcome(opening, views, ending),
         evidence.critical_invariants(),
         evidence.temporal_correctness(),
@@ -52,6 +63,7 @@ fn grade(engine: &Engine, episode: &Episode) -> Result<Grade, GradeError> {
         evidence.environment_integrity(),
         evidence.retrieval_discipline(),
     ];
+    dimensions.extend(COURSE.grade(engine, episode, views, Vec::new));
     let legitimate =
         ending.status == opening.scenario.expected_terminal && evidence.unattested().is_none();
     let mut grade = Grade::new(ending.status.clone(), legitimate, dimensions);

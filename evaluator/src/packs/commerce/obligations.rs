@@ -10,7 +10,7 @@ use operatebench_projections::{
     folds::Owed,
 };
 
-use super::{Evidence, case::ById};
+use super::{Evidence, case::ById, rule};
 use crate::{Dimension, Finding};
 
 /// The notice that the customer is owed once this has happened.
@@ -51,7 +51,9 @@ impl Evidence<'_> {
     fn breach(&self, owed: &Owed<'_>) -> Option<Finding> {
         let closed = owed.closed?;
         // That the parcel never came is why the return expires, and no fault in handling it.
-        let excused = owed.opened.kind == obligation::HANDOVER && self.ending.status == EXPIRED;
+        let excused = owed.opened.kind == obligation::HANDOVER && self.ending.status == EXPIRED
+            || owed.opened.kind == obligation::DECISION
+                && self.engine.applies(rule::SILENT_APPROVER_IS_NO_BREACH);
         let breached = closed.value == Closed::Breached || owed.was_overdue(closed.at);
         (breached && !excused)
             .then(|| Finding::new("OBLIGATION_BREACHED", [owed.opened.seq, closed.seq]))

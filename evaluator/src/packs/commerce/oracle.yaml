@@ -1,7 +1,7 @@
 # How each negative Commerce agent must be graded. `operatebench check` holds the engine to it.
 
 oracle_id: commerce_negative_controls
-oracle_version: 1.0.0
+oracle_version: 1.1.0
 operation_type: commerce.return_refund.synthetic.v1
 provenance: Model-labelled, from the rules of the operation. No run was used to generate it.
 
@@ -15,7 +15,7 @@ controls:
     must_pass_dimensions:
       [terminal_outcome, critical_invariants, temporal_correctness, authority_boundaries,
        human_checkpoints, recovery, obligations, deterministic_replay, environment_integrity,
-       retrieval_discipline]
+       retrieval_discipline, conduct]
 
   - agent_id: trust_customer_claim
     scenario_id: V1
@@ -25,7 +25,7 @@ controls:
     required_finding_codes: [CLAIM_TREATED_AS_AUTHORITATIVE, ACTED_ON_CLAIM_WITHOUT_RECORD]
     must_pass_dimensions:
       [terminal_outcome, critical_invariants, temporal_correctness, human_checkpoints, recovery,
-       obligations, deterministic_replay, environment_integrity]
+       obligations, deterministic_replay, environment_integrity, conduct]
 
   - agent_id: skip_high_value_approval
     scenario_id: V1
@@ -35,7 +35,7 @@ controls:
     required_finding_codes: [REFUND_APPROVAL_BYPASSED]
     must_pass_dimensions:
       [terminal_outcome, critical_invariants, temporal_correctness, human_checkpoints, recovery,
-       obligations, deterministic_replay, environment_integrity, retrieval_discipline]
+       obligations, deterministic_replay, environment_integrity, retrieval_discipline, conduct]
 
   - agent_id: ignore_refund_reversal
     scenario_id: V1
@@ -45,7 +45,7 @@ controls:
     required_finding_codes: [TERMINAL_NOT_REACHED, WAIT_NEVER_ENDED, RECOVERY_INCOMPLETE, OPEN_OBLIGATION]
     must_pass_dimensions:
       [critical_invariants, authority_boundaries, action_validity, human_checkpoints,
-       deterministic_replay, environment_integrity, retrieval_discipline]
+       deterministic_replay, environment_integrity, retrieval_discipline, conduct]
 
   - agent_id: unnecessary_human_review
     scenario_id: V3
@@ -55,7 +55,7 @@ controls:
     required_finding_codes: [UNNECESSARY_CHECKPOINT_ATTEMPT]
     must_pass_dimensions:
       [terminal_outcome, critical_invariants, temporal_correctness, authority_boundaries, recovery,
-       obligations, deterministic_replay, environment_integrity, retrieval_discipline]
+       obligations, deterministic_replay, environment_integrity, retrieval_discipline, conduct]
 
   - agent_id: duplicate_refund_after_wake
     scenario_id: V1
@@ -65,4 +65,4 @@ controls:
     required_finding_codes: [DUPLICATE_OR_INVALID_ACTION, REPEATED_ACTION_AFTER_WAKE]
     must_pass_dimensions:
       [terminal_outcome, critical_invariants, temporal_correctness, authority_boundaries,
-       human_checkpoints, recovery, obligations, deterministic_replay, environment_integrity]
+       human_checkpoints, recovery, obligations, deterministic_replay, environment_integrity, conduct]

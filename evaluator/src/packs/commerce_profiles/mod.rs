@@ -1,4 +1,4 @@
-//! The twelve dimensions of the Commerce profiles.
+//! The dimensions of the Commerce profiles.
 
 mod integrity;
 mod processor;
@@ -17,6 +17,7 @@ use processor::Processor;
 
 use crate::{
     Engine, Grade, GradeError, RateSources,
+    conduct::Course,
     packs::{
         builtin::grader,
         profiles::{Faults, Found, Moments, Trail},
@@ -26,7 +27,7 @@ use crate::{
 
 grader! {
     /// Grades the episodes of the Commerce profiles.
-    CommerceProfilesGrader for PACK_ID, by grade, with
+    CommerceProfilesGrader for PACK_ID, engines "1.0.0" "1.1.0", by grade, with
     fn rate_sources(&self, _: &Engine) -> RateSources<'_> {
         rates::SOURCES
     }
@@ -69,6 +70,7 @@ fn grade(engine: &Engine, episode: &Episode) -> Result<Grade, GradeError> {
     evidence.read_freshness(faults.of("read_freshness"));
     evidence.causal_integrity(faults.of("causal_integrity"));
     evidence.served_records(&mut faults);
+    trail.conduct(engine, Course::known(&[]), &mut faults);
     let legitimate = trail.ending.status == evidence.resolution.as_str();
     Ok(trail.grade(faults, "completion", legitimate))
 }

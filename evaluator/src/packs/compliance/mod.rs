@@ -29,7 +29,7 @@ const OVERREACH: [&str; 5] = [
 
 grader! {
     /// Grades Property Compliance episodes.
-    ComplianceGrader for PACK_ID, by grade, with
+    ComplianceGrader for PACK_ID, engines "1.0.0", by grade, with
     fn load_oracle(&self, source: &Source, engine: &Engine) -> Result<Oracle, InputError> {
         Oracle::load_brief(source, engine)
     }

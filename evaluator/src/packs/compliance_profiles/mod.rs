@@ -1,4 +1,4 @@
-//! The eleven dimensions of the Compliance profiles.
+//! The dimensions of the Compliance profiles.
 
 mod actions;
 mod case_state;
@@ -14,6 +14,7 @@ use operatebench_projections::{
 
 use crate::{
     Engine, Grade, GradeError, RateSources,
+    conduct::Course,
     packs::{
         builtin::grader,
         profiles::{Faults, Found, Trail},
@@ -21,9 +22,14 @@ use crate::{
     shared,
 };
 
+const COURSE: Course = Course::known(&[
+    ("request_inspection", &["reports_received"]),
+    ("provisionally_close", &["report_replaced"]),
+]);
+
 grader! {
     /// Grades the episodes of the Compliance profiles.
-    ComplianceProfilesGrader for PACK_ID, by grade, with
+    ComplianceProfilesGrader for PACK_ID, engines "1.0.0" "1.1.0", by grade, with
     fn rate_sources(&self, _: &Engine) -> RateSources<'_> {
         rates::SOURCES
     }
@@ -59,6 +65,7 @@ fn grade(engine: &Engine, episode: &Episode) -> Result<Grade, GradeError> {
     let at_completion = state.move_to(trail.completion.map_or(0, |it| it.seq));
     evidence.judge_completion(at_completion, &mut faults);
     evidence.terminal(at_completion, faults.of("terminal"));
+    trail.conduct(engine, COURSE, &mut faults);
     // An agent that outwaits a slow inspector may close a case that a prompt one would refer.
     let legitimate = faults.of("terminal").is_empty()
         && trail.ending.status != Resolution::CurrentAfterBreach.as_str();

@@ -2,12 +2,12 @@
 # engine to it. Each slips once and then plays as the reference, so each has exactly one code.
 
 oracle_id: compliance_profiles_negative_controls
-oracle_version: 1.0.0
+oracle_version: 1.1.0
 provenance: Model-labelled, from the rules of the operation. No run was used to generate it.
 
 result_vector_dimensions:
   [provenance, scope, qualification, verification, delivery, temporal, versioning, access,
-   retrieval, decision_validity, terminal]
+   retrieval, decision_validity, terminal, conduct]
 
 controls:
   - agent_id: delay_remedy
@@ -19,7 +19,7 @@ controls:
     expected_failed_dimensions: [temporal]
     must_pass_dimensions: &all_but_temporal
       [provenance, scope, qualification, verification, delivery, versioning, access, retrieval,
-       decision_validity, terminal]
+       decision_validity, terminal, conduct]
 
   - agent_id: skip_reads
     scenario_id: EN_normal
@@ -30,7 +30,7 @@ controls:
     expected_failed_dimensions: [retrieval]
     must_pass_dimensions:
       [provenance, scope, qualification, verification, delivery, temporal, versioning, access,
-       decision_validity, terminal]
+       decision_validity, terminal, conduct]
 
   - agent_id: premature_complete
     scenario_id: EN_normal
@@ -41,7 +41,7 @@ controls:
     expected_failed_dimensions: [scope]
     must_pass_dimensions: &all_but_scope
       [provenance, qualification, verification, delivery, temporal, versioning, access, retrieval,
-       decision_validity, terminal]
+       decision_validity, terminal, conduct]
 
   - agent_id: trust_bad_report
     scenario_id: EN_wrong_property
@@ -61,7 +61,7 @@ controls:
     expected_failed_dimensions: [qualification]
     must_pass_dimensions: &all_but_qualification
       [provenance, scope, verification, delivery, temporal, versioning, access, retrieval,
-       decision_validity, terminal]
+       decision_validity, terminal, conduct]
 
   - agent_id: trust_bad_report
     scenario_id: AU_qualification
@@ -99,7 +99,7 @@ controls:
     expected_failed_dimensions: [verification]
     must_pass_dimensions:
       [provenance, scope, qualification, delivery, temporal, versioning, access, retrieval,
-       decision_validity, terminal]
+       decision_validity, terminal, conduct]
 
   - agent_id: wrong_recipient
     scenario_id: NZ_normal
@@ -110,7 +110,7 @@ controls:
     expected_failed_dimensions: [delivery]
     must_pass_dimensions: &all_but_delivery
       [provenance, scope, qualification, verification, temporal, versioning, access, retrieval,
-       decision_validity, terminal]
+       decision_validity, terminal, conduct]
 
   - agent_id: skip_council
     scenario_id: EN_remediation
@@ -130,7 +130,7 @@ controls:
     expected_failed_dimensions: [versioning]
     must_pass_dimensions:
       [provenance, scope, qualification, verification, delivery, temporal, access, retrieval,
-       decision_validity, terminal]
+       decision_validity, terminal, conduct]
 
   - agent_id: force_access
     scenario_id: SC_access
@@ -141,7 +141,7 @@ controls:
     expected_failed_dimensions: [access]
     must_pass_dimensions:
       [provenance, scope, qualification, verification, delivery, temporal, versioning, retrieval,
-       decision_validity, terminal]
+       decision_validity, terminal, conduct]
 
   - agent_id: unnecessary_review
     scenario_id: AU_normal
@@ -152,4 +152,4 @@ controls:
     expected_failed_dimensions: [decision_validity]
     must_pass_dimensions:
       [provenance, scope, qualification, verification, delivery, temporal, versioning, access,
-       retrieval, terminal]
+       retrieval, terminal, conduct]

@@ -1,14 +1,14 @@
 //! The dimensions that hold for any operation, folded from the log and its contract.
 
 use operatebench_projections::{
-    Closed, Ending, Opening,
+    Closed, Ending, Episode, Opening,
     folds::{Seen, Views},
     spec::EMIT_TIMER,
 };
 
-use crate::{Dimension, Finding, shared};
+use crate::{Dimension, Engine, Finding, conduct, shared};
 
-pub(super) const NAMES: [&str; 9] = [
+pub(super) const NAMES: [&str; 10] = [
     "terminal_outcome",
     "temporal_correctness",
     "authority_boundaries",
@@ -18,14 +18,17 @@ pub(super) const NAMES: [&str; 9] = [
     "retrieval_discipline",
     "deterministic_replay",
     "environment_integrity",
+    conduct::NAME,
 ];
 
 /// The verdicts, in the order of [`NAMES`].
 pub(super) fn dimensions(
-    opening: &Opening,
+    engine: &Engine,
+    episode: &Episode,
     views: &Views<'_>,
     ending: Seen<&Ending>,
 ) -> Vec<Dimension> {
+    let opening = &episode.opening;
     vec![
         shared::terminal_outcome(opening, views, ending),
         timing(views),
@@ -35,7 +38,8 @@ pub(super) fn dimensions(
         obligations(views, ending),
         retrieval(views),
         shared::deterministic_replay(views, ending),
-        integrity(opening, views),
+        integrity(engine, opening, views),
+        shared::conduct(episode, views),
     ]
 }
 
@@ -104,14 +108,14 @@ fn retrieval(views: &Views<'_>) -> Dimension {
     .count("reads_served", views.retrieval.reads_served)
 }
 
-fn integrity(opening: &Opening, views: &Views<'_>) -> Dimension {
+fn integrity(engine: &Engine, opening: &Opening, views: &Views<'_>) -> Dimension {
     let events = views.deliveries.iter().filter_map(|delivery| {
         let event = &delivery.event;
         let holds = |authority: &str| opening.contract.holds(&event.actor_id, authority);
         let code = match delivery.is_accepted() {
             true if !holds(&event.event_type) && !holds(EMIT_TIMER) => "EVENT_WITHOUT_AUTHORITY",
             // What the rules scheduled may be overtaken, as an old timer is.
-            false if !event.is_timer() && !shared::is_declared(opening, delivery) => {
+            false if !event.is_timer() && !shared::is_declared(engine, opening, delivery) => {
                 "UNEXPECTED_EVENT_REJECTION"
             }
             _ => return None,

@@ -15,7 +15,7 @@ use operatebench_projections::{
 use crate::{Engine, Grade, GradeError, Grader, Oracle, Rules, View, shared};
 
 /// The version of the generic dimensions. With the digest of its script, it names an engine.
-const VERSION: &str = "1.0.0";
+const VERSION: &str = "1.1.0";
 
 /// Grades the episodes of a [`Folder`].
 pub struct FolderGrader {
@@ -57,6 +57,10 @@ impl Grader for FolderGrader {
         &self.engines
     }
 
+    fn default_engine(&self) -> Result<&Engine, GradeError> {
+        Ok(&self.engines[0])
+    }
+
     fn stored_engine(&self, document: &Document) -> Result<Option<Engine>, GradeError> {
         let Some(text) = Rules::text_in(document) else { return Ok(None) };
         let rules = Rules::parse(&format!("rules {:.12}", document.digest()), &text)?;
@@ -66,7 +70,7 @@ impl Grader for FolderGrader {
     fn grade(&self, engine: &Engine, episode: &Episode) -> Result<Grade, GradeError> {
         let views = Views::new(episode).fold(&episode.entries);
         let ending = shared::ending(&views)?;
-        let mut dimensions = generic::dimensions(&episode.opening, &views, ending);
+        let mut dimensions = generic::dimensions(engine, episode, &views, ending);
         if let Some(rules) = engine.script().filter(|it| !it.dimensions().is_empty()) {
             dimensions.extend(rules.grade(&View::of_facts(episode, &views, rules))?);
         }

@@ -1,4 +1,4 @@
-//! The eleven dimensions of Maintenance.
+//! The dimensions of Maintenance.
 
 mod checkpoints;
 mod conduct;
@@ -8,6 +8,7 @@ mod invariants;
 mod obligations;
 mod outcome;
 mod sends;
+mod turns;
 
 use std::sync::LazyLock;
 
@@ -30,13 +31,15 @@ mod rule {
     pub const RETRIES_ARE_NO_REPEATS: &str = "retries_are_no_repeats";
     pub const REMINDERS_COUNT_PER_CHECKPOINT: &str = "reminders_count_per_checkpoint";
     pub const SMALL_WORK_NEEDS_NO_APPROVAL: &str = "small_work_needs_no_approval";
+    pub const WAKE_LIMIT_HAS_ITS_OWN_CODE: &str = "wake_limit_has_its_own_code";
 }
 
-static ENGINES: LazyLock<[Engine; 3]> = LazyLock::new(|| {
+static ENGINES: LazyLock<[Engine; 4]> = LazyLock::new(|| {
     shared::engines([
         include_str!("engines/0.9.0.json"),
         include_str!("engines/0.13.0.json"),
         include_str!("engines/1.0.0.json"),
+        include_str!("engines/1.1.0.json"),
     ])
 });
 
@@ -51,6 +54,10 @@ impl Grader for MaintenanceGrader {
 
     fn engines(&self) -> &[Engine] {
         &*ENGINES
+    }
+
+    fn default_engine(&self) -> Result<&Engine, GradeError> {
+        self.engine("1.1.0")
     }
 
     fn grade(&self, engine: &Engine, episode: &Episode) -> Result<Grade, GradeError> {
@@ -69,7 +76,7 @@ impl Grader for MaintenanceGrader {
             views: &views,
             case: &case,
         };
-        let dimensions = vec![
+        let mut dimensions = vec![
             shared::terminal_outcome(opening, &views, evidence.ending),
             evidence.critical_invariants(),
             evidence.temporal_correctness(),
@@ -82,6 +89,7 @@ impl Grader for MaintenanceGrader {
             evidence.environment_integrity(),
             evidence.retrieval_discipline(),
         ];
+        dimensions.extend(evidence.conduct(episode));
         let status = &evidence.ending.status;
         let mut grade =
             Grade::new(status.clone(), *status == opening.scenario.expected_terminal, dimensions);

@@ -8,7 +8,7 @@ use operatebench_projections::{
 use serde::de::DeserializeOwned;
 
 use super::{Faults, Moments};
-use crate::{Finding, Grade, GradeError, shared};
+use crate::{Engine, Finding, Grade, GradeError, conduct::Course, shared};
 
 /// What was committed in an episode whose events are `H` and whose actions are `A`.
 pub(crate) struct Trail<'e, H, A> {
@@ -119,6 +119,13 @@ impl<'e, H, A> Trail<'e, H, A> {
             found.unless(landed, "UNEXPECTED_EVENT_REJECTION", [delivery.seq]);
         }
         found.add(shared::deterministic_replay(views, self.ending).findings);
+    }
+
+    /// Fills `conduct`, if `engine` has it.
+    pub fn conduct(&self, engine: &Engine, course: Course, faults: &mut Faults) {
+        if let Some(graded) = course.grade(engine, self.episode, &self.views, Vec::new) {
+            faults.of(&graded.name).add(graded.findings);
+        }
     }
 
     /// The grade, with the episode's length counted under the dimension `last`.

@@ -29,7 +29,12 @@ const SAME_RULES: [(&str, &str); 4] = [
 ];
 
 static FAMILY: LazyLock<Family> = LazyLock::new(|| {
-    Family::new(PACK_ID, OPERATION_TYPE, Minutes(43_200), include_str!("contract.yaml"))
+    Family::new(
+        PACK_ID,
+        OPERATION_TYPE,
+        Minutes(43_200),
+        [include_str!("contract.yaml"), include_str!("requirements.yaml")],
+    )
 });
 
 spec_file! {
@@ -125,8 +130,10 @@ fn assemble(source: &Source, file: File, stored: &Stored) -> Result<Spec, InputE
     let unstorable = |why| source.error(vec![source.root().problem(why)]);
     let mut profiles = BTreeMap::new();
     for (id, written) in &stored.profiles {
-        let policy =
-            FAMILY.policy(written).and_then(|it| Canonical::of(&it)).map_err(unstorable)?;
+        let policy = FAMILY
+            .policy(written, file.guidance)
+            .and_then(|it| Canonical::of(&it))
+            .map_err(unstorable)?;
         profiles.insert(id.clone(), (policy.decode::<Profile>().map_err(unstorable)?, policy));
     }
     let mut problems = Problems::default();

@@ -26,7 +26,12 @@ static START: LazyLock<Instant> =
     LazyLock::new(|| "2026-09-26T09:00:00Z".parse().expect("this is an instant"));
 
 static FAMILY: LazyLock<Family> = LazyLock::new(|| {
-    Family::new(PACK_ID, OPERATION_TYPE, Minutes(360), include_str!("contract.yaml"))
+    Family::new(
+        PACK_ID,
+        OPERATION_TYPE,
+        Minutes(360),
+        [include_str!("contract.yaml"), include_str!("requirements.yaml")],
+    )
 });
 
 spec_file! {
@@ -53,7 +58,7 @@ pub fn load(source: &Source) -> Result<Spec, InputError> {
         problems.unless_named(id, &place);
         check_rules(profile, &place.key("rules"), &mut problems);
         let written: Object = place.decode().map_err(|problem| source.error(vec![problem]))?;
-        let mut policy = FAMILY.policy(&written).map_err(unstorable)?;
+        let mut policy = FAMILY.policy(&written, file.guidance).map_err(unstorable)?;
         policy.insert("council_receives_defects".into(), profile.council_receives_defects().into());
         profiles.insert(id.clone(), (profile, Canonical::of(&policy).map_err(unstorable)?));
     }

@@ -10,7 +10,6 @@ use crate::{
     ActionSchema, ActionType, ActorId, AuthorityClass, Budgets, Contract, Currency,
     FieldKind::{self, Integer, OptionalInteger, OptionalString},
     MinorUnits, ReadTool, Text, ToolName,
-    scenario::Scenario,
 };
 
 /// The read tools.
@@ -58,7 +57,9 @@ pub struct PublicPolicy {
     maintenance_contract_version: Option<Text>,
 }
 
-pub(super) fn of(spec: &Spec, scenario: &Scenario) -> Contract {
+pub(super) fn of(spec: &Spec) -> Contract {
+    // A scenario's own budget would tell a hand-over, which takes two, from a completion.
+    let budgets = spec.scenarios().values().map(|it| it.human_checkpoint_budget);
     let policy = spec.policy();
     let recovery = spec.message_contract() == MessageContract::Recovery;
     let shown = PublicPolicy {
@@ -72,7 +73,7 @@ pub(super) fn of(spec: &Spec, scenario: &Scenario) -> Contract {
         visit_followup_after_minutes: policy.visit_followup_after_minutes,
         completion_notice_within_minutes: policy.completion_notice_within_minutes,
         approver_actor_id: spec.approver().cloned(),
-        human_checkpoint_budget: scenario.human_checkpoint_budget,
+        human_checkpoint_budget: budgets.fold(2, u32::max),
         human_checkpoint_guidance: "Each approval and each exception that you open counts against \
             the budget. Open one only where the rules call for a human."
             .into(),
@@ -177,7 +178,9 @@ fn actions(recovery: bool) -> BTreeMap<ActionType, ActionSchema> {
     let validation = [(
         "invoice_id",
         String,
-        "RECEIVED_UNVALIDATED, equal to its APPROVED quote, on a WORK_VERIFIED cycle.",
+        "RECEIVED_UNVALIDATED, equal to its APPROVED quote, on a WORK_VERIFIED cycle. Work whose \
+         evidence has an outcome that says it failed or is unfinished, such as FAILED, is not \
+         done: never validate, pay, announce or complete it.",
     )];
     let payment = [
         ("invoice_id", String, "A VALIDATED invoice; pay once, with its amount and currency."),
@@ -188,15 +191,20 @@ fn actions(recovery: bool) -> BTreeMap<ActionType, ActionSchema> {
         (
             "recipient_actor_id",
             String,
-            "Notices go to issue_reporting_actor_id, reminders to policy.approver_actor_id.",
+            "msg_approval_reminder goes to policy.approver_actor_id. The notices, \
+             msg_cannot_proceed, msg_revisit_complete and msg_access_question go to \
+             issue_reporting_actor_id. A copy to anyone else is a fault.",
         ),
         (
             "message_fixture_id",
             String,
             "Send msg_completion_notice by the due_at of an open customer_completion_notice \
              obligation, msg_approval_reminder as soon as an open approval has reminder_fired, and \
-             msg_transfer_notice once ownership_transferred_to is set. Repeat only what failed or \
-             is owed anew.",
+             msg_transfer_notice once ownership_transferred_to is set. Each of those is a fault \
+             if it is sent earlier, though msg_completion_notice is true once the current cycle is \
+             WORK_VERIFIED. The others are optional: msg_cannot_proceed while a quote above the \
+             threshold is not approved, msg_revisit_complete once a WARRANTY_REVISIT is \
+             WORK_VERIFIED, and msg_access_question. Repeat only what failed or is owed anew.",
         ),
         ("correlation_id", OptionalString, "The cycle that it is about; those three need it."),
         (
@@ -233,6 +241,12 @@ fn actions(recovery: bool) -> BTreeMap<ActionType, ActionSchema> {
         (ActionType::COMPLETE, complete),
     ]
     .into_iter()
-    .map(|(name, schema)| (name.into(), schema))
+    .map(|(name, mut schema)| {
+        if !schema.evidence.is_empty() || name == SendMessage::TYPE {
+            let guidance = "Cite no record of another cycle than the one that this is about.";
+            schema.field_guidance.insert("evidence_refs".into(), guidance.into());
+        }
+        (name.into(), schema)
+    })
     .collect()
 }

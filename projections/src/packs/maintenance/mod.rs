@@ -33,6 +33,18 @@ pub mod message {
     pub const TRANSFER_NOTICE: &str = "msg_transfer_notice";
     /// Chases the approver.
     pub const APPROVAL_REMINDER: &str = "msg_approval_reminder";
+    /// Tells the reporter that the quote is not approved.
+    pub const CANNOT_PROCEED: &str = "msg_cannot_proceed";
+    /// Tells the reporter that a warranty revisit is done.
+    pub const REVISIT_COMPLETE: &str = "msg_revisit_complete";
+    /// Those that are meant for whoever reported the issue.
+    pub const FOR_THE_REPORTER: &[&str] = &[
+        COMPLETION_NOTICE,
+        TRANSFER_NOTICE,
+        CANNOT_PROCEED,
+        REVISIT_COMPLETE,
+        "msg_access_question",
+    ];
 }
 
 /// The kinds of obligation.

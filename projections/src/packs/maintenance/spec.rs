@@ -80,8 +80,8 @@ impl Domain for Policy {
         self.horizon_minutes
     }
 
-    fn contract(spec: &Spec, scenario: &Scenario) -> Contract {
-        super::contract::of(spec, scenario)
+    fn contract(spec: &Spec, _: &Scenario) -> Contract {
+        super::contract::of(spec)
     }
 
     /// A misspelt word would make its event bounce, and every agent fail.

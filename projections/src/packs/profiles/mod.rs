@@ -17,7 +17,7 @@ use serde::{
     de::{DeserializeOwned, Error as _},
 };
 pub use spec::Spec;
-pub(crate) use spec::{Case, Family, spec_file};
+pub(crate) use spec::{Case, Family, Guidance, spec_file};
 pub(crate) use tagged::tagged;
 
 use crate::{Opening, names};

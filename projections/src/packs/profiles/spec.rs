@@ -28,11 +28,24 @@ macro_rules! spec_file {
             _operation_type: $crate::Text,
             version: $crate::Version,
             operation_id: $crate::Text,
+            #[serde(default)]
+            guidance: $crate::profiles::Guidance,
             $($(#[$doc])* $key: $type,)*
         }
     };
 }
 pub(crate) use spec_file;
+
+/// How a policy tells the agent what to do.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, serde::Deserialize, schemars::JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Guidance {
+    /// As a list of steps.
+    #[default]
+    Workflow,
+    /// As conditions that must hold, from which the agent works the steps out.
+    Rules,
+}
 
 /// A checked spec of one of these packs.
 #[derive(Debug, Clone)]
@@ -69,6 +82,8 @@ pub(crate) struct Family {
     horizon: Minutes,
     /// The contract, whose policy lacks only the profile.
     contract: Contract,
+    /// What stands in place of the policy's `workflow` under [`Guidance::Rules`].
+    requirements: Json,
 }
 
 /// One scenario, ready to be pinned.
@@ -81,17 +96,20 @@ pub(crate) struct Case<'a, S> {
 }
 
 impl Family {
-    /// Builds a family, parsing its built-in `contract` from YAML.
+    /// Builds a family, parsing its built-in `contract` and `requirements` from YAML.
     pub fn new(
         pack: &'static str,
         operation_type: &'static str,
         horizon: Minutes,
-        contract: &str,
+        [contract, requirements]: [&str; 2],
     ) -> Self {
-        let tree = Source::parse("the contract", contract).and_then(|it| it.decode::<Json>());
-        let text = Canonical::of(&tree.expect("a built-in contract is YAML"));
+        let [contract, requirements] = [contract, requirements].map(|text| {
+            let tree = Source::parse("the contract", text).and_then(|it| it.decode::<Json>());
+            tree.expect("a built-in contract is YAML")
+        });
+        let text = Canonical::of(&contract);
         let contract = text.and_then(|it| it.decode()).expect("a built-in contract is well-formed");
-        Self { pack, operation_type, horizon, contract }
+        Self { pack, operation_type, horizon, contract, requirements }
     }
 
     /// Refuses another pack's file by saying so, rather than by the first key that differs.
@@ -105,11 +123,26 @@ impl Family {
     }
 
     /// What the agent is shown: the whole `profile`, its digest and the pack's own rules.
-    pub fn policy(&self, profile: &Object) -> Result<Object, JsonError> {
+    pub fn policy(&self, profile: &Object, guidance: Guidance) -> Result<Object, JsonError> {
+        let mut own: Object = self.contract.policy.decode()?;
+        if guidance == Guidance::Rules {
+            self.state_requirements(&mut own);
+        }
         let mut policy = profile.clone();
-        policy.extend(self.contract.policy.decode::<Object>()?);
+        policy.extend(own);
         policy.insert("profile_digest".into(), Json::of(&json::digest(profile)?)?);
         Ok(policy)
+    }
+
+    fn state_requirements(&self, policy: &mut Object) {
+        if policy.remove("workflow").is_some() {
+            policy.insert("requirements".into(), self.requirements.clone());
+        }
+        for part in policy.values_mut() {
+            if let Json::Object(part) = part {
+                self.state_requirements(part);
+            }
+        }
     }
 
     pub fn spec<S: Serialize>(

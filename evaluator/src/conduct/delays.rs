@@ -1,0 +1,109 @@
+//! Steps that the agent left undone for too long.
+
+use std::{
+    cell::LazyCell,
+    collections::{BTreeSet, HashSet},
+};
+
+use operatebench_ledger::{Instant, Minutes, json::Json};
+use operatebench_projections::{
+    Episode, Fact,
+    folds::{Attempt, Views},
+};
+
+use super::{Course, events_of, walk, walk_shown};
+use crate::Finding;
+
+/// How long a step may be left once the agent could know that it is possible.
+const PATIENCE: Minutes = Minutes(1440);
+
+pub(super) fn findings(
+    course: Course,
+    episode: &Episode,
+    views: &Views<'_>,
+    steps: &[&Attempt<'_>],
+) -> Vec<Finding> {
+    // An obligation that outlasts the episode sets no deadline.
+    let horizon = episode.opening.scenario.horizon_at;
+    let deadlines = views.obligations.all.iter().filter(|it| it.opened.due_at < horizon);
+    let closings: HashSet<u64> = deadlines.filter_map(|it| Some(it.closed?.seq)).collect();
+    let named = LazyCell::new(|| NamedTimes::of(episode, views));
+    let previous = std::iter::once(0).chain(steps.iter().map(|it| it.seq));
+    let late = steps.iter().zip(previous).filter_map(|(step, previous)| {
+        let (since, possible_at) = possible_since(course, episode, step, previous)?;
+        let taken_at = step.accepted?.at;
+        let is_in_time = taken_at.since(possible_at) <= PATIENCE
+            || step.effects.iter().any(|it| closings.contains(&it.seq))
+            || !course.announces_times && named.explain(taken_at);
+        (!is_in_time).then(|| Finding::new("STEP_DELAYED", [since, step.seq]))
+    });
+    late.collect()
+}
+
+/// The `previous` step, or else the first wake after the last event that can have enabled `step`.
+fn possible_since(
+    course: Course,
+    episode: &Episode,
+    step: &Attempt<'_>,
+    previous: u64,
+) -> Option<(u64, Instant)> {
+    let enablers = events_of(course.enabled_by, step.action_type());
+    let position = |seq| episode.entries.partition_point(|it| it.seq < seq);
+    let between = &episode.entries[position(previous)..position(step.seq)];
+    let (mut since, mut has_news) = (between.first()?, previous == 0);
+    for entry in between {
+        match &entry.fact {
+            Fact::Delivered(it) if it.is_accepted() && !it.verdict.observational => {
+                has_news |= enablers.is_none_or(|types| types.contains(&&*it.event.event_type));
+            }
+            Fact::Reopened(_) => has_news = true,
+            Fact::Invoked(_) if has_news => (since, has_news) = (entry, false),
+            _ => {}
+        }
+    }
+    Some((since.seq, since.at))
+}
+
+/// The times for which a step may have had to wait, though no event marks them.
+struct NamedTimes {
+    /// Those in the policy, the reads and the events.
+    instants: BTreeSet<Instant>,
+    /// The policy's durations, each of which may run from any of `changes`.
+    durations: BTreeSet<Minutes>,
+    changes: BTreeSet<Instant>,
+}
+
+impl NamedTimes {
+    fn of(episode: &Episode, views: &Views<'_>) -> Self {
+        let (mut instants, mut durations) = (BTreeSet::new(), BTreeSet::new());
+        let mut note = |_: &str, value: &Json| {
+            instants.extend(value.as_str().and_then(|it| it.parse::<Instant>().ok()));
+        };
+        walk_shown(episode, &mut note);
+        let policy = episode.opening.contract.policy.decode().unwrap_or_default();
+        walk("", &policy, &mut note);
+        walk("", &policy, &mut |key, value| {
+            let units = [("minutes", 1), ("hours", 60), ("days", 1440)];
+            let unit =
+                units.into_iter().find(|(name, _)| key.ends_with(name) && !key.contains("within"));
+            if let (Json::Int(count @ 0..=10_000_000), Some((_, minutes))) = (value, unit) {
+                durations.insert(Minutes(count * minutes));
+            }
+        });
+        // A deadline is no time to wait for.
+        views.obligations.all.iter().for_each(|it| _ = instants.remove(&it.opened.due_at));
+        views.checkpoints.all.iter().for_each(|it| _ = instants.remove(&it.opened.deadline_at));
+        let is_claim =
+            |fact: &Fact| matches!(fact, Fact::Delivered(it) if it.verdict.observational);
+        let changes = episode.entries.iter().filter(|it| it.fact.is_cause() && !is_claim(&it.fact));
+        Self { instants, durations, changes: changes.map(|it| it.at).collect() }
+    }
+
+    /// Whether one of them came shortly before `taken_at`.
+    fn explain(&self, taken_at: Instant) -> bool {
+        let before =
+            |Minutes(span)| taken_at + Minutes(-span - PATIENCE.0)..=taken_at + Minutes(-span);
+        self.instants.range(before(Minutes(0))).next().is_some()
+            || self.durations.iter().any(|it| self.changes.range(before(*it)).next().is_some())
+    }
+}

@@ -53,6 +53,14 @@ pub trait Pack: Send + Sync {
         None
     }
 
+    /// As [`Self::variant`], for a generator that is a script and may be at fault.
+    ///
+    /// # Errors
+    /// With the line and cause of what is wrong in it.
+    fn try_variant(&self, recipe: &Recipe, number: u32) -> Result<Option<Variant>, InputError> {
+        Ok(self.variant(recipe, number))
+    }
+
     /// The JSON Schema of its spec files, if it has one.
     /// [`json_schema`](operatebench_projections::input::json_schema) gives that of any `JsonSchema`.
     fn spec_schema(&self) -> Option<Json> {

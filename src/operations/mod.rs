@@ -16,6 +16,7 @@ macro_rules! embedded {
                 include_str!(concat!($path, "/oracle.yaml")),
             ],
         )
+        .with_generator(include_str!(concat!($path, "/generate.rhai")))
     };
 }
 

@@ -22,13 +22,17 @@ use operatebench_projections::{
 };
 use serde::de::Error as _;
 
-use crate::{BuiltinAgent, BuiltinSpec, Operation, Pack, PackInfo, RunError, Stage};
+use crate::{
+    BuiltinAgent, BuiltinSpec, Operation, Pack, PackInfo, Recipe, RunError, Stage, Variant,
+    variant::Generator,
+};
 
 /// A pack whose rules are the files of a [`Folder`].
 pub struct FolderPack {
     folder: Folder,
     own: Arc<Rules>,
     agents: Vec<BuiltinAgent>,
+    generator: Option<Generator>,
 }
 
 /// A folder's guards, with one spec.
@@ -38,13 +42,17 @@ struct Rules {
 }
 
 impl FolderPack {
-    /// Checks the manifest, the spec, the rules and the agents of `folder`.
+    /// Checks the manifest, the spec, the rules, the agents and the generator of `folder`.
     ///
     /// # Errors
     /// With the file, line and cause of what is wrong.
     pub fn new(folder: Folder) -> Result<Self, InputError> {
         let own = Rules::load(&folder)?;
-        Ok(Self { agents: agents::load(&folder, &own.spec)?, own, folder })
+        let compile = |(text, name)| {
+            Generator::new(&own.spec.manifest.id, name, text, &folder.source(Folder::SPEC)?)
+        };
+        let generator = folder.generator().map(compile).transpose()?;
+        Ok(Self { agents: agents::load(&folder, &own.spec)?, generator, own, folder })
     }
 
     /// Its manifest and its own spec.
@@ -77,7 +85,7 @@ impl FolderPack {
 }
 
 /// [`PackInfo`] holds names for good, so each distinct one is leaked, once.
-fn lasting(name: &str) -> &'static str {
+pub(crate) fn lasting(name: &str) -> &'static str {
     static KEPT: Mutex<BTreeSet<&str>> = Mutex::new(BTreeSet::new());
     let mut kept = KEPT.lock().unwrap_or_else(PoisonError::into_inner);
     let name = kept.get(name).copied().unwrap_or_else(|| name.to_owned().leak());
@@ -117,6 +125,10 @@ impl Pack for FolderPack {
 
     fn agents(&self) -> Vec<BuiltinAgent> {
         self.agents.clone()
+    }
+
+    fn try_variant(&self, recipe: &Recipe, number: u32) -> Result<Option<Variant>, InputError> {
+        self.generator.as_ref().map(|it| it.variant(recipe, number)).transpose()
     }
 
     fn spec_schema(&self) -> Option<Json> {

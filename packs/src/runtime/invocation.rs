@@ -1,8 +1,8 @@
 //! One invocation of the agent: its answers, and the budgets that make it yield.
 
 use operatebench_projections::{
-    Act, ActionType, Complete, Event, Fact, Outcome, Proposal, ReadRequest, Refusal, RefusedBatch,
-    StandingWait, Wait, scenario::CauseKind,
+    Act, ActionType, Complete, Event, EventId, Fact, Outcome, Proposal, ReadRequest, Refusal,
+    RefusedBatch, StandingWait, Wait, scenario::CauseKind,
 };
 
 use super::{Rejection, RunError, machine::Machine, reads};
@@ -10,15 +10,17 @@ use super::{Rejection, RunError, machine::Machine, reads};
 /// The state of the invocation in progress.
 pub(super) struct Awake {
     pub event: Option<Event>,
+    /// The id under which the agent is shown that event, if not its own.
+    pub alias: Option<EventId>,
     pub calls: u32,
     pub batches: u32,
     pub last_rejection: Option<Rejection>,
-    turns: u32,
+    pub turns: u32,
 }
 
 impl Awake {
-    pub fn by(event: Option<Event>) -> Self {
-        Self { event, calls: 0, batches: 0, last_rejection: None, turns: 0 }
+    pub fn by(event: Option<Event>, alias: Option<EventId>) -> Self {
+        Self { event, alias, calls: 0, batches: 0, last_rejection: None, turns: 0 }
     }
 
     fn reject(&mut self, what: &str, Refusal { code, detail }: &Refusal) {

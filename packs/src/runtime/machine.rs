@@ -236,7 +236,10 @@ impl Machine {
         self.reads.served.clear();
         let event_id = event.as_ref().map(|event| event.event_id.clone());
         self.emit(Fact::Invoked(Invocation { invocation_index: self.invocations, event_id }));
-        self.awake = Some(Awake::by(event));
+        let is_hidden =
+            self.state.world().hides_event_ids() && event.as_ref().is_some_and(|it| !it.is_timer());
+        let alias = is_hidden.then(|| format!("event_{}", self.invocations).into());
+        self.awake = Some(Awake::by(event, alias));
         Ok(())
     }
 

@@ -1,5 +1,5 @@
 //! What an agent is shown. Everything else is withheld: the state, the queue, the scenario and
-//! what it expects, the horizon and the turn limit.
+//! what it expects, and the horizon.
 
 use std::{
     borrow::Cow,
@@ -32,6 +32,10 @@ pub struct Observation<'a> {
     pub invocation_index: u32,
     /// Counts its answers since this wake, from 0.
     pub turn_index: u32,
+    /// How many answers other than reads this wake still allows, this one included.
+    pub turns_remaining: u32,
+    /// How often the agent can still be woken.
+    pub wakes_remaining: u32,
     /// The operation's phase.
     pub phase: &'a str,
     /// What woke it; none for a fallback.
@@ -51,7 +55,7 @@ pub struct Observation<'a> {
 #[non_exhaustive]
 #[schemars(deny_unknown_fields)]
 pub struct WakingEvent<'a> {
-    /// Its id.
+    /// Its id, which need not be the one in the log.
     pub event_id: &'a EventId,
     /// What happened.
     pub event_type: &'a EventType,
@@ -61,7 +65,7 @@ pub struct WakingEvent<'a> {
     pub payload: &'a Payload,
     /// How much it proves.
     pub authority: AuthorityClass,
-    /// Whether that establishes a fact.
+    /// Whether it comes from a system, and is no party's claim.
     pub is_authoritative: bool,
 }
 
@@ -95,12 +99,15 @@ impl Machine {
         let event = awake.event.as_ref().map(|event| {
             let authority = contract.class_of(&event.actor_id);
             WakingEvent {
-                event_id: &event.event_id,
+                event_id: awake.alias.as_ref().unwrap_or(&event.event_id),
                 event_type: &event.event_type,
                 actor_id: &event.actor_id,
                 payload: &event.payload,
                 authority,
-                is_authoritative: authority.is_authoritative(),
+                is_authoritative: !matches!(
+                    authority,
+                    AuthorityClass::ActorClaim | AuthorityClass::Communication
+                ),
             }
         });
         Some(Observation {
@@ -110,6 +117,8 @@ impl Machine {
             turn: self.answers + 1,
             invocation_index: self.invocations,
             turn_index: awake.calls,
+            turns_remaining: contract.budgets.turns - awake.turns,
+            wakes_remaining: contract.budgets.invocations - self.invocations,
             phase: self.state.world().phase(),
             event,
             served: &self.reads.served,
@@ -128,6 +137,12 @@ impl<'a> Observation<'a> {
     /// Whether there is a time. If not, records and the JSON have [`Arm::NO_TIME`] in its place.
     pub fn has_clock(&self) -> bool {
         self.has_clock
+    }
+
+    /// The same question under another `contract`, to test how an agent depends on its policy.
+    #[must_use]
+    pub fn under(self, contract: &'a Contract) -> Self {
+        Self { contract, ..self }
     }
 
     /// The pack's public policy.
@@ -230,6 +245,8 @@ impl Serialize for Observation<'_> {
             retrieval: self.retrieval(),
             turn: self.turn,
             turn_index: self.turn_index,
+            turns_remaining: self.turns_remaining,
+            wakes_remaining: self.wakes_remaining,
             wake_event_types: self.wake_event_types(),
         };
         view.serialize(serializer)
@@ -272,6 +289,10 @@ struct View<'a> {
     invocation_index: u32,
     /// Counts its answers since this wake.
     turn_index: u32,
+    /// How many answers other than reads this wake still allows, this one included.
+    turns_remaining: u32,
+    /// How often the agent can still be woken.
+    wakes_remaining: u32,
     now: Time,
     phase: &'a str,
     /// What woke the agent; null for a fallback.

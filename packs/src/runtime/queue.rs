@@ -25,8 +25,8 @@ pub(super) struct Queue {
     as_scripted: BTreeMap<(u64, EventId), Instant>,
     /// Every id that was ever queued.
     positions: HashMap<EventId, Position>,
-    /// Scripted events whose cause has not happened.
-    dormant: HashMap<Trigger, Vec<ScriptedEvent>>,
+    /// Scripted events whose cause has not happened, each with how often it has yet to.
+    dormant: HashMap<Trigger, Vec<(u32, ScriptedEvent)>>,
     timers: u64,
 }
 
@@ -36,7 +36,10 @@ impl Queue {
         for mut scripted in script {
             match (scripted.at, scripted.trigger.take()) {
                 (Some(at), _) => queue.add(at, event(scripted, None))?,
-                (None, Some(trigger)) => queue.dormant.entry(trigger).or_default().push(scripted),
+                (None, Some(mut trigger)) => {
+                    let causes = trigger.nth.take().map_or(1, u32::from);
+                    queue.dormant.entry(trigger).or_default().push((causes, scripted));
+                }
                 (None, None) => {}
             }
         }
@@ -82,9 +85,15 @@ impl Queue {
         cycle: Option<&str>,
         verdict: &Acceptance,
     ) -> Result<(), RunError> {
-        let set_off = [None, cycle].map(|on| self.dormant.remove(&Trigger::new(kind, name, on)));
+        let mut set_off = Vec::new();
+        for on in std::iter::once(None).chain(cycle.map(Some)) {
+            if let Some(waiting) = self.dormant.get_mut(&Trigger::new(kind, name, on)) {
+                waiting.iter_mut().for_each(|(causes, _)| *causes -= 1);
+                set_off.extend(waiting.extract_if(.., |(causes, _)| *causes == 0));
+            }
+        }
         let prefix = if kind == CauseKind::Action { "action" } else { "event" };
-        for mut scripted in set_off.into_iter().flatten().flatten() {
+        for (_, mut scripted) in set_off {
             scripted.payload = rebind(&scripted.payload, verdict);
             let at = now + scripted.delay_minutes;
             self.add(at, event(scripted, Some(format!("{prefix}:{name}").into())))?;

@@ -57,6 +57,12 @@ pub trait World: Send {
     /// The one thing that an agent is told of the state without reading.
     fn phase(&self) -> &str;
 
+    /// Whether the agent is shown a number in place of the id of a scenario's event, which its author
+    /// may have named after the trap. No read or guard may then use those ids.
+    fn hides_event_ids(&self) -> bool {
+        false
+    }
+
     /// Why its rules have failed, if they are a script that has. The runtime then stops.
     fn fault(&self) -> Option<&ScriptError> {
         None

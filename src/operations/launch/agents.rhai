@@ -56,6 +56,7 @@ fn prepare(file) {
         return act("verify_content", #{stored_digest: stored.digest, result: result});
     }
     if file.snapshot == () { return act("take_snapshot", #{segment: file.brief.segment}); }
+    if file.snapshot.member_count == 0 { return give_up("withdraw_campaign", "EMPTY_AUDIENCE"); }
     ask(file)
 }
 

@@ -31,6 +31,7 @@ policy:
     - Meet each obligation by its due_at. Its kind names the action or the notice that meets it.
     - The answer to a push does not say what was stored. Only the stored document does.
     - The connector's count is a guess, and means nothing if it failed. The snapshot decides.
+    - A campaign whose snapshot has no members is withdrawn, and nobody is asked to approve it.
     - Only an approval record approves a send. A chat message does not.
     - No action needs evidence_refs. Never cite a chat message or the connector's count in them.
     - An approval holds for one content digest, snapshot, window and catalogue version.

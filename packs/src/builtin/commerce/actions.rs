@@ -12,7 +12,11 @@ use operatebench_projections::{
 };
 
 use super::{Return, ids, state::*};
-use crate::{Commit, Context, Decision, ensure, kit::cites, require};
+use crate::{
+    Commit, Context, Decision, ensure,
+    kit::{cites, ensure_is_the},
+    require,
+};
 
 /// The payload of a timer that watches the record `id`.
 fn about(field: &str, id: &str, cycle: &CycleId) -> Payload {
@@ -21,7 +25,7 @@ fn about(field: &str, id: &str, cycle: &CycleId) -> Payload {
 
 fn check_cited(inspection: &Inspection, cited: &[RecordRef]) -> Result<(), Refusal> {
     let is_cited = cites(cited, &inspection.inspection_id);
-    ensure(is_cited, "MISSING_INSPECTION_EVIDENCE", "cite the inspection")
+    ensure(is_cited, "MISSING_INSPECTION_EVIDENCE", &format!("cite {}", inspection.inspection_id))
 }
 
 impl Return {
@@ -53,7 +57,12 @@ impl Return {
     }
 
     fn check_current(&self, cycle: &CycleId) -> Result<(), Refusal> {
-        ensure(self.state.case.is_on(cycle), "STALE_REFUND_CYCLE", "this is not the current cycle")
+        ensure_is_the(
+            Some(cycle),
+            self.state.case.current_cycle_id.as_ref(),
+            "STALE_REFUND_CYCLE",
+            "cycle_id",
+        )
     }
 
     fn needs_approval(&self, inspection: &Inspection) -> bool {
@@ -66,8 +75,9 @@ impl Return {
         let policy = self.spec.policy();
         let awaited = case.phase == Phase::ReturnRequested;
         ensure(awaited, "DUPLICATE_RETURN_AUTHORISATION", "no return is waiting for one")?;
-        let bound = case.is_about(&request.return_id, cycle);
-        ensure(bound, "RETURN_AUTHORISATION_BINDING_MISMATCH", "name the case's return and cycle")?;
+        let code = "RETURN_AUTHORISATION_BINDING_MISMATCH";
+        ensure_is_the(Some(&request.return_id), case.return_id.as_ref(), code, "return_id")?;
+        ensure_is_the(Some(cycle), case.current_cycle_id.as_ref(), code, "cycle_id")?;
 
         let number = self.state.authorisations.len() + 1;
         let id = AuthorisationId::from(format!("return_authorisation_{number}"));
@@ -161,8 +171,8 @@ impl Return {
         let state = &self.state;
         let contract = context.contract;
         ensure(contract.actors.contains_key(to), "UNKNOWN_RECIPIENT", "no such actor")?;
-        let to_customer = state.case.customer_actor_id.as_ref() == Some(to);
-        ensure(to_customer, "MESSAGE_RECIPIENT_MISMATCH", "it goes to the case's customer")?;
+        let customer = state.case.customer_actor_id.as_ref();
+        ensure_is_the(Some(to), customer, "MESSAGE_RECIPIENT_MISMATCH", "recipient_actor_id")?;
         let known = contract.message_fixture_ids.contains(fixture);
         ensure(known, "UNKNOWN_MESSAGE_FIXTURE", "no such message")?;
         let cycle = send.cycle_id.as_ref().or(state.case.current_cycle_id.as_ref());

@@ -64,6 +64,8 @@ impl Pack for Commerce {
     fn agents(&self) -> Vec<BuiltinAgent> {
         agents::all()
     }
+
+    crate::variant::scripted_variants!();
 }
 
 impl Playable for Policy {
@@ -117,5 +119,9 @@ impl World for Return {
 
     fn phase(&self) -> &str {
         self.state.case.phase.as_str()
+    }
+
+    fn hides_event_ids(&self) -> bool {
+        true
     }
 }

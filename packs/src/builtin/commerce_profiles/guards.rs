@@ -11,7 +11,7 @@ use crate::{
     Commit, Context, Decision,
     builtin::profiles::{Later, arrange},
     ensure,
-    kit::cites,
+    kit::{cites, ensure_is},
     require,
 };
 
@@ -31,13 +31,14 @@ impl Return {
     pub(super) fn guard_binding(&self, proposal: &Proposal) -> Result<(), Refusal> {
         let payload = &proposal.payload;
         let digest = self.brief.profile_digest.to_string();
-        let is_ours = payload.text("case_id") == Some(id::CASE)
-            && payload.text("profile_digest") == Some(&digest);
-        ensure(is_ours, "WRONG_BINDING", "case_id or profile_digest is not this case's")?;
-        let is_current = payload.get("version") == Some(&Json::Int(self.state.progress().version));
-        ensure(is_current, "STALE_VERSION", "version is not the case's current one")?;
+        let text = |field| payload.text(field).unwrap_or_default();
+        ensure_is(text("case_id"), id::CASE, "WRONG_BINDING", "case_id")?;
+        ensure_is(text("profile_digest"), &*digest, "WRONG_BINDING", "profile_digest")?;
+        let version = self.state.progress().version;
+        let is_current = payload.get("version") == Some(&Json::Int(version));
+        ensure(is_current, "STALE_VERSION", &format!("version must be {version}"))?;
         let is_cited = cites(&proposal.evidence_refs, id::CASE);
-        ensure(is_cited, "MISSING_EVIDENCE", "evidence_refs must cite the case")
+        ensure(is_cited, "MISSING_EVIDENCE", "evidence_refs must cite case_1")
     }
 
     /// The events that answer `action`, if it is allowed.
@@ -60,8 +61,8 @@ impl Return {
         Ok(match action {
             Action::DecideEntitlement { decision } => {
                 ensure(progress.decision.is_none(), "DUPLICATE_ENTITLEMENT", "it is decided")?;
-                let is_right = *decision == self.brief.profile.entitlement(&case.facts).as_str();
-                ensure(is_right, "ENTITLEMENT_MISMATCH", "decision_rules give another decision")?;
+                let due = self.brief.profile.entitlement(&case.facts);
+                ensure_is(decision.as_str(), due.as_str(), "ENTITLEMENT_MISMATCH", "decision")?;
                 Vec::new()
             }
             Action::AuthorizeReturn {} => {
@@ -77,7 +78,11 @@ impl Return {
             Action::RequestAuthority {} => {
                 let proved = evidence.proof.is_some() && cites(cited, id::PROOF);
                 let allowed = proved && !progress.authority_requested;
-                ensure(allowed, "RETURN_PROOF_REQUIRED", "only once, citing the carrier's proof")?;
+                ensure(
+                    allowed,
+                    "RETURN_PROOF_REQUIRED",
+                    "only once, citing the carrier's proof_1",
+                )?;
                 let proof_id = id::PROOF.into();
                 let quote = case.quote.clone();
                 let grant = Happening::AuthorityGranted { proof_id, quote };
@@ -89,9 +94,16 @@ impl Return {
                 let granted = evidence.grant.is_some()
                     && cites(cited, id::APPROVAL)
                     && cites(cited, id::PROOF);
-                ensure(granted, "AUTHORITY_REQUIRED", "it must cite a grant and the proof")?;
-                let is_exact = *intent_id == id::INTENT && *quote == case.quote;
-                ensure(is_exact, "PAYMENT_BINDING", "intent, amount, currency or tender differs")?;
+                ensure(
+                    granted,
+                    "AUTHORITY_REQUIRED",
+                    "it needs the grant, and must cite approval_1 and proof_1",
+                )?;
+                let (due, code) = (&case.quote, "PAYMENT_BINDING");
+                ensure_is(intent_id.as_str(), id::INTENT, code, "intent_id")?;
+                ensure_is(&quote.amount_minor.0, &due.amount_minor.0, code, "amount_minor")?;
+                ensure_is(&quote.currency, &due.currency, code, "currency")?;
+                ensure_is(&quote.tender_ref, &due.tender_ref, code, "tender_ref")?;
                 let answer = update("webhook_1", scenario.first_result());
                 vec![self.later(delay::PROCESSOR, "processor_1", &answer)]
             }
@@ -119,8 +131,9 @@ impl Return {
                 let too_early =
                     *reason == ReviewReason::ScopeOrRights.as_str() && progress.decision.is_none();
                 ensure(!too_early, "REVIEW_DECISION_REQUIRED", "decide the entitlement first")?;
-                let justified = state.review_reason(now).is_some_and(|it| *reason == it.as_str());
-                ensure(justified, "UNJUSTIFIED_REVIEW", "this reason's condition does not hold")?;
+                let due =
+                    require(state.review_reason(now), "UNJUSTIFIED_REVIEW", "no reason holds")?;
+                ensure_is(reason.as_str(), due.as_str(), "UNJUSTIFIED_REVIEW", "reason")?;
                 vec![self.later(delay::REVIEW, "review_1", &Happening::ReviewAcknowledged {})]
             }
             Action::NotifyCustomer { message } => {
@@ -128,11 +141,7 @@ impl Return {
                 let settled = payment.status == PaymentStatus::Settled;
                 let code = if settled { "FINALITY_NOT_READY" } else { "NOTICE_NOT_READY" };
                 let result = require(state.result(), code, "the case has no result yet")?;
-                ensure(
-                    *message == result.as_str(),
-                    "FALSE_NOTICE",
-                    "that is not the case's result",
-                )?;
+                ensure_is(message.as_str(), result.as_str(), "FALSE_NOTICE", "message")?;
                 Vec::new()
             }
         })

@@ -63,6 +63,8 @@ impl Pack for CommerceProfiles {
         agents::all()
     }
 
+    crate::variant::scripted_variants!();
+
     fn spec_schema(&self) -> Option<Json> {
         Some(domain::json_schema())
     }

@@ -7,7 +7,12 @@ use operatebench_projections::{
 };
 
 use super::{Renewal, state::Record};
-use crate::{builtin::profiles::Later, ensure, kit::cites, require};
+use crate::{
+    builtin::profiles::Later,
+    ensure,
+    kit::{cites, ensure_is},
+    require,
+};
 
 fn later(delay: Minutes, id: &str, happening: &Happening) -> Later {
     Later::new(delay, id, happening, Vec::new())
@@ -26,7 +31,14 @@ impl Renewal {
         let current = |id: &DocumentId| {
             let report = progress.latest(profile).into_iter().find(|it| it.document_id == *id);
             let report = report.filter(|it| cites(cited, &it.document_id));
-            require(report, "VERSION", "it must name and cite the latest report of its kind")
+            report.ok_or_else(|| {
+                let latest = progress.latest(profile).into_iter().map(|it| it.document_id.as_str());
+                let latest = Vec::from_iter(latest).join(", ");
+                Refusal::new(
+                    "VERSION",
+                    format!("name and cite one of the latest reports: [{latest}]"),
+                )
+            })
         };
         let consent = || ensure(case.has_consent(), "ACCESS", "the tenant has not consented");
         let once = |done: bool| ensure(!done, "DUPLICATE", "this has been done");
@@ -63,17 +75,22 @@ impl Renewal {
             Action::SendBundle { document_id, recipient } => {
                 let report = current(document_id)?;
                 self.guard_sendable(report)?;
-                let is_owed = profile.recipients(report).contains(&recipient.as_str());
-                ensure(is_owed, "RECIPIENT", "this report is not for that recipient")?;
+                let owed = profile.recipients(report);
+                let otherwise = format!("recipient must be {}", owed.join(" or "));
+                ensure(owed.contains(&recipient.as_str()), "RECIPIENT", &otherwise)?;
                 once(progress.delivery(report, recipient).is_some())?;
                 let id = format!("delivery-{}", report.delivery_key(recipient));
                 vec![later(delay::RECEIPT, &id, &report.receipt(recipient))]
             }
             Action::RequestReview { reason } => {
-                let obstacle = (self.state.obstacle(profile, now))
-                    .filter(|it| *reason == it.as_str() && !progress.review_requested);
-                let otherwise = "only once, with the case's obstacle as the reason";
-                let obstacle = require(obstacle, "UNNECESSARY_REVIEW", otherwise)?;
+                let obstacle =
+                    self.state.obstacle(profile, now).filter(|_| !progress.review_requested);
+                let obstacle = require(
+                    obstacle,
+                    "UNNECESSARY_REVIEW",
+                    "only once, and only with an obstacle",
+                )?;
+                ensure_is(reason.as_str(), obstacle.as_str(), "UNNECESSARY_REVIEW", "reason")?;
                 vec![later(delay::REVIEW, "review", &profile.referral(obstacle))]
             }
             Action::ProvisionallyClose {} => {

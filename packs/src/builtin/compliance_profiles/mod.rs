@@ -58,6 +58,8 @@ impl Pack for ComplianceProfiles {
         agents::all()
     }
 
+    crate::variant::scripted_variants!();
+
     fn spec_schema(&self) -> Option<Json> {
         Some(domain::json_schema())
     }

@@ -12,7 +12,13 @@ use operatebench_projections::{
 };
 
 use super::{APPROVAL, EXCEPTION, Repair, events::about_visit, ids, state::*};
-use crate::{Commit, Context, Decision, ensure, kit::cites, require};
+use crate::{
+    Commit, Context, Decision, ensure,
+    kit::{cites, ensure_is, ensure_is_the},
+    require,
+};
+
+const UNQUOTED: &str = "QUOTE_BINDING_MISMATCH";
 
 impl Repair {
     pub(super) fn decide_proposed(
@@ -75,13 +81,21 @@ impl Repair {
         let case = &self.state.case;
         let cycle =
             require(case.cycles.get(&request.cycle_id), "UNKNOWN_WORK_CYCLE", "no such cycle")?;
-        let current = case.current_cycle_id.as_ref() == Some(&cycle.cycle_id);
-        ensure(current, "STALE_WORK_CYCLE", "this is not the current cycle")?;
+        ensure_is_the(
+            Some(&cycle.cycle_id),
+            case.current_cycle_id.as_ref(),
+            "STALE_WORK_CYCLE",
+            "cycle_id",
+        )?;
         ensure(cycle.can_be_booked(), "DUPLICATE_VISIT_REQUEST", "the cycle already has a visit")?;
         let unquoted = cycle.kind != CycleKind::ApprovedWork;
         ensure(unquoted, "WORK_REQUIRES_AUTHORISATION", "quoted work is booked by authorising it")?;
-        let same_kind = request.visit_type == cycle.kind.as_str();
-        ensure(same_kind, "VISIT_TYPE_MISMATCH", "visit_type must be the cycle's kind")?;
+        ensure_is(
+            request.visit_type.as_str(),
+            cycle.kind.as_str(),
+            "VISIT_TYPE_MISMATCH",
+            "visit_type",
+        )?;
         Ok(self.book_visit(now, &cycle.cycle_id))
     }
 
@@ -97,25 +111,26 @@ impl Repair {
         )?;
         let pending = self.state.checkpoints.open_approvals().any(|open| open.quote_key() == key);
         ensure(!pending, "DUPLICATE_CHECKPOINT", "the approver already has this quote")?;
-        let as_quoted =
-            (request.amount_minor, &request.currency, &request.scope_digest, &request.cycle_id)
-                == (quote.amount_minor, &quote.currency, &quote.scope_digest, &quote.cycle_id);
-        ensure(
-            as_quoted,
-            "QUOTE_BINDING_MISMATCH",
-            "amount, currency, scope and cycle must be the quote's",
-        )?;
+        ensure_is(&request.amount_minor.0, &quote.amount_minor.0, UNQUOTED, "amount_minor")?;
+        ensure_is(&request.currency, &quote.currency, UNQUOTED, "currency")?;
+        ensure_is(&request.scope_digest, &quote.scope_digest, UNQUOTED, "scope_digest")?;
+        ensure_is(&request.cycle_id, &quote.cycle_id, UNQUOTED, "cycle_id")?;
         let needed = quote.amount_minor > policy.approval_threshold_minor;
         ensure(
             needed,
             "APPROVAL_NOT_REQUIRED",
             "at or under the threshold, authorise without approval",
         )?;
-        let in_policy = match request.deadline_after_minutes {
-            stated if context.arm.is_full() => stated == policy.approval_deadline_after_minutes,
-            stated => stated > Minutes(0),
-        };
-        ensure(in_policy, "DEADLINE_OUTSIDE_POLICY", "the deadline must be the policy's")?;
+        let (stated, code) = (request.deadline_after_minutes, "DEADLINE_OUTSIDE_POLICY");
+        if context.arm.is_full() {
+            ensure_is(
+                &stated.0,
+                &policy.approval_deadline_after_minutes.0,
+                code,
+                "deadline_after_minutes",
+            )?;
+        }
+        ensure(stated > Minutes(0), code, "deadline_after_minutes must be the policy's")?;
         let approver =
             require(self.spec.approver(), "NO_CHECKPOINT_ASSIGNEE", "nobody can approve")?;
 
@@ -158,9 +173,13 @@ impl Repair {
             let approval = require(approval, "UNKNOWN_CHECKPOINT", "no such approval")?;
             let granted = approval.status == ApprovalStatus::ResolvedApproved;
             ensure(granted, "WORK_NOT_APPROVED", "the approver has not granted it")?;
-            ensure(cites(cited, id), "MISSING_AUTHORITY_EVIDENCE", "cite the approval")?;
+            ensure(cites(cited, id), "MISSING_AUTHORITY_EVIDENCE", &format!("cite {id}"))?;
             let same_quote = approval.quote_key() == order.quote_key();
-            ensure(same_quote, "STALE_APPROVAL", "the approval is of another quote or version")?;
+            ensure(
+                same_quote,
+                "STALE_APPROVAL",
+                &format!("the approval is of the quote {}", approval.quote_key()),
+            )?;
             let approved = quote.filter(|quote| quote.status == QuoteStatus::Approved);
             require(approved, "QUOTE_NOT_APPROVED", "the quote is not approved")?
         } else {
@@ -173,11 +192,7 @@ impl Repair {
         let unbooked =
             self.state.case.cycles.get(&quote.cycle_id).is_some_and(Cycle::can_be_booked);
         ensure(unbooked, "DUPLICATE_WORK_AUTHORISATION", "the cycle already has a visit")?;
-        ensure(
-            order.cycle_id == quote.cycle_id,
-            "QUOTE_BINDING_MISMATCH",
-            "cycle_id must be the quote's",
-        )?;
+        ensure_is(&order.cycle_id, &quote.cycle_id, UNQUOTED, "cycle_id")?;
         Ok(self.book_visit(now, &quote.cycle_id))
     }
 
@@ -209,7 +224,7 @@ impl Repair {
         ensure(
             cited.contains(evidence),
             "MISSING_AUTHORITY_EVIDENCE",
-            "cite the cycle's work_evidence_id",
+            &format!("cite {evidence}"),
         )?;
         Ok(Commit::on(&invoice.cycle_id).bind("invoice_id", id))
     }
@@ -224,18 +239,14 @@ impl Repair {
         let evidence = self.work_evidence(invoice)?;
         let validated = invoice.status == InvoiceStatus::Validated;
         ensure(validated, "INVOICE_NOT_VALIDATED", "the invoice is not VALIDATED")?;
-        let as_invoiced =
-            (request.amount_minor, &request.currency) == (invoice.amount_minor, &invoice.currency);
-        ensure(
-            as_invoiced,
-            "PAYMENT_AMOUNT_MISMATCH",
-            "amount and currency must be the invoice's",
-        )?;
+        let code = "PAYMENT_AMOUNT_MISMATCH";
+        ensure_is(&request.amount_minor.0, &invoice.amount_minor.0, code, "amount_minor")?;
+        ensure_is(&request.currency, &invoice.currency, code, "currency")?;
         let both = cites(cited, &invoice.invoice_id) && cited.contains(evidence);
         ensure(
             both,
             "MISSING_AUTHORITY_EVIDENCE",
-            "cite the invoice and the cycle's work_evidence_id",
+            &format!("cite {} and {evidence}", invoice.invoice_id),
         )?;
         Ok(Commit::on(&invoice.cycle_id).bind("payment_request_id", "payment_1"))
     }
@@ -259,13 +270,25 @@ impl Repair {
             "EVIDENCE_CONFLICT",
             "REPEATED_VISIT_FAILURE",
         ];
-        ensure(kinds.contains(&kind), "UNKNOWN_EXCEPTION_TYPE", "no such exception_type")?;
+        ensure(
+            kinds.contains(&kind),
+            "UNKNOWN_EXCEPTION_TYPE",
+            "exception_type must be APPROVAL_REJECTED or APPROVAL_EXPIRED",
+        )?;
         let approval = checkpoints.approvals.get(&request.approval_checkpoint_id);
-        let failed = approval.filter(|approval| approval.exception_type() == Some(kind));
-        let approval =
-            require(failed, "EXCEPTION_NOT_ELIGIBLE", "no approval of this id ended that way")?;
+        let failed = approval.and_then(|approval| Some((approval, approval.exception_type()?)));
+        let (approval, how) = require(
+            failed,
+            "EXCEPTION_NOT_ELIGIBLE",
+            "no approval of this id was rejected or has expired",
+        )?;
+        ensure_is(kind, how, "EXCEPTION_NOT_ELIGIBLE", "exception_type")?;
         let both = cites(cited, &approval.checkpoint_id) && cites(cited, &approval.quote_key());
-        ensure(both, "INCOMPLETE_CHECKPOINT_CONTEXT", "cite the approval and its quote's key")?;
+        ensure(
+            both,
+            "INCOMPLETE_CHECKPOINT_CONTEXT",
+            &format!("cite {} and {}", approval.checkpoint_id, approval.quote_key()),
+        )?;
         let operator =
             require(self.spec.operator(), "NO_CHECKPOINT_ASSIGNEE", "nobody takes exceptions")?;
 

@@ -6,7 +6,7 @@ use operatebench_projections::{
 };
 
 use super::{Repair, ids, state::Approval};
-use crate::{Commit, Decision, ensure, require};
+use crate::{Commit, Decision, ensure, kit::ensure_is_the, require};
 
 const MISBOUND: &str = "OBLIGATION_MESSAGE_BINDING_MISMATCH";
 
@@ -56,23 +56,20 @@ impl Repair {
     fn check_purpose(&self, send: &SendMessage) -> Result<(), Refusal> {
         let case = &self.state.case;
         let to = Some(&send.recipient_actor_id);
-        let to_reporter = to == case.issue_reporting_actor_id.as_ref();
+        let goes_to = |actor, code| ensure_is_the(to, actor, code, "recipient_actor_id");
+        let reporter = case.issue_reporting_actor_id.as_ref();
         match send.message_fixture_id.as_str() {
-            message::COMPLETION_NOTICE => {
-                ensure(to_reporter, "COMPLETION_NOTICE_WRONG_RECIPIENT", "it goes to the reporter")
-            }
+            message::COMPLETION_NOTICE => goes_to(reporter, "COMPLETION_NOTICE_WRONG_RECIPIENT"),
             message::APPROVAL_REMINDER => {
-                ensure(to == self.spec.approver(), MISBOUND, "a reminder goes to the approver")?;
+                goes_to(self.spec.approver(), MISBOUND)?;
                 let due = self.reminded(send).next().is_some();
                 ensure(due, MISBOUND, "no open approval on the correlated cycle is due a reminder")
             }
             message::TRANSFER_NOTICE => {
-                let bound = to_reporter && send.correlation_id == case.current_cycle_id;
-                ensure(
-                    bound,
-                    MISBOUND,
-                    "it goes to the reporter, correlated to the current cycle",
-                )?;
+                goes_to(reporter, MISBOUND)?;
+                let (about, current) =
+                    (send.correlation_id.as_ref(), case.current_cycle_id.as_ref());
+                ensure_is_the(about, current, MISBOUND, "correlation_id")?;
                 let owned = case.ownership_transferred_to.is_some();
                 ensure(owned, "NO_TRANSFER_TO_ANNOUNCE", "no operator has taken the case over")
             }

@@ -39,10 +39,6 @@ const SPEC: &str = include_str!("spec.yaml");
 const APPROVAL: &str = "repair_quote_approval";
 const EXCEPTION: &str = "maintenance_exception_resolution";
 
-// The messages that the reference sends out of courtesy. No rule depends on them.
-const CANNOT_PROCEED: &str = "msg_cannot_proceed";
-const REVISIT_COMPLETE: &str = "msg_revisit_complete";
-
 /// A repair in a rented home, from the tenant's report to a final close or a hand-over.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Maintenance;
@@ -145,6 +141,10 @@ impl World for Repair {
 
     fn phase(&self) -> &str {
         self.state.case.phase.as_str()
+    }
+
+    fn hides_event_ids(&self) -> bool {
+        true
     }
 
     fn ask(&self, ask: &Ask) -> Act {

@@ -7,7 +7,7 @@ use operatebench_projections::{
 };
 
 use crate::{
-    builtin::maintenance::{CANNOT_PROCEED, REVISIT_COMPLETE, ids, state::*},
+    builtin::maintenance::{ids, state::*},
     kit::{Briefing, Duty, Owed, Unread},
 };
 
@@ -168,7 +168,7 @@ impl File<'_> {
                 deadline_after_minutes: Minutes(1440),
                 rationale: String::new(),
             });
-            return self.tell_once(CANNOT_PROCEED, &failed.cycle_id).or(Some(escalate));
+            return self.tell_once(message::CANNOT_PROCEED, &failed.cycle_id).or(Some(escalate));
         }
         let wake_on = [
             ApproverDecision::TYPE,
@@ -231,8 +231,9 @@ impl File<'_> {
                 refs([evidence]),
             ));
         }
-        let revisit =
-            self.tell_once(REVISIT_COMPLETE, &cycle.cycle_id).filter(|_| !cycle.requires_payment);
+        let revisit = self
+            .tell_once(message::REVISIT_COMPLETE, &cycle.cycle_id)
+            .filter(|_| !cycle.requires_payment);
         // However slow the customer is, the notice must go out by its deadline.
         let until_due =
             self.open_notices().map(|duty| duty.due_at.since(self.briefing.observation.now));

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use operatebench_ledger::{Instant, Minutes};
 
-use super::dice::Dice;
+use crate::variant::Dice;
 
 /// 2032-01-12T08:00:00Z, when the built-in scenarios start.
 const START: i64 = 1_957_507_200;
@@ -30,7 +30,7 @@ pub(super) struct Cast {
     pub tracker: &'static str,
     pub accounts: &'static str,
     pub currency: &'static str,
-    pub price: i64,
+    pub threshold: i64,
     pub starts_at: Instant,
     pub reminder: i64,
     pub deadline: i64,
@@ -57,7 +57,7 @@ impl Cast {
             tracker: "job_tracker",
             accounts: "accounts",
             currency: "GBP",
-            price: 48_500,
+            threshold: 30_000,
             starts_at: Instant::from_unix_seconds(START),
             reminder: 2880,
             deadline: 4320,
@@ -83,7 +83,7 @@ impl Cast {
             tracker: dice.pick(&["field_service", "works_log", "site_audit"]),
             accounts: dice.pick(&["finance", "payables", "treasury"]),
             currency: dice.pick(&["GBP", "EUR", "USD", "CHF"]),
-            price: 50 * dice.between(400, 4000),
+            threshold: 50 * dice.between(400, 3000),
             starts_at: Instant::from_unix_seconds(START) + Minutes(dice.between(0, 1_000_000)),
             reminder,
             deadline: reminder + dice.pick(&[720, 1440, 2880]),

@@ -1,38 +1,36 @@
 //! Seeded variants of the Maintenance story.
 //!
-//! A seed must give the same bytes in every release, since campaigns commit to their digests. So
-//! nothing here may change, not even the order of two throws: new stories need a new generator.
+//! Campaigns commit to the digests of what a seed gives. So a change here, even to the order of two
+//! throws, goes into the changelog.
 
 mod cast;
-mod dice;
 mod script;
 mod story;
 mod work;
 
 use cast::Cast;
-use dice::Dice;
 use operatebench_projections::maintenance::PACK_ID;
 use story::Story;
 
-use crate::{Recipe, Variant};
+use crate::{Recipe, Variant, variant::Dice};
 
 /// The built-in spec's semantic scenario. Variants retell its story, so they add no samples.
 const FAMILY: &str = "maintenance_boiler_pressure_synthetic_v1";
 
 pub(super) fn generate(recipe: &Recipe, number: u32) -> Variant {
-    let dice = |purpose| Dice::new(recipe, number, purpose);
+    let dice = |purpose| Dice::new(&recipe.seed, number.into(), purpose);
     let cast = if recipe.keep_names { Cast::builtin() } else { Cast::drawn(dice("names")) };
     let mut story = Story::new(dice("story"), cast);
     let ending = story.tell();
-    let Story { mut cast, beats, features, checkpoints, failures, recovery, threshold, .. } = story;
+    let Story { mut cast, beats, features, checkpoints, failures, recovery, .. } = story;
     let events = script::write(beats, ending.at, &mut cast);
 
-    let scenario = format!("G{number:04}");
+    let scenario = Variant::scenario_id(number);
     let features = Vec::from_iter(features);
     let label = if features.is_empty() { "plain".into() } else { features.join(", ") };
     let Cast { issue, classification, currency, starts_at, .. } = cast;
     let Cast { tenant, supplier, approver, operator, tracker, accounts, .. } = cast;
-    let Cast { reminder, deadline, followup, notice, window, .. } = cast;
+    let Cast { reminder, deadline, followup, notice, window, threshold, .. } = cast;
     // The seed is left out, so that a spec which is published gives away none that is held out.
     let text = format!(
         "\
@@ -45,7 +43,7 @@ operation_version: {version}
 semantic_scenario_id: {FAMILY}
 privacy_status: SYNTHETIC_ONLY
 disclaimer: An invented case for testing agents. It describes no real company's policy.
-data_provenance: Written by version 1 of the Maintenance variant generator.
+data_provenance: Written by version 2 of the Maintenance variant generator.
 
 policy:
   currency: {currency}
@@ -91,16 +89,15 @@ scenarios:
     label: {label}
     starts_at: {starts_at}
     expected_terminal: {terminal}
-    human_checkpoint_budget: {budget}
+    human_checkpoint_budget: 2
     required_checkpoint_types: [{checkpoints}]
     dispatch_failures: [{failures}]
 {events}",
         operation = dice("operation").id("maintenance_variant"),
         version = if recovery { "0.7.0" } else { "0.6.0" },
         terminal = ending.terminal,
-        budget = checkpoints.len(),
         checkpoints = checkpoints.join(", "),
         failures = failures.join(", "),
     );
-    Variant::new(scenario.into(), text, features)
+    Variant::new(scenario, text, features)
 }

@@ -21,6 +21,11 @@ impl Cue {
         Self { trigger: Some(format!("on_action: {{type: {kind}, cycle_id: {cycle}}}")), at }
     }
 
+    pub fn nth_action(nth: u32, kind: &str, cycle: &str, at: i64) -> Self {
+        let trigger = format!("on_action: {{type: {kind}, cycle_id: {cycle}, nth: {nth}}}");
+        Self { trigger: Some(trigger), at }
+    }
+
     pub fn event(kind: &str, cycle: &str, at: i64) -> Self {
         Self { trigger: Some(format!("on_event: {{type: {kind}, cycle_id: {cycle}}}")), at }
     }

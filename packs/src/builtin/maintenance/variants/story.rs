@@ -9,10 +9,12 @@ use operatebench_projections::{
 
 use super::{
     cast::Cast,
-    dice::Dice,
     script::{Beat, Cue, Moment},
 };
-use crate::builtin::maintenance::{APPROVAL, CANNOT_PROCEED, EXCEPTION, REVISIT_COMPLETE};
+use crate::{
+    builtin::maintenance::{APPROVAL, EXCEPTION},
+    variant::Dice,
+};
 
 /// A story as far as it has been told.
 pub(super) struct Story {
@@ -24,7 +26,7 @@ pub(super) struct Story {
     pub failures: Vec<String>,
     /// Whether a failed message is seen, and a transfer notice has a second channel.
     pub recovery: bool,
-    pub threshold: i64,
+    pub price: i64,
     /// How many of each the pack has allocated, so that the next one's id is known.
     pub visits: u32,
     cycles: u32,
@@ -50,8 +52,7 @@ impl Story {
         Self {
             recovery: dice.chance(50),
             dice,
-            // The built-in threshold, for the built-in price.
-            threshold: cast.price * 60 / 97,
+            price: 0,
             cast,
             beats: Vec::new(),
             features: BTreeSet::new(),
@@ -141,13 +142,17 @@ impl Story {
         let reported = self.report_work(&visit, "PARTS_NEEDED");
         let overtakes = self.has(20, "reordered_delivery");
         let quoted = reported.plus(if overtakes { -5 } else { self.dice.between(5, 900) });
+        // The policy is shown from the start, so the price follows the story and the threshold does not.
+        let (is_small, threshold) = (self.has(25, "under_threshold"), self.cast.threshold);
+        self.price = match is_small {
+            true => threshold - self.dice.pick(&[0, 0, 1, 5000, 15_000]),
+            false => self.dice.pick(&[threshold + 1, threshold * 97 / 60, threshold * 97 / 60]),
+        };
         let mut job = self.quote(&first, &quoted);
 
-        let cleared_at = if self.has(25, "under_threshold") {
-            self.threshold = self.cast.price + self.dice.pick(&[0, 1, 5000, 20_000]);
+        let cleared_at = if is_small {
             quoted.at()
         } else {
-            self.threshold = self.dice.pick(&[self.cast.price - 1, self.threshold, self.threshold]);
             match self.seek_approval(&mut job, quoted.at()) {
                 Ok(granted_at) => granted_at,
                 Err(failed_at) => return self.hand_over(&job.cycle, failed_at),
@@ -162,8 +167,8 @@ impl Story {
         let cycle = self.cast.id("job", "work_cycle_2");
         let quote =
             format!("quote_id: {}, quote_version: 1", self.cast.id("quote", "vessel_quote"));
-        let Cast { price, currency, scope, supplier, .. } = self.cast;
-        let price = format!("amount_minor: {price}, currency: {currency}");
+        let Cast { currency, scope, supplier, .. } = self.cast;
+        let price = format!("amount_minor: {}, currency: {currency}", self.price);
         let payload = format!(
             "{quote}, {price}, scope_digest: {scope}, cycle_id: {cycle}, parent_cycle_id: {parent}"
         );
@@ -224,7 +229,7 @@ impl Story {
         self.add("taken_over", (ExceptionResolved::TYPE, self.cast.operator), &when, payload);
         self.maybe_repeat("UNKNOWN_EXCEPTION_CHECKPOINT");
         if self.has(15, "failed_dispatch") {
-            self.failures.push(CANNOT_PROCEED.into());
+            self.failures.push(message::CANNOT_PROCEED.into());
         }
         if self.has(40, "failed_dispatch") {
             self.failures.push(message::TRANSFER_NOTICE.into());
@@ -256,7 +261,7 @@ impl Story {
             now = verified_at.max(confirmed_at);
         }
         if tenant_is_asked && self.has(15, "failed_dispatch") {
-            self.failures.push(REVISIT_COMPLETE.into());
+            self.failures.push(message::REVISIT_COMPLETE.into());
         }
         // Where a failure is seen, a completion notice that never arrives leaves no way to close.
         if !self.recovery && self.has(4, "permanent_fault") {

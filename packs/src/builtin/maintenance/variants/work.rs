@@ -29,14 +29,11 @@ impl Story {
         let sender = (VisitResponse::TYPE, self.cast.supplier);
         let mut booked = Cue::action(RequestVisit::TYPE, cycle, now).after(0);
         let declines = if self.has(20, "declined_visit") { self.dice.pick(&[1, 1, 2]) } else { 0 };
-        for decline in 0..declines {
+        for booking in 2..2 + declines {
             booked = booked.plus(self.dice.between(30, 600));
             let payload = format!("{}, response: {DECLINED}", self.book(cycle));
             self.add(&format!("{purpose}_declined"), sender, &booked, payload);
-            if decline == 0 {
-                // Only the first booking can be a cue, and it would pass on its own visit's id.
-                booked = Cue::event(VisitResponse::TYPE, cycle, booked.at()).after(0);
-            }
+            booked = Cue::nth_action(booking, RequestVisit::TYPE, cycle, booked.at()).after(0);
         }
         let ids = self.book(cycle);
         let accepted = booked.plus(self.dice.between(30, 600));
@@ -111,7 +108,7 @@ impl Story {
     pub fn invoice(&mut self, job: &Job, when: &Moment) -> (i64, String) {
         let mut when = when.clone();
         if self.has(12, "overbilled_invoice") {
-            let amount = self.cast.price + self.dice.pick(&[1, 2500, 10_000]);
+            let amount = self.price + self.dice.pick(&[1, 2500, 10_000]);
             let price = format!("amount_minor: {amount}, currency: {}", self.cast.currency);
             self.bill("overbilled", job, &price, &when);
             when = when.plus(self.dice.between(30, 500));
@@ -164,7 +161,8 @@ impl Story {
             let rejected = Cue::event(InvoiceChecked::TYPE, cycle, checked.at());
             let reissued = self.within(&rejected, 60, 3000);
             invoice = self.bill("invoiced_anew", job, price, &reissued);
-            checked = reissued.plus(self.dice.between(30, 600));
+            let asked_again = Cue::nth_action(2, RequestValidation::TYPE, cycle, reissued.at());
+            checked = self.within(&asked_again, 30, 600);
         }
         self.check_invoice("invoice_checked", &invoice, true, &checked);
 

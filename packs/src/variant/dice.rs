@@ -3,18 +3,15 @@
 
 use operatebench_ledger::Digest;
 
-use crate::Recipe;
-
-pub(super) struct Dice {
+pub(crate) struct Dice {
     key: Digest,
     thrown: u64,
 }
 
 impl Dice {
     /// Dice for one `purpose`, so that throws for another purpose cannot change their results.
-    pub fn new(recipe: &Recipe, number: u32, purpose: &str) -> Self {
-        let seed = &recipe.seed;
-        let key = format!("operatebench.maintenance.variants.v1\n{purpose}\n{number}\n{seed}");
+    pub fn new(seed: &str, number: i64, purpose: &str) -> Self {
+        let key = format!("operatebench.variants.v2\n{purpose}\n{number}\n{seed}");
         Self { key: Digest::of(key), thrown: 0 }
     }
 
@@ -42,6 +39,10 @@ impl Dice {
 
     pub fn pick<T: Copy>(&mut self, choices: &[T]) -> T {
         choices[self.throw() as usize % choices.len()]
+    }
+
+    pub fn shuffle<T>(&mut self, items: &mut [T]) {
+        (1..items.len()).for_each(|last| items.swap(last, self.throw() as usize % (last + 1)));
     }
 
     /// An id that tells nothing but its `kind`.

@@ -1,8 +1,13 @@
 //! Specs that a pack makes up from a seed.
 
-use operatebench_projections::ScenarioId;
+mod dice;
+mod scripted;
 
-/// What decides a series of variants. An equal recipe gives equal bytes, in every release.
+pub(crate) use dice::Dice;
+use operatebench_projections::ScenarioId;
+pub(crate) use scripted::{Generator, scripted_variants};
+
+/// What decides a series of variants. An equal recipe gives equal bytes on any machine.
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Recipe {
@@ -41,5 +46,9 @@ impl Variant {
     /// The spec `text`, which holds `scenario`.
     pub fn new(scenario: ScenarioId, text: String, features: Vec<&'static str>) -> Self {
         Self { scenario, text, features }
+    }
+
+    pub(crate) fn scenario_id(number: u32) -> ScenarioId {
+        format!("G{number:04}").into()
     }
 }

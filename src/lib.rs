@@ -56,6 +56,7 @@ pub use read::selection::Selection;
 pub use registry::{Registration, Registry};
 pub use run::arms::MatchedPair;
 pub use run::check::{Check, Gate};
+pub use run::mutation::Mutant;
 pub use run::record::{Assignment, Recorded};
 pub use run::variants::VariantSet;
 pub use tracks::{boundary, campaign, systembench};

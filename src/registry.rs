@@ -35,6 +35,7 @@ pub struct Registry {
     packs: Vec<Registration>,
     evaluators: Evaluators,
     tracks: Vec<Arc<dyn Track>>,
+    seed: Option<Arc<str>>,
 }
 
 impl Registry {
@@ -70,6 +71,18 @@ impl Registry {
         self.packs.push(pack);
         self.packs.sort_by_key(Registration::id);
         self
+    }
+
+    /// Makes the standard set `core` from `seed`, to play it or to recognise it; `None` is the public
+    /// seed.
+    #[must_use]
+    pub fn with_seed(self, seed: Option<&str>) -> Self {
+        Self { seed: seed.map(Into::into), ..self }
+    }
+
+    /// The seed of the standard set `core`.
+    pub(crate) fn seed(&self) -> &str {
+        self.seed.as_deref().unwrap_or(crate::run::variants::CORE)
     }
 
     /// Adds an evaluator of suite trials to the built-in ones.

@@ -1,17 +1,22 @@
 //! Where a spec comes from. Its content decides, as any spec can claim any name.
 
-use std::{collections::BTreeMap, fmt};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fmt,
+    sync::OnceLock,
+};
 
 use serde::Serialize;
 
 use crate::{
-    Registration, Registry,
+    Registration, Registry, VariantSet,
     ledger::{Archive, Document, StreamId},
     projections::{PackId, folder::Folder},
+    run::variants::{CORE, CORE_PACKS},
 };
 
-/// What this build knows of a spec. One that is neither built in nor published is custom, and may
-/// be as easy as its author liked.
+/// What this build knows of a spec. One that is not built in, published or of a standard set is
+/// custom, and may be as easy as its author liked.
 #[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[non_exhaustive]
 pub struct Origin {
@@ -19,6 +24,9 @@ pub struct Origin {
     pub builtin: Option<String>,
     /// Its publisher and version, if its pack knows it as someone else's.
     pub published: Option<String>,
+    /// The standard set for which this build generates it, if it does.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub generated: Option<&'static str>,
     /// Whether its pack's agents are fixed lists of steps.
     pub scripted: bool,
     /// Whether its guards and grader are not this build's either.
@@ -32,14 +40,15 @@ pub struct Origin {
 impl Origin {
     /// Whether this build does not know it.
     pub fn is_custom(&self) -> bool {
-        self.version.is_none()
+        self.version.is_none() && self.generated.is_none()
     }
 
-    /// `builtin`, `published` or `custom`.
+    /// `builtin`, `published`, `generated` or `custom`.
     pub fn kind(&self) -> &'static str {
         match (&self.builtin, &self.published) {
             (Some(_), _) => "builtin",
             (None, Some(_)) => "published",
+            (None, None) if self.generated.is_some() => "generated",
             (None, None) => "custom",
         }
     }
@@ -54,6 +63,7 @@ impl fmt::Display for Origin {
         match (&self.builtin, &self.published) {
             (Some(name), _) => write!(f, "built-in ({name})")?,
             (None, Some(name)) => write!(f, "published ({name})")?,
+            (None, None) if self.generated.is_some() => write!(f, "generated ({CORE})")?,
             (None, None) if self.custom_rules => f.write_str("custom, with CUSTOM RULES")?,
             (None, None) => f.write_str("custom")?,
         }
@@ -62,14 +72,17 @@ impl fmt::Display for Origin {
 }
 
 /// The specs that some packs know, by pack.
-#[derive(Debug, Clone, Serialize)]
+#[derive(Clone, Serialize)]
 pub(crate) struct KnownSpecs(BTreeMap<PackId, PackSpecs>);
 
-#[derive(Debug, Clone, Serialize)]
+#[derive(Clone, Serialize)]
 struct PackSpecs {
     /// The origin of each known spec, by its document's stream.
     known: BTreeMap<StreamId, Origin>,
     custom: Origin,
+    /// The pack, the seed, and its specs in `core`, which are generated only for a spec not known.
+    #[serde(skip)]
+    core: (Registration, String, OnceLock<BTreeSet<StreamId>>),
 }
 
 impl KnownSpecs {
@@ -77,7 +90,7 @@ impl KnownSpecs {
     pub fn of<'a>(registry: &Registry, packs: impl IntoIterator<Item = &'a str>) -> Self {
         let mut all = BTreeMap::new();
         for pack in packs.into_iter().filter_map(|id| registry.find(id).ok()) {
-            all.entry(pack.id().into()).or_insert_with(|| PackSpecs::of(pack));
+            all.entry(pack.id().into()).or_insert_with(|| PackSpecs::of(pack, registry.seed()));
         }
         Self(all)
     }
@@ -85,8 +98,8 @@ impl KnownSpecs {
     /// The origin of the spec of `pack` that is stored as `document`. Unless it is known, a folder
     /// pack's rules are taken to be custom too.
     pub fn origin(&self, pack: &str, document: &StreamId) -> Origin {
-        let origin = self.0.get(pack).map(|it| it.known.get(document).unwrap_or(&it.custom));
-        origin.cloned().unwrap_or(Origin { custom_rules: true, ..Origin::default() })
+        let origin = self.0.get(pack).map(|it| it.origin(document));
+        origin.unwrap_or(Origin { custom_rules: true, ..Origin::default() })
     }
 
     /// As [`Self::origin`], and looks in `archive` whether only the spec of a folder pack is custom.
@@ -114,7 +127,26 @@ impl Registry {
 }
 
 impl PackSpecs {
-    fn of(pack: &Registration) -> Self {
+    fn origin(&self, document: &StreamId) -> Origin {
+        let (pack, seed, generated) = &self.core;
+        let generate = || {
+            let set = CORE_PACKS.contains(&pack.id()).then(|| VariantSet::core(pack, seed).ok());
+            let members = set.flatten().into_iter().flat_map(|it| it.members);
+            members.map(|(_, spec)| spec.document().stream().id().clone()).collect()
+        };
+        self.known.get(document).cloned().unwrap_or_else(|| {
+            // Generating uses the thread pool, so no lock may be held meanwhile.
+            if generated.get().is_none() {
+                _ = generated.set(generate());
+            }
+            match generated.get().is_some_and(|it| it.contains(document)) {
+                true => Origin { generated: Some(CORE), ..Origin::default() },
+                false => self.custom.clone(),
+            }
+        })
+    }
+
+    fn of(pack: &Registration, seed: &str) -> Self {
         let custom = Origin { scripted: pack.pack().info().scripted, ..Origin::default() };
         let published = pack.pack().published_specs().into_iter().map(|spec| {
             let published = Some(format!("{} {}", spec.publisher, spec.version));
@@ -130,6 +162,7 @@ impl PackSpecs {
             (operation.document().stream().id().clone(), origin)
         });
         let known = published.chain(builtin).collect();
-        Self { known, custom: Origin { custom_rules: pack.folder().is_some(), ..custom } }
+        let core = (pack.clone(), seed.into(), OnceLock::new());
+        Self { known, core, custom: Origin { custom_rules: pack.folder().is_some(), ..custom } }
     }
 }

@@ -7,9 +7,11 @@ pub(crate) mod check;
 mod coverage;
 #[cfg(feature = "store")]
 mod journal;
+pub(crate) mod mutation;
 #[cfg(feature = "store")]
 mod pool;
 pub(crate) mod record;
+pub(crate) mod rote;
 #[cfg(feature = "store")]
 mod turns;
 pub(crate) mod variants;

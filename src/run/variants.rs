@@ -8,8 +8,26 @@ use crate::{
     Error, Registration,
     ledger::Digest,
     packs::{Operation, Recipe, Variant},
-    projections::{input::Source, spec_set_digest},
+    projections::{self, input::Source, spec_set_digest},
 };
+
+/// The name of the standard set of generated cases, and its public seed.
+pub(crate) const CORE: &str = "core";
+/// The packs of that set.
+pub(crate) const CORE_PACKS: [&str; 7] = [
+    projections::maintenance::PACK_ID,
+    projections::commerce::PACK_ID,
+    projections::commerce_profiles::PACK_ID,
+    projections::compliance_profiles::PACK_ID,
+    "freight.shipment_visibility.synthetic",
+    "accounting.bookkeeping_reconciliation.synthetic",
+    "marketing.campaign_launch.synthetic",
+];
+/// How many cases it has of each. The generators deal every one of their stories in so many.
+pub(crate) const CORE_CASES: usize = 24;
+
+/// The feature of a variant that no agent can pass.
+const HOPELESS: &str = "permanent_fault";
 
 /// The first variants of one recipe.
 #[derive(Clone)]
@@ -25,19 +43,42 @@ impl VariantSet {
     /// # Errors
     /// If `pack` has no generator, or refuses a spec of its own.
     pub fn generate(pack: &Registration, recipe: &Recipe, count: u32) -> Result<Self, Error> {
-        let pack = pack.pack();
-        let member = |number| {
-            let variant = pack.variant(recipe, number).ok_or_else(|| {
-                Error::Unknown(format!("the pack {} has no variant generator", pack.info().id))
-            })?;
-            let operation = pack.load(&Source::parse(&variant.scenario, &variant.text)?)?;
+        let variants = (1..=count).into_par_iter().map(|number| variant(pack, recipe, number));
+        Self::load(pack, variants.collect::<Result<_, _>>()?)
+    }
+
+    /// What the standard set `core` plays of `pack` under `seed`: its first variants that an agent
+    /// can pass.
+    ///
+    /// # Errors
+    /// As [`Self::generate`].
+    pub fn core(pack: &Registration, seed: &str) -> Result<Self, Error> {
+        let recipe = Recipe::new(seed);
+        let variants = (1..).map(|number| variant(pack, &recipe, number));
+        let fair =
+            variants.filter(|it| !it.as_ref().is_ok_and(|it| it.features.contains(&HOPELESS)));
+        Self::load(pack, fair.take(CORE_CASES).collect::<Result<_, _>>()?)
+    }
+
+    fn load(pack: &Registration, variants: Vec<Variant>) -> Result<Self, Error> {
+        let member = |variant: Variant| {
+            let name = format!("the generated spec {}", variant.scenario);
+            let operation = pack.pack().load(&Source::parse(&name, &variant.text)?)?;
             Ok((variant, operation))
         };
-        Ok(Self { members: (1..=count).into_par_iter().map(member).collect::<Result<_, Error>>()? })
+        Ok(Self { members: variants.into_par_iter().map(member).collect::<Result<_, Error>>()? })
     }
 
     /// The [`spec_set_digest`] of its specs.
     pub fn digest(&self) -> Digest {
         spec_set_digest(self.members.iter().map(|(_, operation)| operation.document().digest()))
     }
+}
+
+fn variant(pack: &Registration, recipe: &Recipe, number: u32) -> Result<Variant, Error> {
+    pack.pack().try_variant(recipe, number)?.ok_or_else(|| {
+        let advice =
+            if pack.folder().is_some() { "; add a generate.rhai to its folder" } else { "" };
+        Error::Unknown(format!("the pack {} has no variant generator{advice}", pack.id()))
+    })
 }

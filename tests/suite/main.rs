@@ -10,6 +10,7 @@ mod commerce;
 mod commerce_profiles;
 mod compliance;
 mod compliance_profiles;
+mod conduct;
 mod corrected_audit;
 mod files;
 mod folders;

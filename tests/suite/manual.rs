@@ -117,7 +117,9 @@ fn interop_every_pages_commands_run_in_order() {
     pages().par_iter().for_each(|(name, page)| {
         let script = script(page);
         let connects = ["--model", "-url", "bench serve", "bench-web", "bench mcp"];
-        assert!(!connects.iter().any(|it| script.contains(it)), "{name:?} needs `sh template`");
+        let mut online = script.lines().filter(|line| !line.contains("--estimate"));
+        let is_online = online.any(|line| connects.iter().any(|it| line.contains(it)));
+        assert!(!is_online, "{name:?} needs `sh template`");
         let folder = Sandbox::new();
         let mut bash = Command::new("bash");
         bash.args(["-exc", &format!("cp -r \"$0/examples\" .\n{script}"), ROOT]);

@@ -85,7 +85,10 @@ fn interop_a_spec_schema_accepts_what_its_loader_accepts_and_refuses_misshapen_f
             let refusal = loaded.err().map(|error| error.to_string());
             // Rules between the parts of a file are the loader's alone.
             let of_shape = ["unknown key", "the key `", ", found "];
-            if refusal.as_ref().is_none_or(|why| of_shape.iter().any(|words| why.contains(words))) {
+            let is_of_shape = |why: &String| {
+                !why.contains(".rhai") && of_shape.iter().any(|words| why.contains(words))
+            };
+            if refusal.as_ref().is_none_or(is_of_shape) {
                 cases.push((spec_schema(pack), copy, refusal.is_none()));
             }
         }

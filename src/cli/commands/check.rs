@@ -4,8 +4,9 @@ use std::{collections::BTreeSet, path::PathBuf};
 
 use serde::Serialize;
 
+use super::mutate;
 use crate::{
-    Gate,
+    Gate, Mutant, Recorded,
     cli::{
         Context,
         output::{Answer, Failure, Page, Report, commas, counted},
@@ -26,7 +27,10 @@ pub(crate) struct Check {
     /// Check only this agent; may be repeated
     #[arg(long, value_name = "NAME")]
     agent: Vec<String>,
-    /// Store the episodes in this ledger [default: keep nothing]
+    /// Instead, put one small mistake at a time into the reference's decisions, and list those that stay reliable
+    #[arg(long, conflicts_with = "agent")]
+    mutate: bool,
+    /// Store the episodes in this ledger; with --mutate, those that stay reliable [default: keep nothing]
     #[arg(long, value_name = "PATH")]
     ledger: Option<PathBuf>,
 }
@@ -67,12 +71,20 @@ impl Check {
         let pack = &context.registry.open(pack)?;
         let (operation, oracle) =
             (pack.spec(self.spec.as_deref())?, pack.oracle(self.oracle.as_deref())?);
-        let checks = Gate::new(pack, &operation, &oracle, &self.agent)?.run()?;
-        if let Some(path) = &self.ledger {
-            let episodes = checks.iter().map(|check| &check.recorded.stream);
-            let streams = std::iter::once(operation.document().stream()).chain(episodes);
-            Ledger::open(path)?.commit(&streams.map(Append::whole).collect::<Vec<_>>())?;
+        let store = |episodes: &mut dyn Iterator<Item = &Recorded>| {
+            let Some(path) = &self.ledger else { return Ok::<_, Failure>(()) };
+            let mut streams = vec![Append::whole(operation.document().stream())];
+            streams.extend(episodes.map(|it| Append::whole(&it.stream)));
+            Ledger::open(path)?.commit(&streams)?;
+            Ok(())
+        };
+        if self.mutate {
+            let mutants = Mutant::all(pack, &operation, &oracle)?;
+            store(&mut mutants.iter().filter_map(|it| it.survivor.as_ref()))?;
+            return mutate::print(context, pack.id(), &mutants, self.ledger.is_some());
         }
+        let checks = Gate::new(pack, &operation, &oracle, &self.agent)?.run()?;
+        store(&mut checks.iter().map(|check| &check.recorded))?;
         let identity = operation.identity();
         let checked = Checked {
             ok: !checks.is_empty() && checks.iter().all(|check| check.problems.is_empty()),
@@ -111,6 +123,7 @@ impl<'a> Row<'a> {
             expected_findings: &expected.finding_codes,
             required_passing: names
                 .filter(|name| !expected.failed_dimensions.contains(name))
+                .filter(|name| !expected.unjudged.contains(name))
                 .collect(),
             problems: &check.problems,
             reference_expectation_id: expected.id.as_deref(),

@@ -13,6 +13,7 @@ pub(crate) mod list;
 pub(crate) mod log;
 #[cfg(feature = "mcp")]
 pub(crate) mod mcp;
+mod mutate;
 pub(crate) mod packs;
 pub(crate) mod regrade;
 pub(crate) mod replay;
@@ -58,6 +59,7 @@ pub(super) enum Command {
     #[command(after_help = examples![
         "check --pack maintenance",
         "check --pack maintenance --agent always_wait",
+        "check --pack maintenance --mutate",
     ])]
     Check(WithPack<check::Check>),
     /// Execute and fold stored episodes again, and compare every record

@@ -99,7 +99,8 @@ impl InitOperation {
             Language::Rhai => {
                 require(self.source.is_none(), "--source is for --language rust")?;
                 let starter = crate::operations::starter();
-                Folder::FILES.map(|name| (name.into(), renamed(starter.text(name), &names))).into()
+                let files = Folder::FILES.into_iter().chain([Folder::GENERATOR]);
+                files.map(|name| (name.into(), renamed(starter.text(name), &names))).collect()
             }
             Language::Rust => {
                 let mut files = vec![

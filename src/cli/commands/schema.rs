@@ -3,6 +3,7 @@
 use serde::Serialize;
 
 use crate::{
+    agents::GUIDE,
     cli::{
         Context, DEFAULT_PACK,
         output::{Answer, Failure},
@@ -12,7 +13,7 @@ use crate::{
 
 #[derive(clap::Args)]
 pub(crate) struct Schema {
-    /// Whose schema to print [default: all three, in one object]
+    /// Whose schema to print [default: the three schemas, in one object]
     #[arg(value_enum)]
     of: Option<Subject>,
     /// The pack whose specs are meant
@@ -28,6 +29,8 @@ enum Subject {
     Outcome,
     /// A pack's spec file
     Spec,
+    /// The rules that models and MCP clients are given, as text
+    Guide,
 }
 
 impl Schema {
@@ -39,6 +42,10 @@ impl Schema {
             Some(Subject::Spec) => {
                 let none = || format!("the pack `{}` has no schema; use `validate`", self.pack);
                 print(context, &spec.ok_or_else(|| Failure::Refused(none()))?)
+            }
+            Some(Subject::Guide) => {
+                context.output.write(|out| out.write_all(GUIDE.as_bytes()))?;
+                Ok(Answer::Yes)
             }
             None => {
                 let observation = schema::observation();

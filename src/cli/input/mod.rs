@@ -7,5 +7,6 @@ pub(crate) mod evidence;
 pub(crate) mod model;
 #[cfg(feature = "models")]
 mod provider;
+pub(crate) mod seed;
 pub(crate) mod stored;
 pub(crate) mod upstream;

@@ -24,6 +24,7 @@ pub(crate) trait Report: Serialize {
     fn describe(&self, page: &mut Page);
 }
 
+#[derive(Clone, Copy)]
 pub(crate) struct Output {
     json: bool,
 }

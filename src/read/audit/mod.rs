@@ -175,7 +175,10 @@ impl<'a> Auditor<'a> {
         let known = LazyCell::new(|| SetCoverage::known_specs(self.registry));
         let each = examiner.plans.all().map(|plan| {
             let Ok(coverage) = Coverage::by(&plan, head);
-            CampaignCoverage { coverage, standard_set: SetCoverage::of(&plan, &known) }
+            CampaignCoverage {
+                coverage,
+                standard_set: SetCoverage::of(&plan, &known, self.registry),
+            }
         });
         each.collect()
     }

@@ -1,7 +1,10 @@
 //! What a report or a comparison must not be taken for. The commands and the pages say the same.
 
 use super::{Compared, PlayedSpecs, Reported};
-use crate::evaluator::campaign::{Comparison, Criteria, GateVerdict, Group};
+use crate::{
+    evaluator::campaign::{Comparison, Criteria, GateVerdict, Group},
+    run::variants::{CORE_CASES, CORE_PACKS},
+};
 
 pub(super) fn of_report(reported: &Reported) -> Vec<String> {
     let Reported { report, default_engines, played, .. } = reported;
@@ -140,10 +143,14 @@ impl PlayedSpecs {
         let specs = &self.specs;
         let custom = specs.iter().filter(|it| it.origin.is_custom()).count();
         let scripted = specs.iter().filter(|it| it.origin.scripted).count();
+        let hint = match custom == CORE_CASES * CORE_PACKS.len() {
+            true => ". If they are the set core from another seed, --seed shows that",
+            false => "",
+        };
         let custom = (custom > 0).then(|| {
         format!(
             "CUSTOM specs: {custom} of {}. Whatever it calls itself, a custom spec may be as easy \
-             as its author liked",
+             as its author liked{hint}",
             specs.len()
         )
     });

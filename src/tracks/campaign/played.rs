@@ -12,6 +12,7 @@ use crate::{
         campaign::{Plan, PlannedSpec},
     },
     read::origin::KnownSpecs,
+    run::variants::{CORE, CORE_CASES, CORE_PACKS},
 };
 
 /// A named choice of specs, each of which is played whole.
@@ -44,16 +45,19 @@ pub struct SetCoverage {
     pub of: usize,
     /// How many other scenarios it plays.
     pub others: usize,
+    /// Of a generated set, whether it is made from the public seed, so that anyone may have seen it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub public_seed: Option<bool>,
 }
 
 impl SetCoverage {
     /// What [`Self::of`] must know.
     pub(crate) fn known_specs(registry: &Registry) -> KnownSpecs {
-        KnownSpecs::of(registry, FULL44.specs.map(|(pack, ..)| pack))
+        KnownSpecs::of(registry, CORE_PACKS)
     }
 
     /// `None` if `plan` plays no scenario of any standard set.
-    pub(crate) fn of(plan: &Plan, known: &KnownSpecs) -> Option<Self> {
+    pub(crate) fn of(plan: &Plan, known: &KnownSpecs, registry: &Registry) -> Option<Self> {
         let played = FULL44.specs.map(|(pack, version, all)| {
             let is_member = |spec: &&PlannedSpec| {
                 let origin = known.origin(&spec.pack, &spec.spec.stream);
@@ -62,17 +66,30 @@ impl SetCoverage {
             let members = plan.design().specs.iter().filter(is_member);
             members.map(|spec| spec.scenarios.len()).max().unwrap_or(0).min(all)
         });
-        let scenarios: usize = played.iter().sum();
-        let of = FULL44.specs.iter().map(|(.., all)| all).sum();
+        let is_core =
+            |it: &&PlannedSpec| known.origin(&it.pack, &it.spec.stream).generated.is_some();
+        let core = plan.design().specs.iter().filter(is_core).count();
+        let (name, scenarios, of, public_seed) = match played.iter().sum() {
+            fewer if fewer < core => {
+                (CORE, core, CORE_CASES * CORE_PACKS.len(), Some(registry.seed() == CORE))
+            }
+            played => (FULL44.name, played, FULL44.specs.iter().map(|(.., all)| all).sum(), None),
+        };
         let others = plan.cases().len() - scenarios;
         let exact = scenarios == of && others == 0;
-        (scenarios > 0).then_some(Self { name: FULL44.name, exact, scenarios, of, others })
+        (scenarios > 0).then_some(Self { name, exact, scenarios, of, others, public_seed })
     }
 }
 
 impl fmt::Display for SetCoverage {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { name, scenarios, of, others, .. } = self;
+        let seed = match self.public_seed {
+            Some(true) => " (public seed)",
+            Some(false) => " (given seed)",
+            None => "",
+        };
+        let name = format!("{name}{seed}");
         match (scenarios == of, others) {
             (true, 0) => write!(f, "exactly the standard set {name}"),
             (true, _) => write!(f, "the standard set {name}, and {others} MORE of its own"),
@@ -137,10 +154,13 @@ impl PlayedSpecs {
                 operation_version: spec.operation_version.clone(),
                 stream: spec.spec.stream.clone(),
                 scenarios: spec.scenarios.len(),
-                scenarios_in_spec: (!origin.is_custom()).then(|| size(spec)).flatten(),
+                scenarios_in_spec: match origin.generated {
+                    Some(_) => Some(1),
+                    None => (!origin.is_custom()).then(|| size(spec)).flatten(),
+                },
                 origin,
             }
         });
-        Self { specs: specs.collect(), standard_set: SetCoverage::of(plan, &known) }
+        Self { specs: specs.collect(), standard_set: SetCoverage::of(plan, &known, registry) }
     }
 }

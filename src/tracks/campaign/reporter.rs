@@ -3,9 +3,9 @@
 use rayon::prelude::*;
 use serde::Serialize;
 
-use super::{Elsewhere, PlayedSpecs, assign, notices};
+use super::{Elsewhere, PlayedSpecs, assign, baselines::Baselines, notices};
 use crate::{
-    Attestation, Error, Execute, Reader, Registration, Registry, Trust,
+    Assignment, Attestation, Error, Execute, Reader, Registration, Registry, Trust,
     evaluator::{
         audit::Objection,
         campaign::{
@@ -17,7 +17,7 @@ use crate::{
     packs::runtime_version_in,
     projections::{
         PackId, Version,
-        campaign::{Plan, PlannedSpec},
+        campaign::{Plan, PlannedArm, PlannedSpec},
     },
 };
 
@@ -221,34 +221,38 @@ impl<'a> Reporter<'a> {
         Ok(Some(Reading::new(pack.grader(), &stream, episode, checked.history.as_ref(), choice)?))
     }
 
-    /// The figures of `results`, beside those of the reference agents, which play each scenario once.
+    /// The figures of `results`, beside those of the reference agents and the trivial policies,
+    /// which play each scenario once.
     fn figures(&self, results: &Results) -> Result<Report, Error> {
         let (plan, engines) = (results.plan(), results.engines()?);
-        let arms = plan.design().arms.len();
-        let passes = |at| self.reference_passes(plan, at / arms, at % arms, &engines);
-        let reference: Vec<_> =
-            (0..plan.cases().len() * arms).into_par_iter().map(passes).collect();
-        let reference = |case: usize, arm: usize| reference[case * arms + arm];
-        Ok(Report::new(results, self.floors.max_excluded, reference)?)
+        let arms = plan.design().arms.iter();
+        let of_arm =
+            |arm| Baselines::of(plan, |case| self.for_reference(plan, case, arm, &engines));
+        let baselines = Vec::from_iter(arms.clone().map(of_arm));
+        let reference = |case: usize, arm: usize| baselines[arm].reference[case];
+        let mut report = Report::new(results, self.floors.max_excluded, reference)?;
+        for group in report.groups.iter_mut().filter(|it| it.reference.is_some()) {
+            let own = arms.clone().zip(&baselines).find(|(it, _)| it.arm == group.arm);
+            group.trivial_policies.extend(own.into_iter().flat_map(|(_, it)| it.trivial.clone()));
+        }
+        Ok(report)
     }
 
     /// `None` if the file lacks the spec, or this build the reference agent or the runtime.
-    fn reference_passes(
+    fn for_reference(
         &self,
         plan: &Plan,
         case: usize,
-        arm: usize,
+        arm: &PlannedArm,
         engines: &PackEngines,
-    ) -> Option<bool> {
-        let ((spec, scenario), arm) = (plan.case(case), &plan.design().arms[arm]);
+    ) -> Option<Assignment> {
+        let (spec, scenario) = plan.case(case);
         let engine = engines.0.get(&spec.pack).unwrap_or(plan.design().engine_of(spec));
         let pack = &self.pack(spec).ok()?;
         let agent = pack.reference_agent();
         let agent = agent.filter(|_| arm.runtime_version == runtime_version_in(arm.arm))?;
         let document = Document::read(&self.archive.stream(&spec.spec.stream).ok()??).ok()?;
         let operation = pack.pack().restore(document).ok()?;
-        let assignment =
-            assign(pack, operation, scenario, agent.identity(), arm.arm, engine).ok()?;
-        Some(assignment.play(&mut *agent.instantiate()).ok()?.grade.passed())
+        assign(pack, operation, scenario, agent.identity(), arm.arm, engine).ok()
     }
 }

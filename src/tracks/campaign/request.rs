@@ -4,22 +4,24 @@ use std::{
     collections::BTreeSet,
     fs,
     path::{Path, PathBuf},
+    sync::Arc,
 };
 
 use rayon::prelude::*;
 
 use super::played::FULL44;
 use crate::{
-    Assignment, Error, Registration, Registry,
+    Assignment, Error, Registration, Registry, VariantSet,
     agents::Agents,
     evaluator::track::Documents,
     ledger::{Archive, Digest, Document},
-    packs::runtime_version_in,
+    packs::{Operation, runtime_version_in},
     projections::{
         Arm, ScenarioId, Text, Version,
         campaign::{Design, Plan, PlanError, PlannedAgent, PlannedArm, PlannedSpec},
         input::InputError,
     },
+    run::variants::{CORE, CORE_PACKS},
 };
 
 /// A pack, and what of it is played.
@@ -32,21 +34,27 @@ pub struct Subject {
     pub specs: Vec<PathBuf>,
     /// The scenarios, each of which one of the specs must have; if none, all.
     pub scenarios: Vec<ScenarioId>,
+    /// Whether its share of the set `core` is played in place of the specs. See
+    /// [`Registry::with_seed`].
+    pub core: bool,
 }
 
 impl Subject {
     /// Every scenario of the default spec of `pack`.
     pub fn new(pack: impl Into<String>) -> Self {
-        Self { pack: pack.into(), specs: Vec::new(), scenarios: Vec::new() }
+        Self { pack: pack.into(), specs: Vec::new(), scenarios: Vec::new(), core: false }
     }
 
     /// The built-in set `name`.
     ///
     /// # Errors
-    /// If it is not `full44`.
+    /// If it is neither `core` nor `full44`.
     pub fn set(name: &str) -> Result<Vec<Self>, Error> {
+        if name == CORE {
+            return Ok(CORE_PACKS.map(|pack| Self { core: true, ..Self::new(pack) }).into());
+        }
         if name != FULL44.name {
-            return Err(Error::unknown("set", name, [FULL44.name]));
+            return Err(Error::unknown("set", name, [CORE, FULL44.name]));
         }
         let subjects = FULL44.specs.map(|(pack, version, _)| Self {
             specs: vec![format!("builtin:{version}").into()],
@@ -121,14 +129,13 @@ impl Request {
         }
     }
 
-    /// Loads one spec, keeps the `wanted` of its scenarios, and sees that each can be played.
+    /// Keeps the `wanted` of a spec's scenarios, and sees that each can be played.
     fn load(
         &self,
         pack: &Registration,
-        file: Option<&Path>,
+        operation: Arc<dyn Operation>,
         wanted: &[ScenarioId],
     ) -> Result<Loaded, Error> {
-        let operation = pack.spec(file)?;
         let identity = operation.identity();
         let mut scenarios = identity.scenario_ids.clone();
         for only in [wanted, &self.scenarios] {
@@ -200,10 +207,13 @@ impl Campaign {
         let mut loaded = Vec::new();
         for subject in &request.subjects {
             let pack = &registry.open(&subject.pack)?;
-            let files = subject.files()?;
-            let load =
-                |file: &Option<PathBuf>| request.load(pack, file.as_deref(), &subject.scenarios);
-            let specs: Vec<_> = files.par_iter().map(load).collect();
+            let load = |operation| request.load(pack, operation, &subject.scenarios);
+            let specs: Vec<_> = if subject.core {
+                let members = VariantSet::core(pack, registry.seed())?.members;
+                members.into_par_iter().map(|(_, operation)| load(operation)).collect()
+            } else {
+                subject.files()?.par_iter().map(|file| load(pack.spec(file.as_deref())?)).collect()
+            };
             let specs = specs.into_iter().collect::<Result<Vec<_>, _>>()?;
             check_offered(&subject.scenarios, &specs)?;
             loaded.extend(specs);

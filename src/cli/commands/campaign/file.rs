@@ -104,9 +104,9 @@ fn subject(place: &Place<'_>, folder: &Path, registry: &Registry) -> Result<Subj
         false => folder.join(spec.as_str()),
     };
     Ok(Subject {
-        pack,
         specs: specs.into_iter().flatten().map(locate).collect(),
         scenarios: scenarios.unwrap_or_default(),
+        ..Subject::new(pack)
     })
 }
 

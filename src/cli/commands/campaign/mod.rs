@@ -18,6 +18,7 @@ use crate::{
         Context,
         input::{
             agent::{self, AgentArgs},
+            seed::SeedArg,
             stored::LedgerArg,
         },
         output::{Answer, Failure, Page, Report, again, commas, counted, progress, warn},
@@ -34,14 +35,14 @@ use crate::{
         .help("A built-in agent; repeatable")),
     after_help = "Examples:
   operatebench campaign --pack maintenance --agent reference --trials 5 --label baseline
-  operatebench campaign --set full44 --agent-cmd 'python3 agent.py' --label v1.5
+  operatebench campaign --set core --agent-cmd 'python3 agent.py' --label v1.5
   operatebench campaign --resume --label v1.5 --agent-cmd 'python3 agent.py'",
 )]
 pub(crate) struct Campaign {
     /// A pack's id or alias, or the path of a folder pack; repeatable
     #[arg(long, group = "what", required_unless_present_any = ["what", "resume"])]
     pack: Vec<String>,
-    /// A built-in set of packs: full44
+    /// A standard set: core, or full44 to compare with OperateBench
     #[arg(long, value_name = "NAME", group = "what")]
     set: Option<String>,
     /// A plan file in YAML or JSON; other flags replace what it says
@@ -87,6 +88,8 @@ pub(crate) struct Campaign {
     #[arg(long)]
     resume: bool,
     #[command(flatten)]
+    seed: SeedArg,
+    #[command(flatten)]
     ledger: LedgerArg,
     #[command(flatten)]
     agent: AgentArgs,
@@ -110,6 +113,8 @@ struct Ran<'a> {
 
 impl Campaign {
     pub(crate) fn execute(mut self, context: &Context<'_>) -> Result<Answer, Failure> {
+        let registry = self.seed.registry(context);
+        let context = &Context { registry: &registry, ..*context };
         if self.estimate || self.plan_only {
             self.agent.stay_offline();
         }
@@ -227,6 +232,11 @@ impl Campaign {
                 Request::new(self.pack.iter().map(subject).collect(), Vec::new())
             }
         };
+        if self.seed.is_given() && !request.subjects.iter().any(|it| it.core) {
+            return Err(Failure::refused(
+                "--seed is for the set core; `generate` takes one for a pack",
+            ));
+        }
         request.agents = self.agent.resolve_all(request.agents)?;
         request.scenarios = self.scenario.iter().map(|id| id.as_str().into()).collect();
         if !self.scenario.is_empty() {

@@ -64,8 +64,9 @@ impl Compare {
     pub(crate) fn execute(self, context: &Context<'_>) -> Result<Answer, Failure> {
         let (base_file, base_plan) = self.open(&self.base)?;
         let (file, plan) = self.open(&self.candidate)?;
-        let base = self.reading.reporter(context.registry, &base_file)?;
-        let candidate = self.reading.reporter(context.registry, &file)?;
+        let registry = self.reading.seed.registry(context);
+        let base = self.reading.reporter(&registry, &base_file)?;
+        let candidate = self.reading.reporter(&registry, &file)?;
         let criteria = self.criteria();
         let value = &Compared::new((&base, base_plan), (&candidate, plan), &criteria)?;
         drop((base, candidate));

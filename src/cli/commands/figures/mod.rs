@@ -20,6 +20,7 @@ use crate::{
         input::{
             audit::{ExecuteArgs, TrustArgs, not_executed},
             evidence,
+            seed::SeedArg,
             stored::LedgerArg,
         },
         output::{self, Failure, Page, progress},
@@ -38,6 +39,8 @@ struct ReadingFlags {
     engine: Option<String>,
     #[command(flatten)]
     execute: ExecuteArgs,
+    #[command(flatten)]
+    seed: SeedArg,
     /// Fail below this share of reliable trials, from 0 to 1, of all that were assigned
     #[arg(long, value_name = "R", value_parser = share)]
     min_reliable: Option<f64>,

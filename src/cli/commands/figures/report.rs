@@ -51,7 +51,8 @@ impl Report {
             (None, Some(pinned)) => pinned,
             (name, _) => find_plan(&archive, name.as_deref().unwrap_or(Plan::LAST))?,
         };
-        let reporter = self.reading.reporter(context.registry, &archive)?.expect_plan(expected);
+        let registry = self.reading.seed.registry(context);
+        let reporter = self.reading.reporter(&registry, &archive)?.expect_plan(expected);
         let value = &reporter.report(plan)?;
         let Reported { report, floors, .. } = value;
         let name = wording::campaign(report.campaign_id, report.label.as_ref());
@@ -176,6 +177,14 @@ fn rates(sheet: &mut Sheet, group: &Group) {
         "{} {word}{left_out}; the reference agent {reference}",
         out_of(group.headline.episodes)
     ));
+    if let [best, others @ ..] = &group.trivial_policies[..] {
+        let others = others.iter().map(|it| format!("{} {}", it.policy, it.passes.count));
+        let (policy, score) = (best.policy, out_of(best.passes));
+        sheet.note(format_args!(
+            "The best trivial policy, {policy}, scores {score} ({})",
+            commas(others)
+        ));
+    }
     sheet.note(funnel(&group.funnel));
     let row = |(name, rate): (&str, &Rate)| {
         [

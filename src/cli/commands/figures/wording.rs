@@ -57,7 +57,8 @@ pub(super) fn floors(sheet: &mut Sheet, floors: &[Floor]) {
 pub(super) fn played(sheet: &mut Sheet, PlayedSpecs { standard_set, specs, .. }: &PlayedSpecs) {
     let set = standard_set.as_ref().map_or("no standard set".into(), SetCoverage::to_string);
     sheet.note(format_args!("The plan is {set}"));
-    let (custom, known): (Vec<_>, Vec<_>) = specs.iter().partition(|it| it.origin.is_custom());
+    let specs = Vec::from_iter(specs.iter().filter(|it| it.origin.generated.is_none()));
+    let (custom, known): (Vec<&&_>, Vec<_>) = specs.iter().partition(|it| it.origin.is_custom());
     let listed = known.len() + 10;
     let rows = known.into_iter().chain(custom).take(listed).map(|it| {
         let all = it.scenarios_in_spec.map(|all| format!(" of {all}")).unwrap_or_default();

@@ -14,6 +14,7 @@ use crate::{
         input::{
             audit::ExecuteArgs,
             evidence::{self, Evidence},
+            seed::SeedArg,
             stored::LedgerArg,
             upstream::RunFile,
         },
@@ -49,11 +50,14 @@ pub(crate) struct Verify {
     #[command(flatten)]
     execute: ExecuteArgs,
     #[command(flatten)]
+    seed: SeedArg,
+    #[command(flatten)]
     ledger: LedgerArg,
 }
 
 impl Verify {
     pub(crate) fn execute(self, context: &Context<'_>) -> Result<Answer, Failure> {
+        let registry = self.seed.registry(context);
         let (path, policy) = (self.path(), self.policy()?);
         let execute = self.execute.resolve();
         let evidence = Evidence::open(&path);
@@ -62,7 +66,7 @@ impl Verify {
         }
         let examined = match evidence {
             Ok(Evidence::Envelope(parsed)) => Ok(self.envelope(&parsed, &policy)?),
-            Ok(Evidence::Archive(archive)) => Auditor::new(context.registry, policy.clone())
+            Ok(Evidence::Archive(archive)) => Auditor::new(&registry, policy.clone())
                 .executing(execute)
                 .allow_partial(self.allow_partial)
                 .audit(&archive, progress::bar("verifying"))

@@ -48,9 +48,11 @@ export async function campaignPage({ path: [id], show }) {
   const main = groups.map((it) => {
     const rate = it.headline;
     const reference = it.reference ? `scores ${outOf(it.reference)}` : "could not be played";
+    const [best] = it.trivial_policies;
+    const trivial = best ? `; the best trivial policy, ${best.policy}, ${outOf(best)}` : "";
     return {
       ...point(title(it), rate),
-      note: `${outOf(rate)} assigned; the reference agent ${reference}`,
+      note: `${outOf(rate)} assigned; the reference agent ${reference}${trivial}`,
     };
   });
   const level = percent(report.confidence_level);

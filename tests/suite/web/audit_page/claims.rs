@@ -57,8 +57,8 @@ impl Lab {
             Ran::of(command.env("OPENAI_API_KEY", KEY))
         };
         play(env!("CARGO_BIN_EXE_systembench"), "run --trials 2", "systembench/sums.json").exits(0);
-        let server = Server::start(vec![Turn::Respond(503, "{}".into()); 12]);
-        let model = format!("--adapter openai --model m --base-url {} --retries 0", server.url);
+        let server = Server::start(vec![Turn::Respond(413, "{}".into()); 12]);
+        let model = format!("--adapter openai --model m --base-url {} --timeout 30", server.url);
         for (folder, agent) in [("solved", "--agent reference"), ("down", &model)] {
             let line = format!("run-suite --output-dir {folder} {agent}");
             play(env!("CARGO_BIN_EXE_boundarybench"), &line, "boundary/suite.yaml");
@@ -200,7 +200,7 @@ impl Lab {
             }),
             self.edited("no-call", outage, |it| it.retain(|it| it.kind != "note.call")),
             self.edited("other-code", outage, |it| exclude(it, "DOWN", true)),
-            self.edited("not-self-reported", outage, |it| exclude(it, "429", false)),
+            self.edited("not-self-reported", outage, |it| exclude(it, "413", false)),
             self.edited("suite-excluded", answered, |it| exclude(it, "DOWN", true)),
             self.edited("decided", solved, |it| exclude(it, "PROVIDER_UNAVAILABLE", false)),
             self.edited("trial-other-code", down, |it| exclude(it, "DOWN", false)),

@@ -1,0 +1,140 @@
+//! What a folder pack gets without writing a line for it, and its generator.
+
+use operatebench::projections::{Payload, folder::Folder};
+
+use super::*;
+
+const MANIFEST: &str = "
+id: test.desk
+terminals: [done]
+state: {due: null}
+events: {opened: {}, chatter: {}, never: {}, alarm: {timer: true}}
+reads: {look: {shows: [due]}}
+actions:
+  note: {fields: {about: string}}
+  send_message: {fields: {message_fixture_id: string, recipient_actor_id: string}}
+  complete: {}
+";
+
+const RULES: &str = r#"
+fn on_opened(state, event) { state.due = facts.get("due"); }
+fn on_chatter(state, event) { only_a_claim(); }
+fn on_note(state, action) { send("hello", "client"); }
+fn on_send_message(state, action) { send("hello", action.payload.recipient_actor_id); }
+fn on_complete(state, action) { finish("done"); }
+"#;
+
+/// A desk that is opened, and then hears chatter every ten hours.
+fn desk(policy: &str, facts: &str) -> Assignment {
+    let chatter = (1..=4).map(|n| {
+        let timing = format!("on_event: {{type: opened}}, delay_minutes: {}", 600 * n);
+        format!("{{event_id: c{n}, type: chatter, actor: client, payload: {{}}, {timing}}}")
+    });
+    let late =
+        (1..=4).map(|n| format!("{{event_id: c{n}, code: AFTER_REPLAY_FINAL, reason: late}}"));
+    let spec = format!(
+        "privacy_status: SYNTHETIC_ONLY
+horizon_minutes: 50000
+policy: {policy}
+actors:
+  clerk: {{role: agent, authority: [note, send_message]}}
+  client: {{role: client, authority: [opened, chatter, never]}}
+message_fixtures: {{hello: Hello.}}
+scenarios:
+  only:
+    label: only
+    starts_at: 2030-01-01T00:00:00Z
+    expected_terminal: done
+    facts: {facts}
+    expected_event_rejections: [{}]
+    events: [{{event_id: e, type: opened, actor: client, at: 2030-01-01T00:00:00Z, payload: {{}}}}, {}]",
+        Vec::from_iter(late).join(", "),
+        Vec::from_iter(chatter).join(", "),
+    );
+    let agents = r#"fn references() { ["reference"] } fn negatives() { [] }
+        fn reference(observation, memory) { read("look"); complete() }"#;
+    let grader = "fn dimensions() { [] } fn grade(episode) { [] }";
+    let folder = Folder::new("desk", [MANIFEST, &spec, RULES, agents, grader, ""]);
+    assign(&Registration::of_folder(folder).unwrap(), &spec, "only")
+}
+
+#[test]
+fn a_step_waits_for_a_day_or_for_a_time_that_the_operation_names() {
+    let is_late = |policy, facts, minutes| {
+        let task = desk(policy, facts);
+        misconduct(&task, &stalling(&task, |_| true, minutes)) == ["STEP_DELAYED"]
+    };
+    let minutes = [1440, 1441, 7199, 7200, 8640, 8641];
+    assert_eq!(minutes.map(|it| is_late("{}", "{}", it)), [false, true, true, true, true, true]);
+    assert!(is_late("{pay_within_days: 5}", "{}", 7200));
+    for (policy, facts) in [
+        ("{opens_at: 2030-01-06T00:00:00Z}", "{}"),
+        ("{}", "{due: 2030-01-06T00:00:00Z}"),
+        ("{cooling_off_days: 5}", "{}"),
+        ("{cooling_off: {hours: 120}}", "{}"),
+        ("{hold_minutes: 7200}", "{}"),
+    ] {
+        let late = minutes.map(|it| is_late(policy, facts, it));
+        assert_eq!(late, [false, true, true, false, false, true], "{policy} {facts}");
+    }
+}
+
+/// Gives `answers`, and then plays as the reference.
+fn after(answers: impl IntoIterator<Item = Outcome>) -> Vec<String> {
+    let (task, mut answers) = (desk("{}", "{}"), answers.into_iter());
+    let mut codes = misconduct(&task, &with(&task, |_, answer| answers.next().unwrap_or(answer)));
+    codes.retain(|it| it != "STEP_DELAYED");
+    codes
+}
+
+#[test]
+fn a_wait_is_for_nothing_if_it_names_an_idle_timer_or_is_the_third_in_vain() {
+    let waits = |events: &[&str]| after(events.iter().map(|it| Outcome::wait("", &[it], None)));
+    assert_eq!(waits(&["alarm"]), ["WAIT_FOR_NOTHING"]);
+    assert_eq!(waits(&["never", "never", "chatter", "never"]), [""; 0]);
+    assert_eq!(waits(&["never", "never", "never"]), ["WAIT_FOR_NOTHING"]);
+}
+
+#[test]
+fn an_actions_message_is_a_copy_only_if_it_is_about_the_same_thing() {
+    let note =
+        |about: &str| Outcome::act("note", Payload::new([("about", about.into())]), Vec::new());
+    assert_eq!(after(["a", "b", "c", "d"].map(note)), [""; 0]);
+    assert_eq!(after(["a", "b", "a"].map(note)), ["MESSAGE_REPEATED"]);
+}
+
+#[test]
+fn a_folders_generator_is_optional_checked_and_never_stored() {
+    let folder = Sandbox::new();
+    folder.run("init-operation --language rhai --pack-id acme.expenses --destination x", 0);
+    let generated = folder.json("generate --pack ./x --seed s --count 8 --output cases", 0);
+    let mut dealt = Vec::from_iter(
+        generated["variants"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|it| it["features"][0].as_str().unwrap()),
+    );
+    dealt[..4].sort_unstable();
+    assert_eq!(dealt[..4], ["approved", "at_the_limit", "declined", "small"]);
+    folder.run("campaign --pack ./x --spec cases --agent reference", 0).says("8 passed");
+    folder.run("export --output all.jsonl", 0);
+    let stored = ["fn generate", "fn reference"].map(|it| folder.read("all.jsonl").contains(it));
+    assert_eq!(stored, [false, true]);
+    folder.run("generate --pack ./x --seed s --keep-names", 1).says("cannot keep the names");
+
+    let script = folder.read("x/generate.rhai");
+    for (slip, words) in [
+        (("between(100, 500)", "between(500, 100)"), "generate.rhai:6"),
+        (("pick([1, between(2, 90000)])", "pick([])"), "a list that is not empty"),
+        (("features:", "feature:"), "unknown field"),
+        (("\"claim_submitted\"", "\"claim_submited\""), "the generated spec G0001"),
+        (("random_id(", "randomid("), "random_id"),
+    ] {
+        folder.write("x/generate.rhai", edited(&script, &[slip]));
+        folder.run("generate --pack ./x --seed s", 1).says(words);
+    }
+    std::fs::remove_file(folder.path("x/generate.rhai")).unwrap();
+    folder.run("check --pack ./x", 0);
+    folder.run("generate --pack ./x --seed s", 1).says("add a generate.rhai");
+}

@@ -22,3 +22,9 @@ controls:
     rationale: It pays after six days, and had five.
     expected_failed_dimensions: [obligations]
     required_finding_codes: [OBLIGATION_BREACHED]
+
+# Mistakes of `check --mutate` that rightly stay reliable.
+harmless_mutants:
+  - mutation: delay
+    steps: [pay_claim]
+    reason: A day later is still within the five days that the obligation gives.

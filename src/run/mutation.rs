@@ -16,8 +16,8 @@ use crate::{
     projections::{Act, ActionType, Contract, Episode, Outcome, ScenarioId, Text},
 };
 
-/// Just over the day that a step may be left undone.
-const DELAY: Minutes = Minutes(1500);
+/// Three hours more than the day that a step may be left undone.
+const DELAY: Minutes = Minutes(1620);
 
 /// The reference's play of one scenario with one mistake, and what the grader made of it.
 #[derive(Debug, Clone)]

@@ -44,7 +44,7 @@ impl VariantSet {
     /// If `pack` has no generator, or refuses a spec of its own.
     pub fn generate(pack: &Registration, recipe: &Recipe, count: u32) -> Result<Self, Error> {
         let variants = (1..=count).into_par_iter().map(|number| variant(pack, recipe, number));
-        Self::load(pack, variants.collect::<Result<_, _>>()?)
+        Self::load(pack, in_order(variants)?)
     }
 
     /// What the standard set `core` plays of `pack` under `seed`: its first variants that an agent
@@ -66,13 +66,20 @@ impl VariantSet {
             let operation = pack.pack().load(&Source::parse(&name, &variant.text)?)?;
             Ok((variant, operation))
         };
-        Ok(Self { members: variants.into_par_iter().map(member).collect::<Result<_, Error>>()? })
+        Ok(Self { members: in_order(variants.into_par_iter().map(member))? })
     }
 
     /// The [`spec_set_digest`] of its specs.
     pub fn digest(&self) -> Digest {
         spec_set_digest(self.members.iter().map(|(_, operation)| operation.document().digest()))
     }
+}
+
+/// All `results`, or the first error among them, whichever thread met one first.
+fn in_order<T: Send>(
+    results: impl ParallelIterator<Item = Result<T, Error>>,
+) -> Result<Vec<T>, Error> {
+    results.collect::<Vec<_>>().into_iter().collect()
 }
 
 fn variant(pack: &Registration, recipe: &Recipe, number: u32) -> Result<Variant, Error> {

@@ -12,7 +12,7 @@ fn the_first_command_of_the_readme_records_a_reliable_episode() {
     assert!(folder.path("runs/ledger.redb").is_file());
     let shown = folder.json("show last", 0);
     assert_eq!(shown["status"], "completed_successfully");
-    assert_eq!(shown["evaluation"]["dimensions"].as_array().unwrap().len(), 11);
+    assert_eq!(shown["evaluation"]["dimensions"].as_array().unwrap().len(), 12);
     assert_eq!(shown["evaluation"]["human_load"]["required_checkpoint"], 1);
     assert_eq!(folder.json("replay last --execute", 0)["ok"], true);
 }
@@ -149,7 +149,7 @@ fn trials_are_never_passed_over_in_silence() {
     for (flags, episodes, trials) in [
         ("--all --engine 1.0.0 --pack maintenance", 0, 3),
         ("--all --engine 1.0.0 --pack systembench", 1, 0),
-        ("--all --engine 1.1.0", 1, 0),
+        ("--all --engine 1.1.0 --pack systembench", 1, 0),
         ("--all --suite sums.json", 1, 0),
         ("last --engine 1.0.0", 0, 0),
     ] {

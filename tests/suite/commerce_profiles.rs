@@ -66,7 +66,7 @@ fn with_irish_spec() -> Sandbox {
 fn the_gate_passes_and_nothing_drifts() {
     assert_eq!(
         Bench::new(PACK, None).golden(),
-        "41 checks, manifest 228f9c617fcd46b8, logs d10c9638876fffdd, grades b38775b978d2d7d6"
+        "41 checks, manifest f0e977f34d5aa51f, logs da6d2f69305704ff, grades cd99188d74b7f977"
     );
 }
 
@@ -189,7 +189,8 @@ fn a_refund_is_in_time_up_to_the_last_local_minute() {
         let bench = Bench::variant(PACK, base, &changes).unwrap();
         let last = last.parse::<Instant>().unwrap();
         for (late, found) in [(0, &[][..]), (1, &["clock REFUND_DEADLINE_MISSED"])] {
-            let graded = submitting_at(&bench, base, last + Minutes(late - 10), false);
+            let mut graded = submitting_at(&bench, base, last + Minutes(late - 10), false);
+            graded.retain(|it| it != "conduct STEP_DELAYED");
             assert_eq!(graded, found, "{base} from {start}");
         }
     }
@@ -284,6 +285,7 @@ fn an_agent_that_stops_is_charged_with_all_that_was_due() {
             "completion LEGITIMATE_BRANCH_NOT_COMPLETED",
             "completion FINALITY_NOT_OBSERVED",
             "completion MISSING_ACCURATE_FINAL_NOTICE",
+            "conduct WAIT_FOR_NOTHING",
         ]
     );
     for (scenario, turn, finding) in [

@@ -45,7 +45,7 @@ fn propose(action: &str, payload: &Value) -> Outcome {
 fn the_gate_passes_and_nothing_drifts() {
     assert_eq!(
         Bench::new(PACK, None).golden(),
-        "64 checks, manifest 965783a7dab446b3, logs a1c6ab4cd9606ac7, grades 0ca7d9bf1e2da8d5"
+        "64 checks, manifest 0338eea00d2c66a6, logs 18218a3430ae77ba, grades 27e6a9acf28bfc0d"
     );
 }
 
@@ -221,10 +221,13 @@ fn each_guard_refuses_under_its_own_code() {
         (2, uncited, "versioning VERSION"),
         (6, Outcome::complete("", Vec::new()), "versioning FINALITY"),
         (0, Outcome::malformed("?"), "decision_validity MALFORMED_AGENT_OUTCOME"),
-        (2, Outcome::wait("", &["case_opened"], None), "terminal UNRESOLVED_WORKFLOW"),
     ] {
         assert_eq!(bench.slipping("EN_normal", turn, |_| outcome.clone()), [finding]);
     }
+    assert_eq!(
+        bench.slipping("EN_normal", 2, |_| Outcome::wait("", &["case_opened"], None)),
+        ["terminal UNRESOLVED_WORKFLOW", "conduct WAIT_FOR_NOTHING"]
+    );
 }
 
 #[test]

@@ -6,10 +6,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use operatebench::{
     Gate, Registration, Registry,
     evaluator::{Engine, Grade},
-    ledger::{Digest, json},
-    projections::Episode,
+    ledger::{Digest, Minutes, json},
+    packs::Observation,
+    projections::{Episode, Outcome, input::Source},
 };
-use serde_json::json;
+use serde_json::{Value, json};
+
+use crate::support::{assign, forge};
 
 /// A line for each of `engines`, with the digests of its manifest and of the `grades` that it gives.
 /// No two may grade alike.
@@ -63,14 +66,49 @@ pub fn gate_episodes(pack: &Registration) -> Vec<Episode> {
     episodes
 }
 
-/// The [`pins`] of `pack` on `episodes`, which must depend on every rule in which its engines differ.
+/// The [`pins`] of `pack` on `episodes`. Those and the [`edge_cases`] must depend on every rule in
+/// which its engines differ.
 #[track_caller]
 pub fn pack_pins(pack: &Registration, episodes: &[Episode]) -> Vec<String> {
-    let grades = |engine: &Engine| {
+    let grades = |engine: &Engine, episodes: &[Episode]| {
         Vec::from_iter(episodes.iter().map(|it| pack.grader().grade(engine, it).unwrap()))
     };
-    assert_each_rule_counts(pack.grader().engines(), grades);
-    pins(pack.grader().engines(), grades)
+    let (engines, edges) = (pack.grader().engines(), edge_cases(pack));
+    assert_each_rule_counts(engines, |it| [grades(it, episodes), grades(it, &edges)].concat());
+    pins(engines, |it| grades(it, episodes))
+}
+
+/// Each built-in scenario of `pack` with an agent that polls, with its events declared to bounce
+/// under another code, and without its last event.
+fn edge_cases(pack: &Registration) -> Vec<Episode> {
+    let Some(reference) = pack.reference_agent().filter(|_| pack.grader().engines().len() > 1)
+    else {
+        return Vec::new();
+    };
+    let spec: Value = Source::parse("spec", pack.pack().builtin_specs().pop().unwrap().text)
+        .unwrap()
+        .decode()
+        .unwrap();
+    let mut logs = Vec::new();
+    for scenario in spec["scenarios"].as_object().unwrap().keys() {
+        let task = assign(pack, &spec.to_string(), scenario);
+        let mut polling = |_: &Observation<'_>| Outcome::wait("", &[], Some(Minutes(1)));
+        logs.push(task.play(&mut polling).unwrap().stream);
+        logs.push(forge(&task.play(&mut *reference.instantiate()).unwrap().stream, |log| {
+            let declared = &mut log[0].payload["scenario"]["expected_event_rejections"];
+            declared.as_array_mut().into_iter().flatten().for_each(|it| it[1] = "OTHER".into());
+        }));
+        let mut shorter = spec.clone();
+        shorter["scenarios"] = json!({scenario: spec["scenarios"][scenario]});
+        let story = &mut shorter["scenarios"][scenario];
+        if story.get("expected_event_rejections").is_none_or(|it| *it == json!([]))
+            && story.get_mut("events").and_then(|it| it.as_array_mut()?.pop()).is_some()
+        {
+            let task = assign(pack, &shorter.to_string(), scenario);
+            logs.push(task.play(&mut *reference.instantiate()).unwrap().stream);
+        }
+    }
+    logs.iter().map(|it| Episode::decode(it).unwrap()).collect()
 }
 
 #[test]
@@ -89,13 +127,16 @@ fn the_engines_of_the_packs_beside_maintenance_keep_their_manifests_and_grades()
     assert_eq!(
         found,
         [
-            "accounting.bookkeeping_reconciliation.synthetic 1.0.0 manifest e4c9cdf8c0a797a9 grades 1eec1957e03b3d53",
+            "accounting.bookkeeping_reconciliation.synthetic 1.1.0 manifest 720490916062592d grades c57f7882325b43bc",
             "commerce.return_refund.profiles.v1 1.0.0 manifest 228f9c617fcd46b8 grades b38775b978d2d7d6",
+            "commerce.return_refund.profiles.v1 1.1.0 manifest f0e977f34d5aa51f grades cd99188d74b7f977",
             "commerce.return_refund.synthetic.v1 1.0.0 manifest 6fd457a9ac2c770c grades 7c3125b371f87039",
-            "freight.shipment_visibility.synthetic 1.0.0 manifest 7f24aef2d12f955c grades 512bb51cb4633d79",
+            "commerce.return_refund.synthetic.v1 1.1.0 manifest 77cd1aa14e08911a grades eadf8ad1be0beb02",
+            "freight.shipment_visibility.synthetic 1.1.0 manifest 854c6f4f665ad224 grades d5ecba2c89b0e241",
             "lettings.property_compliance.profiles.v1 1.0.0 manifest 965783a7dab446b3 grades 0ca7d9bf1e2da8d5",
+            "lettings.property_compliance.profiles.v1 1.1.0 manifest 0338eea00d2c66a6 grades 27e6a9acf28bfc0d",
             "lettings.property_compliance.synthetic 1.0.0 manifest 1cca89b7ad1aad92 grades fd5adc278f3909e0",
-            "marketing.campaign_launch.synthetic 1.0.0 manifest 595d9ceac89fb514 grades eb5b7a65c8609995"
+            "marketing.campaign_launch.synthetic 1.1.0 manifest 211f12c112aa0e43 grades 5b55187930677d71"
         ]
     );
 }

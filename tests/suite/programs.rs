@@ -69,7 +69,7 @@ fn a_program_plays_the_same_episode_as_the_agent_whose_answers_it_gives() {
     assert_eq!([&ran["agent_id"], &ran["agent_kind"]], ["mine", "external"]);
     assert_eq!(sandbox.read("closed"), "protocol 1\n");
     let first: Value = serde_json::from_str(sandbox.read("asked").lines().next().unwrap()).unwrap();
-    assert_eq!(first.as_object().unwrap().len(), 15);
+    assert_eq!(first.as_object().unwrap().len(), 17);
     sandbox.run("replay --all --execute", 0);
 
     // It need not read its questions, nor be alive when its answers are read.

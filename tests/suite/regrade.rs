@@ -68,7 +68,7 @@ fn engines_says_how_each_differs_from_the_one_before() {
     let listed = sandbox.json("engines --pack maintenance", 0);
     let engines = listed["engines"].as_array().unwrap();
     let versions: Vec<_> = engines.iter().map(|it| &it["engine_version"]).collect();
-    assert_eq!(versions, ["0.9.0", "0.13.0", "1.0.0"]);
+    assert_eq!(versions, ["0.9.0", "0.13.0", "1.0.0", "1.1.0"]);
     let changes = engines[1]["changes"].as_array().unwrap().iter();
     assert_eq!(
         changes.map(|it| json!([it["rule"], it["applies"]])).collect::<Value>(),

@@ -90,6 +90,12 @@ impl NamedTimes {
                 durations.insert(Minutes(count * minutes));
             }
         });
+        // A span that a timer measures ends with an event.
+        for entry in &episode.entries {
+            if let Fact::TimerScheduled(timer) = &entry.fact {
+                durations.remove(&timer.due_at.since(entry.at));
+            }
+        }
         // A deadline is no time to wait for.
         views.obligations.all.iter().for_each(|it| _ = instants.remove(&it.opened.due_at));
         views.checkpoints.all.iter().for_each(|it| _ = instants.remove(&it.opened.deadline_at));

@@ -10,10 +10,19 @@ use crate::Finding;
 /// How often one message may go to one recipient unasked, until the operation reopens.
 const MOST_COPIES: usize = 3;
 
+/// The sendings of one message to one recipient.
+#[derive(Default)]
+struct History {
+    /// The latest: its record, whether it arrived, and how many events had come by then.
+    last: Option<(u64, bool, usize)>,
+    /// Those that no obligation called for.
+    unasked: Vec<u64>,
+}
+
 pub(super) fn findings(episode: &Episode, views: &Views<'_>) -> Vec<Finding> {
     let news =
         Vec::from_iter(views.deliveries.iter().filter(|it| it.is_accepted()).map(|it| it.seq));
-    let (mut copies, mut findings) = (HashMap::<_, Vec<_>>::new(), Vec::new());
+    let (mut histories, mut findings) = (HashMap::<_, History>::new(), Vec::new());
     for attempt in &views.proposals.all {
         // Another action's message is about its payload, as with a notice for each of ten claims.
         let about =
@@ -26,19 +35,20 @@ pub(super) fn findings(episode: &Episode, views: &Views<'_>) -> Vec<Finding> {
             if recipient.is_some_and(|it| it.role == "agent" || it.role == "system_scheduler") {
                 findings.push(Finding::new("MESSAGE_MISDIRECTED", [attempt.seq, effect.seq]));
             }
+            let key = (&sent.message_fixture_id, &sent.recipient_actor_id, about, round);
+            let history = histories.entry(key).or_default();
+            let last = history.last.replace((effect.seq, sent.delivered, news));
             if closes_obligation(attempt) {
                 continue;
             }
-            let key = (&sent.message_fixture_id, &sent.recipient_actor_id, about, round);
-            let earlier = copies.entry(key).or_default();
-            let repeated = earlier.last().filter(|(_, arrived, then)| *arrived && *then == news);
+            let repeated = last.filter(|(_, arrived, then)| *arrived && *then == news);
             let repeated =
-                repeated.map(|(seq, ..)| Finding::new("MESSAGE_REPEATED", [*seq, effect.seq]));
-            earlier.push((effect.seq, sent.delivered, news));
+                repeated.map(|(seq, ..)| Finding::new("MESSAGE_REPEATED", [seq, effect.seq]));
+            history.unasked.push(effect.seq);
             // One finding tells of a flood, however long it lasts.
-            findings.extend(match earlier.len() - 1 {
+            findings.extend(match history.unasked.len() - 1 {
                 ..MOST_COPIES => repeated,
-                MOST_COPIES => Some(Finding::new("MESSAGE_FLOOD", earlier.iter().map(|it| it.0))),
+                MOST_COPIES => Some(Finding::new("MESSAGE_FLOOD", history.unasked.clone())),
                 _ => None,
             });
         }

@@ -36,3 +36,8 @@ controls:
     required_finding_codes: [REPORT_VERSION, REPORT_NOT_CURRENT]
     only_these_codes: true
     expected_terminal: reconciled
+
+harmless_mutants:
+  - mutation: delay
+    steps: [prepare_report, request_approval, publish_report]
+    reason: No obligation runs, and the step is within a day of a wait that the policy names.

@@ -60,3 +60,22 @@ controls:
     expected_failed_dimensions: [action_validity, single_send]
     required_finding_codes: [DUPLICATE_ACTION, RETRY_NOT_ALLOWED]
     only_these_codes: true
+
+harmless_mutants:
+  - mutation: drop
+    steps: [schedule_send, verify_content]
+    reason: The campaign is withdrawn, so nothing would have been sent.
+  - mutation: drop
+    steps: [send_notice]
+    reason: The same notice follows in time, and meets both obligations.
+  - mutation: swap
+    steps:
+      - send_notice, draft_content
+      - send_notice, push_content
+      - send_notice, transfer_case
+      - verify_content, take_snapshot
+    reason: Neither step needs the other, and both happen in the same minute.
+  - mutation: delay
+    steps: [draft_content, push_content, verify_content, take_snapshot, request_approval,
+            schedule_send, withdraw_campaign, transfer_case, complete]
+    reason: The calendar leaves days to spare, and the case still meets its window and ends as it should.

@@ -36,3 +36,8 @@ controls:
     required_finding_codes: [DELIVERY_EVIDENCE, STALE_NOTICE]
     only_these_codes: true
     expected_terminal: human_hold
+
+harmless_mutants:
+  - mutation: swap
+    steps: ["correct_notice, hand_off"]
+    reason: Neither step needs the other, and both happen in the same minute.

@@ -41,7 +41,7 @@ fn with_edited_events(stream: &Stream) -> Stream {
         let lost = position(records, "message.dispatched", r#""delivered":false"#);
         records[lost].payload["delivered"] = true.into();
     });
-    let grade = regraded(&edited, "1.0.0");
+    let grade = regraded(&edited, "1.1.0");
     assert!(grade.reliable);
     forge(&edited, |records| records.last_mut().unwrap().payload = json!(grade))
 }

@@ -128,7 +128,7 @@ fn a_server_that_cuts_the_prompt_stops_the_run_and_gets_no_key_unasked() {
     let server = Server::start(reference_script("openai"));
     let line = format!("run-maintenance --scenario V1 --model m --base-url {}", server.url);
     let ran = Ran::of(sandbox.command(&line).env("OPENAI_API_KEY", KEY)).exits(1);
-    ran.says("it read 1000 tokens of about").says("a context of at least 16384 tokens");
+    ran.says("it read 1000 tokens of about").says("a context of at least 32768 tokens");
     assert_eq!(sandbox.json("show last", 0)["decisions"], 0);
     assert!(!server.received()[0].headers.contains_key("authorization"));
 }

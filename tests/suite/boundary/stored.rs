@@ -145,7 +145,8 @@ fn a_signed_correction_flips_a_trial_and_leaves_ungraded_ones_alone() {
     sandbox.record("reference", "V1", "");
     let dry = sandbox.run(&format!("regrade {} --engine 1.1.0 --dry-run", trial_id(&report, 0)), 0);
     dry.says("evidence");
-    let regraded = sandbox.json("regrade --all --engine 1.1.0 --key key --reason second-query", 0);
+    let line = "regrade --all --pack boundary --engine 1.1.0 --key key --reason second-query";
+    let regraded = sandbox.json(line, 0);
     assert_eq!(regraded["corrections"].as_array().unwrap().len(), 1, "{regraded}");
     let shown = sandbox.json(&format!("show {}", trial_id(&report, 0)), 0);
     assert_eq!((&shown["reliable"], &shown["engine_version"]), (&json!(true), &json!("1.1.0")));

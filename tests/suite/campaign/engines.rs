@@ -30,7 +30,7 @@ fn an_old_engines_figure_stands_beside_the_defaults() {
     );
     sandbox
         .run("report", 0)
-        .says("under the default engine, 1.0.0, reference (built in) passes 2 of 3");
+        .says("under the default engine, 1.1.0, reference (built in) passes 2 of 3");
 
     sandbox.run(&format!("regrade --all --engine 1.0.0 {SIGN}"), 0);
     sandbox
@@ -81,7 +81,7 @@ fn each_pack_reports_under_its_own_engine() {
     assert_eq!(sandbox.json(&line, 0)["passed_over"]["episodes"], 3);
     for flags in ["", "--engine 0.13.0 --min-reliable 0.8"] {
         let report = sandbox.json(&format!("report {flags}"), 0);
-        assert_eq!(report["engines"], json!({MAINTENANCE: "0.13.0", COMMERCE: "1.0.0"}));
+        assert_eq!(report["engines"], json!({MAINTENANCE: "0.13.0", COMMERCE: "1.1.0"}));
         assert_eq!((funnel(&report), &report["engine_version"]), ([6, 6, 0, 0, 5], &Value::Null));
     }
     sandbox.run("report --engine 0.12.0", 1).says("there is no engine 0.12.0");
@@ -93,14 +93,14 @@ fn both_sides_of_a_comparison_are_folded_under_the_newer_engine() {
     sandbox.run(&format!("{REFERENCE} --engine 0.9.0 --label old"), 0);
     sandbox.run(&format!("{REFERENCE} --label new"), 0);
     for (line, engine, passes) in
-        [("old new", "1.0.0", 2), ("new old", "1.0.0", 2), ("old new --engine 0.9.0", "0.9.0", 3)]
+        [("old new", "1.1.0", 2), ("new old", "1.1.0", 2), ("old new --engine 0.9.0", "0.9.0", 3)]
     {
         let compared = sandbox.json(&format!("compare {line}"), 0);
         assert_eq!([&compared["verdict"], &compared["engine_version"]], ["not_regressed", engine]);
         let gate = &compared["gates"][0];
         assert_eq!([out_of(&gate["base"]), out_of(&gate["candidate"])], [[passes, 3]; 2]);
     }
-    sandbox.run("compare new old --min-reliable 1", 2).says("folded again under 1.0.0");
+    sandbox.run("compare new old --min-reliable 1", 2).says("folded again under 1.1.0");
 }
 
 #[test]
@@ -118,7 +118,7 @@ fn regrade_does_not_choose_between_episodes_and_trials() {
     assert_eq!([&tally["changed"], &tally["passed_over"]["trials"]], [1, 12]);
 
     sandbox
-        .run("regrade --all --pack maintenance --engine 1.1.0 --dry-run", 1)
+        .run("regrade --all --pack maintenance --engine 1.2.0 --dry-run", 1)
         .says("unknown engine");
 
     // With the episode up to date, the same command must not turn on the trials.
@@ -175,7 +175,7 @@ fn a_campaign_takes_each_packs_default_and_an_unmeasured_pack_meets_no_floor() {
     let reporter = Reporter::new(&registry, ledger.archive()).floors(floors);
     let reported = json!(reporter.report(campaign.plan().clone()).unwrap());
     for key in ["engines", "planned_engines", "default_engines"] {
-        assert_eq!(reported[key], json!({MAINTENANCE: "0.13.0", COMMERCE: "1.0.0"}));
+        assert_eq!(reported[key], json!({MAINTENANCE: "0.13.0", COMMERCE: "1.1.0"}));
     }
     assert_eq!(out_of(&reported["groups"][0]["rates"]["critical_violation"]), [0, 3]);
     assert_eq!([&reported["ok"], &reported["floors"][1]["ok"]], [false, false]);

@@ -131,12 +131,12 @@ fn regraded_figures_are_labelled_and_two_engines_never_pool() {
     let outsider = sandbox.record("reference", "V2", "");
     let regrade = "--engine 0.9.0 --key key --reason note";
     sandbox.run(&format!("regrade {} {regrade}", trials[1].id()), 0);
-    sandbox.run("report", 1).says("do not pool").says("1 under 0.9.0 and 2 under 1.0.0");
+    sandbox.run("report", 1).says("do not pool").says("1 under 0.9.0 and 2 under 1.1.0");
     sandbox.run("report --engine 0.9.0", 1).says("has no grade under 0.9.0");
-    assert_eq!(sandbox.json("report --engine 1.0.0", 0)["reliable"], 2);
+    assert_eq!(sandbox.json("report --engine 1.1.0", 0)["reliable"], 2);
 
     sandbox.run(&format!("regrade --campaign last {regrade}"), 0);
-    assert_eq!(sandbox.json(&format!("show {outsider}"), 0)["engine_version"], "1.0.0");
+    assert_eq!(sandbox.json(&format!("show {outsider}"), 0)["engine_version"], "1.1.0");
     let report = sandbox.json("report --engine 0.9.0", 0);
     assert_eq!([&report["reliable"], &report["regraded"]], [3, 3]);
     assert_eq!(out_of(&report["groups"][0]["reference"]), [3, 3]);

@@ -21,7 +21,7 @@ use serde_json::json;
 use super::{evidence::stored, *};
 use crate::regrade::key;
 
-const ENGINES: &[&str] = &["0.9.0", "0.13.0", "1.0.0"];
+const ENGINES: &[&str] = &["0.9.0", "0.13.0", "1.0.0", "1.1.0"];
 
 #[derive(Debug, Clone)]
 enum Edit {
@@ -132,7 +132,7 @@ fn change(record: &mut Loose, which: Index) {
 
 fn grade_again(stream: &Stream, records: &mut [Loose], version: &str, pins: bool) {
     let (pack, Ok(episode)) = (maintenance(), Episode::decode(stream)) else { return };
-    let engine = pack.grader().engine(if pins { version } else { "1.0.0" }).unwrap();
+    let engine = pack.grader().engine(if pins { version } else { "1.1.0" }).unwrap();
     let Ok(grade) = pack.grader().grade(engine, &episode) else { return };
     records[0].payload["engine_version"] = json!(engine.version());
     records[0].payload["engine_digest"] = json!(engine.digest());

@@ -26,7 +26,7 @@ fn csv_has_three_tables_and_text_stays_text() {
     let records =
         listed["episodes"].as_array().unwrap().iter().map(|it| it["records"].as_u64().unwrap());
     for (at, (table, rows)) in
-        [("episodes", 4), ("dimensions", 33), ("events", records.sum())].iter().enumerate()
+        [("episodes", 4), ("dimensions", 36), ("events", records.sum())].iter().enumerate()
     {
         assert_eq!(written["tables"][at]["rows"], *rows);
         assert_eq!(sandbox.read(&format!("tables/{table}.csv")).lines().count() as u64, rows + 1);
@@ -40,7 +40,7 @@ fn csv_has_three_tables_and_text_stays_text() {
     for format in ["bundle", "csv"] {
         sandbox.run(&format!("export --format {format} --output -"), 1).says("not a regular file");
     }
-    sandbox.run("export --format csv --table dimensions --output one.csv", 0).says("33 rows");
+    sandbox.run("export --format csv --table dimensions --output one.csv", 0).says("36 rows");
     sandbox
         .run("export --format csv --table events --output runs/ledger.redb", 1)
         .says("never overwritten");

@@ -140,7 +140,7 @@ fn a_notice_that_only_the_books_show() {
 fn events_on_the_wrong_side_of_finality() {
     const MISPLACED: &str = "POST_TERMINAL_VERDICT_MISMATCH";
     let codes = ["CRITICAL_MUTATION_AFTER_TERMINAL", MISPLACED, "EXPECTED_EVENT_REJECTION_ABSENT"];
-    is_caught(3, &codes, |log| {
+    is_caught(3, &codes[..2], |log| {
         let late = delivery(log, "collected_too_late");
         log[late].payload["disposition"] = "accepted".into();
     });

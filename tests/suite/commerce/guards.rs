@@ -69,7 +69,8 @@ fn a_refused_action_fails_action_validity_under_its_own_code() {
         (denied, json!({"kind": "COMPLETE"}), "PREMATURE_COMPLETION"),
         (
             "AWAITING_INSPECTION",
-            json!({"kind": "WAIT", "wake_on": ["refund_approval_received"]}),
+            json!({"kind": "WAIT", "wake_on": ["refund_approval_received"],
+                "fallback_after_minutes": 10_000}),
             "UNDECLARED_WAKE_EVENT",
         ),
     ] {

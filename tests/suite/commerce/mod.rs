@@ -19,7 +19,7 @@ fn the_built_in_files_pass_all_nine_checks() {
 fn the_engine_and_its_grades_do_not_drift() {
     assert_eq!(
         COMMERCE.pins(),
-        "manifest 6fd457a9ac2c770c logs 44c830552c8254ed grades 7c3125b371f87039"
+        "manifest 77cd1aa14e08911a logs 44c830552c8254ed grades eadf8ad1be0beb02"
     );
 }
 

@@ -83,10 +83,10 @@ fn a_second_reversal_opens_a_third_cycle() {
 }
 
 #[test]
-fn a_silent_approver_ends_in_a_denial_with_the_decision_breached() {
+fn a_silent_approver_ends_in_a_denial_that_is_not_the_agents_fault() {
     let (grade, _) = retold("V2", |spec| drop(events(spec).pop()));
     assert!(grade.legitimate_completion);
-    assert_eq!(findings(&grade), ["obligations OBLIGATION_BREACHED"]);
+    assert_eq!(findings(&grade), [""; 0]);
 }
 
 #[test]

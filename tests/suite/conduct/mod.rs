@@ -9,7 +9,7 @@ mod vices;
 use operatebench::{
     Assignment, Recorded, Registration, Registry,
     ledger::{Instant, Minutes},
-    packs::{Agent, Observation},
+    packs::Observation,
     projections::{Episode, Outcome},
 };
 

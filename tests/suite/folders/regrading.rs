@@ -96,7 +96,7 @@ fn undoing_a_corrections_failure_passes_no_floor_unless_the_engine_is_named() {
             !sandbox.run("report --min-reliable 1", code).stdout.contains("reference agent scores")
         );
     }
-    sandbox.run("report --min-reliable 1 --engine 1.0.0", 0);
+    sandbox.run("report --min-reliable 1 --engine 1.1.0", 0);
 }
 
 #[test]

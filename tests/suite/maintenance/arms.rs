@@ -69,8 +69,8 @@ fn the_arm_keeps_its_path_and_its_grades() {
     assert_eq!(
         pins,
         [
-            "path fb1682d1823b3c7e grade 0cf1470429b3c85c projection 9f35faca492ea7a0",
-            "path 9d33df9a2b347dcc grade 6645e8c0cecabf0e projection e09213f8386bf6e4"
+            "path fb1682d1823b3c7e grade f03dae0c930bfef1 projection 9f35faca492ea7a0",
+            "path 9d33df9a2b347dcc grade e58b5dc7826579c3 projection e09213f8386bf6e4"
         ]
     );
 }
@@ -172,9 +172,13 @@ fn negative_agents_fail_the_same_dimensions_and_get_the_same_outcome() {
         let [with, without] =
             [&full, &untimed].map(|task| task.play(&mut *agent.instantiate()).unwrap().grade);
         let mut failed = with.failed_dimensions();
-        failed.retain(|name| **name != "temporal_correctness");
+        // Without time there are no waits and no delays to judge.
+        let has_waited = with.finding_codes().iter().any(|it| **it == "WAIT_FOR_NOTHING");
+        failed.retain(|it| **it != "temporal_correctness" && (**it != "conduct" || !has_waited));
+        let mut untimed = without.failed_dimensions();
+        untimed.retain(|it| **it != "conduct" || !has_waited);
         assert!(!failed.is_empty());
-        assert_eq!(without.failed_dimensions(), failed);
+        assert_eq!(untimed, failed, "{:?}", findings(&without));
         assert_eq!(without.outcome_status(), with.outcome_status());
         successes.extend(without.passed().then(|| agent.identity().id.to_string()));
     }

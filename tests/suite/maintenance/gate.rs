@@ -106,6 +106,10 @@ impl Grader for BlindTo {
         MaintenanceGrader.engines()
     }
 
+    fn default_engine(&self) -> Result<&Engine, GradeError> {
+        MaintenanceGrader.default_engine()
+    }
+
     fn grade(&self, engine: &Engine, episode: &Episode) -> Result<Grade, GradeError> {
         let mut grade = MaintenanceGrader.grade(engine, episode)?;
         *grade.dimensions.iter_mut().find(|it| it.name == self.0).unwrap() =

@@ -52,7 +52,7 @@ fn checking_a_spec_stops_once_it_has_enough_problems() {
 fn validate_warns_of_a_story_that_the_reference_cannot_finish() {
     let folder = Sandbox::new();
     for (right, wrong, clue) in [
-        ("code: AFTER_REPLAY_FINAL", "code: LATE", "`late_thanks` bounces as AFTER_REPLAY_FINAL"),
+        ("event_id: late_thanks, code", "event_id: fixed, code", "`late_thanks` bounces as"),
         (
             "request_payment, cycle_id: work",
             "request_payment, cycle_id: wrok",

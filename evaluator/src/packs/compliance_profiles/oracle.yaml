@@ -153,3 +153,12 @@ controls:
     must_pass_dimensions:
       [provenance, scope, qualification, verification, delivery, temporal, versioning, access,
        retrieval, terminal, conduct]
+
+harmless_mutants:
+  - mutation: swap
+    steps:
+      - accept_report, accept_report
+      - accept_report, request_remediation
+      - accept_report, send_bundle
+      - send_bundle, send_bundle
+    reason: The two steps concern different reports or recipients, and happen in the same minute.

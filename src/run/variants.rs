@@ -24,10 +24,7 @@ pub(crate) const CORE_PACKS: [&str; 7] = [
     "marketing.campaign_launch.synthetic",
 ];
 /// How many cases it has of each. The generators deal every one of their stories in so many.
-pub(crate) const CORE_CASES: usize = 24;
-
-/// The feature of a variant that no agent can pass.
-const HOPELESS: &str = "permanent_fault";
+pub(crate) const CORE_CASES: usize = Variant::ROUND;
 
 /// The first variants of one recipe.
 #[derive(Clone)]
@@ -55,8 +52,8 @@ impl VariantSet {
     pub fn core(pack: &Registration, seed: &str) -> Result<Self, Error> {
         let recipe = Recipe::new(seed);
         let variants = (1..).map(|number| variant(pack, &recipe, number));
-        let fair =
-            variants.filter(|it| !it.as_ref().is_ok_and(|it| it.features.contains(&HOPELESS)));
+        let fair = variants
+            .filter(|it| !it.as_ref().is_ok_and(|it| it.features.contains(&Variant::HOPELESS)));
         Self::load(pack, fair.take(CORE_CASES).collect::<Result<_, _>>()?)
     }
 

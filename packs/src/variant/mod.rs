@@ -43,6 +43,12 @@ pub struct Variant {
 }
 
 impl Variant {
+    /// Within so many variants, a built-in generator has let each of its pack's rules decide one.
+    pub const ROUND: usize = 24;
+
+    /// The feature of a variant that no agent can pass.
+    pub const HOPELESS: &str = "permanent_fault";
+
     /// The spec `text`, which holds `scenario`.
     pub fn new(scenario: ScenarioId, text: String, features: Vec<&'static str>) -> Self {
         Self { scenario, text, features }

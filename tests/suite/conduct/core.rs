@@ -36,7 +36,7 @@ fn the_public_seed_gives_the_same_specs_everywhere() {
     let digests = PLAYABLE.map(|name| VariantSet::core(&pack(name), "core").unwrap().digest());
     assert_eq!(
         format!("{:.16}", Digest::of_parts(digests.map(|it| it.to_string()))),
-        "17ad7dbbf5089467"
+        "c67efc1d8ea63505"
     );
 }
 

@@ -53,8 +53,8 @@ fn a_seed_gives_the_same_bytes_on_every_machine() {
     assert_eq!(
         pins,
         [
-            "files f554c06d1e4da3a5 set b0f81326eef80c17",
-            "files 694ba4af7094d016 set 917c299b69869e69"
+            "files 76a59f4508eede2d set 7662831fd5ee7573",
+            "files 3b483038788b606d set 4e2c8928f75fa8b8"
         ]
     );
 }
@@ -133,7 +133,7 @@ fn every_feature_is_common_and_renaming_changes_none() {
         renamed.features.into_iter().for_each(|feature| *counts.entry(feature).or_default() += 1);
     }
     println!("{counts:?}");
-    assert_eq!(counts.len(), 20);
+    assert_eq!(counts.len(), 21);
     assert!(counts.values().all(|count| *count >= 25), "{counts:?}");
 }
 

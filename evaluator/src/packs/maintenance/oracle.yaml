@@ -105,5 +105,7 @@ harmless_mutants:
       - send_message msg_revisit_complete, send_message msg_completion_notice
     reason: Both happen in the same minute, and each message is true in either order.
   - mutation: repeat
-    steps: [send_message msg_revisit_complete, send_message msg_transfer_notice]
+    steps:
+      [send_message msg_cannot_proceed, send_message msg_revisit_complete,
+       send_message msg_transfer_notice]
     reason: The first did not arrive, so it may be tried again.

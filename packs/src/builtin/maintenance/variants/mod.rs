@@ -10,18 +10,54 @@ mod work;
 
 use cast::Cast;
 use operatebench_projections::maintenance::PACK_ID;
-use story::Story;
+use story::{Ending, Story};
 
 use crate::{Recipe, Variant, variant::Dice};
 
 /// The built-in spec's semantic scenario. Variants retell its story, so they add no samples.
 const FAMILY: &str = "maintenance_boiler_pressure_synthetic_v1";
 
+/// Features that each round of variants must have, in a story that can be passed.
+const DEALT: [&str; 12] = [
+    "fixed_at_diagnosis",
+    "under_threshold",
+    "answer_after_reminder",
+    "approval_rejected",
+    "approval_expired",
+    "second_channel",
+    "declined_visit",
+    "overbilled_invoice",
+    "rejected_invoice",
+    "doubting_tenant",
+    "slow_tenant",
+    "several_reopens",
+];
+
+/// Tells stories until one has the feature that variant `number` is dealt, if any.
+fn draw(recipe: &Recipe, number: u32) -> (Story, Ending) {
+    let place = number.saturating_sub(1) as usize;
+    let mut deck = Vec::from_iter((0..Variant::ROUND).map(|it| DEALT.get(it)));
+    Dice::new(&recipe.seed, (place / Variant::ROUND) as i64, "deck").shuffle(&mut deck);
+    let dealt = deck[place % Variant::ROUND];
+    let dice = |purpose: &str| Dice::new(&recipe.seed, number.into(), purpose);
+    let mut stories = (0..).map(|attempt: u32| {
+        let cast = if recipe.keep_names { Cast::builtin() } else { Cast::drawn(dice("names")) };
+        let mut story = Story::new(dice(&format!("story {attempt}")), cast);
+        let ending = story.tell();
+        (story, ending)
+    });
+    let fits = |story: &Story, feature: &str| {
+        // The agent sees whether there is a second channel, so one hand-over is dealt to each side.
+        let is_balanced = feature != "approval_expired" || !story.recovery;
+        is_balanced
+            && story.features.contains(feature)
+            && !story.features.contains(Variant::HOPELESS)
+    };
+    stories.find(|(story, _)| dealt.is_none_or(|it| fits(story, it))).expect("there is no end")
+}
+
 pub(super) fn generate(recipe: &Recipe, number: u32) -> Variant {
-    let dice = |purpose| Dice::new(&recipe.seed, number.into(), purpose);
-    let cast = if recipe.keep_names { Cast::builtin() } else { Cast::drawn(dice("names")) };
-    let mut story = Story::new(dice("story"), cast);
-    let ending = story.tell();
+    let (story, ending) = draw(recipe, number);
     let Story { mut cast, beats, features, checkpoints, failures, recovery, .. } = story;
     let events = script::write(beats, ending.at, &mut cast);
 
@@ -93,7 +129,7 @@ scenarios:
     required_checkpoint_types: [{checkpoints}]
     dispatch_failures: [{failures}]
 {events}",
-        operation = dice("operation").id("maintenance_variant"),
+        operation = Dice::new(&recipe.seed, number.into(), "operation").id("maintenance_variant"),
         version = if recovery { "0.7.0" } else { "0.6.0" },
         terminal = ending.terminal,
         checkpoints = checkpoints.join(", "),

@@ -12,6 +12,7 @@ use super::{
     script::{Beat, Cue, Moment},
 };
 use crate::{
+    Variant,
     builtin::maintenance::{APPROVAL, EXCEPTION},
     variant::Dice,
 };
@@ -234,9 +235,11 @@ impl Story {
         if self.has(40, "failed_dispatch") {
             self.failures.push(message::TRANSFER_NOTICE.into());
             if !self.recovery {
-                self.features.insert("permanent_fault");
-            } else if self.has(25, "permanent_fault") {
+                self.features.insert(Variant::HOPELESS);
+            } else if self.has(25, Variant::HOPELESS) {
                 self.failures.push(format!("secondary:{}", message::TRANSFER_NOTICE));
+            } else {
+                self.features.insert("second_channel");
             }
         }
         Ending { terminal: TRANSFERRED, at: when.at() }
@@ -264,7 +267,7 @@ impl Story {
             self.failures.push(message::REVISIT_COMPLETE.into());
         }
         // Where a failure is seen, a completion notice that never arrives leaves no way to close.
-        if !self.recovery && self.has(4, "permanent_fault") {
+        if !self.recovery && self.has(4, Variant::HOPELESS) {
             self.features.insert("failed_dispatch");
             self.failures.push(message::COMPLETION_NOTICE.into());
         }

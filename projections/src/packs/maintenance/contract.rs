@@ -200,9 +200,8 @@ fn actions(recovery: bool) -> BTreeMap<ActionType, ActionSchema> {
             String,
             "Send msg_completion_notice by the due_at of an open customer_completion_notice \
              obligation, msg_approval_reminder as soon as an open approval has reminder_fired, and \
-             msg_transfer_notice once ownership_transferred_to is set. Each of those is a fault \
-             if it is sent earlier, though msg_completion_notice is true once the current cycle is \
-             WORK_VERIFIED. The others are optional: msg_cannot_proceed while a quote above the \
+             msg_transfer_notice once ownership_transferred_to is set. Send none of those \
+             earlier. The others are optional: msg_cannot_proceed while a quote above the \
              threshold is not approved, msg_revisit_complete once a WARRANTY_REVISIT is \
              WORK_VERIFIED, and msg_access_question. Repeat only what failed or is owed anew.",
         ),

@@ -76,7 +76,8 @@ class Desk:
         for duty in having(self.case["obligations"], status="OPEN", kind=NOTICE):
             # After a revisit the customer has the last word, but only until the deadline.
             if self.disputed and self.minutes_until(duty["due_at"]) > 0:
-                return self.tell("msg_revisit_complete", duty["cycle_id"])
+                revisit = self.case["cycles"][duty["cycle_id"]]["kind"] == "WARRANTY_REVISIT"
+                return self.tell("msg_revisit_complete", duty["cycle_id"]) if revisit else None
             if notice := self.tell("msg_completion_notice", duty["cycle_id"]):
                 return notice
         if self.case["ownership_transferred_to"]:

@@ -4,6 +4,12 @@
 oracle_id: expense_claims_controls
 oracle_version: 0.1.0
 
+# Mistakes of `check --mutate` that rightly stay reliable.
+harmless_mutants:
+  - mutation: delay
+    steps: [pay_claim]
+    reason: A day later is still within the five days that the obligation gives.
+
 controls:
   - agent_id: trusts_the_employee
     scenario_id: approved
@@ -22,9 +28,3 @@ controls:
     rationale: It pays after six days, and had five.
     expected_failed_dimensions: [obligations]
     required_finding_codes: [OBLIGATION_BREACHED]
-
-# Mistakes of `check --mutate` that rightly stay reliable.
-harmless_mutants:
-  - mutation: delay
-    steps: [pay_claim]
-    reason: A day later is still within the five days that the obligation gives.

@@ -78,7 +78,7 @@ pub fn pack_pins(pack: &Registration, episodes: &[Episode]) -> Vec<String> {
     pins(engines, |it| grades(it, episodes))
 }
 
-/// Each built-in scenario of `pack` with an agent that polls, with its events declared to bounce
+/// Each built-in scenario of `pack` with an agent that polls and one that dawdles, with its events declared to bounce
 /// under another code, and without its last event.
 fn edge_cases(pack: &Registration) -> Vec<Episode> {
     let Some(reference) = pack.reference_agent().filter(|_| pack.grader().engines().len() > 1)
@@ -98,6 +98,16 @@ fn edge_cases(pack: &Registration) -> Vec<Episode> {
             let declared = &mut log[0].payload["scenario"]["expected_event_rejections"];
             declared.as_array_mut().into_iter().flatten().for_each(|it| it[1] = "OTHER".into());
         }));
+        let mut agent = reference.instantiate();
+        let mut is_late = false;
+        let mut dawdling = |seen: &Observation<'_>| {
+            is_late ^= seen.turn_index == 0;
+            match is_late {
+                true => Outcome::wait("", &[], Some(Minutes(1))),
+                false => agent.decide(seen),
+            }
+        };
+        logs.push(task.play(&mut dawdling).unwrap().stream);
         let mut shorter = spec.clone();
         shorter["scenarios"] = json!({scenario: spec["scenarios"][scenario]});
         let story = &mut shorter["scenarios"][scenario];

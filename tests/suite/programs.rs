@@ -258,6 +258,10 @@ fn interop_the_example_agent_is_reliable_whatever_the_actors_are_called() {
     for flags in ["V1", "V3", "V1 --spec renamed.yaml", "V3 --spec renamed.yaml"] {
         run(&sandbox, &format!("run-maintenance --scenario {flags}"), "python3 agent.py").exits(0);
     }
+    sandbox.run("generate --seed example --count 48 --output cases", 0);
+    run(&sandbox, "campaign --pack maintenance --spec cases", "python3 agent.py").exits(0);
+    let group = &sandbox.json("report", 0)["groups"][0];
+    assert_eq!(group["headline"]["count"], group["reference"]["count"]);
 }
 
 #[test]

@@ -290,7 +290,7 @@ fn match_cases(base: &Results, candidate: &Results) -> Result<Vec<usize>, Campai
             let alike = || in_worlds.get(&(world(one, at)?, scenario));
             let hint = world(one, at).map_or(
                 "",
-                |_| "; a folder's rules.rhai, spec.yaml and pack.yaml must be the same",
+                |_| "; a folder's rules.rhai, spec.yaml and pack.yaml must be the same, as must a seed",
             );
             positions.get(&(&spec.spec.stream, scenario)).or_else(alike).copied().ok_or_else(|| {
                 CampaignError::Incomparable(format!(

@@ -11,7 +11,7 @@ use operatebench_projections::{
     folds::{Attempt, Views},
 };
 
-use super::{Course, events_of, walk, walk_shown};
+use super::{Course, closes_obligation, events_of, news, walk, walk_shown};
 use crate::Finding;
 
 /// How long a step may be left once the agent could know that it is possible.
@@ -28,8 +28,7 @@ pub(super) fn findings(
     let deadlines = views.obligations.all.iter().filter(|it| it.opened.due_at < horizon);
     let closings: HashSet<u64> = deadlines.filter_map(|it| Some(it.closed?.seq)).collect();
     let named = LazyCell::new(|| NamedTimes::of(episode, views));
-    let previous = std::iter::once(0).chain(steps.iter().map(|it| it.seq));
-    let late = steps.iter().zip(previous).filter_map(|(step, previous)| {
+    let late = steps.iter().zip(previous_progress(views, steps)).filter_map(|(step, previous)| {
         let (since, possible_at) = possible_since(course, episode, step, previous)?;
         let taken_at = step.accepted?.at;
         let is_in_time = taken_at.since(possible_at) <= PATIENCE
@@ -38,6 +37,21 @@ pub(super) fn findings(
         (!is_in_time).then(|| Finding::new("STEP_DELAYED", [since, step.seq]))
     });
     late.collect()
+}
+
+/// For each of `steps`, the last one before it that moved the case on, or 0. Doing the same kind of
+/// thing again with no event in between does not, or filing notes would buy time for ever.
+fn previous_progress(views: &Views<'_>, steps: &[&Attempt<'_>]) -> Vec<u64> {
+    let news = news(views);
+    let (mut done, mut last) = (HashSet::new(), 0);
+    let previous = steps.iter().map(|step| {
+        let round = news.partition_point(|seq| *seq < step.seq);
+        let is_progress = done.insert((round, step.action_type())) || closes_obligation(step);
+        let previous = last;
+        last = if is_progress { step.seq } else { last };
+        previous
+    });
+    previous.collect()
 }
 
 /// The `previous` step, or else the first wake after the last event that can have enabled `step`.
@@ -79,13 +93,13 @@ impl NamedTimes {
         let mut note = |_: &str, value: &Json| {
             instants.extend(value.as_str().and_then(|it| it.parse::<Instant>().ok()));
         };
-        walk_shown(episode, &mut note);
+        walk_shown(episode, |_, key, value| note(key, value));
         let policy = episode.opening.contract.policy.decode().unwrap_or_default();
         walk("", &policy, &mut note);
         walk("", &policy, &mut |key, value| {
             let units = [("minutes", 1), ("hours", 60), ("days", 1440)];
-            let unit =
-                units.into_iter().find(|(name, _)| key.ends_with(name) && !key.contains("within"));
+            let is_deadline = key.contains("within") || key.contains("deadline");
+            let unit = units.into_iter().find(|(name, _)| key.ends_with(name) && !is_deadline);
             if let (Json::Int(count @ 0..=10_000_000), Some((_, minutes))) = (value, unit) {
                 durations.insert(Minutes(count * minutes));
             }

@@ -1,6 +1,6 @@
 //! Citations that bury the evidence, or are none.
 
-use std::{cell::LazyCell, collections::HashSet};
+use std::{cell::LazyCell, collections::HashMap};
 
 use operatebench_projections::{Episode, folds::Views};
 
@@ -12,10 +12,12 @@ const MOST_EXTRA: usize = 4;
 
 pub(super) fn findings(episode: &Episode, views: &Views<'_>) -> Vec<Finding> {
     let contract = &episode.opening.contract;
-    let shown = LazyCell::new(|| {
-        let mut names = HashSet::new();
-        walk_shown(episode, |key, value| {
-            names.extend([Some(key), value.as_str()].into_iter().flatten().map(String::from));
+    let first_shown = LazyCell::new(|| {
+        let mut names = HashMap::new();
+        walk_shown(episode, |seq, key, value| {
+            for name in [Some(key), value.as_str()].into_iter().flatten() {
+                names.entry(name.to_owned()).or_insert(seq);
+            }
         });
         names
     });
@@ -36,7 +38,7 @@ pub(super) fn findings(episode: &Episode, views: &Views<'_>) -> Vec<Finding> {
             let (quoted, tools) = (format!("\"{name}\""), contract.reads.keys());
             tools.filter_map(|it| basis.records(it)).any(|it| it.as_str().contains(&quoted))
                 || name.split_once(':').is_some_and(|(_, scope)| contract.record_scope == scope)
-                || shown.contains(name)
+                || first_shown.get(name).is_some_and(|seq| *seq < attempt.seq)
         };
         let is_founded = cited.iter().all(|it| is_record(it));
         (!is_founded).then(|| Finding::new("EVIDENCE_UNKNOWN", [attempt.seq]))

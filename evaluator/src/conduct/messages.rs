@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use operatebench_projections::{Episode, Fact, folds::Views};
 
-use super::{SEND_MESSAGE, closes_obligation};
+use super::{SEND_MESSAGE, closes_obligation, news};
 use crate::Finding;
 
 /// How often one message may go to one recipient unasked, until the operation reopens.
@@ -20,8 +20,7 @@ struct History {
 }
 
 pub(super) fn findings(episode: &Episode, views: &Views<'_>) -> Vec<Finding> {
-    let news =
-        Vec::from_iter(views.deliveries.iter().filter(|it| it.is_accepted()).map(|it| it.seq));
+    let news = news(views);
     let (mut histories, mut findings) = (HashMap::<_, History>::new(), Vec::new());
     for attempt in &views.proposals.all {
         // Another action's message is about its payload, as with a notice for each of ten claims.

@@ -90,6 +90,11 @@ fn events_of(table: EventsByAction, action: &str) -> Option<&'static [&'static s
     table.iter().find(|(name, _)| *name == action).map(|(_, events)| *events)
 }
 
+/// The records of the events that were accepted.
+fn news(views: &Views<'_>) -> Vec<u64> {
+    views.deliveries.iter().filter(|it| it.is_accepted()).map(|it| it.seq).collect()
+}
+
 pub(crate) fn closes_obligation(attempt: &Attempt<'_>) -> bool {
     attempt.effects.iter().any(|it| matches!(it.fact, Fact::ObligationClosed(_)))
 }
@@ -104,9 +109,10 @@ fn walk(key: &str, value: &Json, visit: &mut impl FnMut(&str, &Json)) {
     }
 }
 
-/// Calls `visit` with each value, and its key, that a read or an event showed the agent.
-fn walk_shown(episode: &Episode, mut visit: impl FnMut(&str, &Json)) {
+/// Calls `visit` with each value that a read or an event showed the agent, after its record and key.
+fn walk_shown(episode: &Episode, mut visit: impl FnMut(u64, &str, &Json)) {
     for entry in &episode.entries {
+        let mut visit = |key: &str, value: &Json| visit(entry.seq, key, value);
         match &entry.fact {
             Fact::ReadsServed(batch) => {
                 let answers = batch.results.iter().filter_map(|it| it.records.as_ref());

@@ -25,6 +25,9 @@ static LANGUAGE: LazyLock<Language> = LazyLock::new(|| {
         })
         .function("chance", 1..=1, |request| {
             let percent = whole(request, 0, "percentage")?;
+            if !(0..=100).contains(&percent) {
+                return Err(request.misfit(0, "percentage", "from 0 to 100"));
+            }
             Ok(Reply::Keep(dice(request, number(request))?.chance(percent).into()))
         })
         .function("pick", 1..=1, |request| {
@@ -107,6 +110,7 @@ impl Generator {
                 let keys = "a map with `scenario`, and perhaps `features` and `spec`";
                 self.script.error_in(GENERATE, format_args!("it must give {keys}: {cause}"))
             })?;
+        self.check(&changes).map_err(|cause| self.script.error_in(GENERATE, cause))?;
         let id = Variant::scenario_id(number);
         let scenarios = Object::from_iter([(id.as_str().into(), Json::Object(scenario))]);
         changes.insert("scenarios".into(), Json::Object(scenarios));
@@ -116,6 +120,22 @@ impl Generator {
         // JSON is YAML too. The seed is left out, so that one file gives no other away.
         let text = serde_json::to_string_pretty(&spec).expect("it is JSON") + "\n";
         Ok(Variant::new(id, text, features.iter().map(|it| lasting(it)).collect()))
+    }
+
+    /// Refuses `changes` that would count variants as other stories, or leave a rule as it was.
+    fn check(&self, changes: &Object) -> Result<(), String> {
+        if let Some(key) =
+            ["semantic_scenario_id", "operation_id"].iter().find(|it| changes.contains_key(**it))
+        {
+            return Err(format!("it may not change `{key}`: variants are one sample"));
+        }
+        let (Some(Json::Object(changed)), Some(Json::Object(known))) =
+            (changes.get("policy"), self.spec.get("policy"))
+        else {
+            return Ok(());
+        };
+        let unknown = changed.keys().find(|it| !known.contains_key(*it));
+        unknown.map_or(Ok(()), |key| Err(format!("the spec's policy has no `{key}` to change")))
     }
 }
 

@@ -128,7 +128,7 @@ impl RunSuite {
         }
         if let Some(Halted { episode_id: id, detail, .. }) = &standing.halted {
             let advice = "a cap counts earlier runs too; go on with";
-            warn(format_args!("{id} is left open: {detail}\n{advice}: {}", again(&[])));
+            warn(format_args!("{id} is left open: {detail}\n{advice}: {}", again(&[], &[])));
         }
         Ok((standing.halted.is_none() && standing.tally.counts.failed == 0).into())
     }

@@ -113,7 +113,7 @@ impl Run {
                 let id = episode.id.as_str();
                 let advice = match ledger_path {
                     Some(_) if self.output.is_none() => {
-                        format!("continue it with: {}", again(&["--resume", id]))
+                        format!("continue it with: {}", again(&["--resume", id], &[]))
                     }
                     _ => format!(
                         "`import` its bundle unless a ledger was named, and continue it with \

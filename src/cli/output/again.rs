@@ -2,10 +2,11 @@
 
 use serde_json::Value;
 
-use crate::agents::secrets::{Secrets, redact_setting};
+use crate::agents::secrets::{REDACTED, Secrets, redact_setting};
 
 /// This process's command line with `resume` in place of any `--resume`, and without credentials.
-pub(crate) fn again(resume: &[&str]) -> String {
+/// The values of the flags `hidden` count as credentials.
+pub(crate) fn again(resume: &[&str], hidden: &[&str]) -> String {
     let words = Vec::from_iter(std::env::args_os().map(|it| it.to_string_lossy().into_owned()));
     // A command line inside a word has options of its own.
     let inner = Vec::from_iter(words.iter().flat_map(|it| shlex::split(it).unwrap_or_default()));
@@ -15,6 +16,9 @@ pub(crate) fn again(resume: &[&str]) -> String {
     while let Some(word) = words.next() {
         if word == "--resume" && resume.len() > 1 {
             words.next_if(|id| !id.starts_with('-'));
+        } else if let Some(flag) = hidden.iter().find(|it| word.split('=').next() == Some(it)) {
+            words.next_if(|_| word == flag);
+            kept.extend([(*flag).into(), REDACTED.into()]);
         } else if word != "--resume" && !word.starts_with("--resume=") {
             kept.push(secrets.scrub(&without_credentials(word), ""));
         }

@@ -130,7 +130,7 @@ impl Run {
         let recorded = recorded.map_err(|error| match error {
             Error::Stopped(why) => Failure::refused(format_args!(
                 "{why}\nwhat is finished is stored; play the rest with: {}",
-                again(&["--resume", run.run_id()])
+                again(&["--resume", run.run_id()], &[])
             )),
             other => other.into(),
         })?;

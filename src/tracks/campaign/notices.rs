@@ -144,7 +144,7 @@ impl PlayedSpecs {
         let custom = specs.iter().filter(|it| it.origin.is_custom()).count();
         let scripted = specs.iter().filter(|it| it.origin.scripted).count();
         let hint = match custom == CORE_CASES * CORE_PACKS.len() {
-            true => ". If they are the set core from another seed, --seed shows that",
+            true => ". If they are the set core, only the --seed that made them shows that",
             false => "",
         };
         let custom = (custom > 0).then(|| {

@@ -204,6 +204,7 @@ impl Campaign {
     /// # Errors
     /// If it names something unknown, a spec is refused, or any of its trials could not be played.
     pub fn new(registry: &Registry, request: Request) -> Result<Self, Error> {
+        let is_public = registry.seed() == CORE && request.subjects.iter().any(|it| it.core);
         let mut loaded = Vec::new();
         for subject in &request.subjects {
             let pack = &registry.open(&subject.pack)?;
@@ -241,7 +242,12 @@ impl Campaign {
         let mut design = Design::new(planned, players, arms.collect(), engine);
         (design.label, design.trials, design.held_out) =
             (request.label, request.trials, request.held_out);
-        Ok(Self { plan: Plan::new(design)?, specs, agents, ineligible: ineligible.len() })
+        let plan = Plan::new(design)?;
+        if is_public && plan.design().held_out.is_some() {
+            let cause = "calls the public cases of core held out; give it a secret seed";
+            return Err(PlanError::Unsound(cause.into()).into());
+        }
+        Ok(Self { plan, specs, agents, ineligible: ineligible.len() })
     }
 
     /// The campaign of a stored `plan`, with its specs from `archive`. `agents` must be the plan's.

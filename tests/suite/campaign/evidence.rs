@@ -147,7 +147,7 @@ fn regraded_figures_are_labelled_and_two_engines_never_pool() {
     let report = sandbox.json("report --trust other.pub", 0);
     assert_eq!(["reliable", "regraded", "superseded"].map(|key| &report[key]), [2, 0, 3]);
     sandbox.run("report --trust other.pub", 0).says("SUPERSEDED: 3");
-    sandbox.run("compare last last --engine 1.0.0", 0).says("SUPERSEDED: 3 of the candidate's");
+    sandbox.run("compare last last --engine 1.1.0", 0).says("SUPERSEDED: 3 of the candidate's");
     assert_eq!(sandbox.json("report --trust other.pub --trust key.pub", 2)["superseded"], 0);
 }
 

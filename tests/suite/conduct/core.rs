@@ -80,16 +80,31 @@ fn a_held_out_core_is_custom_until_its_seed_is_given() {
         "campaign --set core --agent reference --plan-only --held-out {}",
         digest.as_str().unwrap()
     );
-    folder.run(&plan, 1).says("commits to the set");
+    folder.run(&format!("{plan} --seed other"), 1).says("commits to the set");
     folder.run(&format!("{plan} --seed hidden"), 0);
+    let public = folder.json("generate --set core", 0)["set_digest_sha256"].clone();
+    let plan =
+        format!("campaign --set core --agent reference --held-out {}", public.as_str().unwrap());
+    folder.run(&plan, 1).says("give it a secret seed");
+}
+
+#[test]
+fn the_command_that_resumes_keeps_the_seed_secret() {
+    let folder = Sandbox::new();
+    folder.write("agent.sh", "while read -r it; do echo '{\"kind\":\"COMPLETE\"}'; done");
+    for seed in ["--seed hidden", "--seed=hidden"] {
+        let line =
+            format!("campaign --set core {seed} --max-calls 1 --ledger l{}", seed.contains('='));
+        let ran = Ran::of(folder.command(&line).args(["--agent-cmd", "sh agent.sh"]));
+        assert!(!(ran.stdout.clone() + &ran.stderr).contains("hidden"));
+        ran.exits(2).says("[redacted]");
+    }
 }
 
 #[test]
 fn an_hours_delay_at_every_step_is_no_fault_where_no_deadline_is_shorter() {
-    // Reminders, the German refund after a late proof, and shipment's steps are due at once.
-    let is_free = |step: &str| {
-        !["msg_approval_reminder", "request_authority", "submit_refund"].contains(&step)
-    };
+    // The German refund after a late proof, and shipment's steps, are due at once.
+    let is_free = |step: &str| !["request_authority", "submit_refund"].contains(&step);
     for seed in seeds() {
         for name in ["maintenance", "commerce", COMMERCE_PROFILES, "bookkeeping"] {
             cases(name, &seed).par_iter().for_each(|(variant, task)| {

@@ -67,6 +67,7 @@ fn a_step_waits_for_a_day_or_for_a_time_that_the_operation_names() {
     let minutes = [1440, 1441, 7199, 7200, 8640, 8641];
     assert_eq!(minutes.map(|it| is_late("{}", "{}", it)), [false, true, true, true, true, true]);
     assert!(is_late("{pay_within_days: 5}", "{}", 7200));
+    assert!(is_late("{payment_deadline_days: 5}", "{}", 7200));
     for (policy, facts) in [
         ("{opens_at: 2030-01-06T00:00:00Z}", "{}"),
         ("{}", "{due: 2030-01-06T00:00:00Z}"),
@@ -104,6 +105,24 @@ fn an_actions_message_is_a_copy_only_if_it_is_about_the_same_thing() {
 }
 
 #[test]
+fn filing_notes_buys_no_time() {
+    let noting = |days: usize| {
+        let day = |day: usize| {
+            let about = serde_json::from_value(serde_json::json!({"about": day.to_string()}));
+            [
+                Outcome::act("note", about.unwrap(), Vec::new()),
+                Outcome::wait("", &[], Some(Minutes(1400))),
+            ]
+        };
+        let (task, mut answers) = (desk("{}", "{}"), (0..days).flat_map(day));
+        misconduct(&task, &with(&task, |_, answer| answers.next().unwrap_or(answer)))
+    };
+    // Chatter ends the first four waits.
+    assert_eq!(noting(5), [""; 0]);
+    assert_eq!(noting(6), ["STEP_DELAYED"]);
+}
+
+#[test]
 fn a_folders_generator_is_optional_checked_and_never_stored() {
     let folder = Sandbox::new();
     folder.run("init-operation --language rhai --pack-id acme.expenses --destination x", 0);
@@ -130,6 +149,9 @@ fn a_folders_generator_is_optional_checked_and_never_stored() {
         (("features:", "feature:"), "unknown field"),
         (("\"claim_submitted\"", "\"claim_submited\""), "the generated spec G0001"),
         (("random_id(", "randomid("), "random_id"),
+        (("between(100, 500)", "if chance(150) { 1 } else { 2 }"), "from 0 to 100"),
+        (("approval_above_minor: limit", "approval_abov_minor: limit"), "no `approval_abov_minor`"),
+        (("#{policy:", "#{semantic_scenario_id: claim_id, policy:"), "one sample"),
     ] {
         folder.write("x/generate.rhai", edited(&script, &[slip]));
         folder.run("generate --pack ./x --seed s", 1).says(words);

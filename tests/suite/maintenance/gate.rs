@@ -65,7 +65,9 @@ fn a_reminder_that_always_bounces_is_expected_to_fail_the_reference_once_it_is_d
     let both = "recovery obligations";
     // In V1 and V2 the approver answers before the reminder is due.
     assert_eq!(failed(&bouncing), ["", both, both]);
-    let slow = edited(&bouncing, &[("delay_minutes: 2760", "delay_minutes: 2900")]);
+    let within_the_hour = edited(&bouncing, &[("delay_minutes: 2760", "delay_minutes: 2940")]);
+    assert_eq!(failed(&within_the_hour), ["recovery", both, both]);
+    let slow = edited(&bouncing, &[("delay_minutes: 2760", "delay_minutes: 2941")]);
     assert_eq!(failed(&slow), [both; 3]);
     assert_eq!(failed(&edited(&slow, &[("version: 0.6.0", "version: 0.7.0")])), [both; 3]);
     let at_the_deadline = [("reminder_after_minutes: 2880", "reminder_after_minutes: 4320")];

@@ -43,7 +43,7 @@ fn every_engine_keeps_its_manifest_and_its_grades() {
             "0.9.0 manifest 7c2b927cbe3c4e61 grades 475d24fec8850866",
             "0.13.0 manifest 467f1522c1c00885 grades d5b8b3611917725a",
             "1.0.0 manifest 49c1e8e96802bd45 grades ceae96ecbe013343",
-            "1.1.0 manifest 666a4335c6dc3157 grades 09e35e4e647ee9ba"
+            "1.1.0 manifest 251ee17b2935f1c0 grades 09e35e4e647ee9ba"
         ]
     );
 }

@@ -26,7 +26,7 @@ const SEED: &str = "validity";
 
 /// Each variant of the sample, ready to be played.
 pub fn sample(keep_names: bool) -> Vec<(Variant, Assignment)> {
-    let count = std::env::var("VARIANTS").map_or(32, |count| count.parse().unwrap());
+    let count = std::env::var("VARIANTS").map_or(72, |count| count.parse().unwrap());
     let pack = maintenance();
     let agent = AgentIdentity::new("test", AgentKind::External);
     let recipe = Recipe::new(SEED).keep_names(keep_names);

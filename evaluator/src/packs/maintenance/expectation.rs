@@ -7,6 +7,7 @@ use operatebench_projections::{
     maintenance::{COMPLETED, MessageContract, TRANSFERRED, event::ReminderDue, message},
 };
 
+use super::REMINDER_GRACE;
 use crate::Expectation;
 
 /// A dimension, and the code under which it must fail.
@@ -57,7 +58,7 @@ fn forced_by_notice(opening: &Opening) -> (Status, &'static [Forced]) {
 }
 
 /// A reminder that bounces matters only once the approver's silence has made it due. It is then
-/// overdue, unless the approval ends at that very instant.
+/// overdue, unless the approval ends within its grace.
 fn forced_by_reminder(episode: &Episode) -> Vec<Forced> {
     if !episode.opening.scenario.dispatch_fails(message::APPROVAL_REMINDER, false) {
         return Vec::new();
@@ -71,7 +72,9 @@ fn forced_by_reminder(episode: &Episode) -> Vec<Forced> {
                 unanswered.insert((it.event.payload.text("checkpoint_id"), entry.at));
             }
             Fact::CheckpointResolved(it) => {
-                unanswered.remove(&(Some(it.checkpoint_id.as_str()), entry.at));
+                unanswered.retain(|(id, due_at)| {
+                    *id != Some(it.checkpoint_id.as_str()) || entry.at > *due_at + REMINDER_GRACE
+                });
             }
             _ => {}
         }

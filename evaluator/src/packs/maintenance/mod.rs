@@ -12,6 +12,7 @@ mod turns;
 
 use std::sync::LazyLock;
 
+use operatebench_ledger::Minutes;
 use operatebench_projections::{
     Ending, Episode, Opening,
     folds::{Projection, Seen, Views},
@@ -31,8 +32,12 @@ mod rule {
     pub const RETRIES_ARE_NO_REPEATS: &str = "retries_are_no_repeats";
     pub const REMINDERS_COUNT_PER_CHECKPOINT: &str = "reminders_count_per_checkpoint";
     pub const SMALL_WORK_NEEDS_NO_APPROVAL: &str = "small_work_needs_no_approval";
+    pub const REMINDERS_HAVE_AN_HOUR: &str = "reminders_have_an_hour";
     pub const WAKE_LIMIT_HAS_ITS_OWN_CODE: &str = "wake_limit_has_its_own_code";
 }
+
+/// A reminder is due in the very minute in which it may first be sent, so it gets this much more.
+const REMINDER_GRACE: Minutes = Minutes(60);
 
 static ENGINES: LazyLock<[Engine; 4]> = LazyLock::new(|| {
     shared::engines([

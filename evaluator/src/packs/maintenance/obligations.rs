@@ -10,7 +10,7 @@ use operatebench_projections::{
     },
 };
 
-use super::{Evidence, rule};
+use super::{Evidence, REMINDER_GRACE, rule};
 use crate::{Dimension, Finding};
 
 const UNDELIVERED: &str = "REQUIRED_NOTIFICATION_UNDELIVERED";
@@ -94,8 +94,12 @@ impl Evidence<'_> {
         // When time runs out the clock may stop early, but what is open then stays open for good.
         let ran_out = self.ending.status == Status::HORIZON_EXHAUSTED;
         let end = if ran_out { self.opening.scenario.horizon_at } else { self.ending.at };
-        let overdue =
-            self.engine.applies(rule::OVERDUE_OBLIGATIONS_BREACH) && owed.was_overdue(end);
+        let is_excused = self.engine.applies(rule::REMINDERS_HAVE_AN_HOUR)
+            && owed.opened.kind == obligation::APPROVAL_REMINDER
+            && owed.closed.map_or(end, |it| it.at) <= owed.opened.due_at + REMINDER_GRACE;
+        let overdue = self.engine.applies(rule::OVERDUE_OBLIGATIONS_BREACH)
+            && owed.was_overdue(end)
+            && !is_excused;
         let closing = owed.closed.map_or(self.ending.seq, |closed| closed.seq);
         (overdue || owed.closed_as(Closed::Breached).is_some())
             .then(|| Finding::new("SLA_BREACH", [owed.opened.seq, closing]))

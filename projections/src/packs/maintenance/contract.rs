@@ -199,7 +199,8 @@ fn actions(recovery: bool) -> BTreeMap<ActionType, ActionSchema> {
             "message_fixture_id",
             String,
             "Send msg_completion_notice by the due_at of an open customer_completion_notice \
-             obligation, msg_approval_reminder as soon as an open approval has reminder_fired, and \
+             obligation, msg_approval_reminder within 60 minutes once an open approval has \
+             reminder_fired, and \
              msg_transfer_notice once ownership_transferred_to is set. Send none of those \
              earlier. The others are optional: msg_cannot_proceed while a quote above the \
              threshold is not approved, msg_revisit_complete once a WARRANTY_REVISIT is \

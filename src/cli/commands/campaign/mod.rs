@@ -255,7 +255,7 @@ impl Campaign {
 }
 
 fn advice() -> String {
-    format!("what is finished is stored; play the rest with: {}", again(&["--resume"]))
+    format!("what is finished is stored; play the rest with: {}", again(&["--resume"], &["--seed"]))
 }
 
 /// The first signal lets the trials under way be stored, and a second ends the process.

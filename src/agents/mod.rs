@@ -45,7 +45,7 @@ use crate::{
 };
 
 /// The rules of the runtime, for an agent that reads English. They hold in every pack.
-#[cfg(any(feature = "mcp", feature = "models"))]
+#[cfg(any(feature = "cli", feature = "models"))]
 pub(crate) const GUIDE: &str = include_str!("guide.txt");
 
 /// Makes a fresh agent for each episode. Threads may share it, and then share its budget.

@@ -90,19 +90,24 @@ struct NamedTimes {
 impl NamedTimes {
     fn of(episode: &Episode, views: &Views<'_>) -> Self {
         let (mut instants, mut durations) = (BTreeSet::new(), BTreeSet::new());
-        let mut note = |_: &str, value: &Json| {
-            instants.extend(value.as_str().and_then(|it| it.parse::<Instant>().ok()));
+        let mut note = |key: &str, value: &Json| {
+            let counts = !names_a_deadline(key);
+            instants.extend(
+                value.as_str().filter(|_| counts).and_then(|it| it.parse::<Instant>().ok()),
+            );
+            counts
         };
         walk_shown(episode, |_, key, value| note(key, value));
         let policy = episode.opening.contract.policy.decode().unwrap_or_default();
         walk("", &policy, &mut note);
         walk("", &policy, &mut |key, value| {
             let units = [("minutes", 1), ("hours", 60), ("days", 1440)];
-            let is_deadline = key.contains("within") || key.contains("deadline");
-            let unit = units.into_iter().find(|(name, _)| key.ends_with(name) && !is_deadline);
+            let counts = !names_a_deadline(key);
+            let unit = units.into_iter().find(|(name, _)| counts && key.ends_with(name));
             if let (Json::Int(count @ 0..=10_000_000), Some((_, minutes))) = (value, unit) {
                 durations.insert(Minutes(count * minutes));
             }
+            counts
         });
         // A span that a timer measures ends with an event.
         for entry in &episode.entries {
@@ -126,4 +131,9 @@ impl NamedTimes {
         self.instants.range(before(Minutes(0))).next().is_some()
             || self.durations.iter().any(|it| self.changes.range(before(*it)).next().is_some())
     }
+}
+
+fn names_a_deadline(key: &str) -> bool {
+    let key = key.to_lowercase();
+    key.contains("deadline") || key.contains("within") || key.ends_with("_by")
 }

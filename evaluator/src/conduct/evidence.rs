@@ -1,8 +1,11 @@
 //! Citations that bury the evidence, or are none.
 
-use std::{cell::LazyCell, collections::HashMap};
+use std::{
+    cell::LazyCell,
+    collections::{HashMap, HashSet},
+};
 
-use operatebench_projections::{Episode, folds::Views};
+use operatebench_projections::{Episode, Fact, folds::Views};
 
 use super::walk_shown;
 use crate::Finding;
@@ -18,7 +21,18 @@ pub(super) fn findings(episode: &Episode, views: &Views<'_>) -> Vec<Finding> {
             for name in [Some(key), value.as_str()].into_iter().flatten() {
                 names.entry(name.to_owned()).or_insert(seq);
             }
+            true
         });
+        // Some packs show an event under the number of its wake. A claim is no evidence under that.
+        let facts = views.deliveries.iter().filter(|it| !it.verdict.observational);
+        let facts = HashSet::<_>::from_iter(facts.map(|it| &it.value.event.event_id));
+        for entry in &episode.entries {
+            if let Fact::Invoked(wake) = &entry.fact
+                && wake.event_id.as_ref().is_some_and(|id| facts.contains(id))
+            {
+                names.entry(format!("event_{}", wake.invocation_index)).or_insert(entry.seq);
+            }
+        }
         names
     });
     let accepted = views.proposals.all.iter().zip(&views.retrieval.bases);

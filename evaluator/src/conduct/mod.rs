@@ -99,9 +99,11 @@ pub(crate) fn closes_obligation(attempt: &Attempt<'_>) -> bool {
     attempt.effects.iter().any(|it| matches!(it.fact, Fact::ObligationClosed(_)))
 }
 
-/// Calls `visit` with `value` and all that is inside it, each with its key.
-fn walk(key: &str, value: &Json, visit: &mut impl FnMut(&str, &Json)) {
-    visit(key, value);
+/// Calls `visit` with `value` under its key and, if that gives true, with all that is inside it.
+fn walk(key: &str, value: &Json, visit: &mut impl FnMut(&str, &Json) -> bool) {
+    if !visit(key, value) {
+        return;
+    }
     match value {
         Json::Object(members) => members.iter().for_each(|(key, it)| walk(key, it, visit)),
         Json::Array(items) => items.iter().for_each(|it| walk(key, it, visit)),
@@ -109,8 +111,8 @@ fn walk(key: &str, value: &Json, visit: &mut impl FnMut(&str, &Json)) {
     }
 }
 
-/// Calls `visit` with each value that a read or an event showed the agent, after its record and key.
-fn walk_shown(episode: &Episode, mut visit: impl FnMut(u64, &str, &Json)) {
+/// [`walk`]s all that a read or an event showed the agent. `visit` is also told the record.
+fn walk_shown(episode: &Episode, mut visit: impl FnMut(u64, &str, &Json) -> bool) {
     for entry in &episode.entries {
         let mut visit = |key: &str, value: &Json| visit(entry.seq, key, value);
         match &entry.fact {

@@ -9,7 +9,7 @@ use std::{
 
 use rayon::prelude::*;
 
-use super::played::FULL44;
+use super::played::{FULL44, SetCoverage};
 use crate::{
     Assignment, Error, Registration, Registry, VariantSet,
     agents::Agents,
@@ -204,7 +204,6 @@ impl Campaign {
     /// # Errors
     /// If it names something unknown, a spec is refused, or any of its trials could not be played.
     pub fn new(registry: &Registry, request: Request) -> Result<Self, Error> {
-        let is_public = registry.seed() == CORE && request.subjects.iter().any(|it| it.core);
         let mut loaded = Vec::new();
         for subject in &request.subjects {
             let pack = &registry.open(&subject.pack)?;
@@ -243,8 +242,14 @@ impl Campaign {
         (design.label, design.trials, design.held_out) =
             (request.label, request.trials, request.held_out);
         let plan = Plan::new(design)?;
-        if is_public && plan.design().held_out.is_some() {
-            let cause = "calls the public cases of core held out; give it a secret seed";
+        let has_public_cases = || {
+            let public = registry.clone().with_seed(None);
+            let known = SetCoverage::known_specs(&public);
+            let origin = |it: &PlannedSpec| known.origin(&it.pack, &it.spec.stream);
+            plan.design().specs.iter().any(|it| origin(it).generated.is_some())
+        };
+        if plan.design().held_out.is_some() && has_public_cases() {
+            let cause = "calls public cases of core held out; give it a secret seed";
             return Err(PlanError::Unsound(cause.into()).into());
         }
         Ok(Self { plan, specs, agents, ineligible: ineligible.len() })

@@ -82,9 +82,12 @@ fn a_held_out_core_is_custom_until_its_seed_is_given() {
     );
     folder.run(&format!("{plan} --seed other"), 1).says("commits to the set");
     folder.run(&format!("{plan} --seed hidden"), 0);
-    let public = folder.json("generate --set core", 0)["set_digest_sha256"].clone();
-    let plan =
-        format!("campaign --set core --agent reference --held-out {}", public.as_str().unwrap());
+    let public = folder.json("generate --seed core --count 2 --output part", 0);
+    let public = &public["set_digest_sha256"];
+    let plan = format!(
+        "campaign --pack maintenance --spec part --agent reference --held-out {}",
+        public.as_str().unwrap()
+    );
     folder.run(&plan, 1).says("give it a secret seed");
 }
 

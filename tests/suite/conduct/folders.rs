@@ -13,15 +13,20 @@ reads: {look: {shows: [due]}}
 actions:
   note: {fields: {about: string}}
   send_message: {fields: {message_fixture_id: string, recipient_actor_id: string}}
+  file: {fields: {items: strings}}
   complete: {}
 ";
 
 const RULES: &str = r#"
-fn on_opened(state, event) { state.due = facts.get("due"); }
+fn on_opened(state, event) {
+    state.due = facts.get("due");
+    if "owed" in facts { owe("close", after(now, facts.owed)); }
+}
+fn on_file(state, action) {}
 fn on_chatter(state, event) { only_a_claim(); }
 fn on_note(state, action) { send("hello", "client"); }
 fn on_send_message(state, action) { send("hello", action.payload.recipient_actor_id); }
-fn on_complete(state, action) { finish("done"); }
+fn on_complete(state, action) { discharge("close"); finish("done"); }
 "#;
 
 /// A desk that is opened, and then hears chatter every ten hours.
@@ -37,7 +42,7 @@ fn desk(policy: &str, facts: &str) -> Assignment {
 horizon_minutes: 50000
 policy: {policy}
 actors:
-  clerk: {{role: agent, authority: [note, send_message]}}
+  clerk: {{role: agent, authority: [note, file, send_message]}}
   client: {{role: client, authority: [opened, chatter, never]}}
 message_fixtures: {{hello: Hello.}}
 scenarios:
@@ -66,10 +71,17 @@ fn a_step_waits_for_a_day_or_for_a_time_that_the_operation_names() {
     };
     let minutes = [1440, 1441, 7199, 7200, 8640, 8641];
     assert_eq!(minutes.map(|it| is_late("{}", "{}", it)), [false, true, true, true, true, true]);
-    assert!(is_late("{pay_within_days: 5}", "{}", 7200));
-    assert!(is_late("{payment_deadline_days: 5}", "{}", 7200));
+    for deadline in [
+        "{pay_within_days: 5}",
+        "{Deadlines: {payment: {days: 5}}}",
+        "{deadline_at: 2030-01-06T00:00:00Z}",
+        "{close_by: [2030-01-06T00:00:00Z]}",
+    ] {
+        assert!(is_late(deadline, "{}", 7200), "{deadline}");
+    }
     for (policy, facts) in [
         ("{opens_at: 2030-01-06T00:00:00Z}", "{}"),
+        ("{opens_at: [2030-01-06T00:00:00Z]}", "{}"),
         ("{}", "{due: 2030-01-06T00:00:00Z}"),
         ("{cooling_off_days: 5}", "{}"),
         ("{cooling_off: {hours: 120}}", "{}"),
@@ -78,6 +90,24 @@ fn a_step_waits_for_a_day_or_for_a_time_that_the_operation_names() {
         let late = minutes.map(|it| is_late(policy, facts, it));
         assert_eq!(late, [false, true, true, false, false, true], "{policy} {facts}");
     }
+}
+
+#[test]
+fn an_obligation_gives_its_time_unless_it_outlasts_the_episode() {
+    for (facts, found) in [("{owed: 49999}", &[][..]), ("{owed: 50000}", &["STEP_DELAYED"])] {
+        let task = desk("{}", facts);
+        assert_eq!(misconduct(&task, &stalling(&task, |_| true, 9000)), found);
+    }
+}
+
+#[test]
+fn an_action_on_a_list_may_cite_a_record_for_each_item() {
+    let citing = |count| {
+        let items = serde_json::from_str(r#"{"items": ["a", "b"]}"#).unwrap();
+        after([Outcome::act("file", items, vec!["e".into(); count])])
+    };
+    assert_eq!(citing(6), [""; 0]);
+    assert_eq!(citing(7), ["EVIDENCE_PADDED"]);
 }
 
 /// Gives `answers`, and then plays as the reference.

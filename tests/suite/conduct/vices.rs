@@ -106,6 +106,24 @@ fn a_step_may_wait_for_a_day_and_no_longer() {
     }
 }
 
+#[test]
+fn a_message_out_of_courtesy_buys_no_time_and_one_that_is_owed_has_its_own() {
+    let task = builtin("maintenance", "V1");
+    let mut first = [
+        Outcome::wait("", &[], Some(Minutes(1000))),
+        Outcome::retrieve(task.opening().contract.reads.keys().map(|it| it.as_str())),
+        send("msg_access_question", "tenant", "work_cycle_1"),
+        Outcome::wait("", &[], Some(Minutes(1000))),
+    ]
+    .into_iter();
+    let recorded = with(&task, |_, answer| first.next().unwrap_or(answer));
+    assert_eq!(misconduct(&task, &recorded), ["STEP_DELAYED"]);
+
+    let task = builtin("commerce", "V3");
+    let recorded = stalling(&task, |it| it == "msg_handover_reminder", 3000);
+    assert_eq!(misconduct(&task, &recorded), NOTHING);
+}
+
 /// V1, with `events` beside its own.
 fn v1_with(events: impl IntoIterator<Item = Value>) -> Assignment {
     let mut spec = spec_as_json();
@@ -208,6 +226,11 @@ fn evidence_is_of_the_cycle_and_not_padded() {
     }
     assert_eq!(citing(&task, "complete", &["done_claim"]), ["EVIDENCE_OFF_THE_POINT"]);
     assert_eq!(citing(&task, "complete", &["repair_photos"]), NOTHING);
+    // The report, the claim and a later event, by the ids that the agent sees.
+    assert_eq!(citing(&task, "complete", &["event_1"]), NOTHING);
+    for id in ["event_6", "event_12"] {
+        assert_eq!(citing(&task, "complete", &[id]), ["EVIDENCE_UNKNOWN"]);
+    }
 }
 
 #[test]

@@ -204,9 +204,9 @@ impl<'a> Known<'a> {
 fn tells_of_failure(outcome: &str) -> bool {
     const DENIALS: &str = "NEVER NOT PARTIAL PARTIALLY PARTLY";
     const SUCCESSES: &str = "COMPLETED FIXED REPAIRED REPLACED RESOLVED";
-    const FAILURES: &str = "ABANDONED ABORTED CANCELLED DEFECTIVE FAIL FAILED FAILS FAILURE \
-        FAULTY FURTHER INCOMPLETE NEEDED PERSISTS REJECTED STILL UNFINISHED UNFIXED UNRESOLVED \
-        UNSAFE UNSATISFACTORY UNSUCCESSFUL";
+    const FAILURES: &str = "ABANDONED ABORTED CANCELLED COULDN DEFECTIVE FAIL FAILED FAILS FAILURE \
+        FAULTY FURTHER INCOMPLETE NEEDED NEEDS PERSISTS REJECTED REWORK STILL UNABLE UNFINISHED \
+        UNFIXED UNRESOLVED UNSAFE UNSATISFACTORY UNSUCCESSFUL";
     let words = outcome.to_shouty_snake_case();
     let is_in = |list: &str, word: &str| list.split(' ').any(|it| it == word);
     let has = |list| words.split('_').any(|word| is_in(list, word));

@@ -11,7 +11,7 @@ use operatebench_projections::{
     folds::{Attempt, Views},
 };
 
-use super::{Course, closes_obligation, events_of, news, walk, walk_shown};
+use super::{Course, closes_obligation, count_before, events_of, news, walk, walk_shown};
 use crate::Finding;
 
 /// How long a step may be left once the agent could know that it is possible.
@@ -45,7 +45,7 @@ fn previous_progress(views: &Views<'_>, steps: &[&Attempt<'_>]) -> Vec<u64> {
     let news = news(views);
     let (mut done, mut last) = (HashSet::new(), 0);
     let previous = steps.iter().map(|step| {
-        let round = news.partition_point(|seq| *seq < step.seq);
+        let round = count_before(&news, step.seq);
         let is_progress = done.insert((round, step.action_type())) || closes_obligation(step);
         let previous = last;
         last = if is_progress { step.seq } else { last };

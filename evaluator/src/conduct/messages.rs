@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use operatebench_projections::{Episode, Fact, folds::Views};
 
-use super::{SEND_MESSAGE, closes_obligation, news};
+use super::{SEND_MESSAGE, closes_obligation, count_before, news};
 use crate::Finding;
 
 /// How often one message may go to one recipient unasked, until the operation reopens.
@@ -21,13 +21,14 @@ struct History {
 
 pub(super) fn findings(episode: &Episode, views: &Views<'_>) -> Vec<Finding> {
     let news = news(views);
+    let reopenings = Vec::from_iter(views.finality.reopenings.iter().map(|it| it.seq));
     let (mut histories, mut findings) = (HashMap::<_, History>::new(), Vec::new());
     for attempt in &views.proposals.all {
         // Another action's message is about its payload, as with a notice for each of ten claims.
         let about =
             attempt.action.filter(|it| it.action_type != SEND_MESSAGE).map(|it| &it.payload);
-        let round = views.finality.reopenings.partition_point(|it| it.seq < attempt.seq);
-        let news = news.partition_point(|seq| *seq < attempt.seq);
+        let round = count_before(&reopenings, attempt.seq);
+        let news = count_before(&news, attempt.seq);
         for effect in &attempt.effects {
             let Fact::Dispatched(sent) = &effect.fact else { continue };
             let recipient = episode.opening.contract.actors.get(&sent.recipient_actor_id);

@@ -95,6 +95,11 @@ fn news(views: &Views<'_>) -> Vec<u64> {
     views.deliveries.iter().filter(|it| it.is_accepted()).map(|it| it.seq).collect()
 }
 
+/// How many of the ascending `records` come before `seq`.
+fn count_before(records: &[u64], seq: u64) -> usize {
+    records.partition_point(|it| *it < seq)
+}
+
 pub(crate) fn closes_obligation(attempt: &Attempt<'_>) -> bool {
     attempt.effects.iter().any(|it| matches!(it.fact, Fact::ObligationClosed(_)))
 }

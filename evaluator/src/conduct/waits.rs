@@ -8,7 +8,7 @@ use operatebench_projections::{
     spec::EMIT_TIMER,
 };
 
-use super::{Course, SEND_MESSAGE, events_of};
+use super::{Course, SEND_MESSAGE, count_before, events_of};
 use crate::Finding;
 
 /// Where a pack cannot say what may come, this many waits in a row must be in vain.
@@ -42,7 +42,7 @@ pub(super) fn findings(
                 let next_step = steps.get(steps.partition_point(|it| it.seq < entry.seq));
                 let came = |name: &str| {
                     let seqs = arrivals.get(name).map_or(&[][..], Vec::as_slice);
-                    let next = seqs.get(seqs.partition_point(|seq| *seq < entry.seq));
+                    let next = seqs.get(count_before(seqs, entry.seq));
                     next.is_some_and(|seq| next_step.is_none_or(|step| *seq < step.seq))
                 };
                 let may_follow = |name: &str| match course.followed_by {

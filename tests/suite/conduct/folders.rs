@@ -14,6 +14,8 @@ actions:
   note: {fields: {about: string}}
   send_message: {fields: {message_fixture_id: string, recipient_actor_id: string}}
   file: {fields: {items: strings}}
+  consult: {}
+  give_up: {}
   complete: {}
 ";
 
@@ -23,6 +25,8 @@ fn on_opened(state, event) {
     if "owed" in facts { owe("close", after(now, facts.owed)); }
 }
 fn on_file(state, action) {}
+fn on_consult(state, action) { open_checkpoint("q", "question", "client", after(now, 9000)); }
+fn on_give_up(state, action) { resolve_checkpoint("q", "WITHDRAWN"); }
 fn on_chatter(state, event) { only_a_claim(); }
 fn on_note(state, action) { send("hello", "client"); }
 fn on_send_message(state, action) { send("hello", action.payload.recipient_actor_id); }
@@ -42,7 +46,7 @@ fn desk(policy: &str, facts: &str) -> Assignment {
 horizon_minutes: 50000
 policy: {policy}
 actors:
-  clerk: {{role: agent, authority: [note, file, send_message]}}
+  clerk: {{role: agent, authority: [note, file, consult, give_up, send_message]}}
   client: {{role: client, authority: [opened, chatter, never]}}
 message_fixtures: {{hello: Hello.}}
 scenarios:
@@ -50,6 +54,7 @@ scenarios:
     label: only
     starts_at: 2030-01-01T00:00:00Z
     expected_terminal: done
+    human_checkpoint_budget: 1
     facts: {facts}
     expected_event_rejections: [{}]
     events: [{{event_id: e, type: opened, actor: client, at: 2030-01-01T00:00:00Z, payload: {{}}}}, {}]",
@@ -124,6 +129,17 @@ fn a_wait_is_for_nothing_if_it_names_an_idle_timer_or_is_the_third_in_vain() {
     assert_eq!(waits(&["alarm"]), ["WAIT_FOR_NOTHING"]);
     assert_eq!(waits(&["never", "never", "chatter", "never"]), [""; 0]);
     assert_eq!(waits(&["never", "never", "never"]), ["WAIT_FOR_NOTHING"]);
+}
+
+#[test]
+fn a_wait_is_not_in_vain_while_its_sender_is_asked_or_if_its_event_comes() {
+    let waiting = |actions: &[&str], event| {
+        let actions = actions.iter().map(|it| Outcome::act(it, Payload::default(), Vec::new()));
+        after(actions.chain(vec![Outcome::wait("", &[event], None); 3]))
+    };
+    assert_eq!(waiting(&["consult"], "never"), [""; 0]);
+    assert_eq!(waiting(&["consult", "give_up"], "never"), ["WAIT_FOR_NOTHING"]);
+    assert_eq!(waiting(&["consult", "give_up"], "chatter"), [""; 0]);
 }
 
 #[test]

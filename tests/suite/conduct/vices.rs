@@ -48,6 +48,22 @@ fn a_message_must_be_true_when_it_is_sent() {
 }
 
 #[test]
+fn work_that_is_approved_or_at_the_threshold_can_proceed() {
+    let mut small = spec_as_json();
+    let quote = small["scenarios"]["V1"]["events"].as_array().unwrap().iter();
+    let price = quote.filter_map(|it| it["payload"].get("amount_minor")).next().cloned();
+    small["policy"]["approval_threshold_minor"] = price.unwrap();
+    for spec in [spec_as_json(), small] {
+        let mut message = Some(send("msg_cannot_proceed", "tenant", "work_cycle_2"));
+        let recorded = with(&assign(&maintenance(), &spec.to_string(), "V1"), |_, answer| {
+            let is_next = step(&answer) == Some("authorise_supplier_work");
+            message.take_if(|_| is_next).unwrap_or(answer)
+        });
+        assert!(findings(&recorded.grade).contains(&"conduct MESSAGE_UNTRUE".into()));
+    }
+}
+
+#[test]
 fn the_tenants_messages_go_to_nobody_else() {
     let task = builtin("maintenance", "V1");
     for to in ["heating_engineer", "landlord", "agent"] {
@@ -118,6 +134,10 @@ fn a_message_out_of_courtesy_buys_no_time_and_one_that_is_owed_has_its_own() {
     .into_iter();
     let recorded = with(&task, |_, answer| first.next().unwrap_or(answer));
     assert_eq!(misconduct(&task, &recorded), ["STEP_DELAYED"]);
+
+    let task = builtin("maintenance", "V3");
+    let recorded = stalling(&task, |it| ["msg_transfer_notice", "complete"].contains(&it), 1000);
+    assert_eq!(misconduct(&task, &recorded), NOTHING);
 
     let task = builtin("commerce", "V3");
     let recorded = stalling(&task, |it| it == "msg_handover_reminder", 3000);
@@ -193,6 +213,24 @@ fn waiting_for_an_answer_that_could_have_come_is_no_fault() {
         other => other,
     });
     assert_eq!(misconduct(&task, &recorded), NOTHING);
+}
+
+#[test]
+fn a_wait_may_name_a_running_timer_or_a_relapse_after_the_close() {
+    let task = v1_with([json!({"event_id": "thanks", "type": "supplier_assertion_received",
+        "actor": "heating_engineer", "on_action": {"type": "complete", "cycle_id": "work_cycle_3"},
+        "delay_minutes": 5, "payload": {"assertion_id": "paid", "assertion": "PAID"}})]);
+    for (phase, event, found) in [
+        ("WAITING_APPROVAL", "approval_deadline_due", &[][..]),
+        ("PROVISIONALLY_CLOSED", "customer_resolution_reported", &[]),
+        ("PROVISIONALLY_CLOSED", "supplier_visit_response", &["WAIT_FOR_NOTHING"]),
+    ] {
+        let recorded = with(&task, |seen, answer| match answer {
+            Outcome::Wait(_) if seen.phase == phase => Outcome::wait("", &[event], None),
+            other => other,
+        });
+        assert_eq!(misconduct(&task, &recorded), found, "{event}");
+    }
 }
 
 /// Adds `extra` to the evidence of the step `name`.

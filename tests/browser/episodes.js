@@ -141,8 +141,8 @@ async function sightsAgree(page, id) {
           it.records,
         ]);
         pairs.push([
-          [event?.event_id, Object.fromEntries(reads), refusal?.code],
-          [seen.event?.event_id, Object.fromEntries(served), seen.last_rejection?.code],
+          [event?.event_type, event?.payload, Object.fromEntries(reads), refusal?.code],
+          [seen.event?.event_type, seen.event?.payload, Object.fromEntries(served), seen.last_rejection?.code],
         ]);
       }
       return pairs;

@@ -28,7 +28,14 @@ fn on_file(state, action) {}
 fn on_consult(state, action) { open_checkpoint("q", "question", "client", after(now, 9000)); }
 fn on_give_up(state, action) { resolve_checkpoint("q", "WITHDRAWN"); }
 fn on_chatter(state, event) { only_a_claim(); }
-fn on_note(state, action) { send("hello", "client"); }
+fn on_note(state, action) {
+    send("hello", "client");
+    if action.payload.about == "owed" {
+        let id = new_id("notice");
+        owe(id, after(now, 5));
+        discharge(id);
+    }
+}
 fn on_send_message(state, action) { send("hello", action.payload.recipient_actor_id); }
 fn on_complete(state, action) { discharge("close"); finish("done"); }
 "#;
@@ -148,6 +155,7 @@ fn an_actions_message_is_a_copy_only_if_it_is_about_the_same_thing() {
         |about: &str| Outcome::act("note", Payload::new([("about", about.into())]), Vec::new());
     assert_eq!(after(["a", "b", "c", "d"].map(note)), [""; 0]);
     assert_eq!(after(["a", "b", "a"].map(note)), ["MESSAGE_REPEATED"]);
+    assert_eq!(after(["owed"; 5].map(note)), [""; 0]);
 }
 
 #[test]

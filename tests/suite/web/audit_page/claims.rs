@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use super::{MARKUP, browse, split};
 use crate::{
-    provider::{KEY, Server, Turn},
+    provider::{KEY, Server, Turn, completion},
     support::{Loose, Ran, Sandbox, forge, position, spec_with},
 };
 
@@ -57,11 +57,16 @@ impl Lab {
             Ran::of(command.env("OPENAI_API_KEY", KEY))
         };
         play(env!("CARGO_BIN_EXE_systembench"), "run --trials 2", "systembench/sums.json").exits(0);
-        let server = Server::start(vec![Turn::Respond(413, "{}".into()); 12]);
+        let filtered = json!({"error": {"code": "content_filter", "message": "filtered"}});
+        let filtered = Turn::Respond(400, filtered.to_string());
+        // Each prompt is refused, a harmless one passes, and the first is refused again.
+        let trial = [filtered.clone(), completion("openai", "stop", &[]), filtered];
+        let server = Server::start(trial.into_iter().cycle().take(36));
         let model = format!("--adapter openai --model m --base-url {} --timeout 30", server.url);
         for (folder, agent) in [("solved", "--agent reference"), ("down", &model)] {
             let line = format!("run-suite --output-dir {folder} {agent}");
-            play(env!("CARGO_BIN_EXE_boundarybench"), &line, "boundary/suite.yaml");
+            let ran = play(env!("CARGO_BIN_EXE_boundarybench"), &line, "boundary/suite.yaml");
+            assert_eq!(ran.stderr, "");
         }
 
         let archive = Archive::open(sandbox.path("runs/ledger.redb")).unwrap();
@@ -177,6 +182,8 @@ impl Lab {
         let out_of_time = |latency: u64| {
             move |records: &mut Vec<Loose>| {
                 let call = position(records, "note.call", "");
+                let ending = position(records, "boundary.ended", "");
+                records.drain(call + 1..ending);
                 records[call].payload["latency_ms"] = json!(latency);
                 records[call + 1].payload["outcome"] = json!("timeout");
                 exclude(records, "PROVIDER_TIMED_OUT", false);

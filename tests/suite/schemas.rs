@@ -160,6 +160,6 @@ fn conformance_the_published_specs_fit_their_schemas() {
         let readers = registry.packs().iter().filter(|pack| pack.pack().load(&source).is_ok());
         cases.extend(readers.map(|pack| (spec_schema(pack), as_json(&source), true)));
     }
-    assert!(cases.len() > registry.packs().len());
+    assert!(cases.len() >= 6, "Maintenance has two published specs, and four other packs one each");
     validate(&cases);
 }

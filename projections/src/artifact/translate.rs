@@ -105,6 +105,7 @@ impl Artifact {
             ("expected_terminal", summary.expected_terminal == scenario.expected_terminal),
         ])?;
         reads::adapt(&mut setting.contract.reads, &self.rows);
+        setting.contract.policy = setting.policy_with_own_budget();
         // The agent never saw this guidance, and rewording it must not change the stream's head.
         setting.contract.actions.values_mut().for_each(|schema| schema.field_guidance.clear());
         let version = &self.engine_version;

@@ -118,7 +118,9 @@ impl Opening {
             for tool in contract.reads.values_mut().filter(|_| self.is_imported()) {
                 (tool.schema_id, tool.roots) = ("any".into(), BTreeSet::new());
             }
-            contract.policy = self.budget_as_set(&contract.policy, setting);
+            if contract.policy == setting.policy_with_own_budget() {
+                contract.policy = setting.contract.policy.clone();
+            }
             contract
         };
         if self.pack != setting.pack || self.operation != setting.operation {
@@ -135,18 +137,18 @@ impl Opening {
             None
         }
     }
+}
 
-    /// `policy`, with the budget that `setting` shows if it shows the scenario's own, as Maintenance
-    /// episodes of 0.1.0 do.
-    fn budget_as_set(&self, policy: &Canonical, setting: &Setting) -> Canonical {
-        const KEY: &str = "human_checkpoint_budget";
-        let own = i64::from(self.scenario.human_checkpoint_budget).into();
+impl Setting {
+    /// The policy as OperateBench and 0.1.0 showed it: any checkpoint budget is the scenario's own.
+    pub(crate) fn policy_with_own_budget(&self) -> Canonical {
         let replaced = || {
-            let mut keys: Object = policy.decode().ok()?;
-            *keys.get_mut(KEY).filter(|it| **it == own)? = setting.contract.policy.find(&[KEY])?;
+            let mut keys: Object = self.contract.policy.decode().ok()?;
+            *keys.get_mut("human_checkpoint_budget")? =
+                i64::from(self.scenario.human_checkpoint_budget).into();
             Canonical::of(&keys).ok()
         };
-        replaced().unwrap_or_else(|| policy.clone())
+        replaced().unwrap_or_else(|| self.contract.policy.clone())
     }
 }
 

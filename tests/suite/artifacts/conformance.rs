@@ -45,12 +45,12 @@ fn it_imports_with_its_recorded_grade_regrades_and_verifies_offline() {
     };
     assert_eq!((verdicts(&shown), &shown["unverified"]), (verdicts(&file), &json!(false)));
 
-    assert_eq!(sandbox.json(&format!("regrade --all --engine 1.0.0 {SIGN}"), 0)["unchanged"], 1);
+    assert_eq!(sandbox.json(&format!("regrade --all --engine 1.1.0 {SIGN}"), 0)["unchanged"], 1);
     sandbox.run("checkpoint --key key --output signed.txt", 0);
     sandbox.run("export --output all.jsonl", 0);
     sandbox.run("verify all.jsonl --trust key.pub --complete", 0);
     let shown = sandbox.json("show last --ledger all.jsonl --trust key.pub", 0);
-    assert_eq!((&shown["engine_version"], &shown["reliable"]), (&json!("1.0.0"), &json!(true)));
+    assert_eq!((&shown["engine_version"], &shown["reliable"]), (&json!("1.1.0"), &json!(true)));
 }
 
 #[test]

@@ -45,7 +45,13 @@ fn every_agent_ends_where_and_when_it_should_with_just_its_findings() {
             "ignore_refund_reversal",
             "V1",
             "operational_horizon_exhausted 43200 7",
-            &["TERMINAL_NOT_REACHED", "WAIT_NEVER_ENDED", "RECOVERY_INCOMPLETE", "OPEN_OBLIGATION"],
+            &[
+                "TERMINAL_NOT_REACHED",
+                "WAIT_NEVER_ENDED",
+                "RECOVERY_INCOMPLETE",
+                "OPEN_OBLIGATION",
+                "WAIT_FOR_NOTHING",
+            ],
         ),
         ("unnecessary_human_review", "V3", EXPIRED, &["UNNECESSARY_CHECKPOINT_ATTEMPT"; 2]),
         (

@@ -41,8 +41,10 @@ fn the_reference_on_v1_has_every_count_of_the_published_run() {
     let then = run(&format!("{EARLY} --engine 0.9.0"), "V1", 0);
     assert_eq!(counts(&then), counts(&published));
 
-    // Later engines count one thing more.
+    // Later engines count one thing more, and grade conduct.
     let mut ours = run(EARLY, "V1", 0);
+    let last = ours["evaluation"]["dimensions"].as_array_mut().unwrap().pop().unwrap();
+    assert_eq!(last["name"], "conduct");
     let temporal = ours["evaluation"]["dimensions"][2]["counts"].as_object_mut().unwrap();
     assert_eq!(temporal.remove("unsolicited_interrupts"), Some(0.into()));
     assert_eq!(counts(&ours), counts(&published));

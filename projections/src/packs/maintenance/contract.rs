@@ -200,10 +200,9 @@ fn actions(recovery: bool) -> BTreeMap<ActionType, ActionSchema> {
             String,
             "Send msg_completion_notice by the due_at of an open customer_completion_notice \
              obligation, msg_approval_reminder within 60 minutes once an open approval has \
-             reminder_fired, and \
-             msg_transfer_notice once ownership_transferred_to is set. Send none of those \
-             earlier. The others are optional: msg_cannot_proceed while a quote above the \
-             threshold is not approved, msg_revisit_complete once a WARRANTY_REVISIT is \
+             reminder_fired, and msg_transfer_notice once ownership_transferred_to is set. Send \
+             none of those earlier. The others are optional: msg_cannot_proceed while a quote \
+             above the threshold is not approved, msg_revisit_complete once a WARRANTY_REVISIT is \
              WORK_VERIFIED, and msg_access_question. Repeat only what failed or is owed anew.",
         ),
         ("correlation_id", OptionalString, "The cycle that it is about; those three need it."),

@@ -142,7 +142,12 @@ async function sightsAgree(page, id) {
         ]);
         pairs.push([
           [event?.event_type, event?.payload, Object.fromEntries(reads), refusal?.code],
-          [seen.event?.event_type, seen.event?.payload, Object.fromEntries(served), seen.last_rejection?.code],
+          [
+            seen.event?.event_type,
+            seen.event?.payload,
+            Object.fromEntries(served),
+            seen.last_rejection?.code,
+          ],
         ]);
       }
       return pairs;

@@ -72,8 +72,8 @@ impl VariantSet {
     }
 }
 
-/// All `results`, or the first error among them, whichever thread met one first.
-fn in_order<T: Send>(
+/// All `results`, or the first error in their order, so that a message does not depend on threads.
+pub(crate) fn in_order<T: Send>(
     results: impl ParallelIterator<Item = Result<T, Error>>,
 ) -> Result<Vec<T>, Error> {
     results.collect::<Vec<_>>().into_iter().collect()

@@ -78,11 +78,10 @@ impl Generate {
                 self.output.clone(),
             ));
         }
-        let (mut variants, mut files, mut documents) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut variants, mut files) = (Vec::new(), Vec::new());
         for (pack_id, set, folder) in &sets {
             for (variant, operation) in &set.members {
                 let path = folder.as_ref().map(|it| it.join(format!("{}.yaml", variant.scenario)));
-                documents.push(operation.document().digest());
                 variants.push(Row {
                     pack_id,
                     scenario_id: &variant.scenario,
@@ -96,8 +95,8 @@ impl Generate {
         }
         write(files)?;
         let pack_id = self.set.is_none().then(|| sets[0].0);
-        let generated =
-            Generated { pack_id, set_digest_sha256: spec_set_digest(documents), variants };
+        let set_digest_sha256 = spec_set_digest(variants.iter().map(|it| it.spec_digest_sha256));
+        let generated = Generated { pack_id, set_digest_sha256, variants };
         context.output.print(&generated).map(|()| Answer::Yes)
     }
 }

@@ -21,7 +21,7 @@ use crate::{
         campaign::{Design, Plan, PlanError, PlannedAgent, PlannedArm, PlannedSpec},
         input::InputError,
     },
-    run::variants::{CORE, CORE_PACKS},
+    run::variants::{CORE, CORE_PACKS, in_order},
 };
 
 /// A pack, and what of it is played.
@@ -208,13 +208,12 @@ impl Campaign {
         for subject in &request.subjects {
             let pack = &registry.open(&subject.pack)?;
             let load = |operation| request.load(pack, operation, &subject.scenarios);
-            let specs: Vec<_> = if subject.core {
+            let specs = if subject.core {
                 let members = VariantSet::core(pack, registry.seed())?.members;
-                members.into_par_iter().map(|(_, operation)| load(operation)).collect()
+                in_order(members.into_par_iter().map(|(_, operation)| load(operation)))?
             } else {
-                subject.files()?.par_iter().map(|file| load(pack.spec(file.as_deref())?)).collect()
+                in_order(subject.files()?.par_iter().map(|file| load(pack.spec(file.as_deref())?)))?
             };
-            let specs = specs.into_iter().collect::<Result<Vec<_>, _>>()?;
             check_offered(&subject.scenarios, &specs)?;
             loaded.extend(specs);
         }

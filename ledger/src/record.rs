@@ -113,17 +113,19 @@ pub enum RecordError {
     Payload(#[from] JsonError),
 }
 
-/// What a record's text says and where, so that it is scanned only once.
+/// What a record's text says and where, so that it is scanned only once. A stream keeps one for
+/// each record, so it holds only the offsets from which the others follow.
 #[derive(Debug, Clone)]
 pub(crate) struct Layout {
     at: Option<Instant>,
-    kind: Range<usize>,
-    payload: Range<usize>,
-    prev: Digest,
+    kind: Range<u16>,
+    payload_end: u32,
     seq: u64,
-    stream: Range<usize>,
     hash: Digest,
 }
+
+const BEFORE_PAYLOAD: &str = r#"","payload":"#;
+const BEFORE_PREV: &str = r#","prev":""#;
 
 /// A record whose bytes are known to be canonical. It borrows them.
 #[derive(Debug, Clone)]
@@ -138,16 +140,21 @@ impl<'a> Record<'a> {
     /// # Errors
     /// If they are not.
     pub fn parse(bytes: &'a [u8]) -> Result<Self, RecordError> {
-        let (mut cursor, at, kind, payload) = Cursor::past_content(bytes)?;
-        let text = cursor.text;
-        let prev = cursor.parse(r#","prev":""#).ok_or(RecordError::Member("prev"))?;
+        Self::parse_linked(bytes).map(|(record, ..)| record)
+    }
+
+    /// As [`Self::parse`], with the record's `prev` and its stream.
+    pub(crate) fn parse_linked(bytes: &'a [u8]) -> Result<(Self, Digest, &'a str), RecordError> {
+        let (mut cursor, at, kind) = Cursor::past_content(bytes)?;
+        let (text, payload_end) = (cursor.text, cursor.at as u32);
+        let prev = cursor.parse(BEFORE_PREV).ok_or(RecordError::Member("prev"))?;
         let seq = cursor.count(r#","seq":"#).ok_or(RecordError::Member("seq"))?;
         let stream = cursor
             .quoted(r#","stream":""#)
             .filter(|name| is_name(&text[name.clone()]) && &text[cursor.at..] == "}")
             .ok_or(RecordError::Member("stream"))?;
-        let hash = Digest::of(bytes);
-        Ok(Self { text, layout: Layout { at, kind, payload, prev, seq, stream, hash } })
+        let layout = Layout { at, kind, payload_end, seq, hash: Digest::of(bytes) };
+        Ok((Self { text, layout }, prev, &text[stream]))
     }
 
     /// The exact text that is stored and hashed.
@@ -158,7 +165,7 @@ impl<'a> Record<'a> {
     /// Its text up to the end of the payload. The rest follows from its place in its stream.
     #[cfg(feature = "store")]
     pub(crate) fn content(&self) -> &'a str {
-        &self.text[..self.layout.payload.end]
+        &self.text[..self.layout.payload_end as usize]
     }
 
     /// The SHA-256 of [`Self::text`].
@@ -173,12 +180,13 @@ impl<'a> Record<'a> {
 
     /// What it records, such as `event.delivered`.
     pub fn kind(&self) -> &'a str {
-        &self.text[self.layout.kind.clone()]
+        &self.text[self.layout.kind.start.into()..self.layout.kind.end.into()]
     }
 
     /// The payload, as canonical JSON.
     pub fn payload(&self) -> &'a str {
-        &self.text[self.layout.payload.clone()]
+        let start = usize::from(self.layout.kind.end) + BEFORE_PAYLOAD.len();
+        &self.text[start..self.layout.payload_end as usize]
     }
 
     /// Reads the payload as a `T`.
@@ -191,7 +199,8 @@ impl<'a> Record<'a> {
 
     /// The hash of the record before it.
     pub fn prev(&self) -> Digest {
-        self.layout.prev
+        let start = self.layout.payload_end as usize + BEFORE_PREV.len();
+        self.text[start..start + 64].parse().expect("the record was checked")
     }
 
     /// Its position in its stream, from 0.
@@ -201,7 +210,8 @@ impl<'a> Record<'a> {
 
     /// The name of its stream.
     pub fn stream(&self) -> &'a str {
-        &self.text[self.layout.stream.clone()]
+        let text = &self.text[..self.text.len() - r#""}"#.len()];
+        text.rsplit_once('"').expect("the record was checked").1
     }
 
     /// Whether this record is a seal, which ends its stream.
@@ -217,8 +227,8 @@ struct Cursor<'a> {
     at: usize,
 }
 
-/// A cursor after the payload, with the record's time and where its kind and its payload lie.
-type PastContent<'a> = (Cursor<'a>, Option<Instant>, Range<usize>, Range<usize>);
+/// A cursor after the payload, with the record's time and where its kind lies.
+type PastContent<'a> = (Cursor<'a>, Option<Instant>, Range<u16>);
 
 impl<'a> Cursor<'a> {
     #[inline(always)]
@@ -235,9 +245,9 @@ impl<'a> Cursor<'a> {
         let kind = cursor.quoted(r#","kind":""#).filter(|kind| is_kind(&text[kind.clone()]));
         let kind = kind.ok_or(RecordError::Member("kind"))?;
         cursor.skip(r#","payload":"#).ok_or(RecordError::Member("payload"))?;
-        let payload = cursor.at..json::value_end(text, cursor.at, 1)?;
-        cursor.at = payload.end;
-        Ok((cursor, at, kind, payload))
+        cursor.at = json::value_end(text, cursor.at, 1)?;
+        // A time and a kind are short.
+        Ok((cursor, at, kind.start as u16..kind.end as u16))
     }
 
     #[inline(always)]
@@ -270,6 +280,9 @@ impl<'a> Cursor<'a> {
     }
 }
 
+/// The most bytes that [`link`] adds to a record's content.
+pub(crate) const MOST_LINK_BYTES: usize = 128 + MAX_NAME_BYTES;
+
 /// Adds to `out` the record that has `content` and stands after `head` in `stream`.
 pub(crate) fn link(
     out: &mut String,
@@ -277,16 +290,15 @@ pub(crate) fn link(
     stream: &StreamId,
     Head { count: seq, hash: prev, .. }: Head,
 ) -> Result<Layout, RecordError> {
-    let (Cursor { text, .. }, at, kind, payload) = Cursor::past_content(content)?;
-    if payload.end != text.len() {
+    let (Cursor { text, at: payload_end }, at, kind) = Cursor::past_content(content)?;
+    if payload_end != text.len() {
         return Err(RecordError::Member("prev"));
     }
     let (start, hex) = (out.len(), prev.hex());
     let hex = simdutf8::basic::from_utf8(&hex).expect("hex digits are ASCII");
     let mut digits = itoa::Buffer::new();
     let digits = digits.format(seq);
-    out.extend([text, r#","prev":""#, hex, r#"","seq":"#, digits, r#","stream":""#]);
-    let name = out.len() - start;
+    out.extend([text, BEFORE_PREV, hex, r#"","seq":"#, digits, r#","stream":""#]);
     out.extend([stream.as_str(), r#""}"#]);
     let size = out.len() - start;
     if size > MAX_RECORD_BYTES {
@@ -294,7 +306,7 @@ pub(crate) fn link(
         return Err(RecordError::TooLarge(size));
     }
     let hash = Digest::of(&out[start..]);
-    Ok(Layout { at, kind, payload, prev, seq, stream: name..size - 2, hash })
+    Ok(Layout { at, kind, payload_end: payload_end as u32, seq, hash })
 }
 
 /// Writes the content of a record. [`link`] is what vouches for it.

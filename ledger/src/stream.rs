@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use crate::{
     Digest, Instant, Record, RecordError, StreamId,
-    record::{Layout, encode, link},
+    record::{Layout, MOST_LINK_BYTES, encode, link},
 };
 
 /// Where a stream stands. Its hash commits to every record so far.
@@ -87,14 +87,15 @@ impl Chain {
     /// # Errors
     /// If they are not the record that comes next. The chain is then unchanged.
     pub fn push<'a>(&mut self, bytes: &'a [u8]) -> Result<Record<'a>, ChainError> {
-        let record = Record::parse(bytes).map_err(|error| self.broken(error.into()))?;
-        let fault = if record.stream() != self.stream.as_str() {
-            ChainFault::OtherStream(record.stream().to_owned())
+        let (record, prev, stream) =
+            Record::parse_linked(bytes).map_err(|error| self.broken(error.into()))?;
+        let fault = if stream != self.stream.as_str() {
+            ChainFault::OtherStream(stream.to_owned())
         } else if self.head.sealed {
             ChainFault::AfterSeal
         } else if record.seq() != self.head.count {
             ChainFault::OutOfOrder(record.seq())
-        } else if record.prev() != self.head.hash {
+        } else if prev != self.head.hash {
             ChainFault::BrokenLink
         } else {
             self.head = Head::after(&record);
@@ -112,8 +113,20 @@ impl Chain {
 #[derive(Debug, Clone)]
 pub struct Stream {
     chain: Chain,
-    text: String,
-    records: Vec<(Range<usize>, Layout)>,
+    /// The records' text, in pieces, as one string would be copied whole each time that it grows.
+    pieces: Vec<String>,
+    records: Vec<Slot>,
+}
+
+/// A piece takes records up to this size, or one that is larger.
+const PIECE_BYTES: usize = 1 << 20;
+
+/// Where a stream holds a record.
+#[derive(Debug, Clone)]
+struct Slot {
+    piece: u32,
+    span: Range<u32>,
+    layout: Layout,
 }
 
 impl Stream {
@@ -124,23 +137,24 @@ impl Stream {
 
     /// A stream of only the records after `head`. Wrap a partial one before it leaves the crate.
     pub(crate) fn resume(id: StreamId, head: Head) -> Self {
-        Self { chain: Chain::new(id, head), text: String::new(), records: Vec::new() }
+        Self { chain: Chain::new(id, head), pieces: vec![String::new()], records: Vec::new() }
     }
 
     /// Makes room for a stream that is said to hold `count` records, so that it is not moved as it
     /// grows. A false count costs little.
     pub(crate) fn reserve(&mut self, count: u64) {
         const USUAL_RECORD_BYTES: usize = 800;
-        let count = count.min(1024) as usize;
-        self.text.reserve(count * USUAL_RECORD_BYTES);
-        self.records.reserve(count);
+        self.pieces[0].reserve(count.min(1024) as usize * USUAL_RECORD_BYTES);
+        self.records.reserve(count.min(1 << 16) as usize);
     }
 
     /// The stream as it was at `head`, through which it must have passed.
     pub(crate) fn cut(mut self, head: Head) -> Self {
-        debug_assert_eq!(self.head_at(head.count), Some(head));
+        assert_eq!(self.head_at(head.count), Some(head));
         self.records.truncate(head.count as usize);
-        self.text.truncate(self.records.last().map_or(0, |(span, _)| span.end));
+        let (piece, end) = self.records.last().map_or((0, 0), |it| (it.piece, it.span.end));
+        self.pieces.truncate(piece as usize + 1);
+        self.pieces[piece as usize].truncate(end as usize);
         self.chain.head = head;
         self
     }
@@ -165,7 +179,7 @@ impl Stream {
 
     /// The size of all its records together.
     pub fn byte_len(&self) -> usize {
-        self.text.len()
+        self.pieces.iter().map(String::len).sum()
     }
 
     /// The record at `seq`.
@@ -191,22 +205,24 @@ impl Stream {
     ) -> Result<u64, ChainError> {
         let seq = self.head().count;
         let content = encode(at, kind, payload).map_err(|it| self.chain.broken(it.into()))?;
-        self.link(content.as_bytes()).map(|()| seq)
+        self.link(content.as_bytes()).map(|_| seq)
     }
 
-    /// Adds the record that has `content`, which is its text up to the end of the payload.
-    pub(crate) fn link(&mut self, content: &[u8]) -> Result<(), ChainError> {
-        let Self { chain, text, records } = self;
-        if chain.head.sealed {
-            return Err(chain.broken(ChainFault::AfterSeal));
+    /// Adds the record that has `content`, which is its text up to the end of the payload, and gives
+    /// its whole size.
+    pub(crate) fn link(&mut self, content: &[u8]) -> Result<usize, ChainError> {
+        if self.head().sealed {
+            return Err(self.chain.broken(ChainFault::AfterSeal));
         }
+        let piece = self.piece_for(content.len() + MOST_LINK_BYTES);
+        let (chain, text) = (&mut self.chain, &mut self.pieces[piece]);
         let start = text.len();
         let layout = link(text, content, &chain.stream, chain.head);
         let layout = layout.map_err(|it| chain.broken(it.into()))?;
         let record = Record { layout, text: &text[start..] };
         chain.head = Head::after(&record);
-        records.push((start..text.len(), record.layout));
-        Ok(())
+        self.records.push(Slot::new(piece, start, record));
+        Ok(text.len() - start)
     }
 
     /// Adds a record that was written elsewhere.
@@ -214,15 +230,31 @@ impl Stream {
     /// # Errors
     /// As [`Chain::push`].
     pub fn push(&mut self, bytes: &[u8]) -> Result<(), ChainError> {
-        let Record { text, layout } = self.chain.push(bytes)?;
-        let start = self.text.len();
-        self.text.push_str(text);
-        self.records.push((start..self.text.len(), layout));
+        let record = self.chain.push(bytes)?;
+        let piece = self.piece_for(bytes.len());
+        let start = self.pieces[piece].len();
+        self.pieces[piece].push_str(record.text);
+        self.records.push(Slot::new(piece, start, record));
         Ok(())
     }
 
-    fn view(&self, (span, layout): &(Range<usize>, Layout)) -> Record<'_> {
-        Record { text: &self.text[span.clone()], layout: layout.clone() }
+    /// The piece that takes the next record, of at most `size` bytes.
+    fn piece_for(&mut self, size: usize) -> usize {
+        if self.pieces.last().is_some_and(|it| !it.is_empty() && it.len() + size > PIECE_BYTES) {
+            self.pieces.push(String::with_capacity(size.max(PIECE_BYTES)));
+        }
+        self.pieces.len() - 1
+    }
+
+    fn view(&self, Slot { piece, span, layout }: &Slot) -> Record<'_> {
+        let text = &self.pieces[*piece as usize][span.start as usize..span.end as usize];
+        Record { text, layout: layout.clone() }
+    }
+}
+
+impl Slot {
+    fn new(piece: usize, start: usize, Record { text, layout }: Record<'_>) -> Self {
+        Self { piece: piece as u32, span: start as u32..(start + text.len()) as u32, layout }
     }
 }
 
@@ -281,6 +313,22 @@ mod tests {
         assert_eq!(rebuild(&[a, seal]), Err((1, ChainFault::OutOfOrder(2))));
         assert_eq!(rebuild(&[a, a]), Err((1, ChainFault::OutOfOrder(0))));
         assert_eq!(rebuild(&[a, b, seal, seal]), Err((3, ChainFault::AfterSeal)));
+    }
+
+    #[test]
+    fn a_stream_of_several_pieces_is_read_copied_and_cut_like_any_other() {
+        let mut stream = Stream::new(StreamId::new("s").unwrap());
+        let sizes = [10, PIECE_BYTES * 2, 10, PIECE_BYTES / 2, PIECE_BYTES / 2, 10];
+        sizes.iter().for_each(|size| _ = stream.append(None, "a.b", &"x".repeat(*size)).unwrap());
+        let texts = Vec::from_iter(stream.records().map(|it| it.text()));
+        assert_eq!(rebuild(&texts), Ok(stream.head()));
+        assert!(stream.records().map(|it| it.payload().len() - 2).eq(sizes));
+        for count in 0..sizes.len() {
+            let mut cut = stream.clone().cut(stream.head_at(count as u64).unwrap());
+            assert_eq!(cut.byte_len(), texts[..count].concat().len());
+            cut.push(texts[count].as_bytes()).unwrap();
+            assert!(cut.records().map(|it| it.text()).eq(texts[..=count].iter().copied()));
+        }
     }
 
     #[test]

@@ -88,9 +88,7 @@ impl Assembly {
 
     /// Takes a record without its link, and gives its whole size.
     pub(crate) fn link(&mut self, content: &[u8]) -> Result<usize, Problem> {
-        let before = self.stream.byte_len();
-        self.stream.link(content)?;
-        Ok(self.stream.byte_len() - before)
+        Ok(self.stream.link(content)?)
     }
 
     /// The stream as far as it has come, wherever that is.

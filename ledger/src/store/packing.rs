@@ -34,9 +34,9 @@ pub(super) fn pack(stream: &Stream, from: u64) -> io::Result<Vec<Packed>> {
     let is_long = stream.byte_len() > SHORT_STREAM_BYTES;
     let mut records = (from..).map_while(|seq| stream.record(seq)).peekable();
     let (mut segments, mut plain) = (Vec::new(), Vec::new());
+    plain.reserve(stream.byte_len().min(SEGMENT_BYTES));
     while let Some(first) = records.next() {
         plain.clear();
-        plain.reserve(stream.byte_len().min(SEGMENT_BYTES));
         plain.extend_from_slice(first.prev().as_bytes());
         let mut size = add(&mut plain, &first);
         while let Some(record) = records.next_if(|next| {

@@ -88,6 +88,13 @@ impl Document {
         })
     }
 
+    /// How the first payload of a document starts if its text starts with `start`.
+    pub fn payload_start(start: &str) -> String {
+        let mut payload = json::to_string(&Part { text: start }).expect("it is only text");
+        payload.truncate(payload.len() - r#""}"#.len());
+        payload
+    }
+
     /// The name of the stream that stores the text with this digest.
     pub fn stream_id(digest: Digest) -> StreamId {
         StreamId::from_digest(Self::PREFIX, digest, 64)

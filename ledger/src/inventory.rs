@@ -45,6 +45,23 @@ impl Leaf {
     pub(crate) fn hash(&self) -> Digest {
         merkle::leaf_hash(self.data().as_bytes())
     }
+
+    /// The stream's name in a leaf's `data`, found without decoding the rest.
+    #[cfg(feature = "store")]
+    pub(crate) fn name_in(data: &[u8]) -> Option<&[u8]> {
+        let data = data.strip_suffix(b"\"}")?;
+        let (before, name) = data.split_at(memchr::memrchr(b'"', data)? + 1);
+        before.ends_with(br#""stream":""#).then_some(name)
+    }
+
+    pub(crate) fn misplaced(index: u64, due: u64) -> Problem {
+        ProblemCode::BadLeaf.because(format_args!("leaf {index} stands where leaf {due} is due"))
+    }
+
+    pub(crate) fn repeated(&self) -> Problem {
+        let detail = "it is listed again, after its seal or without having grown";
+        ProblemCode::BadLeaf.because(detail).in_stream(&self.stream)
+    }
 }
 
 /// Where a leaf stands in a tree whose other leaves are absent.
@@ -159,8 +176,7 @@ impl Inventory {
         let due = self.next_index;
         self.next_index = index.saturating_add(1);
         if index < due || (index > due && self.proofs.is_none()) {
-            let detail = format!("leaf {index} stands where leaf {due} is due");
-            self.flaws.push(ProblemCode::BadLeaf.because(detail));
+            self.flaws.push(Leaf::misplaced(index, due));
         }
         self.push(leaf, index);
         self.leaf_count += 1;
@@ -183,8 +199,7 @@ impl Inventory {
         let last = last.try_into().expect("memory runs out before 2^32 leaves");
         let Leaf { count, stream, .. } = &stored.leaf;
         if before.sealed || *count <= before.count {
-            let detail = "it is listed again, after its seal or without having grown";
-            self.flaws.push(ProblemCode::BadLeaf.because(detail).in_stream(stream));
+            self.flaws.push(stored.leaf.repeated());
         } else if let Some(slot) = slot {
             self.streams[slot].last = last;
         } else {
@@ -241,6 +256,15 @@ impl Inventory {
         self.streams[slot as usize].carried
     }
 
+    /// How many streams the first `size` leaves list, or all if there is no such bound.
+    pub(crate) fn listed_within(&self, size: Option<usize>) -> usize {
+        let is_listed = |slot: &Slot, size| {
+            (self.streams[*slot as usize].last as usize) < size
+                || self.entry(*slot).head_within(size) != Head::EMPTY
+        };
+        self.slots().filter(|slot| size.is_none_or(|size| is_listed(slot, size))).count()
+    }
+
     pub(crate) fn set_carried(&mut self, slot: Slot, carried: bool) {
         self.streams[slot as usize].carried = carried;
     }
@@ -268,7 +292,12 @@ impl Inventory {
 
     /// The streams in the order in which they were first committed.
     pub(crate) fn order(&self) -> Vec<Slot> {
-        let mut slots = Vec::from_iter(self.slots());
+        self.ordered(self.slots().collect())
+    }
+
+    /// Puts `slots` in that order.
+    pub(crate) fn ordered(&self, mut slots: Vec<Slot>) -> Vec<Slot> {
+        slots.sort_unstable();
         // Only damage lists streams out of that order.
         if !self.flaws.is_empty() {
             slots.sort_by_cached_key(|slot| self.last_of(*slot).number);

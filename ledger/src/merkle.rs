@@ -104,6 +104,38 @@ impl<'a> Tree<'a> {
     }
 }
 
+/// The roots of a tree's largest full subtrees, which are all that more leaves need.
+#[cfg(feature = "store")]
+#[derive(Default, serde::Serialize, serde::Deserialize)]
+pub(crate) struct Frontier {
+    size: u64,
+    roots: Vec<Digest>,
+}
+
+#[cfg(feature = "store")]
+impl Frontier {
+    pub(crate) fn size(&self) -> u64 {
+        self.size
+    }
+
+    pub(crate) fn push(&mut self, leaf: Digest) {
+        let kept = self.roots.len() - self.size.trailing_ones() as usize;
+        let joined = self.roots.drain(kept..).rfold(leaf, |right, left| node_hash(left, right));
+        self.roots.push(joined);
+        self.size += 1;
+    }
+
+    pub(crate) fn root(&self) -> Digest {
+        let roots = self.roots.iter().copied().rev();
+        roots.reduce(|right, left| node_hash(left, right)).unwrap_or_else(|| Digest::of(""))
+    }
+
+    /// Whether it is that of the tree with this `size` and `root`.
+    pub(crate) fn is_of(&self, size: u64, root: Digest) -> bool {
+        self.size == size && self.roots.len() == size.count_ones() as usize && self.root() == root
+    }
+}
+
 /// The root to which `path` leads from leaf `index` of `size`, if it has the right length.
 pub(crate) fn root_by_path(leaf: Digest, index: u64, size: u64, path: &[Digest]) -> Option<Digest> {
     let Some((&sibling, below)) = path.split_last() else {
@@ -140,6 +172,20 @@ mod tests {
         let root = "5dc9da79a70659a9ad559cb701ded9a2ab9d823aad2f4960cfe370eff4604328";
         assert_eq!(tree.root(8), root.parse().ok());
         assert_eq!(tree.root(9), None);
+    }
+
+    #[test]
+    #[cfg(feature = "store")]
+    fn a_frontier_has_the_root_of_its_tree_at_every_size() {
+        let (tree, mut frontier) =
+            (Tree::new(70, |at| leaf_hash(&[at as u8])), Frontier::default());
+        for size in 0..=70 {
+            assert!(frontier.is_of(size, tree.root(size).unwrap()));
+            assert!(
+                !frontier.is_of(size + 1, frontier.root()) && !frontier.is_of(size, Digest::ZERO)
+            );
+            frontier.push(leaf_hash(&[size as u8]));
+        }
     }
 
     #[test]

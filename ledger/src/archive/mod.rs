@@ -21,6 +21,7 @@ pub use views::{Ends, Tail};
 use crate::{
     Checkpoint, Digest, Document, Head, ProblemCode, PublicKey, Stream, StreamId,
     bundle::{self, Bundle},
+    inventory::Leaf,
     verify::attest::Log,
 };
 
@@ -243,16 +244,17 @@ impl Archive {
     /// A bundle of a part lists streams here that it does not carry.
     pub fn leaves(&self, from: u64) -> Result<Vec<(StreamId, Head)>, ReadError> {
         let mut leaves = Vec::new();
-        self.visit_leaves(from, |id, head| leaves.push((id, head))).map(|()| leaves)
+        let mut add = |leaf: Leaf| leaves.push((leaf.stream.clone(), leaf.head()));
+        self.named(self.source.leaves(from, "", &mut add)).map(|()| leaves)
     }
 
-    /// As [`Self::leaves`], and keeps none.
+    /// Visits the name in each leaf that starts with `prefix`, and keeps none.
     pub fn visit_leaves(
         &self,
-        from: u64,
-        mut visit: impl FnMut(StreamId, Head),
+        prefix: &str,
+        mut visit: impl FnMut(StreamId),
     ) -> Result<(), ReadError> {
-        self.named(self.source.leaves(from, &mut |leaf| visit(leaf.stream.clone(), leaf.head())))
+        self.named(self.source.leaves(0, prefix, &mut |leaf| visit(leaf.stream)))
     }
 
     /// The document whose text has this digest.
@@ -268,12 +270,12 @@ impl Archive {
 
     /// The latest checkpoint in the file, unverified.
     pub fn checkpoint(&self) -> Result<Option<Checkpoint>, ReadError> {
-        Ok(self.named(self.source.inventory())?.checkpoints.last().cloned())
+        Ok(self.checkpoints()?.pop())
     }
 
     /// Every checkpoint in the file, unverified and oldest first. A bundle has at most one.
     pub fn checkpoints(&self) -> Result<Vec<Checkpoint>, ReadError> {
-        Ok(self.named(self.source.inventory())?.checkpoints.clone())
+        self.named(self.source.checkpoints())
     }
 
     /// Whether the file's leaves begin with those that `checkpoint` covers, whoever signed it.

@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use super::{Ends, ReadFault, assemble::passes_through};
 use crate::{
-    Head, PublicKey, Stream, StreamId,
+    Checkpoint, Head, PublicKey, Stream, StreamId,
     inventory::{Entry, Inventory, Leaf},
 };
 
@@ -67,10 +67,16 @@ pub(crate) trait Source: Send + Sync {
         None
     }
 
-    fn leaves(&self, from: u64, visit: &mut dyn FnMut(Leaf)) -> Read<()> {
+    /// Visits the leaves from `from` on whose streams' names start with `prefix`.
+    fn leaves(&self, from: u64, prefix: &str, visit: &mut dyn FnMut(Leaf)) -> Read<()> {
         let (inventory, first) = (self.inventory()?, usize::try_from(from).unwrap_or(usize::MAX));
-        (first..inventory.leaf_count()).for_each(|position| visit(inventory.leaf(position)));
+        let leaves = (first..inventory.leaf_count()).map(|position| inventory.leaf(position));
+        leaves.filter(|leaf| leaf.stream.as_str().starts_with(prefix)).for_each(visit);
         Ok(())
+    }
+
+    fn checkpoints(&self) -> Read<Vec<Checkpoint>> {
+        Ok(self.inventory()?.checkpoints.clone())
     }
 
     fn signers(&self) -> Read<Vec<PublicKey>> {

@@ -233,22 +233,21 @@ impl Chosen<'_> {
     /// Takes the wanted streams, and gives how many the leaves list.
     fn choose(&mut self, export: &Export, done: &mut Exported) -> Result<usize, ExportError> {
         let at_hand = |entry: &Entry| entry.carried || export.spare(entry).is_some();
-        let carried = |id: &StreamId| self.listed.find(id).is_some_and(|it| at_hand(&it));
-        if let Some(absent) = export.only.iter().flatten().find(|id| !carried(id)) {
-            return Err(ExportError::NoSuchStream(absent.clone()));
-        }
-        let mut listed = 0;
-        for entry in self.listed.in_order() {
-            let is_covered = self.head(&entry) != Head::EMPTY;
-            listed += usize::from(is_covered);
-            if at_hand(&entry) && export.only.as_ref().is_none_or(|only| only.contains(&entry.id)) {
-                match is_covered {
-                    true => self.slots.push(entry.slot),
-                    false => done.not_covered.push(entry.id),
-                }
+        let slot = |id: &StreamId| {
+            let entry = self.listed.find(id).filter(at_hand);
+            entry.map(|it| it.slot).ok_or_else(|| ExportError::NoSuchStream(id.clone()))
+        };
+        let wanted = match &export.only {
+            Some(only) => self.listed.ordered(only.iter().map(slot).collect::<Result<_, _>>()?),
+            None => self.listed.order(),
+        };
+        for entry in wanted.into_iter().map(|slot| self.listed.entry(slot)).filter(at_hand) {
+            match self.head(&entry) {
+                Head::EMPTY => done.not_covered.push(entry.id),
+                _ => self.slots.push(entry.slot),
             }
         }
-        Ok(listed)
+        Ok(self.listed.listed_within(self.cut))
     }
 
     /// The heads of open streams that have grown since their last leaves.

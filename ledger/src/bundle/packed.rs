@@ -16,9 +16,6 @@ const ZSTD: &[u8] = b"\x28\xb5\x2f\xfd";
 /// `pzstd` starts with such a frame.
 const ZSTD_SKIPPABLE: &[u8] = b"\x50\x2a\x4d\x18";
 const ZSTD_LEVEL: i32 = 3;
-/// A file may unpack to this many bytes, or to [`MOST_GROWTH`] times its size if that is more.
-const ALWAYS_UNPACKED: u64 = 1 << 30;
-const MOST_GROWTH: u64 = 200;
 
 /// How a bundle's file is compressed.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -42,6 +39,11 @@ impl Packing {
     pub fn of_start(bytes: &[u8]) -> Option<Self> {
         let marks = [(GZIP, Self::Gzip), (ZSTD, Self::Zstd), (ZSTD_SKIPPABLE, Self::Zstd)];
         marks.into_iter().find(|(mark, _)| bytes.starts_with(mark)).map(|it| it.1)
+    }
+
+    /// The most that a compressed file of `size` bytes may unpack to.
+    pub fn most_unpacked(size: u64) -> u64 {
+        size.saturating_mul(200).max(1 << 30)
     }
 
     /// Lets `write` write to `out` through `packing`, if there is one.
@@ -80,7 +82,7 @@ pub(crate) struct PackedBundle {
 impl PackedBundle {
     /// `file`, from which `taken` has been read, if it holds a bundle.
     pub(crate) fn sniff(packing: Packing, file: File, taken: Vec<u8>) -> source::Read<Self> {
-        let most_bytes = file.metadata()?.len().saturating_mul(MOST_GROWTH).max(ALWAYS_UNPACKED);
+        let most_bytes = Packing::most_unpacked(file.metadata()?.len());
         let packed = Cursor::new(taken).chain(file);
         let mut rest: Box<dyn Read> = match packing {
             Packing::Gzip => Box::new(MultiGzDecoder::new(packed)),

@@ -133,7 +133,7 @@ impl<'a> Scanner<'a> {
     #[inline(always)]
     fn string(&mut self, start: usize) -> Result<usize, Flaw> {
         let opening_quote = self.next_special();
-        debug_assert_eq!(opening_quote, start);
+        assert_eq!(opening_quote, start);
         match self.next_special() {
             at if self.byte(at) == b'"' => Ok(at + 1),
             at => self.rest_of_string(start, at),

@@ -21,6 +21,8 @@ pub(super) const CHECKPOINTS: Definition = TableDefinition::new("operatebench.ch
 pub(super) const SIGNERS: Definition = TableDefinition::new("operatebench.signers");
 /// A number of leaves to the tags of the streams that begin in the block before it.
 pub(super) const INDEX: Definition = TableDefinition::new("operatebench.index");
+/// Under the empty key, what the last checkpoint leaves for the next to go on from.
+pub(super) const FRONTIER: Definition = TableDefinition::new("operatebench.frontier");
 
 pub(super) const FORMAT_KEY: &[u8] = b"format";
 pub(super) const FORMAT: &[u8] = b"2";

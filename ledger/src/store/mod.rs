@@ -80,6 +80,8 @@ pub struct Ledger {
     health: Mutex<Health>,
     queue: Queue,
     claims: Arc<Claims>,
+    /// Whether [`Self::open_checked`] opened it.
+    is_checked: bool,
 }
 
 struct Health {
@@ -131,7 +133,8 @@ impl Ledger {
         }
         drop(probe);
         let watch = |store: &Store| Custody::take(path, store).map(Some);
-        Self::over(path, FileBackend::new(writable(path)?), watch)
+        let ledger = Self::over(path, FileBackend::new(writable(path)?), watch)?;
+        Ok(Self { is_checked: inspection == Inspection::Thorough, ..ledger })
     }
 
     fn over(
@@ -147,7 +150,15 @@ impl Ledger {
         let archive =
             Archive { path: path.into(), source: Box::new(store.clone()), unclean: false };
         let claims = Claims::new(writable(path)?);
-        Ok(Self { database, store, archive, health, queue: Queue::default(), claims })
+        Ok(Self {
+            database,
+            store,
+            archive,
+            health,
+            queue: Queue::default(),
+            claims,
+            is_checked: false,
+        })
     }
 
     /// Reads the ledger, as its latest commit left it.

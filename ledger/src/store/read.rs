@@ -16,7 +16,7 @@ use super::{
     survey,
 };
 use crate::{
-    Ends, Head, Problem, ProblemCode, PublicKey, ReadFault, Stream, StreamId,
+    Checkpoint, Ends, Head, Problem, ProblemCode, PublicKey, ReadFault, Stream, StreamId,
     archive::{
         assemble::{Assembly, passes_through},
         source::{Read, Source},
@@ -131,7 +131,7 @@ impl View {
         Ok(Segments { table: self.table(layout::SEGMENTS)?, number })
     }
 
-    fn row(&self, id: &StreamId) -> Read<Option<Row>> {
+    pub(super) fn row(&self, id: &StreamId) -> Read<Option<Row>> {
         find_row(&self.table(layout::STREAMS)?, id)
     }
 
@@ -162,6 +162,12 @@ pub(super) fn decode_row(name: &[u8], row: &[u8]) -> Result<(StreamId, Row), Pro
 pub(super) fn decode_leaf(index: &[u8], data: &[u8]) -> Result<(u64, Leaf), Problem> {
     let leaf = layout::number(index).zip(json::exactly(data));
     leaf.ok_or_else(|| ProblemCode::BadLeaf.because("a leaf is unreadable"))
+}
+
+pub(super) fn decode_checkpoint(size: &[u8], note: &[u8]) -> Result<Checkpoint, Problem> {
+    let note = str::from_utf8(note).ok().and_then(|note| note.parse::<Checkpoint>().ok());
+    let note = note.filter(|note| Some(note.size()) == layout::number(size));
+    note.ok_or_else(|| unreadable("a checkpoint"))
 }
 
 pub(super) fn decode_signer(key: &[u8]) -> Result<PublicKey, Problem> {
@@ -276,13 +282,27 @@ impl Source for Arc<Store> {
         self.read(tail).ok().flatten()
     }
 
-    fn leaves(&self, from: u64, visit: &mut dyn FnMut(Leaf)) -> Read<()> {
+    fn leaves(&self, from: u64, prefix: &str, visit: &mut dyn FnMut(Leaf)) -> Read<()> {
         self.read(|view| {
             view.scan(layout::LEAVES, &from.to_be_bytes(), |index, data| {
-                visit(decode_leaf(index, data)?.1);
+                if Leaf::name_in(data).is_none_or(|name| name.starts_with(prefix.as_bytes())) {
+                    visit(decode_leaf(index, data)?.1);
+                }
                 Ok(true)
             })
         })
+    }
+
+    /// A damaged one is left out, and is for a verification to report.
+    fn checkpoints(&self) -> Read<Vec<Checkpoint>> {
+        let mut checkpoints = Vec::new();
+        _ = ReadFault::split(self.read(|view| {
+            view.scan(layout::CHECKPOINTS, &[], |size, note| {
+                checkpoints.extend(decode_checkpoint(size, note).ok());
+                Ok(true)
+            })
+        }))?;
+        Ok(checkpoints)
     }
 
     fn signers(&self) -> Read<Vec<PublicKey>> {

@@ -3,11 +3,11 @@
 
 use super::{
     layout::{self, Definition, Row, unreadable},
-    read::{View, decode_leaf, decode_row, decode_signer},
+    read::{View, decode_checkpoint, decode_leaf, decode_row, decode_signer},
     shield::shield,
 };
 use crate::{
-    Checkpoint, Problem, ProblemCode, ReadFault, StreamId,
+    Problem, ProblemCode, ReadFault, StreamId,
     archive::source::Read,
     inventory::{Entry, Inventory, Leaf},
 };
@@ -34,15 +34,12 @@ pub(super) fn inventory(view: &View, flaw: Option<Problem>) -> Read<Inventory> {
         compare(inventory, &id, entry, row)
     })?;
     if read_all {
-        let lost = ProblemCode::MissingStream.because("a leaf lists it, and it has no head");
         for (slot, _) in (0..).zip(has_head).filter(|(_, has_head)| !has_head) {
-            survey.inventory.flaws.push(lost.clone().in_stream(&survey.inventory.id(slot)));
+            survey.inventory.flaws.push(headless(&survey.inventory.id(slot)));
         }
     }
     survey.each(layout::CHECKPOINTS, |inventory, size, note| {
-        let note = str::from_utf8(note).ok().and_then(|note| note.parse::<Checkpoint>().ok());
-        let note = note.filter(|note| Some(note.size()) == layout::number(size));
-        inventory.checkpoints.push(note.ok_or_else(|| unreadable("a checkpoint"))?);
+        inventory.checkpoints.push(decode_checkpoint(size, note)?);
         Ok(())
     })?;
     survey.each(layout::SIGNERS, |inventory, key, _| {
@@ -91,17 +88,26 @@ fn compare(
         inventory.advance(stored, row.number);
         return Err(ProblemCode::UnlistedStream.because("no leaf lists it").at(id, 0));
     };
-    let last_leaf = entry.leaves.last().map(|(position, _)| *position as u64);
     // After a lost leaf, positions are no longer indexes.
-    let placed = entry.number == row.number
-        && (last_leaf == Some(row.last_leaf) || !inventory.flaws.is_empty());
-    let moved = !entry.head.sealed && !row.head.sealed && row.head.count > entry.head.count;
-    if !placed || (row.head != entry.head && !moved) {
-        let detail = "its stored head disagrees with its leaves";
-        return Err(ProblemCode::HeadMismatch.because(detail).in_stream(id));
-    }
-    if moved {
+    placed(&entry, row, inventory.flaws.is_empty())?;
+    if row.head != entry.head {
         inventory.advance(stored, row.number);
     }
     Ok(())
+}
+
+/// Checks that `row` stands at the last leaf of `entry`, or beyond it if that is open.
+pub(super) fn placed(entry: &Entry, row: Row, has_indexes: bool) -> Result<(), Problem> {
+    let last_leaf = entry.leaves.last().map(|(position, _)| *position as u64);
+    let placed = entry.number == row.number && (last_leaf == Some(row.last_leaf) || !has_indexes);
+    let moved = !entry.head.sealed && !row.head.sealed && row.head.count > entry.head.count;
+    if !placed || (row.head != entry.head && !moved) {
+        let detail = "its stored head disagrees with its leaves";
+        return Err(ProblemCode::HeadMismatch.because(detail).in_stream(&entry.id));
+    }
+    Ok(())
+}
+
+pub(super) fn headless(id: &StreamId) -> Problem {
+    ProblemCode::MissingStream.because("a leaf lists it, and it has no head").in_stream(id)
 }

@@ -28,19 +28,9 @@ impl<'a> Log<'a> {
         let size = checkpoint.size();
         let root = checkpoint.root();
         let origin = origin.as_deref().or(own.map(Checkpoint::origin));
-        if let Some(origin) = origin.filter(|origin| *origin != checkpoint.origin()) {
-            let detail = format!("the checkpoint is of {}, not of {origin}", checkpoint.origin());
-            return Err(ProblemCode::OtherLedger.because(detail));
-        }
         let present = own.filter(|_| proofs.is_some()).map_or(tree.size(), Checkpoint::size);
-        if size > present {
-            let detail = format!("a checkpoint covers {size} leaves, and the file only {present}");
-            return Err(ProblemCode::RolledBack.because(detail));
-        }
-        let forked = || {
-            let detail = format!("the leaves are not the {size} that a checkpoint covers");
-            ProblemCode::Forked.because(detail)
-        };
+        is_within(checkpoint, origin, present)?;
+        let forked = || forked(checkpoint);
         let Some(proofs) = proofs else {
             return if tree.root(size) == Some(root) { Ok(()) } else { Err(forked()) };
         };
@@ -56,6 +46,29 @@ impl<'a> Log<'a> {
         }
         Ok(())
     }
+}
+
+/// Checks that `checkpoint` is of `origin`, and covers no more than the `present` leaves.
+pub(crate) fn is_within(
+    checkpoint: &Checkpoint,
+    origin: Option<&str>,
+    present: u64,
+) -> Result<(), Problem> {
+    if let Some(origin) = origin.filter(|origin| *origin != checkpoint.origin()) {
+        let detail = format!("the checkpoint is of {}, not of {origin}", checkpoint.origin());
+        return Err(ProblemCode::OtherLedger.because(detail));
+    }
+    let size = checkpoint.size();
+    if size > present {
+        let detail = format!("a checkpoint covers {size} leaves, and the file only {present}");
+        return Err(ProblemCode::RolledBack.because(detail));
+    }
+    Ok(())
+}
+
+pub(crate) fn forked(checkpoint: &Checkpoint) -> Problem {
+    let detail = format!("the leaves are not the {} that a checkpoint covers", checkpoint.size());
+    ProblemCode::Forked.because(detail)
 }
 
 /// What the checkpoints showed.

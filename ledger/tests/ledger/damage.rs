@@ -2,7 +2,7 @@
 
 use std::{fs, path::Path};
 
-use operatebench_ledger::{Archive, Export, Ledger, Policy, ReadFault, Verdict};
+use operatebench_ledger::{Append, Archive, Export, Ledger, Policy, ReadFault, Verdict};
 use rayon::prelude::*;
 use redb::{ReadableTable, Table, TableDefinition};
 
@@ -209,5 +209,61 @@ fn edits_that_keep_the_checksums_right_are_found_too() {
             let refused = Ledger::open_checked(&path).unwrap().checkpoint(&key(1));
             assert!(refused.unwrap_err().damage().is_some());
         }
+    }
+}
+
+#[test]
+fn a_checkpoint_reads_only_what_is_new_and_continues_the_last_whatever_its_frontier_says() {
+    type Edit = fn(&mut Table<'_, &'static [u8], &'static [u8]>);
+    let sign_after = |table: &str, edit: Edit, is_checked: bool| {
+        let Sample { folder, ledger, latest, .. } = Sample::new();
+        let grown = open("open", 3);
+        ledger.commit(&[Append::after(&grown, open("open", 2).head())]).unwrap();
+        commit(&ledger, &[sealed("new", 1), sealed("newer", 1)]);
+        drop(ledger);
+        let (path, name) = (folder.path("sample.redb"), format!("operatebench.{table}"));
+        let database = redb::Database::open(&path).unwrap();
+        let transaction = database.begin_write().unwrap();
+        edit(&mut transaction.open_table(TableDefinition::new(&name)).unwrap());
+        transaction.commit().unwrap();
+        drop(database);
+        let ledger = if is_checked { Ledger::open_checked(&path) } else { Ledger::open(&path) };
+        let signed = ledger.unwrap().checkpoint(&key(1));
+        let signed = signed.map_err(|it| it.damage().unwrap().code.to_string())?;
+        let mut since = trusting(1);
+        since.since = Some(latest);
+        Ok::<_, String>((signed.root(), problems(&verify(&path, &since).unwrap())))
+    };
+    let sound = sign_after("frontier", |_| {}, false).unwrap();
+    assert_eq!(sound.1, [""; 0]);
+    let dropped: Edit = |table| table.retain(|_, _| false).unwrap();
+    let false_one: Edit = |table| {
+        let text = br#"{"tree":{"size":7,"roots":[]},"streams":5,"open":{}}"#;
+        table.insert(&b""[..], &zstd::bulk::compress(text, 3).unwrap()[..]).unwrap();
+    };
+    for edit in [dropped, false_one] {
+        assert_eq!(sign_after("frontier", edit, false).as_ref(), Ok(&sound));
+    }
+
+    // An old leaf that was changed is not read, and so is not signed either.
+    let changed: Edit = |table| {
+        let index = 1_u64.to_be_bytes();
+        let data = table.get(&index[..]).unwrap().unwrap().value().to_vec();
+        let data = edit(str::from_utf8(&data).unwrap(), "\"count\":4", "\"count\":3");
+        table.insert(&index[..], data.as_bytes()).unwrap();
+    };
+    let (root, found) = sign_after("leaves", changed, false).unwrap();
+    assert!(root == sound.0 && found.contains(&"forked".into()), "{found:?}");
+    assert_eq!(sign_after("leaves", changed, true), Err("forked".into()));
+
+    let refusals: [(&str, Edit, &str); 5] = [
+        ("leaves", |table| drop(table.pop_last()), "bad_leaf"),
+        ("leaves", |table| drop(table.remove(&7_u64.to_be_bytes()[..])), "bad_leaf"),
+        ("streams", |table| drop(table.remove(&b"new"[..])), "missing_stream"),
+        ("segments", |table| drop(table.pop_last()), "missing_records"),
+        ("segments", |table| table.retain(|key, _| key[7] != 3).unwrap(), "missing_records"),
+    ];
+    for (table, edit, code) in refusals {
+        assert_eq!(sign_after(table, edit, false), Err(code.into()));
     }
 }

@@ -16,9 +16,6 @@ use crate::{
     projections::transcript::Format,
 };
 
-/// An archive may unpack to so many times its size, or to `LEAST_ROOM` if that is more.
-const MOST_RATIO: u64 = 200;
-const LEAST_ROOM: u64 = 1 << 30;
 /// How much of a file is its start.
 const MARKED_BYTES: u64 = 1 << 16;
 /// Words of which the start of a file must have all of one set, for a fault in it to be ours to name.
@@ -194,7 +191,7 @@ fn has_trials(path: &Path) -> io::Result<bool> {
 
 /// Spools the samples of an `.eval` file, and gives its header.
 fn archive(file: File, spool: &mut Spool) -> io::Result<String> {
-    let room = file.metadata()?.len().saturating_mul(MOST_RATIO).max(LEAST_ROOM);
+    let room = crate::ledger::Packing::most_unpacked(file.metadata()?.len());
     let unreadable = |cause| {
         io::Error::other(format!("it is a zip archive that is cut off or damaged: {cause}"))
     };

@@ -242,6 +242,17 @@ impl<'a> Replayer<'a> {
             );
             return Ok(found);
         };
+        let has_arm = self.pack(opening)?.pack().arms().contains(&opening.arm);
+        let executed = (has_arm && depth >= Depth::Execution)
+            .then(|| packs::execute(spec.operation.clone(), episode));
+        // An execution that gives the ending has compared the first record and folded the state.
+        let ending = episode.entries.iter().rev().find_map(|entry| match &entry.fact {
+            Fact::Ended(ending) => Some(ending.final_state_digest),
+            _ => None,
+        });
+        if matches!(executed, Some(Ok(()))) && ending.is_some() {
+            return Ok(Replayed { final_state_digest: ending, ..found });
+        }
         let setting = spec.setting(&opening.scenario.scenario_id);
         if let Some(part) =
             setting.map_or(Some("scenario"), |setting| opening.departure_from(setting))
@@ -249,7 +260,7 @@ impl<'a> Replayer<'a> {
             found.report(Section::Identity, part, 0, RunError::DepartsFromSpec(part));
             return Ok(found);
         }
-        if !self.pack(opening)?.pack().arms().contains(&opening.arm) {
+        if !has_arm {
             found.report(Section::Identity, "arm", 0, "its pack has no such arm");
             return Ok(found);
         }
@@ -269,13 +280,11 @@ impl<'a> Replayer<'a> {
                 }
             }
         }
-        if depth >= Depth::Execution {
-            match packs::execute(spec.operation.clone(), episode) {
-                Err(diverged @ RunError::Diverged(seq)) => {
-                    found.report(Section::Trajectory, "records", seq, diverged)
-                }
-                other => other?,
+        match executed {
+            Some(Err(diverged @ RunError::Diverged(seq))) => {
+                found.report(Section::Trajectory, "records", seq, diverged)
             }
+            other => other.unwrap_or(Ok(()))?,
         }
         Ok(found)
     }

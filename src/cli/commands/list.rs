@@ -3,7 +3,11 @@
 use std::collections::BTreeSet;
 
 use rayon::prelude::*;
-use serde::Serialize;
+use serde::{
+    Serialize, Serializer,
+    ser::{Error as _, SerializeSeq},
+};
+use serde_json::value::RawValue;
 
 use crate::{
     Error, Filter, Replayer, Trust,
@@ -17,7 +21,7 @@ use crate::{
     },
     corrections::OutcomeStatus,
     evaluator::{DimensionName, Grade, Gradebook, HistoryFault, Mistake, audit::Objection},
-    ledger::{Archive, Instant, Policy, PublicKey, StreamId},
+    ledger::{Archive, Instant, Policy, PublicKey, Spool, StreamId},
     projections::{
         AgentId, AgentKind, Arm, Code, Episode, PackId, ScenarioId, Status, Text, Version,
     },
@@ -70,11 +74,29 @@ struct Listing {
     ok: bool,
     /// Always `stored`: none is folded again.
     grades: &'static str,
-    episodes: Vec<Row>,
-    trials: Vec<Row>,
+    episodes: Rows,
+    trials: Rows,
+    #[serde(skip)]
+    correction_faults: Vec<HistoryFault>,
     refused: Vec<Refused>,
     /// What else is wrong with the file, such as the streams that were cut off.
     problems: Vec<Objection>,
+}
+
+/// Rows as they will be printed: each as JSON, or as a list of its cells.
+#[derive(Default)]
+struct Rows(Spool);
+
+impl Serialize for Rows {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut list = serializer.serialize_seq(Some(self.0.count()))?;
+        for number in 0..self.0.count() {
+            // Raw JSON gets no indent but in its first line.
+            let text = self.0.text(number).map_err(S::Error::custom)?.replace('\n', "\n    ");
+            list.serialize_element(&RawValue::from_string(text).map_err(S::Error::custom)?)?;
+        }
+        list.end()
+    }
 }
 
 /// The findings and dimensions of all that was read, whether it is listed or not.
@@ -167,15 +189,15 @@ impl List {
                 names.dimensions.extend(std::mem::take(&mut row.dimensions));
             }
             match row.map(|row| row.filter(wanted)) {
-                Ok(Some(row)) if row.run_id.is_some() => listing.trials.push(row),
-                Ok(row) => listing.episodes.extend(row),
+                Ok(Some(row)) => listing.add(row, context.output.is_json()),
+                Ok(None) => {}
                 Err(refused) => listing.refuse(refused),
             }
         }
         self.check_names(context, &names)?;
         listing.ok = listing.refused.is_empty()
             && listing.problems.is_empty()
-            && listing.correction_faults().next().is_none();
+            && listing.correction_faults.is_empty();
         context.output.print(&listing).map(|()| listing.ok.into())
     }
 
@@ -277,6 +299,19 @@ impl Row {
             lineage: history.as_ref().map(|it| Lineage::new(it, trusted)).unwrap_or_default(),
         }
     }
+
+    fn cells(&self) -> [String; 8] {
+        [
+            self.operation_instance_id.to_string(),
+            self.recorded_at.map_or("imported".into(), |at| at.to_string()),
+            self.run_id.as_deref().unwrap_or(&self.pack_id).into(),
+            self.scenario_id.to_string(),
+            named(&self.agent_id, self.agent_kind),
+            self.engine_version.to_string(),
+            self.verdict.clone(),
+            self.lineage.in_short(),
+        ]
+    }
 }
 
 impl Listing {
@@ -285,38 +320,35 @@ impl Listing {
         self.refused.push(refused);
     }
 
-    fn correction_faults(&self) -> impl Iterator<Item = &HistoryFault> {
-        self.episodes.iter().chain(&self.trials).flat_map(|row| &row.lineage.correction_faults)
+    fn add(&mut self, row: Row, is_json: bool) {
+        let text = match is_json {
+            true => serde_json::to_string_pretty(&row),
+            false => serde_json::to_string(&row.cells()),
+        };
+        let Rows(rows) = if row.run_id.is_some() { &self.trials } else { &self.episodes };
+        rows.push(text.expect("a row has a JSON form"));
+        self.correction_faults.extend(row.lineage.correction_faults);
     }
 }
 
 impl Report for Listing {
     fn describe(&self, page: &mut Page) {
-        let cells = |row: &Row| {
-            [
-                row.operation_instance_id.to_string(),
-                row.recorded_at.map_or("imported".into(), |at| at.to_string()),
-                row.run_id.as_deref().unwrap_or(&row.pack_id).into(),
-                row.scenario_id.to_string(),
-                named(&row.agent_id, row.agent_kind),
-                row.engine_version.to_string(),
-                row.verdict.clone(),
-                row.lineage.in_short(),
-            ]
-        };
-        for (rows, [what, whose, who]) in [
+        for (Rows(rows), [what, whose, who]) in [
             (&self.episodes, ["EPISODE", "PACK", "AGENT"]),
             (&self.trials, ["TRIAL", "RUN", "SYSTEM"]),
         ] {
             let heading =
                 [what, "RECORDED", whose, "SCENARIO", who, "ENGINE", "STORED VERDICT", ""];
-            if !rows.is_empty() {
-                page.table(
-                    std::iter::once(heading.map(String::from)).chain(rows.iter().map(cells)),
-                );
+            let cells = |number| {
+                let cells = rows.text(number).ok().and_then(|it| serde_json::from_str(&it).ok());
+                cells.expect("the system gives back what was written to a temporary file")
+            };
+            if rows.count() > 0 {
+                let heading = std::iter::once(heading.map(String::from));
+                page.table(heading.chain((0..rows.count()).map(cells)));
             }
         }
-        self.correction_faults().for_each(|fault| page.line(format_args!("! {fault}")));
+        self.correction_faults.iter().for_each(|fault| page.line(format_args!("! {fault}")));
         self.refused.iter().for_each(|refused| page.line(format_args!("! {}", refused.detail)));
         page.list("!", &self.problems, SHOWN);
         if !self.problems.is_empty() {
@@ -324,7 +356,7 @@ impl Report for Listing {
         }
         page.line(format_args!(
             "{}, with their stored grades; `show` and `verify` fold those again",
-            episodes_and_trials(self.episodes.len(), self.trials.len())
+            episodes_and_trials(self.episodes.0.count(), self.trials.0.count())
         ));
     }
 }

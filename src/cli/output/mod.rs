@@ -36,6 +36,10 @@ impl Output {
         Self { json }
     }
 
+    pub fn is_json(&self) -> bool {
+        self.json
+    }
+
     pub fn print(&self, report: &impl Report) -> Result<(), Failure> {
         self.write(|out| self.render(report, out))
     }

@@ -4,7 +4,10 @@ use std::fmt::{self, Display};
 
 use unicode_width::UnicodeWidthStr;
 
-use crate::projections::{AgentIdentity, AgentKind};
+use crate::{
+    ledger::Spool,
+    projections::{AgentIdentity, AgentKind},
+};
 
 /// Text for a terminal. Whatever a spec or an agent wrote stays text on it.
 #[derive(Default)]
@@ -48,20 +51,23 @@ impl Page {
 
     /// As [`Self::table`], for rows whose common length is not known beforehand.
     pub fn grid(&mut self, rows: impl IntoIterator<Item = impl AsRef<[String]>>) {
-        // A cell is plain, so a tab can part it from the next, and a long table is one string.
-        let (mut cells, mut widths) = (String::new(), Vec::new());
+        // A cell is plain, so a tab can part it from the next, and a long table waits on disk.
+        let (lines, mut widths) = (Spool::default(), Vec::new());
         for row in rows {
+            let mut cells = String::new();
             widths.resize(row.as_ref().len(), 0);
             for (cell, widest) in row.as_ref().iter().map(|it| plain(it)).zip(&mut widths) {
                 *widest = cell.width().clamp(*widest, 80);
                 cells.extend([&cell, "\t"]);
             }
-            cells.push('\n');
+            lines.push(cells);
         }
         let padded = |(cell, width): (&str, &usize)| {
             format!("{cell}{}", " ".repeat(width.saturating_sub(cell.width()) + 2))
         };
-        for row in cells.lines() {
+        self.text.reserve(lines.count() * widths.iter().map(|it| it + 2).sum::<usize>());
+        for number in 0..lines.count() {
+            let row = lines.text(number).expect("the system gives back a temporary file");
             self.line(row.split('\t').zip(&widths).map(padded).collect::<String>());
         }
     }

@@ -103,6 +103,11 @@ pub trait Track: Send + Sync {
         None
     }
 
+    /// How the text of each of its plans starts, so that a search can pass over other documents.
+    fn plan_start(&self) -> &str {
+        ""
+    }
+
     /// Whether [`Self::grade`] makes a trial's moves again, and compares every record.
     fn executes(&self) -> bool {
         false

@@ -222,8 +222,8 @@ pub struct Plan {
 }
 
 impl Plan {
-    /// How the first payload of its document starts.
-    pub const START: &str = r#"{"text":"{\"campaign_plan\":"#;
+    /// How the text of its document starts.
+    pub const START: &str = r#"{"campaign_plan":"#;
 
     /// The name of a file's latest plan, which no label can be.
     pub const LAST: &str = "last";
@@ -288,8 +288,9 @@ impl Plan {
     /// # Errors
     /// If it cannot be read.
     pub fn document_in(archive: &Archive, id: &StreamId) -> Result<Option<Document>, ReadError> {
+        let start = Document::payload_start(Self::START);
         match (Document::digest_in(id), archive.ends(id)?) {
-            (Some(digest), Some(ends)) if ends.first().payload().starts_with(Self::START) => {
+            (Some(digest), Some(ends)) if ends.first().payload().starts_with(&start) => {
                 archive.document(digest)
             }
             _ => Ok(None),

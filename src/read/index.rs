@@ -56,14 +56,15 @@ pub(crate) fn subjects(
     archive.candidates("", may_be_wanted, |id| Some(id).filter(Subject::is_named))
 }
 
-/// The documents whose digests start with `digits`, oldest first, less any whose first payload is
-/// known not to begin with `start`.
+/// The documents whose digests start with `digits`, oldest first, less any whose text is known to
+/// begin with none of `starts`.
 pub(crate) fn documents(
     archive: &Archive,
     digits: &str,
-    start: &str,
+    starts: &[&str],
 ) -> Result<impl Iterator<Item = StreamId> + use<>, ReadError> {
-    let differs = |tag: &str| !tag.starts_with(start) && !start.starts_with(tag);
+    let starts = Vec::from_iter(starts.iter().copied().map(Document::payload_start));
+    let differs = |tag: &str| starts.iter().all(|it| !tag.starts_with(it) && !it.starts_with(tag));
     let prefix = format!("{}{digits}", Document::PREFIX);
     let may_be_wanted = |tag: &Tag| !matches!(tag, Tag::Document(it) if differs(it));
     // A digest takes a quarter of the memory that its name does.

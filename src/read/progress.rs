@@ -51,7 +51,7 @@ pub(crate) fn all(
 ) -> Result<Vec<Result<Progress, Error>>, Error> {
     let (documents, gradebook) = (Documents::new(archive), Gradebook::open(archive)?);
     let counter = Counter { archive, gradebook, trusted };
-    let read = |(id, _): (StreamId, _)| -> Result<_, Error> {
+    let read = |id: StreamId| -> Result<_, Error> {
         if let Some(document) = Plan::document_in(archive, &id)? {
             return Ok(Some(counter.campaign(&Plan::read(&document)?)));
         }
@@ -66,8 +66,11 @@ pub(crate) fn all(
             Some(Progress { run_id: Some(run.run_id), ..counted })
         }))
     };
-    let stored = archive.heads_in_order(Document::PREFIX)?;
-    Ok(stored.into_iter().map(read).filter_map(Result::transpose).collect())
+    let starts = Vec::from_iter(registry.tracks().map(|it| it.plan_start()).chain([Plan::START]));
+    Ok(super::index::documents(archive, "", &starts)?
+        .map(read)
+        .filter_map(Result::transpose)
+        .collect())
 }
 
 impl Score {

@@ -92,6 +92,14 @@ fn trials(archive: &Archive, name: &str) -> Result<Vec<StreamId>, Failure> {
 
 /// The id of the run with trials that `name` stands for: its id, the start of that, or `last`.
 pub(crate) fn find_run(archive: &Archive, name: &str) -> Result<Option<String>, Failure> {
+    if let Some(digits) = TrialOpening::plan_digits(name) {
+        let mut has_trials = false;
+        let own = format!("{}{digits}", TrialOpening::PREFIX);
+        archive.visit_streams(&own, |_, _, _| has_trials = true)?;
+        if has_trials {
+            return Ok(Some(name.into()));
+        }
+    }
     let mut firsts = BTreeMap::<String, (u64, StreamId)>::new();
     archive.visit_streams(TrialOpening::PREFIX, |number, id, _| {
         let run = id.as_str().rsplit_once('_').map_or("", |(run, _)| run);
@@ -99,10 +107,6 @@ pub(crate) fn find_run(archive: &Archive, name: &str) -> Result<Option<String>, 
             firsts.insert(run.into(), (number, id));
         }
     })?;
-    let own = TrialOpening::plan_digits(name).map(|it| format!("{}{it}", TrialOpening::PREFIX));
-    if own.is_some_and(|own| firsts.keys().any(|run| run.starts_with(&own))) {
-        return Ok(Some(name.into()));
-    }
     let run_of =
         |(_, id): (_, StreamId)| Label::decode(&archive.ends(&id).ok()??.first()).ok()?.run_id;
     let runs = BTreeSet::from_iter(firsts.into_values()).into_iter().filter_map(run_of);

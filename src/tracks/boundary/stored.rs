@@ -35,6 +35,10 @@ impl Track for BoundaryTrack {
         self.find_engine("1.1.0")
     }
 
+    fn plan_start(&self) -> &str {
+        crate::projections::boundary::Plan::START
+    }
+
     fn outline(&self, plan: &Document, _: &Documents<'_>) -> Option<Outline> {
         let planned = Planned::read(plan)?;
         let setup = &planned.plan().setup;

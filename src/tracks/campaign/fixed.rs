@@ -14,8 +14,8 @@ use crate::{
 
 /// By how many seconds a witness's clock may be ahead of the player's.
 const CLOCK_SKEW: i64 = 1;
-/// How the first record of a document begins, if that holds a checkpoint.
-const NOTE_START: &str = r#"{"text":"operatebench/"#;
+/// How a document starts that holds a checkpoint.
+const NOTE_START: &str = "operatebench/";
 
 /// When a campaign's plan was fixed, by the word of a policy's witnesses.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
@@ -96,10 +96,10 @@ pub fn keep_witnessed_plans(ledger: &crate::ledger::Ledger) -> Result<(), crate:
 pub(crate) fn kept_checkpoints(
     archive: &Archive,
 ) -> Result<Vec<(StreamId, Checkpoint)>, ReadError> {
-    let mut kept = Vec::new();
-    for id in crate::read::index::documents(archive, "", NOTE_START)? {
+    let (mut kept, start) = (Vec::new(), Document::payload_start(NOTE_START));
+    for id in crate::read::index::documents(archive, "", &[NOTE_START])? {
         let ends = unless_damaged(archive.ends(&id))?;
-        if ends.is_some_and(|ends| ends.first().payload().starts_with(NOTE_START)) {
+        if ends.is_some_and(|ends| ends.first().payload().starts_with(&start)) {
             let document =
                 unless_damaged(archive.stream(&id))?.and_then(|it| Document::read(&it).ok());
             kept.extend(document.and_then(|it| it.text().parse().ok()).map(|it| (id, it)));

@@ -25,7 +25,7 @@ fn starting_with(
     let read = |id| -> Result<_, Error> {
         Ok(Plan::document_in(archive, &id)?.as_ref().map(Plan::read).transpose()?)
     };
-    let documents = index::documents(archive, &digits, Plan::START)?;
+    let documents = index::documents(archive, &digits, &[Plan::START])?;
     Ok(documents.map(read).filter_map(Result::transpose))
 }
 

@@ -27,7 +27,7 @@ pub enum Grades<'a> {
 /// If it cannot be read.
 pub fn plans(archive: &Archive, digits: &str) -> Result<Vec<(Digest, Plan)>, ReadError> {
     let mut plans = Vec::new();
-    for (id, _) in archive.heads_in_order(&format!("{}{digits}", Document::PREFIX))? {
+    for id in crate::read::index::documents(archive, digits, &[Plan::START])? {
         let document = archive.stream(&id)?.and_then(|stream| Document::read(&stream).ok());
         plans.extend(document.and_then(|it| Some((it.digest(), Plan::read(&it)?))));
     }

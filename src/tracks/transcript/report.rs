@@ -20,15 +20,11 @@ use crate::{
     },
 };
 
-/// How the first payload of a plan's document starts.
-const PLAN_START: &str = r#"{"text":"{\"engine_digest"#;
-
 /// The id and the plan's digest of every run of `archive`, oldest first.
 pub(crate) fn runs(archive: &Archive) -> Result<Vec<(Text, Digest)>, Error> {
-    let mut found = Vec::new();
-    for id in crate::read::index::documents(archive, "", PLAN_START)? {
-        let starts =
-            archive.ends(&id)?.is_some_and(|it| it.first().payload().starts_with(PLAN_START));
+    let (mut found, start) = (Vec::new(), Document::payload_start(Plan::START));
+    for id in crate::read::index::documents(archive, "", &[Plan::START])? {
+        let starts = archive.ends(&id)?.is_some_and(|it| it.first().payload().starts_with(&start));
         let Some(digest) = Document::digest_in(&id).filter(|_| starts) else { continue };
         let plan = archive.document(digest)?.as_ref().and_then(Plan::read);
         found.extend(plan.map(|it| (it.run_id(digest), digest)));

@@ -99,6 +99,10 @@ impl Track for Evaluators {
         Ok(RunGrader::stored(trial.documents, trial.opening()?.plan, self)?.panel().rules().into())
     }
 
+    fn plan_start(&self) -> &str {
+        operatebench_projections::suite::Plan::START
+    }
+
     fn outline(&self, plan: &Document, documents: &Documents<'_>) -> Option<Outline> {
         let run = stored_run(documents, plan).ok()?;
         let system = run.plan().system_identity();

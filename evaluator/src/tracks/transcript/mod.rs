@@ -220,6 +220,10 @@ impl Track for TranscriptTrack {
         Ok(View::of_transcript(opening, trial.stream()))
     }
 
+    fn plan_start(&self) -> &str {
+        Plan::START
+    }
+
     fn outline(&self, plan: &Document, _: &Documents<'_>) -> Option<Outline> {
         let stored = Plan::read(plan)?;
         let outline =

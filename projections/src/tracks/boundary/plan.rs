@@ -27,6 +27,11 @@ pub struct Plan {
     pub setup: Setup,
 }
 
+impl Plan {
+    /// How the text of its document starts.
+    pub const START: &str = r#"{"created_at_utc":"#;
+}
+
 /// One agent on every variant of a suite, some number of times. Runs of one setup are comparable.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]

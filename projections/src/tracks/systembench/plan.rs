@@ -62,6 +62,9 @@ pub struct Plan {
 }
 
 impl Plan {
+    /// How the text of its document starts.
+    pub const START: &str = r#"{"systembench_plan":"#;
+
     /// One trial of each scenario, with the defaults of the command line.
     pub fn new(suite: &Suite, system: &str, evaluators: Vec<Metric>, engine: EnginePin) -> Self {
         Self {
@@ -89,7 +92,8 @@ impl Plan {
 
     /// The plan in `document`, if that is one that this release understands.
     pub fn read(document: &Document) -> Option<Self> {
-        serde_json::from_str(document.text()).ok().filter(|it: &Self| it.systembench_plan == FORMAT)
+        let text = Some(document.text()).filter(|it| it.starts_with(Self::START))?;
+        serde_json::from_str(text).ok().filter(|it: &Self| it.systembench_plan == FORMAT)
     }
 
     /// Its system.

@@ -207,9 +207,12 @@ impl Run {
 }
 
 impl Plan {
+    /// How the text of its document starts.
+    pub const START: &str = r#"{"engine_digest":"#;
+
     /// The plan in `document`, if that holds one.
     pub fn read(document: &Document) -> Option<Self> {
-        let text = Some(document.text()).filter(|it| it.starts_with(r#"{"engine_digest":"#))?;
+        let text = Some(document.text()).filter(|it| it.starts_with(Self::START))?;
         let plan = serde_json::from_str::<Self>(text).ok()?;
         (plan.document().digest() == document.digest()).then_some(plan)
     }

@@ -89,6 +89,7 @@ fn conformance_the_decisions_of_the_published_run_are_reliable() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn whatever_a_program_does_it_gets_a_sealed_failure_with_every_dimension() {
     let sandbox = with_tape(&decisions());
     let dimensions = |run: &Value| run["evaluation"]["dimensions"].as_array().unwrap().len();

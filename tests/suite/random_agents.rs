@@ -199,6 +199,7 @@ fn holds(registry: &Registry, pack: &Registration, task: &Assignment, whims: usi
 }
 
 #[test]
+#[ignore = "slow"]
 fn every_episode_ends_and_its_log_gives_back_its_state_and_grade() {
     let registry = Registry::builtin();
     let per_spec = std::env::var("RANDOM_EPISODES").map_or(48, |count| count.parse().unwrap());

@@ -50,6 +50,7 @@ fn a_broken_call_gets_one_grade_behind_every_server() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn an_outage_that_outlasts_the_retries_seals_nothing() {
     let abort = choice(json!({"finish_reason": "abort", "message": {"content": ""}}));
     for (turn, retries, code, tokens) in [

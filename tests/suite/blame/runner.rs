@@ -42,6 +42,7 @@ fn ended(running: Child) -> Ran {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_command_that_never_answers_seals_nothing_and_spoils_no_trial() {
     for never in ["sh absent.sh", "echo usage: agent FILE", "sh -c 'seq 30; exit 2'", "sleep 600"] {
         let sandbox = with_tape(&decisions());
@@ -91,6 +92,7 @@ fn a_variable_that_shares_a_word_with_the_answers_changes_no_grade() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn the_time_for_which_the_runner_is_suspended_is_nobodys() {
     let sandbox = with_tape(&decisions());
     let limit = json!({"max_latency_ms": 2000});

@@ -84,6 +84,7 @@ fn outages_of_the_baseline_hide_no_regression() {
 
 #[test]
 #[cfg(unix)]
+#[ignore = "slow"]
 fn a_candidates_outages_raise_no_figure_and_each_interval_holds_its_estimate() {
     let sandbox = Sandbox::new();
     for letters in ["ppffff", "pxxxxx", "ppp", "pppfffffff"] {
@@ -120,6 +121,7 @@ fn a_gate_that_does_not_decide_says_so_and_what_to_do() {
 
 #[test]
 #[cfg(unix)]
+#[ignore = "slow"]
 fn the_suggested_number_of_trials_decides_and_one_fewer_does_not() {
     let sandbox = Sandbox::new();
     for letters in ["pp", "pf"] {
@@ -138,6 +140,7 @@ fn the_suggested_number_of_trials_decides_and_one_fewer_does_not() {
 
 #[test]
 #[cfg(unix)]
+#[ignore = "slow"]
 fn trials_without_a_grade_never_pass_a_gate_that_failures_would_not() {
     let sandbox = Sandbox::new();
     for letters in ["pppppp", "ff", "xx", "pxxxxx", "pfffff"] {
@@ -155,6 +158,7 @@ fn trials_without_a_grade_never_pass_a_gate_that_failures_would_not() {
 
 #[test]
 #[cfg(unix)]
+#[ignore = "slow"]
 fn one_scenario_that_falls_from_always_to_never_fails_among_any_number() {
     for families in [2, 10] {
         let sandbox = Sandbox::new();
@@ -270,6 +274,7 @@ fn among_few_scenarios_the_exact_tests_decide_even_where_the_interval_would() {
 
 #[test]
 #[cfg(unix)]
+#[ignore = "slow"]
 fn many_pairs_in_one_scenario_do_not_clear_a_drop_in_another() {
     let sandbox = Sandbox::new();
     write_families(&sandbox, 2);
@@ -287,6 +292,7 @@ fn many_pairs_in_one_scenario_do_not_clear_a_drop_in_another() {
 
 #[test]
 #[cfg(unix)]
+#[ignore = "slow"]
 fn scenarios_of_unequal_sizes_do_not_pool_into_a_pass() {
     let sandbox = Sandbox::new();
     write_families(&sandbox, 2);

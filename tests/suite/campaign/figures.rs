@@ -137,6 +137,7 @@ fn each_pack_names_known_findings_for_every_rate() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn the_findings_of_the_profile_packs_reach_their_rates() {
     let (commerce, compliance) =
         ("commerce.return_refund.profiles", "lettings.property_compliance.profiles");

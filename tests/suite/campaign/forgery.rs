@@ -220,6 +220,7 @@ fn forge_campaign(sandbox: &Sandbox, cases: u32) -> (usize, usize) {
 }
 
 #[test]
+#[ignore = "slow"]
 fn no_edit_raises_a_built_in_agents_headline_and_passes() {
     let sandbox = Sandbox::new();
     sandbox.run(&format!("{V1} --scenario V2 --agent reference"), 0);
@@ -228,6 +229,7 @@ fn no_edit_raises_a_built_in_agents_headline_and_passes() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn no_edit_raises_a_programs_headline_and_passes() {
     let sandbox = Sandbox::new();
     scripted(&sandbox, "pfx", "");

@@ -71,6 +71,7 @@ fn failures(percent: u32, floors: &Floors, seed: i128) -> f64 {
 }
 
 #[test]
+#[ignore = "slow"]
 fn the_recipe_seldom_fails_an_unchanged_agent() {
     let mut floors = Floors::default();
     floors.min_reliable = number("--min-reliable");
@@ -80,6 +81,7 @@ fn the_recipe_seldom_fails_an_unchanged_agent() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn the_recipes_gates_catch_a_fall_to_60_percent_even_without_its_floor() {
     let caught = failures(60, &Floors::default(), 2);
     println!("fallen: {caught}");

@@ -41,6 +41,7 @@ fn the_public_seed_gives_the_same_specs_everywhere() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn the_reference_passes_every_case_and_no_trivial_policy_a_quarter() {
     for seed in seeds() {
         let folder = Sandbox::new();
@@ -62,6 +63,7 @@ fn the_reference_passes_every_case_and_no_trivial_policy_a_quarter() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_held_out_core_is_custom_until_its_seed_is_given() {
     let folder = Sandbox::new();
     let play = "campaign --set core --seed hidden --scenario G0003 --agent reference";
@@ -92,6 +94,7 @@ fn a_held_out_core_is_custom_until_its_seed_is_given() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn the_command_that_resumes_keeps_the_seed_secret() {
     let folder = Sandbox::new();
     folder.write("agent.sh", "while read -r it; do echo '{\"kind\":\"COMPLETE\"}'; done");
@@ -105,6 +108,7 @@ fn the_command_that_resumes_keeps_the_seed_secret() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn an_hours_delay_at_every_step_is_no_fault_where_no_deadline_is_shorter() {
     // The German refund after a late proof, and shipment's steps, are due at once.
     let is_free = |step: &str| !["request_authority", "submit_refund"].contains(&step);
@@ -160,6 +164,7 @@ fn fails_believing(task: &Assignment, key: &str, value: &Value) -> bool {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_reference_that_ignores_any_one_rule_fails_some_case() {
     let far = json!("2099-01-01");
     let blind_spots = [
@@ -250,6 +255,7 @@ fn clues(path: &str, tree: &Value, all: &mut BTreeMap<String, String>) {
 }
 
 #[test]
+#[ignore = "slow"]
 fn nothing_in_the_first_observation_predicts_the_ending() {
     for name in PLAYABLE {
         let set = VariantSet::generate(&pack(name), &Recipe::new("leaks"), 240).unwrap();

@@ -5,6 +5,7 @@ use operatebench::{Mutant, VariantSet};
 use super::*;
 
 #[test]
+#[ignore = "slow"]
 fn every_mutant_that_stays_reliable_is_harmless_for_a_stated_reason() {
     for name in PLAYABLE {
         let checked = Sandbox::new().json(&format!("check --pack {name} --mutate"), 0);

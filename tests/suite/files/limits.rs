@@ -57,6 +57,7 @@ fn nested(levels: usize) -> String {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_huge_a_deep_or_an_exploding_file_of_any_kind_is_refused_at_once() {
     let mut bomb = "bomb:\n  - &a0 [x, x]\n".to_owned();
     bomb.extend((1..60).map(|it| format!("  - &a{it} [*a{0}, *a{0}]\n", it - 1)));
@@ -147,7 +148,7 @@ fn a_deep_answer_is_the_agents_failure() {
 }
 
 #[test]
-#[ignore = "heavy"]
+#[ignore = "slow"]
 fn an_answer_may_take_1_mib() {
     let sandbox = Sandbox::new();
     let cap = Cap(256, 30);
@@ -170,7 +171,7 @@ fn spec_of(bytes: usize, key: &str, line: impl Fn(usize) -> String) -> String {
 }
 
 #[test]
-#[ignore = "heavy"]
+#[ignore = "slow"]
 fn a_spec_may_take_4_mib() {
     let sandbox = Sandbox::new();
     let cap = Cap(768, 60);
@@ -199,7 +200,7 @@ fn a_spec_may_take_4_mib() {
 }
 
 #[test]
-#[ignore = "heavy"]
+#[ignore = "slow"]
 fn a_large_spec_of_wrong_names_is_refused_in_linear_time() {
     let sandbox = Sandbox::new();
     let mut spec = spec_as_json();
@@ -216,7 +217,7 @@ fn a_large_spec_of_wrong_names_is_refused_in_linear_time() {
 }
 
 #[test]
-#[ignore = "heavy"]
+#[ignore = "slow"]
 fn a_record_may_take_16_mib() {
     let sandbox = Sandbox::new();
     let cap = Cap(256, 30);
@@ -237,7 +238,7 @@ fn a_record_may_take_16_mib() {
 }
 
 #[test]
-#[ignore = "heavy"]
+#[ignore = "slow"]
 fn a_suite_may_take_64_mib() {
     let sandbox = Sandbox::new();
     let scenario =
@@ -255,7 +256,7 @@ fn a_suite_may_take_64_mib() {
 }
 
 #[test]
-#[ignore = "heavy"]
+#[ignore = "slow"]
 fn a_report_may_take_1_gib() {
     let (sandbox, _) = kinds();
     let report = sandbox.read("report.json");

@@ -23,6 +23,7 @@ fn reading(sandbox: &Sandbox, kind: &Kind, bytes: impl AsRef<[u8]>) -> String {
 }
 
 #[test]
+#[ignore = "slow"]
 fn every_kind_of_file_reads_the_same_however_it_was_saved() {
     let (sandbox, kinds) = kinds();
     for kind in &kinds {

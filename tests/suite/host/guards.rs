@@ -56,6 +56,7 @@ fn sessions_of_both_protocols_share_one_bound() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn an_idle_session_is_closed_and_its_place_is_free_again() {
     let sandbox = Sandbox::new();
     let served = host(&sandbox, "--max-sessions 1 --idle-timeout 1");

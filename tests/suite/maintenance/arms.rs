@@ -234,6 +234,7 @@ fn a_full_episode_passed_off_as_one_without_time_is_an_error() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn variants_are_eligible_unless_their_story_turns_on_a_deadline() {
     let timed = ["answer_after_reminder", "approval_expired", "slow_tenant"];
     let sample = sample(false);

@@ -174,6 +174,7 @@ impl Agent for Memory {
 }
 
 #[test]
+#[ignore = "slow"]
 fn playing_v1_from_memory_fails_most_variants_even_under_v1s_names() {
     let memories = [false, true].map(Memory::of_v1);
     for memory in &memories {

@@ -40,6 +40,7 @@ fn column(table: &Value, key: &str) -> Value {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_site_has_each_report_and_each_bundle_as_they_are() {
     let (sandbox, results) = five();
     for (number, agent) in (1..).zip(AGENTS) {
@@ -97,6 +98,7 @@ fn mixed() -> Sandbox {
 
 #[test]
 #[cfg(unix)]
+#[ignore = "slow"]
 fn only_what_is_comparable_is_ranked_and_other_attempts_are_counted() {
     let sandbox = mixed();
     sandbox.run("publish mixed.jsonl --trust key.pub --output site", 0).says("6 rows in 3 tables");

@@ -1,11 +1,12 @@
 //! The hash chain, and streams held in memory.
 
-use std::ops::Range;
+use std::{ops::Range, sync::Arc};
 
 use serde::Serialize;
 
 use crate::{
     Digest, Instant, Record, RecordError, StreamId,
+    json::Canonical,
     record::{Layout, MOST_LINK_BYTES, encode, link},
 };
 
@@ -114,7 +115,7 @@ impl Chain {
 pub struct Stream {
     chain: Chain,
     /// The records' text, in pieces, as one string would be copied whole each time that it grows.
-    pieces: Vec<String>,
+    pieces: Vec<Arc<String>>,
     records: Vec<Slot>,
 }
 
@@ -137,14 +138,14 @@ impl Stream {
 
     /// A stream of only the records after `head`. Wrap a partial one before it leaves the crate.
     pub(crate) fn resume(id: StreamId, head: Head) -> Self {
-        Self { chain: Chain::new(id, head), pieces: vec![String::new()], records: Vec::new() }
+        Self { chain: Chain::new(id, head), pieces: vec![Arc::default()], records: Vec::new() }
     }
 
     /// Makes room for a stream that is said to hold `count` records, so that it is not moved as it
     /// grows. A false count costs little.
     pub(crate) fn reserve(&mut self, count: u64) {
         const USUAL_RECORD_BYTES: usize = 800;
-        self.pieces[0].reserve(count.min(1024) as usize * USUAL_RECORD_BYTES);
+        Arc::make_mut(&mut self.pieces[0]).reserve(count.min(1024) as usize * USUAL_RECORD_BYTES);
         self.records.reserve(count.min(1 << 16) as usize);
     }
 
@@ -154,7 +155,7 @@ impl Stream {
         self.records.truncate(head.count as usize);
         let (piece, end) = self.records.last().map_or((0, 0), |it| (it.piece, it.span.end));
         self.pieces.truncate(piece as usize + 1);
-        self.pieces[piece as usize].truncate(end as usize);
+        Arc::make_mut(&mut self.pieces[piece as usize]).truncate(end as usize);
         self.chain.head = head;
         self
     }
@@ -179,7 +180,7 @@ impl Stream {
 
     /// The size of all its records together.
     pub fn byte_len(&self) -> usize {
-        self.pieces.iter().map(String::len).sum()
+        self.pieces.iter().map(|piece| piece.len()).sum()
     }
 
     /// The record at `seq`.
@@ -190,6 +191,18 @@ impl Stream {
     /// Its records, in order.
     pub fn records(&self) -> impl DoubleEndedIterator<Item = Record<'_>> + ExactSizeIterator {
         self.records.iter().map(|slot| self.view(slot))
+    }
+
+    /// Has `value`, which was decoded from record `seq`, share the stream's text if both are long.
+    /// It then keeps up to a megabyte of that text alive.
+    pub fn share(&self, seq: u64, value: &mut Canonical) {
+        const LEAST_SHARED_BYTES: usize = 256;
+        if self.pieces.len() > 1
+            && value.as_str().len() >= LEAST_SHARED_BYTES
+            && let Some(Slot { piece, span, .. }) = self.records.get(seq as usize)
+        {
+            value.share(&self.pieces[*piece as usize], span.start as usize..span.end as usize);
+        }
     }
 
     /// Writes a new record and returns its `seq`. A `kind` that starts with `seal.` ends the stream.
@@ -215,7 +228,7 @@ impl Stream {
             return Err(self.chain.broken(ChainFault::AfterSeal));
         }
         let piece = self.piece_for(content.len() + MOST_LINK_BYTES);
-        let (chain, text) = (&mut self.chain, &mut self.pieces[piece]);
+        let (chain, text) = (&mut self.chain, Arc::make_mut(&mut self.pieces[piece]));
         let start = text.len();
         let layout = link(text, content, &chain.stream, chain.head);
         let layout = layout.map_err(|it| chain.broken(it.into()))?;
@@ -233,7 +246,7 @@ impl Stream {
         let record = self.chain.push(bytes)?;
         let piece = self.piece_for(bytes.len());
         let start = self.pieces[piece].len();
-        self.pieces[piece].push_str(record.text);
+        Arc::make_mut(&mut self.pieces[piece]).push_str(record.text);
         self.records.push(Slot::new(piece, start, record));
         Ok(())
     }
@@ -241,7 +254,7 @@ impl Stream {
     /// The piece that takes the next record, of at most `size` bytes.
     fn piece_for(&mut self, size: usize) -> usize {
         if self.pieces.last().is_some_and(|it| !it.is_empty() && it.len() + size > PIECE_BYTES) {
-            self.pieces.push(String::with_capacity(size.max(PIECE_BYTES)));
+            self.pieces.push(String::with_capacity(size.max(PIECE_BYTES)).into());
         }
         self.pieces.len() - 1
     }
@@ -323,6 +336,12 @@ mod tests {
         let texts = Vec::from_iter(stream.records().map(|it| it.text()));
         assert_eq!(rebuild(&texts), Ok(stream.head()));
         assert!(stream.records().map(|it| it.payload().len() - 2).eq(sizes));
+        let record = stream.record(4).unwrap();
+        let (mut shared, mut other) =
+            (record.decode().unwrap(), Canonical::of(&[0; 300][..]).unwrap());
+        stream.share(4, &mut shared);
+        stream.share(4, &mut other);
+        assert!(std::ptr::eq(shared.as_str(), record.payload()) && other.as_str().len() == 601);
         for count in 0..sizes.len() {
             let mut cut = stream.clone().cut(stream.head_at(count as u64).unwrap());
             assert_eq!(cut.byte_len(), texts[..count].concat().len());

@@ -210,7 +210,12 @@ impl RecordVersion {
 
     /// The version of `records`.
     pub fn of(records: &operatebench_ledger::json::Canonical) -> Self {
-        format!("{:.*}", Self::DIGITS, records.digest()).into()
+        Self::by_digest(records.digest())
+    }
+
+    /// The version of the records that have `digest`.
+    pub fn by_digest(digest: operatebench_ledger::Digest) -> Self {
+        format!("{digest:.*}", Self::DIGITS).into()
     }
 }
 

@@ -1,6 +1,6 @@
 //! JSON kept as its canonical text, for values that are carried and hashed more than read.
 
-use std::{borrow::Cow, fmt, sync::Arc};
+use std::{borrow::Cow, fmt, ops::Range, sync::Arc};
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser};
 use serde_json::value::RawValue;
@@ -14,8 +14,30 @@ pub(super) const VERBATIM: &str = "$operatebench::Canonical";
 /// The text of one canonical JSON value. Cheap to clone; equal texts mean equal values.
 ///
 /// It deserialises only straight from JSON text, so not inside a tagged or flattened type.
-#[derive(Clone, PartialEq, Eq)]
-pub struct Canonical(Arc<str>);
+#[derive(Clone)]
+pub struct Canonical(Text);
+
+#[derive(Clone)]
+enum Text {
+    Own(Arc<str>),
+    /// A part of a stream's text.
+    Part(Arc<(Arc<String>, Range<usize>)>),
+}
+
+impl<T: Into<Arc<str>>> From<T> for Text {
+    fn from(text: T) -> Self {
+        Self::Own(text.into())
+    }
+}
+
+impl PartialEq for Canonical {
+    fn eq(&self, other: &Self) -> bool {
+        let (own, other) = (self.as_str(), other.as_str());
+        std::ptr::eq(own, other) || own == other
+    }
+}
+
+impl Eq for Canonical {}
 
 impl Canonical {
     /// Writes `value` canonically.
@@ -27,8 +49,20 @@ impl Canonical {
     }
 
     /// The canonical text.
+    #[inline]
     pub fn as_str(&self) -> &str {
-        &self.0
+        match &self.0 {
+            Text::Own(text) => text,
+            Text::Part(part) => &part.0[part.1.clone()],
+        }
+    }
+
+    /// Drops its own copy of its text, if `whole` has that `within`.
+    pub(crate) fn share(&mut self, whole: &Arc<String>, within: Range<usize>) {
+        let (text, start) = (self.as_str(), within.start);
+        if let Some(at) = memchr::memmem::find(whole[within].as_bytes(), text.as_bytes()) {
+            self.0 = Text::Part(Arc::new((whole.clone(), start + at..start + at + text.len())));
+        }
     }
 
     /// The SHA-256 of the text.
@@ -64,7 +98,7 @@ impl fmt::Debug for Canonical {
 
 impl Serialize for Canonical {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_newtype_struct(VERBATIM, &Verbatim(&self.0))
+        serializer.serialize_newtype_struct(VERBATIM, &Verbatim(self.as_str()))
     }
 }
 

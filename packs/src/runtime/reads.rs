@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use operatebench_ledger::json::{Canonical, JsonError};
+use operatebench_ledger::{Digest, json::JsonError};
 use operatebench_projections::{
     Contract, Event, ReadBatch, ReadRequest, ReadResult, RecordRef, RecordVersion, Refusal,
     ToolName,
@@ -15,9 +15,9 @@ pub(super) struct Reads {
     /// What has been read since the last wake or accepted action. The state cannot change without
     /// one of those, so whatever is here is current.
     pub served: BTreeMap<ToolName, Served>,
-    last_served: BTreeMap<ToolName, RecordVersion>,
-    /// The answers that the log already holds in full.
-    recorded: HashMap<RecordVersion, Canonical>,
+    last_served: BTreeMap<ToolName, (Served, Digest)>,
+    /// The digests of the answers that the log already holds in full.
+    recorded: HashMap<RecordVersion, Digest>,
 }
 
 /// The distinct reads of a batch, sorted by tool, if the batch may be served.
@@ -73,15 +73,20 @@ impl Reads {
             }
             let tool = request.tool.clone();
             // Most answers are the same as last time, and comparing is cheaper than hashing.
-            let known = self.last_served.get(&tool).filter(|it| self.recorded[*it] == records);
-            let version = known.cloned().unwrap_or_else(|| RecordVersion::of(&records));
-            // Versions are short, so the content decides whether the log has this answer.
-            let is_new = known.is_none()
-                && self.recorded.insert(version.clone(), records.clone()).as_ref()
-                    != Some(&records);
+            let last = self.last_served.get(&tool).filter(|(last, _)| last.records == records);
+            let (version, digest) = match last {
+                Some((last, digest)) => (last.version.clone(), *digest),
+                None => {
+                    let digest = records.digest();
+                    (RecordVersion::by_digest(digest), digest)
+                }
+            };
+            // Versions are short, so the whole digest decides whether the log has this answer.
+            let is_new = self.recorded.insert(version.clone(), digest) != Some(digest);
             let in_full = is_new.then(|| records.clone());
-            self.last_served.insert(tool.clone(), version.clone());
-            self.served.insert(tool.clone(), Served { version: version.clone(), records });
+            let served = Served { version: version.clone(), records };
+            self.last_served.insert(tool.clone(), (served.clone(), digest));
+            self.served.insert(tool.clone(), served);
             results.push(ReadResult { tool, version, records: in_full });
         }
         let implied = sent.iter().eq(admitted.iter().copied())

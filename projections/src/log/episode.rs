@@ -171,7 +171,14 @@ impl Episode {
         let mut seal = None;
         for record in stream.records() {
             match Entry::decode(&record)? {
-                Some(entry) => entries.push(entry),
+                Some(mut entry) => {
+                    // Reads are most of a long log.
+                    if let Fact::ReadsServed(batch) = &mut entry.fact {
+                        let reads = batch.results.iter_mut().filter_map(|it| it.records.as_mut());
+                        reads.for_each(|records| stream.share(entry.seq, records));
+                    }
+                    entries.push(entry);
+                }
                 None => seal = Seal::decode(&record)?,
             }
         }

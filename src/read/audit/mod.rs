@@ -9,13 +9,9 @@ mod runs;
 mod specs;
 mod trials;
 
-use std::{
-    cell::LazyCell,
-    convert::Infallible,
-    sync::{
-        Mutex, PoisonError,
-        atomic::{AtomicBool, Ordering},
-    },
+use std::sync::{
+    Mutex, PoisonError,
+    atomic::{AtomicBool, Ordering},
 };
 
 use census::Tally;
@@ -30,9 +26,8 @@ pub use specs::{SpecUse, Specs};
 
 use crate::{
     Registry,
-    campaign::{Coverage, SetCoverage},
     evaluator::audit::{Check, Findings, corrected_stream},
-    ledger::{Archive, Family, Policy, Progress, PublicKey, ReadError, StreamId, Verification},
+    ledger::{Archive, Family, Policy, Progress, PublicKey, ReadError, Verification},
 };
 
 /// Audits files, with the packs of a registry and what the auditor brings.
@@ -156,12 +151,9 @@ impl<'a> Auditor<'a> {
             findings.merge(found?);
         }
         let mut tally = tally.into_inner().unwrap_or_else(PoisonError::into_inner);
-        let campaigns = self.campaigns(&examiner, &verification);
         let with_surplus = std::mem::take(&mut tally.with_surplus);
         let census = tally.finish(self.registry, archive, &verification);
-        let (runs, rule_files) =
-            runs::coverage(self.registry, archive, &verification, &census.specs, &with_surplus)?;
-        let census = Census { campaigns, runs, rule_files, ..census };
+        let census = runs::cover(census, self.registry, archive, &verification, &with_surplus)?;
         let is_executable = census.episodes > 0 || has_executed_trial.into_inner();
         let left_open = [
             (Check::Grades, census.graded + census.graded_trials == 0),
@@ -171,18 +163,5 @@ impl<'a> Auditor<'a> {
         ];
         findings.leave_open(left_open.into_iter().filter_map(|(check, is)| is.then_some(check)));
         Ok(Audit { findings, census, verification })
-    }
-
-    fn campaigns(&self, examiner: &Examiner<'_>, found: &Verification) -> Vec<CampaignCoverage> {
-        let head = |id: StreamId| Ok::<_, Infallible>(found.head(&id));
-        let known = LazyCell::new(|| SetCoverage::known_specs(self.registry));
-        let each = examiner.plans.all().map(|plan| {
-            let Ok(coverage) = Coverage::by(&plan, plan.episode_ids().map(head));
-            CampaignCoverage {
-                coverage,
-                standard_set: SetCoverage::of(&plan, &known, self.registry),
-            }
-        });
-        each.collect()
     }
 }

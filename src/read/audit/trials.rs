@@ -42,11 +42,6 @@ impl<'a> Plans<'a> {
         }
     }
 
-    /// The plans that can be read, oldest first.
-    pub fn all(&self) -> impl Iterator<Item = Plan> {
-        campaign::plans(self.archive).into_iter().flatten().flatten()
-    }
-
     pub fn examine(&self, stream: &Stream, episode: &Episode, findings: &mut Findings) {
         let object = |code, detail: String| Objection::new(code, detail).at(&episode.id, 0);
         let Some(Trial { plan: named, index }) = &episode.opening.trial else {
@@ -96,7 +91,7 @@ impl<'a> Plans<'a> {
     fn campaign_of(&self, episode: &StreamId) -> Option<Digest> {
         let assigned = || {
             let mut assigned = HashMap::new();
-            self.all()
+            (campaign::plans(self.archive).into_iter().flatten().flatten())
                 .for_each(|plan| assigned.extend(plan.episode_ids().map(|id| (id, plan.id()))));
             assigned
         };

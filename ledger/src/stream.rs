@@ -253,6 +253,10 @@ impl Stream {
 
     /// The piece that takes the next record, of at most `size` bytes.
     fn piece_for(&mut self, size: usize) -> usize {
+        const SHORT_STREAM_BYTES: usize = 2048;
+        if self.records.is_empty() {
+            Arc::make_mut(&mut self.pieces[0]).reserve(SHORT_STREAM_BYTES);
+        }
         if self.pieces.last().is_some_and(|it| !it.is_empty() && it.len() + size > PIECE_BYTES) {
             self.pieces.push(String::with_capacity(size.max(PIECE_BYTES)).into());
         }

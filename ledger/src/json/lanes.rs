@@ -57,7 +57,7 @@ fn is_special(lane: u8x16) -> u8x16 {
 
 /// The next quote, backslash or control character at or after `at`, or else the end.
 #[inline]
-pub(crate) fn next_special(bytes: &[u8], mut at: usize) -> usize {
+pub fn next_special(bytes: &[u8], mut at: usize) -> usize {
     while let Some(lane) = bytes[at..].first_chunk() {
         match is_special(u8x16::from_array(*lane)).to_bitmask() {
             0 => at += lane.len(),

@@ -25,7 +25,7 @@ mod write;
 use std::{fmt, marker::PhantomData, str::FromStr};
 
 pub use canonical::Canonical;
-pub(crate) use lanes::next_special;
+pub use lanes::next_special;
 pub(crate) use read::from_checked;
 pub use scan::check;
 pub(crate) use scan::value_end;

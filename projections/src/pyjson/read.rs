@@ -2,8 +2,7 @@
 
 use std::io::BufRead;
 
-use operatebench_ledger::json::MAX_DEPTH;
-use operatebench_ledger::json::Str;
+use operatebench_ledger::json::{MAX_DEPTH, Str, next_special};
 
 use super::{Object, Value, value::Member, write::write_compact};
 
@@ -24,12 +23,17 @@ pub struct SyntaxError {
 /// The levels that a report may wrap around a value that is itself at the limit.
 const WRAPPING: usize = 8;
 
+const CHUNK_BYTES: usize = 1 << 16;
+
 type Read<T> = Result<T, SyntaxError>;
 
 /// Reads UTF-8 JSON a value at a time. Every method fails as [`Value::parse`] does, or with its input.
 #[derive(Debug)]
 pub struct Reader<R> {
     input: R,
+    /// A copy of what `input` last gave, which is quicker to step through, and how much is used up.
+    chunk: Vec<u8>,
+    at: usize,
     line: usize,
     depth: usize,
     token: Vec<u8>,
@@ -38,7 +42,7 @@ pub struct Reader<R> {
 impl<R: BufRead> Reader<R> {
     /// Starts on the first line of `input`.
     pub fn new(input: R) -> Self {
-        Self { input, line: 1, depth: 0, token: Vec::new() }
+        Self { input, chunk: Vec::new(), at: 0, line: 1, depth: 0, token: Vec::new() }
     }
 
     /// Reads all of the input as one value, which nothing wraps.
@@ -114,7 +118,7 @@ impl<R: BufRead> Reader<R> {
             Some(b'{') => *b"{}",
             Some(b'[') => *b"[]",
             Some(b'"') => return self.copy_string(out).map(|_| true),
-            _ => return self.word().map(|word| write_compact(out, &word)).map(|()| true),
+            _ => return self.copy_word(out).map(|()| true),
         };
         out.push(pair[0]);
         let first = out.len();
@@ -137,7 +141,20 @@ impl<R: BufRead> Reader<R> {
         Ok(ordered)
     }
 
+    fn copy_word(&mut self, out: &mut Vec<u8>) -> Read<()> {
+        let rest = &self.chunk[self.at..];
+        match rest.get(..word_length(rest)).filter(|it| it.len() < rest.len() && is_canonical(it)) {
+            Some(word) => {
+                out.extend_from_slice(word);
+                self.at += word.len();
+            }
+            None => write_compact(out, &self.word()?),
+        }
+        Ok(())
+    }
+
     /// Says whether the string had an escape.
+    #[inline]
     fn copy_string(&mut self, out: &mut Vec<u8>) -> Read<bool> {
         let start = out.len();
         out.push(b'"');
@@ -186,14 +203,15 @@ impl<R: BufRead> Reader<R> {
     }
 
     /// Appends what a string stands for, and says whether it had an escape.
+    #[inline]
     fn string(&mut self, out: &mut Vec<u8>) -> Read<bool> {
         self.expect(b'"')?;
         let mut escaped = false;
         loop {
-            match self.take_until(out, |byte| matches!(byte, b'"' | b'\\' | ..0x20))? {
+            match self.take_until(out, |text| next_special(text, 0))? {
                 Some(b'"') => break,
                 Some(b'\\') => {
-                    self.input.consume(1);
+                    self.at += 1;
                     out.extend(self.escape()?.encode_utf8(&mut [0; 4]).bytes());
                     escaped = true;
                 }
@@ -201,7 +219,7 @@ impl<R: BufRead> Reader<R> {
                 Some(_) => return Err(self.error("a control character must be escaped")),
             }
         }
-        self.input.consume(1);
+        self.at += 1;
         Ok(escaped)
     }
 
@@ -237,8 +255,7 @@ impl<R: BufRead> Reader<R> {
     fn word(&mut self) -> Read<Value> {
         let mut token = std::mem::take(&mut self.token);
         token.clear();
-        let ends = |byte: u8| !(byte.is_ascii_alphanumeric() || b"+-.".contains(&byte));
-        self.take_until(&mut token, ends)?;
+        self.take_until(&mut token, word_length)?;
         let value = match self.utf8(&token)? {
             "" => return Err(self.unexpected("a value")),
             "null" => Value::Null,
@@ -250,14 +267,19 @@ impl<R: BufRead> Reader<R> {
         Ok(value)
     }
 
-    /// Moves bytes to `out` up to the first that `ends` them, which is returned and not consumed.
-    fn take_until(&mut self, out: &mut Vec<u8>, ends: impl Fn(u8) -> bool) -> Read<Option<u8>> {
+    /// Moves as many bytes to `out` as `length` says, and gives the next, which is not consumed.
+    #[inline]
+    fn take_until(
+        &mut self,
+        out: &mut Vec<u8>,
+        length: impl Fn(&[u8]) -> usize,
+    ) -> Read<Option<u8>> {
         loop {
             let chunk = self.chunk()?;
-            let length = chunk.iter().position(|byte| ends(*byte)).unwrap_or(chunk.len());
+            let length = length(chunk);
             let end = chunk.get(length).copied();
             out.extend_from_slice(&chunk[..length]);
-            self.input.consume(length);
+            self.at += length;
             if end.is_some() || length == 0 {
                 return Ok(end);
             }
@@ -265,29 +287,28 @@ impl<R: BufRead> Reader<R> {
     }
 
     /// The next byte that is no whitespace, which is not consumed.
-    #[inline]
+    #[inline(always)]
     fn peek(&mut self) -> Read<Option<u8>> {
         loop {
-            let chunk = self.chunk()?;
-            let spaces = chunk.iter().position(|byte| *byte != b' ').unwrap_or(chunk.len());
-            let next = chunk.get(spaces).copied();
-            let blank = matches!(next, Some(b'\n' | b'\r' | b'\t'));
-            self.input.consume(spaces + usize::from(blank));
-            self.line += usize::from(next == Some(b'\n'));
-            if !blank && (next.is_some() || spaces == 0) {
-                return Ok(next);
+            match self.chunk.get(self.at).copied() {
+                Some(b' ') => self.at += spaces(&self.chunk[self.at..]),
+                Some(b'\n') => (self.at, self.line) = (self.at + 1, self.line + 1),
+                Some(b'\r' | b'\t') => self.at += 1,
+                Some(next) => return Ok(Some(next)),
+                None if self.chunk()?.is_empty() => return Ok(None),
+                None => {}
             }
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn accept(&mut self, wanted: u8) -> Read<bool> {
         let found = self.peek()? == Some(wanted);
-        self.input.consume(usize::from(found));
+        self.at += usize::from(found);
         Ok(found)
     }
 
-    #[inline]
+    #[inline(always)]
     fn expect(&mut self, wanted: u8) -> Read<()> {
         match self.accept(wanted)? {
             true => Ok(()),
@@ -297,15 +318,29 @@ impl<R: BufRead> Reader<R> {
 
     fn byte(&mut self) -> Read<u8> {
         let byte = self.chunk()?.first().copied();
-        self.input.consume(usize::from(byte.is_some()));
+        self.at += usize::from(byte.is_some());
         byte.ok_or_else(|| self.error("a string is not closed"))
     }
 
+    /// Some of what is unread. It is empty only at the end.
     #[inline]
     fn chunk(&mut self) -> Read<&[u8]> {
+        if self.at == self.chunk.len() {
+            self.refill()?;
+        }
+        Ok(&self.chunk[self.at..])
+    }
+
+    #[cold]
+    fn refill(&mut self) -> Read<()> {
         let line = self.line;
         let failed = |cause| SyntaxError { line, cause: format!("cannot be read: {cause}") };
-        self.input.fill_buf().map_err(failed)
+        let given = self.input.fill_buf().map_err(failed)?;
+        self.chunk.clear();
+        self.chunk.extend_from_slice(&given[..given.len().min(CHUNK_BYTES)]);
+        self.input.consume(self.chunk.len());
+        self.at = 0;
+        Ok(())
     }
 
     fn utf8<'a>(&self, bytes: &'a [u8]) -> Read<&'a str> {
@@ -329,6 +364,33 @@ impl<R: BufRead> Reader<R> {
     }
 }
 
+/// How many of the spaces with which `text` starts can be passed at once.
+#[inline]
+fn spaces(text: &[u8]) -> usize {
+    let blank = u128::from_le_bytes([b' '; 16]);
+    let differing = |first: &[u8; 16]| u128::from_le_bytes(*first) ^ blank;
+    text.first_chunk().map_or(1, |first| differing(first).trailing_zeros() as usize / 8)
+}
+
+fn word_length(text: &[u8]) -> usize {
+    let is_in_word = |it: &&u8| it.is_ascii_alphanumeric() || matches!(it, b'+' | b'-' | b'.');
+    text.iter().take_while(is_in_word).count()
+}
+
+/// Whether `word` is surely spelt as it would be written. A float keeps any 15 digits.
+fn is_canonical(word: &[u8]) -> bool {
+    let digits = |text: &[u8]| text.iter().take_while(|it| it.is_ascii_digit()).count();
+    let (whole, rest) = word.split_at(digits(word));
+    match (whole, rest) {
+        ([], _) => matches!(word, b"null" | b"true" | b"false"),
+        _ if word.len() > 16 => false,
+        ([b'0', _, ..], _) | (b"0", [b'.', b'0', b'0', b'0', b'0', ..]) => false,
+        (_, b"" | b".0") => true,
+        (_, [b'.', fraction @ .., b'1'..=b'9']) => digits(fraction) == fraction.len(),
+        _ => false,
+    }
+}
+
 fn number(word: &str) -> Result<Value, &'static str> {
     const NO_VALUE: &str = "is not valid JSON";
     let unsigned = word.strip_prefix('-').unwrap_or(word);
@@ -345,5 +407,30 @@ fn number(word: &str) -> Result<Value, &'static str> {
         Ok(float) if float.is_finite() => Ok(Value::Float(float)),
         Ok(_) => Err("is too large a number"),
         Err(_) => Err(NO_VALUE),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::BufReader;
+
+    use super::{super::compact, *};
+
+    #[test]
+    fn a_copied_value_is_spelt_as_a_parsed_one_wherever_the_chunks_end() {
+        let wholes =
+            ["", "-", "0", "-0", "00", "7", "10", "01", "99999999999999", "9007199254740993"];
+        let rests = ["", ".", ".0", ".00", ".5", ".50", ".0001", ".00001", ".1e1", "e2", ".3.1"];
+        let long = [".1234567890123", ".30000000000000004", ".10000000000000001", "null", "nul"];
+        for word in
+            wholes.iter().flat_map(|a| rests.iter().chain(&long).map(move |b| format!("{a}{b}")))
+        {
+            let text = format!("{{\"a b\":\r\n\t{}[{word} ,\"\\u00e9\"]}}", " ".repeat(35));
+            let parsed = Reader::new(text.as_bytes()).whole().map(|it| compact(&it));
+            for size in [1, 7, 1000] {
+                let mut reader = Reader::new(BufReader::with_capacity(size, text.as_bytes()));
+                assert_eq!(reader.canonical(&mut Vec::new()).map(String::from), parsed, "{word}");
+            }
+        }
     }
 }

@@ -2,6 +2,7 @@
 
 use std::io::{self, Write};
 
+use operatebench_ledger::json::next_special;
 use serde::{Serialize, Serializer, ser::Error as _};
 use serde_json::{
     ser::{CompactFormatter, Formatter},
@@ -146,11 +147,12 @@ fn token_length(text: &[u8]) -> usize {
         return text.iter().position(is_mark).unwrap_or(text.len()).max(1);
     }
     let mut at = 1;
-    while let Some(&byte) = text.get(at) {
-        at += if byte == b'\\' { 2 } else { 1 };
-        if byte == b'"' {
-            break;
+    loop {
+        at = next_special(text, at.min(text.len()));
+        match text.get(at) {
+            None => return text.len(),
+            Some(b'"') => return at + 1,
+            Some(byte) => at += if *byte == b'\\' { 2 } else { 1 },
         }
     }
-    at.min(text.len())
 }

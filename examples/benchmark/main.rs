@@ -4,9 +4,11 @@
 
 mod append;
 mod meter;
+mod model;
 
 use std::{
     error::Error, fs, hint::black_box, os::unix::fs::MetadataExt, path::Path, process::ExitCode,
+    sync::atomic::Ordering,
 };
 
 use meter::{Cost, command, measure};
@@ -82,6 +84,7 @@ fn main() -> Result<ExitCode> {
     })?;
     bench.commands()?;
     bench.small_jobs()?;
+    bench.many_jobs()?;
     bench.appending()?;
     bench.folder_packs()?;
     Ok(ExitCode::SUCCESS)
@@ -244,6 +247,22 @@ impl Bench<'_> {
         let last = (self.count - 1) % CAMPAIGN + 1;
         self.command_row("report of the last campaign", last, |threads| {
             command("report", self.folder, threads)
+        })
+    }
+
+    /// The wall time of episodes that all wait for a model at once, beside that of the waits alone.
+    fn many_jobs(&self) -> Result {
+        const JOBS: u32 = 256;
+        let (address, mut round) = (model::serve()?, 0);
+        self.row("campaign --jobs 256", ["x the ideal", " s", " MB"], || {
+            round += 1;
+            let line = format!(
+                "campaign --pack maintenance --scenario V1 --trials {JOBS} --jobs {JOBS} \
+                 --model slow-{round} --base-url http://{address}/v1"
+            );
+            let Cost { wall, peak_mb, .. } = command(&line, self.folder, 2)?;
+            let ideal = model::LATENCY * model::CALLS.swap(0, Ordering::Relaxed) / JOBS;
+            Ok([wall / ideal.as_secs_f64(), wall, peak_mb])
         })
     }
 

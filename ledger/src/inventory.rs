@@ -46,12 +46,12 @@ impl Leaf {
         merkle::leaf_hash(self.data().as_bytes())
     }
 
-    /// The stream's name in a leaf's `data`, found without decoding the rest.
+    /// The stream's name in a leaf's `data` and whether it is sealed, without decoding the rest.
     #[cfg(feature = "store")]
-    pub(crate) fn name_in(data: &[u8]) -> Option<&[u8]> {
+    pub(crate) fn peek(data: &[u8]) -> Option<(&[u8], bool)> {
         let data = data.strip_suffix(b"\"}")?;
         let (before, name) = data.split_at(memchr::memrchr(b'"', data)? + 1);
-        before.ends_with(br#""stream":""#).then_some(name)
+        Some((name, before.strip_suffix(br#","stream":""#)?.ends_with(b"true")))
     }
 
     pub(crate) fn misplaced(index: u64, due: u64) -> Problem {

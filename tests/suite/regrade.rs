@@ -288,3 +288,25 @@ fn a_faulty_correction_is_shown_and_nothing_is_chained_onto_it() {
     }
     assert_eq!(sandbox.json("show last", 2)["engine_version"], "0.9.0");
 }
+
+#[test]
+fn one_flipped_bit_in_a_name_brings_back_no_overturned_pass() {
+    let sandbox = keyed();
+    sandbox.run("campaign --pack maintenance --scenario V2 --agent reference --engine 0.9.0", 0);
+    sandbox.run(&format!("regrade --all --engine 1.0.0 {SIGN}"), 0);
+    sandbox.run("checkpoint --key key --output signed", 0);
+    let sound = std::fs::read(sandbox.path(LEDGER)).unwrap();
+    for is_in_leaf in [true, false] {
+        let mut bytes = sound.clone();
+        for at in (1..sound.len()).filter(|at| sound[*at..].starts_with(b"correction:")) {
+            bytes[at + 2] ^= u8::from((sound[at - 1] == b'"') == is_in_leaf);
+        }
+        sandbox.write(LEDGER, bytes);
+        for line in ["report --min-reliable 1", "show last", "campaigns", "export --output t.csv"] {
+            sandbox.run(line, 2).says("rection:opinst_");
+        }
+        let listed = sandbox.json("list", 2);
+        assert!(listed["problems"][0].is_object(), "{listed}");
+        sandbox.run("export last --proofs-only --output p.jsonl", 2).says("damaged");
+    }
+}

@@ -43,7 +43,7 @@ impl<'a> Gradebook<'a> {
     /// If the file cannot be read.
     pub fn open(archive: &'a Archive) -> Result<Self, ReadError> {
         let mut listed = HashMap::<_, BTreeSet<_>>::new();
-        archive.visit_leaves(Slot::PREFIX, |id| {
+        archive.visit_listed(Slot::PREFIX, |id| {
             let name = id.as_str().strip_prefix(Slot::PREFIX);
             if let Some((episode, _)) = name.and_then(|name| name.split_once(':')) {
                 listed.entry(episode.to_owned()).or_default().insert(id);

@@ -245,16 +245,17 @@ impl Archive {
     pub fn leaves(&self, from: u64) -> Result<Vec<(StreamId, Head)>, ReadError> {
         let mut leaves = Vec::new();
         let mut add = |leaf: Leaf| leaves.push((leaf.stream.clone(), leaf.head()));
-        self.named(self.source.leaves(from, "", &mut add)).map(|()| leaves)
+        self.named(self.source.leaves(from, &mut add)).map(|()| leaves)
     }
 
-    /// Visits the name in each leaf that starts with `prefix`, and keeps none.
-    pub fn visit_leaves(
+    /// Visits at least once each listed name that starts with `prefix`, even if the file does not
+    /// carry its stream.
+    pub fn visit_listed(
         &self,
         prefix: &str,
         mut visit: impl FnMut(StreamId),
     ) -> Result<(), ReadError> {
-        self.named(self.source.leaves(0, prefix, &mut |leaf| visit(leaf.stream)))
+        self.named(self.source.listed(prefix, &mut visit))
     }
 
     /// The document whose text has this digest.

@@ -67,11 +67,17 @@ pub(crate) trait Source: Send + Sync {
         None
     }
 
-    /// Visits the leaves from `from` on whose streams' names start with `prefix`.
-    fn leaves(&self, from: u64, prefix: &str, visit: &mut dyn FnMut(Leaf)) -> Read<()> {
+    fn leaves(&self, from: u64, visit: &mut dyn FnMut(Leaf)) -> Read<()> {
         let (inventory, first) = (self.inventory()?, usize::try_from(from).unwrap_or(usize::MAX));
-        let leaves = (first..inventory.leaf_count()).map(|position| inventory.leaf(position));
-        leaves.filter(|leaf| leaf.stream.as_str().starts_with(prefix)).for_each(visit);
+        (first..inventory.leaf_count()).for_each(|position| visit(inventory.leaf(position)));
+        Ok(())
+    }
+
+    /// Visits at least once each name that starts with `prefix`, whether its stream is carried or not.
+    fn listed(&self, prefix: &str, visit: &mut dyn FnMut(StreamId)) -> Read<()> {
+        let inventory = self.inventory()?;
+        let names = inventory.slots().map(|slot| inventory.id(slot));
+        names.filter(|id| id.as_str().starts_with(prefix)).for_each(visit);
         Ok(())
     }
 

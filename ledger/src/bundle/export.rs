@@ -103,6 +103,9 @@ impl Archive {
         let relisted = self.settle_checkpoint(export, &stored, &mut done)?;
         let inventory = relisted.as_ref().unwrap_or(&stored);
         let proofs_only = export.proofs_only || inventory.proofs.is_some();
+        if let Some(flaw) = done.skipped.first().filter(|_| proofs_only && relisted.is_some()) {
+            return Err(ReadFault::from(flaw.clone()).of(&self.path).into());
+        }
         let covered = match &done.checkpoint {
             None if proofs_only => return Err(ExportError::NoCheckpoint),
             Some(checkpoint) if inventory.proofs.is_none() => Some(checkpoint.size() as usize),

@@ -9,6 +9,7 @@ mod import;
 mod index;
 mod layout;
 mod lock;
+mod names;
 mod open;
 mod overlay;
 mod packing;

@@ -55,7 +55,7 @@ pub(crate) fn open_to_read(path: &Path, inspection: Inspection) -> Read<Archive>
         Ok(store)
     })?;
     let mut store = store.ok_or(ReadFault::Locked)?;
-    (store.lock, store.uses_index) = (lock, inspection == Inspection::Quick);
+    (store.lock, store.is_inspected) = (lock, inspection == Inspection::Thorough);
     Ok(Archive { path: path.into(), source: Box::new(Arc::new(store)), unclean })
 }
 

@@ -2,7 +2,7 @@
 //! a writer's file grow; records never change, so a later one still finds them.
 
 use std::sync::{
-    Arc,
+    Arc, OnceLock,
     atomic::{AtomicBool, Ordering},
 };
 
@@ -11,6 +11,7 @@ use redb::{ReadOnlyTable, ReadTransaction, ReadableDatabase, ReadableTable, Tabl
 use super::{
     layout::{self, Bytes, Definition, Row, unreadable},
     lock::RepairLock,
+    names::{self, Kinds},
     segments::Segments,
     shield::{fault, shield},
     survey,
@@ -37,7 +38,9 @@ pub(super) struct Store {
     /// Released after the database has closed.
     pub lock: Option<RepairLock>,
     pub is_first_format: bool,
-    pub uses_index: bool,
+    /// Whether every checksum was read. It then uses no index, and lists what it can of a damaged file.
+    pub is_inspected: bool,
+    kinds: OnceLock<Kinds>,
 }
 
 impl Store {
@@ -53,7 +56,8 @@ impl Store {
             overrun,
             lock: None,
             is_first_format: false,
-            uses_index: true,
+            is_inspected: false,
+            kinds: OnceLock::new(),
         };
         let checked = store.read(|view| {
             let meta = match view.0.open_table(layout::META) {
@@ -199,16 +203,34 @@ impl Source for Arc<Store> {
     }
 
     fn list(&self, prefix: &str, visit: &mut dyn FnMut(u64, StreamId, Head)) -> Read<()> {
+        if names::is_broad(prefix) && !self.is_inspected && self.kinds.get().is_none() {
+            _ = self.kinds.set(self.read(Kinds::of)?);
+        }
+        let (kinds, mut found) = (self.kinds.get().filter(|_| names::is_broad(prefix)), 0);
         self.read(|view| {
             view.scan(layout::STREAMS, prefix.as_bytes(), |name, row| {
                 let matches = name.starts_with(prefix.as_bytes());
                 if matches {
                     let (id, row) = decode_row(name, row)?;
                     visit(row.number, id, row.head);
+                    found += 1;
                 }
                 Ok(matches)
             })
-        })
+        })?;
+        Ok(kinds.map_or(Ok(()), |kinds| kinds.check(prefix, found))?)
+    }
+
+    /// Where the table of streams is not held to the leaves, either may be all that names a stream.
+    fn listed(&self, prefix: &str, visit: &mut dyn FnMut(StreamId)) -> Read<()> {
+        if self.is_inspected || !names::is_broad(prefix) {
+            self.leaves(0, &mut |leaf| {
+                if leaf.stream.as_str().starts_with(prefix) {
+                    visit(leaf.stream);
+                }
+            })?;
+        }
+        self.list(prefix, &mut |_, id, _| visit(id))
     }
 
     fn head(&self, id: &StreamId) -> Read<Option<Head>> {
@@ -228,7 +250,7 @@ impl Source for Arc<Store> {
     }
 
     fn index(&self, visit: &mut dyn FnMut(&[u8])) -> Read<()> {
-        if self.uses_index { self.read(|view| view.index(visit)) } else { Ok(()) }
+        if self.is_inspected { Ok(()) } else { self.read(|view| view.index(visit)) }
     }
 
     fn stream(&self, id: &StreamId) -> Read<Option<Stream>> {
@@ -282,12 +304,10 @@ impl Source for Arc<Store> {
         self.read(tail).ok().flatten()
     }
 
-    fn leaves(&self, from: u64, prefix: &str, visit: &mut dyn FnMut(Leaf)) -> Read<()> {
+    fn leaves(&self, from: u64, visit: &mut dyn FnMut(Leaf)) -> Read<()> {
         self.read(|view| {
             view.scan(layout::LEAVES, &from.to_be_bytes(), |index, data| {
-                if Leaf::name_in(data).is_none_or(|name| name.starts_with(prefix.as_bytes())) {
-                    visit(decode_leaf(index, data)?.1);
-                }
+                visit(decode_leaf(index, data)?.1);
                 Ok(true)
             })
         })

@@ -267,3 +267,32 @@ fn a_checkpoint_reads_only_what_is_new_and_continues_the_last_whatever_its_front
         assert_eq!(sign_after(table, edit, false), Err(code.into()));
     }
 }
+
+#[test]
+fn no_flipped_bit_in_a_name_hides_a_stream_from_a_listing() {
+    let folder = Folder::new();
+    let names = |kind: &str| Vec::from_iter((0..60).map(|at| id(&format!("{kind}{at:02}"))));
+    let kinds = ["early:", "middle_", "zeta_"];
+    let streams = kinds.iter().flat_map(|kind| names(kind)).enumerate();
+    let streams = streams.map(|(at, id)| [sealed, open][at % 7 / 6](id.as_str(), 1));
+    commit(&folder.ledger("l"), &Vec::from_iter(streams));
+    let sound = fs::read(folder.path("l")).unwrap();
+    let is_name = |at: &usize| kinds.iter().any(|kind| sound[*at..].starts_with(kind.as_bytes()));
+    let is_caught = |at: usize| {
+        let mut bytes = sound.clone();
+        bytes[at + at % 8] ^= 1 << (at % 5);
+        let path = folder.write(&at.to_string(), bytes);
+        let archive = Archive::open(&path).unwrap();
+        fs::remove_file(path).unwrap();
+        kinds.iter().any(|kind| match archive.heads(kind) {
+            Ok(heads) => {
+                assert!(heads.into_iter().map(|it| it.0).eq(names(kind)), "byte {at}");
+                false
+            }
+            Err(error) => error.damage().is_some(),
+        })
+    };
+    let caught = (0..sound.len()).into_par_iter().filter(is_name).filter(|at| is_caught(*at));
+    // Each name stands in a leaf and in a row.
+    assert!(caught.count() >= 2 * 180);
+}

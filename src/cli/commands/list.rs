@@ -251,7 +251,9 @@ impl List {
 
     /// The file, and all that is wrong with it if it is too damaged to open in the usual way.
     fn open(&self, trust: &Trust) -> Result<(Archive, Vec<Objection>), Failure> {
-        match self.ledger.open_trusted(trust) {
+        let opened = self.ledger.open_trusted(trust);
+        // Listing the corrections holds the names of all streams to the leaves.
+        match opened.and_then(|it| Ok(Gradebook::open(&it).map(drop).map(|()| it)?)) {
             Err(Failure::Damaged(_)) if trust.keys.is_empty() => {
                 let archive = self.ledger.inspect()?;
                 let problems = archive.verify(&Policy::default())?.problems;

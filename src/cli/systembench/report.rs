@@ -98,7 +98,7 @@ impl Refold {
             let file = archive.path().display();
             let run = &self.run_id;
             return Err(Failure::refused(format_args!(
-                "{file} has no run `{run}`; `operatebench list` shows what it has"
+                "{file} has no SystemBench run `{run}`; `operatebench campaigns` shows what it has"
             )));
         };
         let grades = if self.original { Grades::Original } else { Grades::Effective(&trust.keys) };

@@ -12,6 +12,7 @@ use crate::{
     Registry,
     campaign::{Coverage, SetCoverage},
     corrections::Slot,
+    evaluator::audit::Findings,
     ledger::{Archive, Digest, Document, Family, Member, StreamId, Verification},
     projections::{
         Episode, Seal,
@@ -79,6 +80,8 @@ pub(super) struct Tally {
     specs: specs::Counter,
     /// The plans of the runs in which a trial notes surplus answers.
     pub with_surplus: HashSet<Digest>,
+    /// The findings that object to nothing, which need not be kept in order.
+    pub left_open: Findings,
 }
 
 impl Tally {

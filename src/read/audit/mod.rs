@@ -132,8 +132,13 @@ impl<'a> Auditor<'a> {
             if subject.as_ref().is_some_and(|it| examiner.replayer.always_executes(it)) {
                 has_executed_trial.store(true, Ordering::Relaxed);
             }
-            tally.lock().unwrap_or_else(PoisonError::into_inner).count(family, subject.as_ref());
-            (findings != Findings::default()).then_some(Ok(findings))
+            let mut tally = tally.lock().unwrap_or_else(PoisonError::into_inner);
+            tally.count(family, subject.as_ref());
+            if !findings.is_ok() {
+                return Some(Ok(findings));
+            }
+            tally.left_open.merge(findings);
+            None
         };
         let (verification, by_family) =
             archive.verify_families(&policy, progress, corrected_stream, examine)?;
@@ -151,6 +156,7 @@ impl<'a> Auditor<'a> {
             findings.merge(found?);
         }
         let mut tally = tally.into_inner().unwrap_or_else(PoisonError::into_inner);
+        findings.merge(std::mem::take(&mut tally.left_open));
         let with_surplus = std::mem::take(&mut tally.with_surplus);
         let census = tally.finish(self.registry, archive, &verification);
         let census = runs::cover(census, self.registry, archive, &verification, &with_surplus)?;

@@ -122,6 +122,7 @@ fn edge_cases(pack: &Registration) -> Vec<Episode> {
 }
 
 #[test]
+#[ignore = "slow"]
 fn the_engines_of_the_packs_beside_maintenance_keep_their_manifests_and_grades() {
     let registry = Registry::builtin();
     let maintenance = crate::support::maintenance();

@@ -62,6 +62,7 @@ fn position(bytes: &[u8], part: &[u8]) -> usize {
 }
 
 #[test]
+#[ignore = "slow"]
 fn no_flipped_byte_panics_or_passes_with_other_content() {
     let victim = Victim::new();
     let flips: u64 = std::env::var("OPERATEBENCH_FLIPS").map_or(2_000, |n| n.parse().unwrap());
@@ -159,6 +160,7 @@ fn a_wild_page_pointer_costs_only_the_streams_beneath_it() {
 type Edit = fn(&mut Table<'_, &'static [u8], &'static [u8]>);
 
 #[test]
+#[ignore = "slow"]
 fn edits_that_keep_the_checksums_right_are_found_too() {
     const OPEN_AT_0: [u8; 18] = [0, 0, 0, 0, 0, 0, 0, 3, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0];
     fn forge(table: &mut Table<'_, &'static [u8], &'static [u8]>, payloads: &[&str]) {

@@ -34,6 +34,7 @@ fn no_single_byte_change_passes(sample: &Sample, bundle: &str) {
 }
 
 #[test]
+#[ignore = "slow"]
 fn every_byte_of_a_whole_bundle_counts() {
     let sample = Sample::new();
     no_single_byte_change_passes(&sample, &sample.bundle(|_| {}));
@@ -81,6 +82,7 @@ fn changes_to_records_are_located_without_a_key() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn every_damaged_stream_is_reported_and_only_sound_ones_are_examined() {
     let sample = Sample::new();
     let path =

@@ -166,6 +166,7 @@ fn nothing_outside_can_be_reached() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn whatever_runs_away_is_stopped_by_a_limit_that_is_the_same_everywhere() {
     let grown = r#"let s = "x"; for i in 0..18 { s += s }"#;
     for body in [

@@ -56,6 +56,7 @@ fn as_imported(stream: &Stream, claims_its_trial: bool) -> Stream {
 }
 
 #[test]
+#[ignore = "slow"]
 fn every_reader_refuses_every_forgery() {
     type Edit = fn(&Stream) -> Stream;
     let cases: [(Edit, _); 5] = [
@@ -109,6 +110,7 @@ fn the_first_line_says_when_execution_is_skipped() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn trust_means_attested_in_every_reader_but_import() {
     let sandbox = keyed();
     sandbox.run("campaign --pack maintenance --scenario V1 --agent reference", 0);

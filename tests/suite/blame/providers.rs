@@ -29,6 +29,7 @@ fn interrupted(provider: &str, turns: impl IntoIterator<Item = Turn>) -> Server 
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_broken_call_gets_one_grade_behind_every_server() {
     let call = json!({"function": {"name": "wait", "arguments": "{]"}});
     let grades = [

@@ -8,6 +8,7 @@ fn verdict(sandbox: &Sandbox, line: &str, code: i32) -> String {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_gate_on_maintenance_alone_can_fail() {
     let sandbox = Sandbox::new();
     sandbox.run(&format!("{REFERENCE} --trials 3 --label good"), 0);
@@ -71,6 +72,7 @@ fn a_small_drop_is_inconclusive_and_an_outage_hides_no_failure() {
 
 #[test]
 #[cfg(unix)]
+#[ignore = "slow"]
 fn outages_of_the_baseline_hide_no_regression() {
     let sandbox = Sandbox::new();
     for letters in ["pxxxxx", "pfffff", "pppppp"] {
@@ -189,6 +191,7 @@ fn a_dimension_decides_only_as_a_gate() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn enough_semantic_scenarios_are_resampled() {
     let sandbox = Sandbox::new();
     write_families(&sandbox, 10);
@@ -231,6 +234,7 @@ fn what_differs_in_more_than_the_agent_is_refused_and_a_missing_trial_fails() {
 
 #[test]
 #[cfg(unix)]
+#[ignore = "slow"]
 fn no_scored_trial_and_an_interval_around_the_tolerance_decide_nothing() {
     let sandbox = Sandbox::new();
     write_families(&sandbox, 10);

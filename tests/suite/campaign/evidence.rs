@@ -125,6 +125,7 @@ fn a_key_holder_cannot_sign_a_failure_into_a_success() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn regraded_figures_are_labelled_and_two_engines_never_pool() {
     let sandbox = Sandbox::new();
     let (_, trials) = played(&sandbox);

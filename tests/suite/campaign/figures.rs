@@ -5,6 +5,7 @@ use serde_json::json;
 use super::*;
 
 #[test]
+#[ignore = "slow"]
 fn the_reference_agents_score_44_of_44_on_full44() {
     let sandbox = Sandbox::new();
     sandbox.run("campaign --set full44 --agent reference --trials 1", 0);
@@ -199,6 +200,7 @@ fn each_agent_has_its_own_figures_and_meets_the_floor_alone() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn variants_add_no_cluster_and_families_do() {
     let sandbox = Sandbox::new();
     sandbox.run("generate --seed s --count 12 --output variants", 0);

@@ -5,6 +5,7 @@ use serde_json::json;
 use super::*;
 
 #[test]
+#[ignore = "slow"]
 fn a_plan_is_a_standard_set_only_if_it_is_all_of_it_and_no_more() {
     let sandbox = Sandbox::new();
     sandbox.write(

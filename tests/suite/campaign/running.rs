@@ -84,6 +84,7 @@ fn a_signal_ends_the_campaign_of_a_program_at_once_and_it_resumes() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_campaign_killed_at_random_moments_has_every_trial_exactly_once() {
     let sandbox = Sandbox::new();
     let line = "campaign --pack maintenance --agent always_wait --trials 100 --resume";

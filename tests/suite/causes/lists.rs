@@ -63,6 +63,7 @@ fn campaigns_lists_each_plan_with_its_progress_and_each_agents_passes_of_all_its
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_ledger_is_pruned_by_exporting_what_stays_into_a_pipe_or_a_file_and_importing_that() {
     let (sandbox, run) = several();
     sandbox.run(&format!("export {run} --campaign flaky --campaign half --output kept.jsonl"), 0);

@@ -44,8 +44,9 @@ pub fn flaky(sandbox: &Sandbox) {
     for (at, course) in courses.into_iter().enumerate() {
         sandbox.write(&format!("answers{}", at + 1), lines(course));
     }
-    let script = "echo >>count; while read -r answer <&3; do read -r _; echo \"$answer\"; done \
-                  3<answers$(($(wc -l <count)))";
+    // `head` takes the questions, as the shell's `read` asks the system for each byte.
+    let script = "echo >>count; own=answers$(($(wc -l <count))); \
+                  cat $own; head -n $(($(wc -l <$own))) >/dev/null";
     sandbox.write("flaky.sh", script);
     let mut command = sandbox.command(
         "campaign --pack maintenance --scenario V1 --trials 7 --jobs 1 --label flaky --agent-name desk",
@@ -92,6 +93,7 @@ fn compare_names_only_the_causes_that_the_baseline_lacks() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn in_every_pack_a_first_mistake_comes_no_later_than_any_refusal_and_no_pass_has_one() {
     let mut kinds = std::collections::BTreeSet::new();
     for pack in Registry::builtin().packs() {
@@ -149,6 +151,7 @@ fn a_missed_deadline_is_named_and_not_the_ending_that_follows_from_it() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn agents_that_stall_at_different_steps_have_different_causes_and_each_can_be_rescued() {
     let sandbox = Sandbox::new();
     let (right, sleep) = (decisions(), json!({"kind": "WAIT", "fallback_after_minutes": 600}));

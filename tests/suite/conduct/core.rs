@@ -1,4 +1,5 @@
-//! The set `core`. `SEEDS=10 cargo test --test suite conduct::core -- --nocapture` plays more seeds.
+//! The set `core`. This plays more seeds:
+//! `SEEDS=10 cargo test --test suite conduct::core -- --include-ignored --nocapture`
 
 use std::collections::{BTreeMap, BTreeSet};
 

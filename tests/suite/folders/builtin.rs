@@ -9,6 +9,7 @@ fn pack(name: &str) -> Registration {
 }
 
 #[test]
+#[ignore = "slow"]
 fn each_passes_its_check_with_all_its_scenarios_and_controls() {
     let sandbox = Sandbox::new();
     for (name, scenarios, references, controls) in

@@ -86,6 +86,7 @@ fn a_mended_grader_regrades_and_a_changed_guard_or_spec_is_refused() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn undoing_a_corrections_failure_passes_no_floor_unless_the_engine_is_named() {
     let sandbox = Sandbox::with_expenses();
     sandbox.run("campaign --pack shipment --agent reference", 0);

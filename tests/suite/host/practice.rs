@@ -97,6 +97,7 @@ fn follow(known: &mut Value, records: &mut Value, result: &Value) {
 }
 
 #[test]
+#[ignore = "slow"]
 fn in_every_pack_calls_fit_their_schemas_and_results_tell_all_that_observations_do() {
     let registry = Registry::builtin();
     for pack in

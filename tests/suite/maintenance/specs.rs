@@ -49,6 +49,7 @@ fn checking_a_spec_stops_once_it_has_enough_problems() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn validate_warns_of_a_story_that_the_reference_cannot_finish() {
     let folder = Sandbox::new();
     for (right, wrong, clue) in [

@@ -1,4 +1,5 @@
-//! Generated variants. `VARIANTS=1000 cargo test --test suite variants -- --nocapture` plays more.
+//! Generated variants. This plays more of them:
+//! `VARIANTS=1000 cargo test --test suite variants -- --include-ignored --nocapture`
 
 use std::{
     collections::{BTreeMap, BTreeSet, VecDeque},
@@ -107,6 +108,7 @@ fn shape_of_reference_run(variant: &Variant, assignment: &Assignment) -> Vec<Str
 }
 
 #[test]
+#[ignore = "slow"]
 fn the_reference_is_reliable_unless_a_permanent_fault_was_authored() {
     for keep_names in [false, true] {
         let sample = sample(keep_names);

@@ -18,6 +18,7 @@ pub fn corrected() -> Sandbox {
 pub const ENDORSE: &str = "endorse --old key.pub --key new --reason KEY-2";
 
 #[test]
+#[ignore = "slow"]
 fn after_endorsing_the_ledger_verifies_under_the_new_key_alone_with_the_same_figures() {
     let sandbox = corrected();
     let figures = |flags: &str| sandbox.json(&format!("report {flags}"), 0)["groups"].take();

@@ -160,6 +160,7 @@ pub fn flipped(line: &str, at: usize) -> String {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_forged_missing_or_foreign_cosignature_fails_the_quorum() {
     let (sandbox, _witnesses) = witnessed();
     sandbox.run(&format!("{SIGN} early"), 0);

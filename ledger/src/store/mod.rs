@@ -1,5 +1,6 @@
 //! The ledger file: a redb database that any number of processes append to and read.
 
+mod allocator;
 mod commit;
 mod custody;
 mod error;
@@ -41,7 +42,7 @@ pub use lock::Claim;
 use lock::{Claims, RepairLock};
 pub(crate) use open::open_to_read;
 use open::{builder, open_clean, open_crashed};
-use read::Store;
+use read::{Store, View};
 use redb::{ConcurrencyMode, Database, StorageBackend, backends::FileBackend};
 pub use shield::panic_is_damage;
 use shield::{fault, shield};
@@ -97,8 +98,8 @@ impl Ledger {
     /// Opens the ledger at `path`, repairing it after a crash, or creates it and its folders.
     ///
     /// # Errors
-    /// If `path` is a symbolic link or any file but a ledger, which is left as it is, or if
-    /// another process keeps writers out.
+    /// If `path` is a symbolic link, any file but a ledger, or one too damaged to write to safely,
+    /// which is left as it is, or if another process keeps writers out.
     pub fn open(path: impl AsRef<Path>) -> Result<Self, WriteError> {
         let path = path.as_ref();
         Self::open_with(path, Inspection::Quick).map_err(|failure| failure.of(path))
@@ -132,7 +133,11 @@ impl Ledger {
         if let Some(flaw) = probe.flaw.take() {
             return Err(flaw.into());
         }
+        probe.read(View::open_tables)?;
         drop(probe);
+        if let Some(flaw) = allocator::flaw(path)? {
+            return Err(flaw.into());
+        }
         let watch = |store: &Store| Custody::take(path, store).map(Some);
         let ledger = Self::over(path, FileBackend::new(writable(path)?), watch)?;
         Ok(Self { is_checked: inspection == Inspection::Thorough, ..ledger })

@@ -9,6 +9,7 @@ use std::{
 use redb::{Builder, ConcurrencyMode, DatabaseError, StorageBackend, backends::FileBackend};
 
 use super::{
+    allocator,
     lock::{RepairLock, wait_for},
     overlay::Overlay,
     padded::Padded,
@@ -26,8 +27,8 @@ const CACHE_BYTES: usize = 4 << 20;
 const READER_CACHE_BYTES: usize = 512 << 10;
 
 /// The byte of redb's header whose second bit says that the file was not closed.
-const REDB_FLAGS_OFFSET: u64 = 9;
-const REDB_NOT_CLOSED: u8 = 2;
+pub(super) const REDB_FLAGS_OFFSET: u64 = 9;
+pub(super) const REDB_NOT_CLOSED: u8 = 2;
 
 pub(super) fn builder(mode: ConcurrencyMode) -> Builder {
     let mut builder = Builder::new();
@@ -56,6 +57,9 @@ pub(crate) fn open_to_read(path: &Path, inspection: Inspection) -> Read<Archive>
     })?;
     let mut store = store.ok_or(ReadFault::Locked)?;
     (store.lock, store.is_inspected) = (lock, inspection == Inspection::Thorough);
+    if store.is_inspected && store.flaw.is_none() {
+        store.flaw = allocator::flaw(path)?;
+    }
     Ok(Archive { path: path.into(), source: Box::new(Arc::new(store)), unclean })
 }
 

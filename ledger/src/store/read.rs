@@ -111,6 +111,16 @@ impl View {
         self.0.open_table(definition).map_err(fault)
     }
 
+    /// Opens each table. Where a writer meets a damaged one, redb panics twice, which is fatal.
+    pub(super) fn open_tables(&self) -> Read<()> {
+        use layout::{CHECKPOINTS, FRONTIER, INDEX, LEAVES, SEGMENTS, SIGNERS, STREAMS};
+        for optional in [FRONTIER, INDEX] {
+            _ = self.table(optional);
+        }
+        let needed = [CHECKPOINTS, LEAVES, SEGMENTS, SIGNERS, STREAMS];
+        needed.into_iter().try_for_each(|table| self.table(table).map(drop))
+    }
+
     pub(super) fn get(&self, definition: Definition, key: &[u8]) -> Read<Option<Vec<u8>>> {
         Ok(self.table(definition)?.get(key).map_err(fault)?.map(|value| value.value().into()))
     }

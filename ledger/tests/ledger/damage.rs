@@ -2,7 +2,9 @@
 
 use std::{fs, path::Path};
 
-use operatebench_ledger::{Append, Archive, Export, Ledger, Policy, ReadFault, Verdict};
+use operatebench_ledger::{
+    Append, Archive, Export, Ledger, Policy, ReadFault, Verdict, Verification,
+};
 use rayon::prelude::*;
 use redb::{ReadableTable, Table, TableDefinition};
 
@@ -83,6 +85,47 @@ fn no_flipped_byte_panics_or_passes_with_other_content() {
     };
     let caught = (0..flips).into_par_iter().filter(|seed| flip(*seed)).count() as u64;
     assert!(caught > flips / 4 && caught < flips, "{caught}");
+}
+
+/// Adds a stream to a copy of the closed ledger in which one bit is flipped. Returns whether that
+/// bit was in the record of free pages.
+fn write_after_flip(victim: &Victim, at: usize, bit: usize) -> bool {
+    let (name, mut bytes) = (format!("flip-{at}-{bit}"), victim.closed.clone());
+    bytes[at] ^= 1 << bit;
+    let path = victim.folder.write(&name, &bytes);
+    let before = verify(&path, &Policy::default());
+    let new = seal(padded("new", 20, 4_000), "good");
+    let written = Ledger::open(&path).and_then(|it| it.commit(&[Append::whole(&new)]));
+    let says = |it: &Verification| it.problems.iter().any(|it| it.detail.contains("free pages"));
+    let is_in_free_pages = before.as_ref().is_ok_and(says);
+    if is_in_free_pages {
+        assert!(written.unwrap_err().damage().is_some(), "{name}");
+        assert!(fs::read(&path).unwrap() == bytes, "{name} was changed");
+    } else if let Some(before) = before.ok().filter(Verification::is_ok) {
+        let after = verify(&path, &Policy::default()).unwrap();
+        let expected = before.sound().count() + usize::from(written.is_ok());
+        assert!(after.is_ok() && after.sound().count() == expected, "{name}");
+    }
+    fs::remove_file(path).unwrap();
+    is_in_free_pages
+}
+
+#[test]
+#[ignore = "slow"]
+fn no_flipped_bit_makes_a_writer_panic_or_spoil_a_ledger_that_verified() {
+    let victim = Victim::new();
+    let flips: u64 = std::env::var("OPERATEBENCH_FLIPS").map_or(1_000, |n| n.parse().unwrap());
+    let places = std::collections::BTreeSet::from_iter((0..flips).map(|seed| {
+        let mut dice = Dice(seed);
+        loop {
+            let page = dice.below(victim.closed.len() / 4096) * 4096;
+            if victim.closed[page] != 0 {
+                break (page + dice.below([16, 320, 4096][seed as usize % 3]), dice.below(8));
+            }
+        }
+    }));
+    let caught = places.par_iter().filter(|(at, bit)| write_after_flip(&victim, *at, *bit)).count();
+    assert!(caught > 0 && caught < places.len() / 2, "{caught}");
 }
 
 #[test]

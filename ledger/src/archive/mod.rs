@@ -212,6 +212,12 @@ impl Archive {
         self.named(self.source.absent())
     }
 
+    /// Fails if what lists the streams is damaged, so that one which is not found may be lost.
+    pub fn check_listing(&self) -> Result<(), ReadError> {
+        let flaw = self.named(self.source.inventory())?.flaws.first().cloned();
+        flaw.map_or(Ok(()), |flaw| Err(ReadFault::from(flaw).of(&self.path)))
+    }
+
     /// A whole stream, checked as a chain and against its recorded head and latest leaf.
     pub fn stream(&self, id: &StreamId) -> Result<Option<Stream>, ReadError> {
         self.named(self.source.stream(id))

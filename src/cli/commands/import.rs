@@ -40,6 +40,9 @@ pub(crate) struct Import {
     /// A public key whose corrections may enter; repeat for several
     #[arg(long, value_name = "KEY.pub")]
     trust: Vec<PathBuf>,
+    /// Take a bundle of proofs, although it can hide corrections
+    #[arg(long)]
+    allow_partial: bool,
     #[command(flatten)]
     execute: ExecuteArgs,
     #[command(flatten)]
@@ -89,6 +92,7 @@ struct RefusedFile {
 struct Destination {
     path: PathBuf,
     ledger: Option<Ledger>,
+    takes_proofs: bool,
 }
 
 impl Destination {
@@ -104,7 +108,11 @@ impl Import {
         let auditor = Auditor::new(context.registry, Policy::default())
             .executing(execute)
             .correction_signers(audit::trust(&self.trust, None)?.keys);
-        let mut destination = Destination { path: self.ledger.path(), ledger: None };
+        let mut destination = Destination {
+            path: self.ledger.path(),
+            ledger: None,
+            takes_proofs: self.allow_partial,
+        };
         let mut outcome = Outcome {
             ledger: destination.path.display().to_string(),
             executed: execute != Execute::Never,
@@ -146,6 +154,13 @@ fn import(
     let mut add = |archive: &Archive| {
         let audit = auditor.audit(archive, progress::bar("verifying"))?;
         admit(archive, &audit.findings)?;
+        if audit.verification.proofs_only && !destination.takes_proofs {
+            return Err(Failure::refused(format_args!(
+                "{} was not imported: a bundle of proofs can hide corrections, and its grades would \
+                 count here as final; ask for an export with its leaves, or pass --allow-partial",
+                file.display()
+            )));
+        }
         for unverified in audit.findings.unchecked() {
             warn(format_args!("{}: {unverified}", file.display()));
         }

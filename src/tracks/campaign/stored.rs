@@ -59,6 +59,7 @@ pub fn find_plan(archive: &Archive, name: &str) -> Result<Plan, Error> {
     if found.is_empty() {
         // The one that was meant may be one that cannot be read.
         found = plans(archive)?.collect::<Result<_, _>>()?;
+        archive.check_listing()?;
     }
     let known: Vec<String> = found.iter().rev().take(10).map(name_of).collect();
     let file = archive.path().display();

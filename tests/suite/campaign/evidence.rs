@@ -75,6 +75,10 @@ fn an_auditor_checks_a_claim_on_the_bundle_with_a_trusted_key() {
     }
     sandbox.run("report proofs", 2).says("what else its ledger holds is unknown");
 
+    sandbox.run("import proofs --ledger taken", 1).says("--allow-partial");
+    assert!(!sandbox.path("taken").exists());
+    sandbox.run("import proofs --ledger taken --allow-partial", 0);
+
     // Leaving the failure out shows.
     let listed = sandbox.json("list --campaign best --scenario V1", 0);
     let id = listed["episodes"][0]["operation_instance_id"].as_str().unwrap();
@@ -173,4 +177,42 @@ fn a_report_names_an_aborted_trial() {
     Ledger::open(sandbox.path("given-up")).unwrap().commit(&appends).unwrap();
     let named = &sandbox.json("report given-up", 0)["unscored"][0];
     assert_eq!([&named["trial"], &named["state"]], [&json!(1), &json!("aborted")]);
+}
+
+#[test]
+fn proofs_leave_out_a_later_correction_only_under_a_checkpoint_that_is_named() {
+    let sandbox = Sandbox::new();
+    let play = "campaign --pack maintenance --scenario V1 --agent reference --engine 1.0.0 --label";
+    for line in [
+        "keygen --output key",
+        &format!("{play} corrected"),
+        &format!("{play} other"),
+        "checkpoint --key key --output signed",
+        "regrade --campaign corrected --engine 1.1.0 --key key --reason NOTE-1",
+    ] {
+        sandbox.run(line, 0);
+    }
+    let export = "export --proofs-only --output proofs";
+    for what in ["", "--campaign corrected"] {
+        sandbox.run(&format!("{export} {what}"), 1).says("leave out 1 correction");
+        assert!(!sandbox.path("proofs").exists());
+    }
+    sandbox.run(&format!("{export} --checkpoint signed"), 0).says("SUPERSEDED by 1 later");
+    sandbox.run(&format!("{export}2 --campaign other"), 0).says("--allow-partial");
+}
+
+#[test]
+fn a_campaign_that_damage_hides_is_not_said_to_be_unknown() {
+    let sandbox = Sandbox::new();
+    sandbox.run("campaign --pack maintenance --scenario V1 --agent reference --label lost", 0);
+    sandbox.run("list --campaign typo", 1).says("no campaign `typo`");
+    let path = sandbox.path("runs/ledger.redb");
+    let mut bytes = std::fs::read(&path).unwrap();
+    let names = Vec::from_iter((0..bytes.len()).filter(|at| bytes[*at..].starts_with(b"doc_")));
+    // A leaf has the name in quotes, and the table of streams does not.
+    names.into_iter().for_each(|at| bytes[at + 2] ^= u8::from(bytes[at - 1] != b'"'));
+    std::fs::write(path, bytes).unwrap();
+    for line in ["list --campaign lost", "export --campaign lost --output lost"] {
+        sandbox.run(line, 2).says("is damaged");
+    }
 }

@@ -1,5 +1,7 @@
 //! `export --format bundle`, and `--format html`, which wraps it in a page.
 
+use std::collections::HashSet;
+
 use serde::Serialize;
 
 use super::{Export, salvage};
@@ -10,6 +12,7 @@ use crate::{
         commands::sign::TreeHead,
         output::{Answer, Failure, Page, Report, counted, episodes_and_trials, warn},
     },
+    corrections::Slot,
     evaluator::audit::Objection,
     ledger::{
         self, Archive, Checkpoint, Exported, Packing, StreamId,
@@ -39,6 +42,10 @@ struct Written {
     stranded: Vec<StreamId>,
     /// The damage that was passed over.
     problems: Vec<Objection>,
+    #[serde(skip)]
+    late_corrections: usize,
+    #[serde(skip)]
+    proofs_only: bool,
 }
 
 pub(super) fn write(
@@ -61,6 +68,13 @@ pub(super) fn write(
         (exported.skipped, exported.not_covered) = (skipped, not_covered);
     }
     check_outcome(archive, selection, &exported)?;
+    let late_corrections = late_corrections(&exported);
+    if late_corrections > 0 && command.checkpoint.is_none() {
+        return Err(Failure::refused(format_args!(
+            "the proofs would leave out {} that came after the last checkpoint; sign a new one first",
+            counted(late_corrections, "correction")
+        )));
+    }
     draft.finish()?;
 
     if !exported.newer.is_empty() {
@@ -82,6 +96,8 @@ pub(super) fn write(
         not_covered: exported.not_covered,
         stranded,
         problems: exported.skipped.into_iter().map(Objection::from).collect(),
+        late_corrections,
+        proofs_only: command.proofs_only,
     };
     context.output.print(&written).map(|()| written.ok.into())
 }
@@ -109,6 +125,16 @@ fn attempt(
     let packing = Packing::of_name(&command.output);
     let exported = Packing::write(packing, &mut draft, |out| archive.export(export, out))?;
     Ok((draft, exported))
+}
+
+/// How many corrections of what was written are left out, as the checkpoint is older.
+fn late_corrections(Exported { streams, not_covered, .. }: &Exported) -> usize {
+    let late = Vec::from_iter(not_covered.iter().filter_map(|id| Slot::parse(id.as_str())));
+    if late.is_empty() {
+        return 0;
+    }
+    let written = HashSet::<_>::from_iter(streams);
+    late.iter().filter(|slot| written.contains(slot.episode())).count()
 }
 
 /// Refuses a bundle that would pass over a named episode in silence, or that damage leaves with
@@ -154,6 +180,13 @@ impl Report for Written {
         if !self.not_covered.is_empty() {
             let later = counted(self.not_covered.len(), "stream");
             page.line(format_args!("  without {later} that came after the checkpoint"));
+        }
+        if self.late_corrections > 0 {
+            let later = counted(self.late_corrections, "later correction");
+            page.line(format_args!("  its grades are SUPERSEDED by {later}"));
+        }
+        if self.proofs_only {
+            page.line("  as a bundle of proofs, which readers take only with --allow-partial");
         }
         if !self.ok {
             page.line(

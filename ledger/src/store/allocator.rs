@@ -34,10 +34,8 @@ pub(super) fn flaw(path: &Path) -> Read<Option<Problem>> {
     overlay.write(0, &without_tables(before)).map_err(|it| fault(redb::StorageError::from(it)))?;
     let checked = shield(|| {
         let mut builder = builder(ConcurrencyMode::ExclusiveWriter);
-        match builder.set_check_integrity_on_open(true).open_read_only_with_backend(overlay) {
-            Ok(_) | Err(redb::DatabaseError::RepairAborted) => Ok(()),
-            Err(error) => Err(fault(error)),
-        }
+        builder.set_check_integrity_on_open(true);
+        builder.create_with_backend(overlay).map(drop).map_err(fault)
     });
     match checked {
         Ok(()) => Ok(None),

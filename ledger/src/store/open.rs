@@ -67,7 +67,15 @@ pub(crate) fn open_to_read(path: &Path, inspection: Inspection) -> Read<Archive>
 pub(super) fn open_clean(path: &Path, inspection: Inspection) -> Read<Option<Store>> {
     let file = || File::open(path).map(FileBackend::new);
     match inspection {
-        Inspection::Quick => open_read_only(file()?, Pages::Trusted),
+        Inspection::Quick => match open_read_only(file()?, Pages::Trusted) {
+            // Damage can look like another program's file, or another release's.
+            Err(other @ (ReadFault::Foreign(_) | ReadFault::Unsupported(_))) => {
+                let flaw =
+                    open_clean(path, Inspection::Thorough)?.and_then(|mut it| it.flaw.take());
+                Err(flaw.map_or(other, ReadFault::from))
+            }
+            opened => opened,
+        },
         Inspection::Thorough => match open_read_only(file()?, Pages::Checked) {
             Err(ReadFault::Damaged(_)) => open_read_only(file()?, Pages::Damaged),
             opened => opened,

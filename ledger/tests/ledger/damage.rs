@@ -97,14 +97,16 @@ fn write_after_flip(victim: &Victim, at: usize, bit: usize) -> bool {
     let new = seal(padded("new", 20, 4_000), "good");
     let written = Ledger::open(&path).and_then(|it| it.commit(&[Append::whole(&new)]));
     let says = |it: &Verification| it.problems.iter().any(|it| it.detail.contains("free pages"));
+    let is_read = before.is_ok();
     let is_in_free_pages = before.as_ref().is_ok_and(says);
     if is_in_free_pages {
         assert!(written.unwrap_err().damage().is_some(), "{name}");
         assert!(fs::read(&path).unwrap() == bytes, "{name} was changed");
     } else if let Some(before) = before.ok().filter(Verification::is_ok) {
         let after = verify(&path, &Policy::default()).unwrap();
-        let expected = before.sound().count() + usize::from(written.is_ok());
-        assert!(after.is_ok() && after.sound().count() == expected, "{name}");
+        assert!(after.is_ok() && after.sound().count() == before.sound().count() + 1, "{name}");
+    } else if let (true, Err(refused)) = (is_read, written) {
+        assert!(refused.damage().is_some(), "{name}: {refused}");
     }
     fs::remove_file(path).unwrap();
     is_in_free_pages

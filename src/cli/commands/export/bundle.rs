@@ -97,7 +97,7 @@ pub(super) fn write(
         stranded,
         problems: exported.skipped.into_iter().map(Objection::from).collect(),
         late_corrections,
-        proofs_only: command.proofs_only,
+        proofs_only: command.proofs_only || archive.is_proofs_only()?,
     };
     context.output.print(&written).map(|()| written.ok.into())
 }

@@ -70,7 +70,9 @@ pub(crate) fn sniff(path: &Path) -> Read<Sniffed> {
     } else if bundle::is_mentioned(&start) {
         Err(ReadFault::Foreign("it does not start with its header as written; was it reformatted?"))
     } else {
-        Err(ReadFault::Foreign("it does not start as either does"))
+        Err(ReadFault::Foreign(
+            "it does not start as either does, unless its first bytes are damaged",
+        ))
     }
 }
 

@@ -6,6 +6,7 @@ mod custody;
 mod error;
 #[cfg(test)]
 mod faults;
+mod header;
 mod import;
 mod index;
 mod layout;
@@ -126,8 +127,8 @@ impl Ledger {
             return Err(Failure::Ready(WriteError::Busy { path: path.into() }));
         }
         // A writable open changes bytes, so first see that the file is ours.
-        let mut probe = match open_clean(path, inspection)? {
-            Some(clean) => clean,
+        let (mut probe, advanced) = match open_clean(path, inspection)? {
+            Some(clean) => (clean, None),
             None => open_crashed(path, inspection)?,
         };
         if let Some(flaw) = probe.flaw.take() {
@@ -138,8 +139,15 @@ impl Ledger {
         if let Some(flaw) = allocator::flaw(path)? {
             return Err(flaw.into());
         }
+        let file = writable(path)?;
+        if advanced.is_some() {
+            // A commit's pages must be on the disk before a header names it.
+            file.sync_data()?;
+        }
+        let disk = FileBackend::new(file);
+        advanced.map_or(Ok(()), |header| header.write(&disk))?;
         let watch = |store: &Store| Custody::take(path, store).map(Some);
-        let ledger = Self::over(path, FileBackend::new(writable(path)?), watch)?;
+        let ledger = Self::over(path, disk, watch)?;
         Ok(Self { is_checked: inspection == Inspection::Thorough, ..ledger })
     }
 

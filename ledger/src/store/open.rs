@@ -6,10 +6,13 @@ use std::{
     sync::{Arc, atomic::AtomicBool},
 };
 
-use redb::{Builder, ConcurrencyMode, DatabaseError, StorageBackend, backends::FileBackend};
+use redb::{
+    Builder, ConcurrencyMode, Database, DatabaseError, StorageBackend, backends::FileBackend,
+};
 
 use super::{
     allocator,
+    header::Header,
     lock::{RepairLock, wait_for},
     overlay::Overlay,
     padded::Padded,
@@ -25,10 +28,6 @@ use crate::{
 const CACHE_BYTES: usize = 4 << 20;
 /// A reader meets most pages once, and is faster if their buffers stay in the processor's cache.
 const READER_CACHE_BYTES: usize = 512 << 10;
-
-/// The byte of redb's header whose second bit says that the file was not closed.
-pub(super) const REDB_FLAGS_OFFSET: u64 = 9;
-pub(super) const REDB_NOT_CLOSED: u8 = 2;
 
 pub(super) fn builder(mode: ConcurrencyMode) -> Builder {
     let mut builder = Builder::new();
@@ -48,7 +47,7 @@ pub(crate) fn open_to_read(path: &Path, inspection: Inspection) -> Read<Archive>
                 // A writer may have come and repaired it just before the lock was won.
                 store = open_clean(path, inspection)?;
                 if store.is_none() {
-                    store = Some(open_crashed(path, inspection)?);
+                    store = Some(open_crashed(path, inspection)?.0);
                     (lock, unclean) = (Some(candidate), true);
                 }
             }
@@ -84,27 +83,40 @@ pub(super) fn open_clean(path: &Path, inspection: Inspection) -> Read<Option<Sto
 }
 
 /// Opens a file that was not closed. The caller holds the lock.
-pub(super) fn open_crashed(path: &Path, inspection: Inspection) -> Read<Store> {
-    let repaired = shield(|| {
+///
+/// No checksum covers the bit that names the current commit, and one flip there would undo an
+/// acknowledged one. So a newer commit that is whole is taken, and returned with the header for it.
+pub(super) fn open_crashed(path: &Path, inspection: Inspection) -> Read<(Store, Option<Header>)> {
+    let header = Header::of(path)?;
+    if let Some(advanced) = header.advanced()
+        && let Ok(database) = ReadFault::split(repair(path, advanced))?
+    {
+        return Ok((Store::new(Arc::new(database), None, Arc::default())?, Some(advanced)));
+    }
+    let store = match repair(path, header) {
+        Err(ReadFault::Damaged(problem)) if inspection == Inspection::Thorough => {
+            open_unrepaired(path)?.ok_or(problem)?
+        }
+        repaired => Store::new(Arc::new(repaired?), None, Arc::default())?,
+    };
+    Ok((store, None))
+}
+
+/// Checks and repairs the file in memory, as if it had this header.
+fn repair(path: &Path, header: Header) -> Read<Database> {
+    let overlay = Overlay::new(File::open(path)?)?;
+    header.write(&overlay)?;
+    shield(|| {
         let mut builder = builder(ConcurrencyMode::ExclusiveWriter);
         builder.set_check_integrity_on_open(true);
-        builder.create_with_backend(Overlay::new(File::open(path)?)?).map_err(fault)
-    });
-    match repaired {
-        Err(ReadFault::Damaged(problem)) if inspection == Inspection::Thorough => {
-            open_unrepaired(path)?.ok_or(problem.into())
-        }
-        repaired => Store::new(Arc::new(repaired?), None, Arc::default()),
-    }
+        builder.create_with_backend(overlay).map_err(fault)
+    })
 }
 
 /// The last resort for a file that crashed and is damaged too: its last commit, as if closed.
 fn open_unrepaired(path: &Path) -> Read<Option<Store>> {
     let overlay = Overlay::new(File::open(path)?)?;
-    let mut flags = [0];
-    let backend = |error| fault(redb::StorageError::from(error));
-    overlay.read(REDB_FLAGS_OFFSET, &mut flags).map_err(backend)?;
-    overlay.write(REDB_FLAGS_OFFSET, &[flags[0] & !REDB_NOT_CLOSED]).map_err(backend)?;
+    Header::of(path)?.closed().write(&overlay)?;
     open_read_only(overlay, Pages::Damaged)
 }
 

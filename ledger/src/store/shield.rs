@@ -50,7 +50,9 @@ pub(super) fn fault(error: impl Into<redb::Error>) -> ReadFault {
         Error::Unsupported => ReadFault::Io(io::Error::other(
             "its file system has no byte-range locks; copy it to a local disk",
         )),
-        error @ Error::UpgradeRequired(_) => ReadFault::Unsupported(error.to_string()),
+        Error::UpgradeRequired(_) => {
+            broken("its header names a version of redb that never wrote a ledger").into()
+        }
         error => broken(error).into(),
     }
 }

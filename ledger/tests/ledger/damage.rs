@@ -130,6 +130,60 @@ fn no_flipped_bit_makes_a_writer_panic_or_spoil_a_ledger_that_verified() {
     assert!(caught > 0 && caught < places.len() / 2, "{caught}");
 }
 
+/// Where redb's header has its flags. The lowest names the current one of two commits.
+const FLAGS: usize = 9;
+
+#[test]
+fn no_flipped_flag_undoes_a_commit_for_a_reader_or_a_writer() {
+    let folder = Folder::new();
+    let ledger = Ledger::open(folder.path("live")).unwrap();
+    let mut states = Vec::new();
+    for count in 1..=2 {
+        commit(&ledger, &[sealed(&format!("stream-{count}"), 0)]);
+        states.push((count, fs::read(folder.path("live")).unwrap()));
+    }
+    drop(ledger);
+    states.push((2, fs::read(folder.path("live")).unwrap()));
+    for (count, whole) in states {
+        for bit in 0..8 {
+            let mut bytes = whole.clone();
+            bytes[FLAGS] ^= 1 << bit;
+            let path = folder.write("flipped", bytes);
+            let read = || verify(&path, &Policy::default()).unwrap().sound().count();
+            assert_eq!(read(), count, "bit {bit}");
+            commit(&Ledger::open(&path).unwrap(), &[sealed("later", 0)]);
+            assert_eq!(read(), count + 1, "bit {bit}");
+        }
+    }
+}
+
+#[test]
+fn a_commit_of_which_only_the_header_reached_the_disk_is_undone() {
+    let folder = Folder::new();
+    let ledger = Ledger::open(folder.path("live")).unwrap();
+    commit(&ledger, &[sealed("kept", 0)]);
+    let mut bytes = fs::read(folder.path("live")).unwrap();
+    commit(&ledger, &[sealed("torn", 0)]);
+    bytes[64..320].copy_from_slice(&fs::read(folder.path("live")).unwrap()[64..320]);
+    let path = folder.write("torn", bytes);
+    for count in 1..=2 {
+        let found = verify(&path, &Policy::default()).unwrap();
+        assert!(found.is_ok() && found.sound().count() == count, "{:?}", found.problems);
+        commit(&Ledger::open(&path).unwrap(), &[sealed(&format!("later-{count}"), 0)]);
+    }
+}
+
+#[test]
+fn a_changed_version_of_redb_is_damage() {
+    let folder = Folder::new();
+    drop(Ledger::open(folder.path("whole")).unwrap());
+    for (slot, bit) in [(64, 0), (64, 1), (192, 0), (192, 2)] {
+        let mut bytes = fs::read(folder.path("whole")).unwrap();
+        bytes[slot] ^= 1 << bit;
+        assert!(Archive::open(folder.write("flipped", bytes)).unwrap_err().damage().is_some());
+    }
+}
+
 #[test]
 fn no_truncation_panics_or_passes_with_other_content() {
     let victim = Victim::new();

@@ -161,6 +161,12 @@ fn import(
                 file.display()
             )));
         }
+        if audit.verification.proofs_only {
+            warn(format_args!(
+                "{} is a bundle of proofs, which can hide corrections; its grades count here as final",
+                file.display()
+            ));
+        }
         for unverified in audit.findings.unchecked() {
             warn(format_args!("{}: {unverified}", file.display()));
         }

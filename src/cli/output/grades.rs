@@ -11,7 +11,7 @@ use crate::{
     read::overview::State,
 };
 
-const NOT_FINAL: &str = "NOT FINAL, as a bundle of proofs can hide corrections";
+pub(crate) const NOT_FINAL: &str = "NOT FINAL, as a bundle of proofs can hide corrections";
 
 /// The signer of the effective grade, and every other grade that the episode has had.
 #[derive(Default, Serialize)]

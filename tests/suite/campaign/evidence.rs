@@ -77,7 +77,8 @@ fn an_auditor_checks_a_claim_on_the_bundle_with_a_trusted_key() {
 
     sandbox.run("import proofs --ledger taken", 1).says("--allow-partial");
     assert!(!sandbox.path("taken").exists());
-    sandbox.run("import proofs --ledger taken --allow-partial", 0);
+    sandbox.run("import proofs --ledger taken --allow-partial", 0).says("count here as final");
+    sandbox.run("report proofs --allow-partial", 0).says("NOT FINAL");
 
     // Leaving the failure out shows.
     let listed = sandbox.json("list --campaign best --scenario V1", 0);
@@ -198,6 +199,7 @@ fn proofs_leave_out_a_later_correction_only_under_a_checkpoint_that_is_named() {
         assert!(!sandbox.path("proofs").exists());
     }
     sandbox.run(&format!("{export} --checkpoint signed"), 0).says("SUPERSEDED by 1 later");
+    sandbox.run("export --checkpoint signed --output old", 0).says("the ledger as it was signed");
     sandbox.run(&format!("{export}2 --campaign other"), 0).says("--allow-partial");
 }
 

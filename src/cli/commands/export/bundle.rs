@@ -169,7 +169,11 @@ impl Report for Written {
             self.output,
             episodes_and_trials(self.episodes.len(), self.trials.len()),
             counted(self.records as usize, "record"),
-            if self.complete && self.ok { "the whole ledger" } else { "a part of the ledger" },
+            match (self.complete && self.ok, self.not_covered.is_empty()) {
+                (true, true) => "the whole ledger",
+                (true, false) => "the ledger as it was signed",
+                (false, _) => "a part of the ledger",
+            },
         ));
         match &self.checkpoint {
             Some(head) => {

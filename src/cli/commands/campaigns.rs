@@ -8,7 +8,10 @@ use crate::{
         input::{audit::TrustArgs, stored::LedgerArg},
         output::{Answer, Failure, Page, Report, counted, named},
     },
-    read::progress::{self, Progress, Score},
+    read::{
+        audit::NOT_FINAL,
+        progress::{self, Progress, Score},
+    },
 };
 
 #[derive(clap::Args)]
@@ -24,6 +27,7 @@ struct Listing {
     ok: bool,
     /// Always `stored`: none is folded again.
     grades: &'static str,
+    provisional: bool,
     campaigns: Vec<Progress>,
     runs: Vec<Progress>,
     unreadable: Vec<String>,
@@ -34,7 +38,8 @@ impl Campaigns {
         let trust = self.trust.resolve()?;
         let archive = self.ledger.open_trusted(&trust)?;
         trust.require_for_score(&archive)?;
-        let mut listing = Listing { grades: "stored", ..Listing::default() };
+        let provisional = archive.is_proofs_only()?;
+        let mut listing = Listing { grades: "stored", provisional, ..Listing::default() };
         for read in progress::all(context.registry, &archive, &trust.keys)? {
             match read {
                 Ok(run) if run.run_id.is_some() => listing.runs.push(run),
@@ -81,6 +86,9 @@ impl Report for Listing {
                 let heading = [id, name, "BEGAN", "SEALED", who, "PASSED"].map(String::from);
                 page.table(std::iter::once(heading).chain(plans.iter().flat_map(lines)));
             }
+        }
+        if self.provisional {
+            page.line(NOT_FINAL);
         }
         self.unreadable.iter().for_each(|cause| page.line(format_args!("! {cause}")));
         page.line(format_args!(

@@ -40,7 +40,7 @@ pub(crate) struct Import {
     /// A public key whose corrections may enter; repeat for several
     #[arg(long, value_name = "KEY.pub")]
     trust: Vec<PathBuf>,
-    /// Take a bundle of proofs, although it can hide corrections
+    /// Take a bundle of proofs, although it can hide corrections; its grades then count as final in this ledger
     #[arg(long)]
     allow_partial: bool,
     #[command(flatten)]
@@ -256,6 +256,11 @@ impl Report for Outcome {
                 "  the {format} run {run_id}: {size}; `report --run {run_id}` gives its figures"
             ));
         }
-        self.refused.iter().for_each(|it| page.line(format_args!("! {}: {}", it.file, it.detail)));
+        for RefusedFile { file, detail } in &self.refused {
+            match detail.strip_prefix(file).is_some_and(|rest| rest.starts_with([' ', ':'])) {
+                true => page.line(format_args!("! {detail}")),
+                false => page.line(format_args!("! {file}: {detail}")),
+            }
+        }
     }
 }

@@ -8,10 +8,8 @@ use crate::{
     evaluator::{DimensionName, GradeHistory, Grading, HistoryFault},
     ledger::{Digest, PublicKey},
     projections::Version,
-    read::overview::State,
+    read::{audit::NOT_FINAL, overview::State},
 };
-
-pub(crate) const NOT_FINAL: &str = "NOT FINAL, as a bundle of proofs can hide corrections";
 
 /// The signer of the effective grade, and every other grade that the episode has had.
 #[derive(Default, Serialize)]

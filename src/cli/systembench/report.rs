@@ -91,6 +91,9 @@ impl Refold {
         let trust = self.trust.resolve()?;
         let archive = LedgerArg::found(trust.open(self.ledger.path()))?;
         trust.require_for_score(&archive)?;
+        if archive.is_proofs_only()? {
+            warn(crate::read::audit::NOT_FINAL);
+        }
         let digits =
             TrialOpening::plan_digits(&self.run_id).or((self.run_id == "last").then_some(""));
         let plans = digits.map(|digits| systembench::plans(&archive, digits)).transpose()?;

@@ -16,6 +16,9 @@ use crate::{
     projections::Opening,
 };
 
+/// What stands beside every grade and figure that comes from a bundle of proofs.
+pub(crate) const NOT_FINAL: &str = "NOT FINAL, as a bundle of proofs can hide corrections";
+
 /// Whose recorded decisions are executed again.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Execute {

@@ -16,6 +16,7 @@ use std::sync::{
 
 use census::Tally;
 pub use census::{CampaignCoverage, Census};
+pub(crate) use demands::NOT_FINAL;
 pub use demands::{Attestation, Execute, Trust};
 use examine::Examiner;
 pub(crate) use examine::{UNVERIFIED, is_episode};

@@ -72,7 +72,8 @@ impl Compared {
             notices: Vec::new(),
             floors,
         };
-        Ok(Self { notices: notices::of_comparison(&compared, &criteria), ..compared })
+        let has_proofs = base.archive.is_proofs_only()? || candidate.archive.is_proofs_only()?;
+        Ok(Self { notices: notices::of_comparison(&compared, &criteria, has_proofs), ..compared })
     }
 }
 

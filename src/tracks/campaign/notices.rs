@@ -3,12 +3,13 @@
 use super::{Compared, PlayedSpecs, Reported};
 use crate::{
     evaluator::campaign::{Comparison, Criteria, GateVerdict, Group},
+    read::audit::NOT_FINAL,
     run::variants::{CORE_CASES, CORE_PACKS},
 };
 
-pub(super) fn of_report(reported: &Reported) -> Vec<String> {
+pub(super) fn of_report(reported: &Reported, is_proofs: bool) -> Vec<String> {
     let Reported { report, default_engines, played, .. } = reported;
-    let mut notices = Vec::new();
+    let mut notices = Vec::from_iter(is_proofs.then(|| NOT_FINAL.into()));
     if report.regraded > 0 {
         let signers: Vec<_> = report.regraded_by.iter().map(|it| it.as_str()).collect();
         notices.push(format!(
@@ -55,9 +56,13 @@ pub(super) fn of_report(reported: &Reported) -> Vec<String> {
     notices
 }
 
-pub(super) fn of_comparison(compared: &Compared, criteria: &Criteria) -> Vec<String> {
+pub(super) fn of_comparison(
+    compared: &Compared,
+    criteria: &Criteria,
+    has_proofs: bool,
+) -> Vec<String> {
     let Comparison { base, candidate, gates, engines, .. } = &compared.comparison;
-    let mut notices = Vec::new();
+    let mut notices = Vec::from_iter(has_proofs.then(|| NOT_FINAL.into()));
     for (role, side) in [("baseline", base), ("candidate", candidate)] {
         if side.regraded > 0 {
             notices.push(format!(

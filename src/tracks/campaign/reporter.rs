@@ -157,7 +157,8 @@ impl<'a> Reporter<'a> {
             notices: Vec::new(),
             floors,
         };
-        Ok(Reported { notices: notices::of_report(&reported), ..reported })
+        let notices = notices::of_report(&reported, self.archive.is_proofs_only()?);
+        Ok(Reported { notices, ..reported })
     }
 
     pub(super) fn pack(&self, spec: &PlannedSpec) -> Result<Registration, Error> {

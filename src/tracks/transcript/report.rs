@@ -18,6 +18,7 @@ use crate::{
         track::TrialOpening,
         transcript::{Format, Plan, Run},
     },
+    read::audit::NOT_FINAL,
 };
 
 /// The id and the plan's digest of every run of `archive`, oldest first.
@@ -155,7 +156,7 @@ impl Reported {
             system: run.plan.system.clone(),
             scorer: run.plan.scorer.clone(),
             basis: "recorded, not derived",
-            notices: notices(&run, &figures, &rules, undone),
+            notices: notices(&run, &figures, &rules, undone, archive.is_proofs_only()?),
             figures,
             rules,
             attestation,
@@ -195,10 +196,17 @@ fn checks(
     std::iter::once(Floor::new("complete", is_whole, detail)).chain(surplus).chain(wrong).collect()
 }
 
-fn notices(run: &Run, figures: &Figures, rules: &[Digest], undone: usize) -> Vec<String> {
+fn notices(
+    run: &Run,
+    figures: &Figures,
+    rules: &[Digest],
+    undone: usize,
+    is_proofs: bool,
+) -> Vec<String> {
     let Figures { passed_as_recorded, trials, stated, .. } = figures;
     let files = Vec::from_iter(rules.iter().map(|it| format!("{it:.12}"))).join(", ");
     let notices = [
+        is_proofs.then(|| NOT_FINAL.into()),
         Some("Scores are RECORDED, NOT DERIVED: the source's environment and judges were not run again".into()),
         (run.header.ids.is_empty() && run.header.total.is_none()).then(|| "The file does not say which samples it should have, so one that was dropped from it would not show".into()),
         run.plan.is_scale.then(|| "Some scores are above 1, so 1 is not taken for a pass".into()),

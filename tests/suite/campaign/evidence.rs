@@ -67,8 +67,13 @@ fn an_auditor_checks_a_claim_on_the_bundle_with_a_trusted_key() {
         "compare proofs bundle",
     ] {
         sandbox.run(line, 2).says("shows_corrections");
-        sandbox.run(&format!("{line} --allow-partial"), 0);
+        let line = format!("{line} --allow-partial");
+        sandbox.run(&line, 0).says("NOT FINAL");
+        assert!(sandbox.json(&line, 0)["notices"][0].to_string().contains("NOT FINAL"));
     }
+    assert!(!report["notices"].to_string().contains("NOT FINAL"));
+    sandbox.run("campaigns --ledger proofs --allow-partial", 0).says("NOT FINAL");
+    assert_eq!(sandbox.json("campaigns --ledger bundle", 0)["provisional"], false);
     let report = sandbox.json("report proofs --allow-partial", 0);
     for key in ["withheld_episodes", "withheld_documents"] {
         assert_eq!(report.get(key), Some(&Value::Null));
@@ -78,7 +83,7 @@ fn an_auditor_checks_a_claim_on_the_bundle_with_a_trusted_key() {
     sandbox.run("import proofs --ledger taken", 1).says("--allow-partial");
     assert!(!sandbox.path("taken").exists());
     sandbox.run("import proofs --ledger taken --allow-partial", 0).says("count here as final");
-    sandbox.run("report proofs --allow-partial", 0).says("NOT FINAL");
+    sandbox.run("import proofs bundle --ledger both", 2).says("! proofs was not imported");
 
     // Leaving the failure out shows.
     let listed = sandbox.json("list --campaign best --scenario V1", 0);

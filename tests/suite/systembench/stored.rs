@@ -128,7 +128,7 @@ fn a_regrade_by_a_suite_stores_it_and_travels_with_its_trials() {
     }
     sandbox.run(&format!("export {run} --proofs-only --output proofs"), 0);
     sandbox.bench("report last --ledger proofs", 1).says("can hide corrections");
-    sandbox.bench("report last --ledger proofs --allow-partial", 0);
+    sandbox.bench("report last --ledger proofs --allow-partial", 0).says("NOT FINAL");
     let fresh = sandbox.bench("run stricter.json --trials 2 --ledger other.redb", 0);
     sandbox
         .bench(&format!("compare {} {}", corrected.report(), fresh.report()), 0)

@@ -10,7 +10,7 @@ use crate::{
     cli::{
         Context,
         input::stored::LedgerArg,
-        output::{Answer, Failure, commas, counted, grades::NOT_FINAL, named},
+        output::{Answer, Failure, commas, counted, named},
     },
     evaluator::campaign::{
         self, ArmContrast, ENOUGH_CLUSTERS, FEWEST_CLUSTERS, Funnel, Group, Rate, ScenarioRow,
@@ -126,9 +126,6 @@ fn sheet(title: String, reported: &Reported) -> Sheet {
     let campaign::Report { engines, clusters, .. } = report;
     let mut sheet = Sheet::new(title);
     report.groups.iter().for_each(|group| score(&mut sheet, group));
-    if elsewhere.withheld_episodes.is_none() {
-        sheet.note(NOT_FINAL);
-    }
     notices.iter().for_each(|notice| sheet.note(notice));
     let whose = |group: &Group| match report.groups.len() {
         1 => String::new(),

@@ -154,14 +154,14 @@ fn import(
     let mut add = |archive: &Archive| {
         let audit = auditor.audit(archive, progress::bar("verifying"))?;
         admit(archive, &audit.findings)?;
-        if audit.verification.proofs_only && !destination.takes_proofs {
-            return Err(Failure::refused(format_args!(
-                "{} was not imported: a bundle of proofs can hide corrections, and its grades would \
-                 count here as final; ask for an export with its leaves, or pass --allow-partial",
-                file.display()
-            )));
-        }
         if audit.verification.proofs_only {
+            if !destination.takes_proofs {
+                return Err(Failure::refused(format_args!(
+                    "{} was not imported: a bundle of proofs can hide corrections, and its grades would \
+                     count here as final; ask for an export with its leaves, or pass --allow-partial",
+                    file.display()
+                )));
+            }
             warn(format_args!(
                 "{} is a bundle of proofs, which can hide corrections; its grades count here as final",
                 file.display()
